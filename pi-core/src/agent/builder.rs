@@ -1,0 +1,137 @@
+//! Setting up an agent.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use serde_json::Value;
+
+use super::{Agent, AgentEvent};
+use crate::config::ToolSelection;
+use crate::model::ThinkingLevel;
+use crate::provider::Provider;
+use crate::registry::Registry;
+use crate::resources::ResourceOptions;
+use crate::runtime::Shared;
+use crate::ui::{Frontend, NoFrontend};
+use crate::{CancellationToken, FlagValues};
+
+pub(crate) type Listener = Box<dyn Fn(&AgentEvent) + Send + Sync>;
+
+/// How an agent starts. Each field stands for the command-line flag of about the same name.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The working folder. The default is the process's.
+    pub cwd: Option<PathBuf>,
+    /// The folder of settings, credentials and sessions, such as [`default_agent_dir`](crate::config::default_agent_dir).
+    pub agent_dir: Option<PathBuf>,
+    /// Settings that hold where the user's and the project's say nothing.
+    pub default_settings: Value,
+    /// Whether the project is trusted. The default leaves it to extensions, saved decisions and the user.
+    pub trust: Option<bool>,
+    /// The provider in which to look for the model.
+    pub provider: Option<String>,
+    /// The model, as `[provider/]model[:thinking]`.
+    pub model: Option<String>,
+    /// A key for that model's provider.
+    pub api_key: Option<String>,
+    /// Providers besides those of the extensions.
+    pub providers: Vec<Provider>,
+    /// The thinking level.
+    pub thinking: Option<ThinkingLevel>,
+    /// Patterns for the models to cycle through.
+    pub scoped_models: Vec<String>,
+    /// Which tools are on.
+    pub tools: ToolSelection,
+    /// The system prompt, skills and templates.
+    pub resources: ResourceOptions,
+    /// Which session to start with.
+    pub session: SessionChoice,
+    /// The id of the session, which is continued if it exists.
+    pub session_id: Option<String>,
+    /// The folder of session files, in place of the one in the agent folder.
+    pub session_dir: Option<PathBuf>,
+    /// Saves nothing.
+    pub no_session: bool,
+    /// A name for the session.
+    pub session_name: Option<String>,
+    /// The values of extensions' flags.
+    pub flags: FlagValues,
+}
+
+/// Which session an agent starts with.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SessionChoice {
+    /// An empty one.
+    #[default]
+    New,
+    /// The latest of the working folder, or an empty one if it has none.
+    Latest,
+    /// The one with this path, or whose id starts like this.
+    Open(String),
+    /// A copy of the one with this path, or whose id starts like this.
+    Fork(String),
+}
+
+/// Sets up an [`Agent`].
+#[must_use]
+pub struct Builder {
+    registry: Arc<Registry>,
+    options: Options,
+    frontend: Arc<dyn Frontend>,
+    listeners: Vec<Listener>,
+}
+
+impl Builder {
+    /// A builder for a program that has already collected its extensions.
+    pub fn new(registry: Arc<Registry>) -> Self {
+        Self { registry, options: Options::default(), frontend: Arc::new(NoFrontend), listeners: Vec::new() }
+    }
+
+    /// Changes any of the options.
+    pub fn configure(mut self, change: impl FnOnce(&mut Options)) -> Self {
+        change(&mut self.options);
+        self
+    }
+
+    /// Selects the model, as `[provider/]model[:thinking]`.
+    pub fn model(self, pattern: impl Into<String>) -> Self {
+        self.configure(|options| options.model = Some(pattern.into()))
+    }
+
+    /// Sets what shows dialogs and notices. Without one, dialogs get no answer.
+    pub fn frontend(self, frontend: Arc<dyn Frontend>) -> Self {
+        Self { frontend, ..self }
+    }
+
+    /// Adds a function that is called with each event. The agent waits for it, so one that blocks holds the agent back.
+    pub fn on_event(mut self, listener: impl Fn(&AgentEvent) + Send + Sync + 'static) -> Self {
+        self.listeners.push(Box::new(listener));
+        self
+    }
+
+    /// Reads the configuration, opens the session and emits `session_start`. It needs a tokio runtime with its I/O and
+    /// time drivers, on which the agent's tasks then run.
+    pub async fn start(self) -> Result<Agent> {
+        let Self { registry, options, frontend, listeners } = self;
+        let cwd = options.cwd.clone().map_or_else(std::env::current_dir, |cwd| cwd.canonicalize());
+        let cwd = cwd.context("cannot find the working folder")?;
+        let agent_dir = options.agent_dir.as_deref().map(std::path::absolute).transpose()?;
+        let shared = Arc::new(Shared {
+            registry,
+            options: Options { agent_dir, ..options },
+            frontend,
+            listeners,
+            executor: tokio::runtime::Handle::try_current()?,
+            host: std::sync::OnceLock::new(),
+            shutdown_requested: CancellationToken::new(),
+            commands: Default::default(),
+            tuning: Default::default(),
+            runs_finished: Default::default(),
+            trusted: Default::default(),
+        });
+        Agent::start(shared, cwd).await
+    }
+}

@@ -1,0 +1,46 @@
+//! Whether a project's own settings and resources may be used.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+
+use super::{PROJECT_DIR, read_json, set_json};
+
+const PROTECTED: [&str; 8] =
+    ["settings.json", "mcp.json", "extensions", "skills", "prompts", "themes", "SYSTEM.md", "APPEND_SYSTEM.md"];
+
+/// Whether the project has anything that trust would switch on.
+pub fn is_needed(cwd: &Path) -> bool {
+    let folder = cwd.join(PROJECT_DIR);
+    (folder.exists() && PROTECTED.iter().any(|name| folder.join(name).exists())) || !shared_skill_dirs(cwd).is_empty()
+}
+
+/// The `.agents/skills` folders from `cwd` up to the root of its repository. The one in the home folder is the user's.
+pub(crate) fn shared_skill_dirs(cwd: &Path) -> Vec<PathBuf> {
+    let (home, mut folders) = (std::env::home_dir(), Vec::new());
+    for folder in cwd.ancestors() {
+        let skills = folder.join(".agents/skills");
+        if Some(folder) != home.as_deref() && skills.is_dir() {
+            folders.push(skills);
+        }
+        if folder.join(".git").exists() {
+            break;
+        }
+    }
+    folders
+}
+
+/// The decision saved for `cwd` or for the nearest folder above it.
+pub fn saved(agent_dir: &Path, cwd: &Path) -> Result<Option<bool>> {
+    let path = agent_dir.join("trust.json");
+    let Some(file) = read_json(&path)? else { return Ok(None) };
+    let decisions: BTreeMap<PathBuf, Option<bool>> =
+        crate::json::typed(&file, "").with_context(|| path.display().to_string())?;
+    Ok(cwd.canonicalize()?.ancestors().find_map(|folder| *decisions.get(folder)?))
+}
+
+/// Saves a decision for `folder` and everything below it.
+pub fn save(agent_dir: &Path, folder: &Path, is_trusted: bool) -> Result<()> {
+    set_json(&agent_dir.join("trust.json"), &[&folder.canonicalize()?.to_string_lossy()], Some(&is_trusted.into()))
+}

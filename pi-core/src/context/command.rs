@@ -1,0 +1,97 @@
+//! What a command can do besides: wait for the agent, and replace the session.
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+
+use super::{Context, Task};
+use crate::Agent;
+use crate::agent::Change;
+use crate::events::RunOutcome;
+
+/// A [`Context`] with control over the session. Only commands get one, because a tool or a handler is part of the
+/// run that these calls wait for or end.
+///
+/// A call that replaces the session gives the new context, or `None` if a handler cancelled the change. This one is
+/// stale from then on.
+#[derive(Clone)]
+pub struct CommandContext(pub(crate) Context);
+
+/// Where the copy of a forked session ends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ForkPosition {
+    /// Before the entry, which must be a message from the user.
+    Before,
+    /// With the entry.
+    At,
+}
+
+/// What to do with the branch that a move in the tree leaves.
+#[derive(Debug, Clone, Default)]
+pub struct Navigation {
+    /// Whether to carry a summary of it over.
+    pub summarize: bool,
+    /// What the summary should concentrate on.
+    pub instructions: Option<String>,
+    /// A label for the summary's entry, or without a summary for the target.
+    pub label: Option<String>,
+}
+
+/// What came of a move in the tree.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Navigated {
+    /// If the target was a prompt, its text: the conversation is now just before it.
+    pub editor_text: Option<String>,
+}
+
+impl Deref for CommandContext {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.0
+    }
+}
+
+impl CommandContext {
+    /// Waits until the agent is idle, and says how the last run went.
+    pub async fn wait_for_idle(&self) -> Result<RunOutcome> {
+        Ok(self.live()?.activity.idle().await)
+    }
+
+    /// Starts an empty session, whose header names `parent` as the file that it came from.
+    pub async fn new_session(&self, parent: Option<PathBuf>) -> Result<Option<Self>> {
+        self.change(Change::New { parent }).await
+    }
+
+    /// Continues in a new session that has this one's entries up to the given one.
+    pub async fn fork(&self, entry_id: &str, position: ForkPosition) -> Result<Option<Self>> {
+        self.change(Change::Fork { entry_id: entry_id.into(), position }).await
+    }
+
+    /// Continues the session in this file.
+    pub async fn switch_session(&self, path: &Path) -> Result<Option<Self>> {
+        self.change(Change::Switch(self.cwd().join(crate::fs::expand_home(path)))).await
+    }
+
+    /// Once the agent is idle, reads settings and resources again and gives every extension fresh state.
+    /// The conversation stays. If anything cannot be read, nothing changes.
+    pub async fn reload(&self) -> Result<Self> {
+        self.change(Change::Reload).await?.context("the reload was cancelled")
+    }
+
+    /// Once the agent is idle, moves the conversation to another entry of this session's tree.
+    pub async fn navigate_tree(&self, entry_id: &str, navigation: Navigation) -> Result<Option<Navigated>> {
+        let target = entry_id.to_owned();
+        self.runtime.maintain(|runtime| async move { runtime.navigate(target, navigation).await }).await
+    }
+
+    async fn change(&self, change: Change) -> Result<Option<Self>> {
+        let shared = &self.live()?.shared;
+        let agent = Agent(shared.host.get().and_then(std::sync::Weak::upgrade).context("the agent is gone")?);
+        // A task of its own, so that dropping the command cannot leave the agent between two sessions.
+        let new = Task(shared.executor.spawn(agent.change(self.runtime.clone(), change))).await?;
+        Ok(new.map(|runtime| Self(runtime.context(self.extension))))
+    }
+}

@@ -1,0 +1,131 @@
+//! What a running tool can do besides.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Result, anyhow};
+use serde_json::Value;
+use tokio::task::unconstrained;
+
+use super::Context;
+use crate::message::ToolUse;
+use crate::registry::InstalledTool;
+use crate::runtime::{Nesting, Runtime};
+use crate::{CancellationToken, ToolOutput};
+
+type OnUpdate = Arc<dyn Fn(ToolOutput) + Send + Sync>;
+
+/// A [`Context`] with the running call: its id, cancellation, progress, and other tools.
+#[derive(Clone)]
+pub struct ToolContext {
+    context: Context,
+    tool: Arc<InstalledTool>,
+    call: Arc<Call>,
+}
+
+struct Call {
+    id: String,
+    input: Arc<Value>,
+    depth: usize,
+    cancel: CancellationToken,
+    on_update: OnUpdate,
+    inner_calls: AtomicUsize,
+}
+
+impl Deref for ToolContext {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl ToolContext {
+    pub(crate) fn new(
+        runtime: &Arc<Runtime>,
+        tool: Arc<InstalledTool>,
+        call: ToolUse,
+        nesting: &Nesting,
+        on_update: OnUpdate,
+    ) -> Self {
+        let (input, cancel) = (Arc::new(call.arguments), nesting.cancel.child_token());
+        let call =
+            Call { id: call.id, input, depth: nesting.depth, cancel, on_update, inner_calls: AtomicUsize::new(0) };
+        Self { context: runtime.context(tool.registered.extension), tool, call: Arc::new(call) }
+    }
+
+    /// The id of the call.
+    pub fn call_id(&self) -> &str {
+        &self.call.id
+    }
+
+    /// The arguments, as the gates approved them.
+    pub fn input(&self) -> Arc<Value> {
+        self.call.input.clone()
+    }
+
+    /// A token that is cancelled when this call is aborted. An `async` tool is dropped then in any case, but a tool
+    /// that blocks has to look.
+    pub fn cancellation(&self) -> CancellationToken {
+        self.call.cancel.clone()
+    }
+
+    /// Shows the result so far. Each update replaces the one before, and the model sees none of them.
+    pub fn update(&self, partial: ToolOutput) {
+        (self.call.on_update)(partial);
+    }
+
+    /// Like [`Context::call_tool`], with this call as the parent: the new call's id is this one's, a slash and a number.
+    pub async fn call_tool(&self, name: &str, arguments: Value) -> Result<ToolOutput> {
+        self.call_inner(name, arguments, None).await
+    }
+
+    /// Calls the tool that this one overrides. Arguments other than the [approved ones](Self::input) pass the gates again.
+    pub async fn call_overridden(&self, arguments: Value) -> Result<ToolOutput> {
+        let name = self.tool.name();
+        let under = self.tool.overridden.clone().ok_or_else(|| anyhow!("no other extension has a tool `{name}`"))?;
+        if arguments != *self.call.input || !crate::schema::validate(under.tool().schema(), &arguments).is_empty() {
+            return self.call_inner(name, arguments, Some(under)).await;
+        }
+        let context = Self {
+            context: self.live()?.context(under.registered.extension),
+            tool: under.clone(),
+            call: self.call.clone(),
+        };
+        Ok(Runtime::execute(&under, &arguments, context).await)
+    }
+
+    async fn call_inner(&self, name: &str, arguments: Value, target: Option<Arc<InstalledTool>>) -> Result<ToolOutput> {
+        let Call { id, depth, cancel, inner_calls, .. } = &*self.call;
+        let call = ToolUse::new(format!("{id}/{}", inner_calls.fetch_add(1, Ordering::Relaxed) + 1), name, arguments);
+        let nesting = Nesting { parent_id: Some(id.clone()), depth: depth + 1, cancel: cancel.clone(), target };
+        Box::pin(self.runtime.call_tool(call, nesting)).await
+    }
+
+    /// Runs `change` on a thread where it may block, after the file work of earlier calls and before that of later ones.
+    /// For that order to hold, this must be the first thing that the tool awaits.
+    pub async fn change_files<T: Send + 'static>(
+        &self,
+        change: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        holding(unconstrained(self.runtime.files.clone().write_owned()).await, change).await
+    }
+
+    /// Like [`change_files`](Self::change_files), but side by side with other calls that only read.
+    pub async fn read_files<T: Send + 'static>(&self, read: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        holding(unconstrained(self.runtime.files.clone().read_owned()).await, read).await
+    }
+}
+
+/// The thread holds the turn, because it goes on to its end even if the call is aborted.
+async fn holding<T: Send + 'static>(
+    turn: impl Send + 'static,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let working = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        crate::runtime::catch_panic(work)
+    });
+    working.await??
+}

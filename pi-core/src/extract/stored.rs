@@ -1,0 +1,84 @@
+//! Extension data that lives in the session.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Extractor;
+use crate::Context;
+
+/// A value that is saved in the session, so that it follows resume, fork and moves in the tree.
+///
+/// Each change appends a custom entry of the type `EXTENSION:TYPE`, where `TYPE` is `T`'s name without module paths.
+/// So a type that is moved keeps its data, and one that is renamed starts again from `T::default()`.
+pub struct Stored<T> {
+    context: Context,
+    key: String,
+    value: PhantomData<fn() -> T>,
+}
+
+/// Makes each update one step, also between tools that run in parallel.
+struct UpdateLock<T>(Arc<Mutex<()>>, PhantomData<fn() -> T>);
+
+impl<T> Clone for UpdateLock<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
+
+impl<T: Serialize + DeserializeOwned + Default + 'static> Stored<T> {
+    /// The latest value on the current branch, or the default.
+    pub fn get(&self) -> Result<T> {
+        let Some(saved) = self.context.session()?.latest_custom(&self.key) else { return Ok(T::default()) };
+        crate::json::typed(&saved, "").with_context(|| format!("the session's `{}` does not fit its type", self.key))
+    }
+
+    /// Saves a new value.
+    pub fn set(&self, value: &T) -> Result<()> {
+        self.context.append_entry(&self.key, value).map(drop)
+    }
+
+    /// Changes the value and saves it, and returns what `change` returns.
+    pub fn update<R>(&self, change: impl FnOnce(&mut T) -> R) -> Result<R> {
+        let lock = self.context.slot(|| Ok(UpdateLock::<T>(Arc::default(), PhantomData)))?;
+        let _turn = lock.0.lock();
+        let mut value = self.get()?;
+        let returned = change(&mut value);
+        self.set(&value)?;
+        Ok(returned)
+    }
+}
+
+impl<T> Clone for Stored<T> {
+    fn clone(&self) -> Self {
+        Self { context: self.context.clone(), key: self.key.clone(), value: PhantomData }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + DeserializeOwned + Default + 'static> Extractor for Stored<T> {
+    type Source = Context;
+
+    fn extract(context: &Context) -> Result<Self> {
+        let key = format!("{}:{}", context.extension.name(), without_modules(std::any::type_name::<T>()));
+        Ok(Self { context: context.clone(), key, value: PhantomData })
+    }
+}
+
+fn without_modules(type_name: &str) -> String {
+    let pieces = type_name.split_inclusive(|c: char| !(c.is_alphanumeric() || c == '_' || c == ':'));
+    pieces.filter_map(|piece| piece.rsplit("::").next()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn keys_leave_out_module_paths() {
+        let name = std::any::type_name::<std::collections::BTreeMap<String, Vec<(u8, crate::Completion)>>>();
+        assert_eq!(super::without_modules(name), "BTreeMap<String, Vec<(u8, Completion)>>");
+    }
+}

@@ -1,0 +1,188 @@
+//! The parts that messages are made of.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use base64::Engine;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+/// A part of a user's message or a tool's result.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Content {
+    /// Plain text.
+    Text {
+        /// The text.
+        text: String,
+    },
+    /// A picture.
+    Image {
+        /// The file's bytes in base64.
+        data: Arc<str>,
+        /// For example `image/png`.
+        mime_type: String,
+    },
+}
+
+impl Content {
+    /// The largest image file. In base64 it is 5 MiB, the most that every supported provider takes. One that is
+    /// refused would stay in the history and fail each later request too.
+    pub const MAX_IMAGE_BYTES: usize = 5 * 1024 * 1024 / 4 * 3;
+
+    /// Plain text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into() }
+    }
+
+    /// The media type of a file that starts with `bytes`, if it is an image that models read.
+    pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
+        match bytes {
+            [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => Some("image/png"),
+            [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+            [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+            _ => None,
+        }
+    }
+
+    /// An image from the bytes of a PNG, JPEG, GIF or WebP file.
+    pub fn image(bytes: &[u8]) -> Result<Self> {
+        let mime_type =
+            Self::image_type(bytes).ok_or_else(|| anyhow::anyhow!("it is no PNG, JPEG, GIF or WebP image"))?;
+        ensure!(bytes.len() <= Self::MAX_IMAGE_BYTES, "the image is larger than the limit of 3.75 MiB: scale it down");
+        Ok(Self::Image {
+            data: base64::engine::general_purpose::STANDARD.encode(bytes).into(),
+            mime_type: mime_type.into(),
+        })
+    }
+
+    /// The text, unless this is an image.
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text { text } => Some(text),
+            Self::Image { .. } => None,
+        }
+    }
+
+    /// The text parts of `content`, one to a line.
+    pub fn join_text(content: &[Self]) -> String {
+        content.iter().filter_map(Self::as_text).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The bytes of text that take as many tokens as this part.
+    pub(super) fn weight(&self) -> usize {
+        self.as_text().map_or(6000, str::len)
+    }
+}
+
+impl From<String> for Content {
+    fn from(text: String) -> Self {
+        Self::Text { text }
+    }
+}
+
+/// A part of a model's reply.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Block {
+    /// Text for the user.
+    Text {
+        /// The text.
+        text: String,
+        /// What the provider needs to get back with it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        text_signature: Option<String>,
+    },
+    /// The model's reasoning.
+    Thinking {
+        /// The reasoning, or the provider's summary of it. It may be empty.
+        thinking: String,
+        /// What the provider needs to get back with it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        thinking_signature: Option<String>,
+        /// Whether the signature is all there is.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        redacted: bool,
+    },
+    /// A call of a tool.
+    ToolCall(ToolUse),
+}
+
+impl Block {
+    pub(super) fn weight(&self) -> usize {
+        fn size(value: &Value) -> usize {
+            match value {
+                Value::String(text) => text.len() + 2,
+                Value::Array(items) => items.iter().map(size).sum(),
+                Value::Object(fields) => fields.iter().map(|(key, value)| key.len() + size(value)).sum(),
+                _ => 4,
+            }
+        }
+        match self {
+            Self::Text { text, .. } | Self::Thinking { thinking: text, .. } => text.len(),
+            Self::ToolCall(call) => call.name.len() + size(&call.arguments),
+        }
+    }
+}
+
+impl From<String> for Block {
+    fn from(text: String) -> Self {
+        Self::Text { text, text_signature: None }
+    }
+}
+
+/// A model's call of a tool.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ToolUse {
+    /// Pairs the call with its result.
+    pub id: String,
+    /// The tool's name.
+    pub name: String,
+    /// The arguments as the model sent them.
+    #[serde(default = "no_arguments")]
+    pub arguments: Value,
+    /// What the provider needs to get back with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thought_signature: Option<String>,
+    /// Why the call must not run, such as arguments that were no JSON.
+    #[serde(skip)]
+    pub(crate) defect: Option<String>,
+}
+
+impl ToolUse {
+    pub(crate) fn new(id: impl Into<String>, name: impl Into<String>, arguments: Value) -> Self {
+        Self { id: id.into(), name: name.into(), arguments, thought_signature: None, defect: None }
+    }
+}
+
+fn no_arguments() -> Value {
+    Value::Object(serde_json::Map::new())
+}
+
+/// Reads content that is a string, null, or a list in which parts of unknown types are passed over.
+pub(crate) fn parts<'de, D: Deserializer<'de>, T: DeserializeOwned + From<String>>(
+    input: D,
+) -> Result<Vec<T>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Part<T> {
+        Known(T),
+        Unknown(IgnoredAny),
+    }
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Parts<T> {
+        Text(String),
+        List(Vec<Part<T>>),
+    }
+    let known = |part| if let Part::Known(part) = part { Some(part) } else { None };
+    Ok(match Option::<Parts<T>>::deserialize(input)? {
+        Some(Parts::Text(text)) => vec![text.into()],
+        Some(Parts::List(list)) => list.into_iter().filter_map(known).collect(),
+        None => Vec::new(),
+    })
+}

@@ -1,0 +1,68 @@
+//! `models.json` and `auth.json`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context as _, Result, ensure};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::Model;
+use crate::config::read_json;
+use crate::json::typed;
+use crate::provider::Provider;
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct ProviderEntry {
+    name: Option<String>,
+    base_url: Option<String>,
+    api: Option<String>,
+    api_key: Option<String>,
+    auth_header: bool,
+    headers: BTreeMap<String, String>,
+    compat: Map<String, Value>,
+    models: Vec<Value>,
+    model_overrides: Map<String, Value>,
+}
+
+/// The providers of `models.json`, in the file's order.
+pub fn read_providers(path: &Path) -> Result<Vec<Provider>> {
+    let Some(file) = read_json(path)? else { return Ok(Vec::new()) };
+    let providers = || -> Result<Vec<Provider>> {
+        let entries: Map<String, Value> = match file.get("providers") {
+            Some(providers) => typed(providers, "providers")?,
+            None => {
+                let is_blank = file.as_object().is_some_and(|keys| keys.keys().all(|key| key == "$schema"));
+                ensure!(is_blank, "the providers must be under the key `providers`");
+                Map::new()
+            }
+        };
+        entries.iter().map(|(id, entry)| provider(id, entry)).collect()
+    };
+    providers().with_context(|| path.display().to_string())
+}
+
+fn provider(id: &str, entry: &Value) -> Result<Provider> {
+    let key = format!("providers.{id}");
+    let entry: ProviderEntry = typed(entry, &key)?;
+    let mut provider = Provider::new(id);
+    // Image and classifier models are listed here too, and are of no use to a chat.
+    for (index, model) in entry.models.iter().enumerate().filter(|(_, m)| m.get("type").is_none_or(|t| t == "chat")) {
+        let model: Model = typed(model, &format!("{key}.models[{index}]"))?;
+        ensure!(!model.id.is_empty(), "`{key}.models[{index}]` needs an `id`");
+        provider = provider.model(model);
+    }
+    for (id, changes) in &entry.model_overrides {
+        typed::<Model>(changes, &format!("{key}.modelOverrides.{id}"))?;
+    }
+    let ProviderEntry { name, base_url, api, api_key, auth_header, headers, compat, model_overrides, .. } = entry;
+    Ok(Provider { name, base_url, api, api_key, auth_header, headers, compat, model_overrides, ..provider })
+}
+
+/// The API keys of `auth.json`, by provider.
+pub fn read_keys(path: &Path) -> Result<BTreeMap<String, String>> {
+    let file = read_json(path)?.unwrap_or_default();
+    let entries = file.as_object().into_iter().flatten().filter(|(_, entry)| entry["type"] == "api_key");
+    Ok(entries.filter_map(|(provider, entry)| Some((provider.clone(), entry["key"].as_str()?.to_owned()))).collect())
+}

@@ -1,0 +1,123 @@
+//! One request to a model, and its reply.
+
+use std::sync::Arc;
+
+use anyhow::{Error, Result};
+
+use super::{HOST, Runtime, catch_panic_async};
+use crate::message::{self, AssistantMessage, Message, StopReason};
+use crate::model::{Model, ThinkingLevel};
+use crate::provider::{ErrorKind, ProviderError, Reply, Request, ToolDeclaration, transcript};
+
+pub struct Exchange {
+    pub model: Arc<Model>,
+    pub system_prompt: String,
+    pub messages: Vec<Arc<Message>>,
+    pub tools: Vec<ToolDeclaration>,
+    pub thinking: ThinkingLevel,
+    /// About how much of the context window the request takes.
+    pub prompt_tokens: u64,
+}
+
+impl Exchange {
+    pub fn new(model: Arc<Model>, messages: Vec<Arc<Message>>) -> Self {
+        let thinking = model.clamp_thinking(ThinkingLevel::Off);
+        Self { model, system_prompt: String::new(), messages, tools: Vec::new(), thinking, prompt_tokens: 0 }
+    }
+
+    fn empty_reply(&self) -> AssistantMessage {
+        AssistantMessage {
+            api: self.model.api.clone(),
+            provider: self.model.provider.clone(),
+            model: self.model.id.clone(),
+            stop_reason: StopReason::Pending,
+            thinking_level: Some(self.thinking),
+            timestamp: message::now(),
+            ..AssistantMessage::default()
+        }
+    }
+}
+
+impl Runtime {
+    /// A turn's request, which front ends and handlers follow as it streams. With a `refusal`, it is not sent and
+    /// fails with that. A failure is part of the reply.
+    pub(super) async fn converse(
+        self: &Arc<Self>,
+        exchange: Exchange,
+        refusal: Option<Error>,
+    ) -> (AssistantMessage, Option<ErrorKind>) {
+        let empty = exchange.empty_reply();
+        self.start_message(&Arc::new(Message::Assistant(empty.clone()))).await;
+        let mut reply = Reply::new(empty, exchange.model.clone(), Some(self.clone()));
+        let streaming = async {
+            refusal.map_or(Ok(()), |error| Err(error.context("the request was not sent")))?;
+            self.stream(&exchange, &mut reply, Some(self.session.id())).await
+        };
+        let result = self.activity.token().run_until_cancelled(streaming).await;
+        match result.filter(|result| result.is_ok() || !self.activity.is_aborted()) {
+            Some(Ok(reason)) => (reply.finish(reason, None).await, None),
+            None => (reply.finish(StopReason::Aborted, Some("The request was aborted.".into())).await, None),
+            Some(Err(error)) => {
+                (reply.finish(StopReason::Error, Some(format!("{error:#}"))).await, Some(kind_of(&error)))
+            }
+        }
+    }
+
+    /// A request outside the conversation, retried like any other. `on_retry` hears of each wait before it begins.
+    pub async fn ask_aside(
+        self: &Arc<Self>,
+        mut exchange: Exchange,
+        on_retry: impl Fn(u32, std::time::Duration, &Error),
+    ) -> Result<AssistantMessage> {
+        exchange.prompt_tokens = exchange.messages.iter().map(|message| message.estimate_tokens()).sum();
+        let mut attempt = 0;
+        loop {
+            let mut reply = Reply::new(exchange.empty_reply(), exchange.model.clone(), None);
+            let error = match self.stream(&exchange, &mut reply, None).await {
+                Ok(reason) => return Ok(reply.finish(reason, None).await),
+                Err(error) => error,
+            };
+            attempt += 1;
+            let Some(delay) = self.retry_delay(kind_of(&error), attempt) else { return Err(error) };
+            on_retry(attempt, delay, &error);
+            tokio::time::sleep(delay).await;
+        }
+    }
+
+    async fn stream(
+        self: &Arc<Self>,
+        exchange: &Exchange,
+        reply: &mut Reply,
+        cache_key: Option<String>,
+    ) -> Result<StopReason> {
+        let mut model = exchange.model.clone();
+        if self.config.core.images.block_images && model.reads_images() {
+            Arc::make_mut(&mut model).input.retain(|kind| kind != "image");
+        }
+        let access = self.models.access(&model).await?;
+        // Some servers refuse a request whose prompt and reply could together pass the window.
+        let room = model.context_window.saturating_sub(exchange.prompt_tokens.saturating_add(1024)).max(1024);
+        let request = Request {
+            context: self.context(&HOST),
+            system_prompt: exchange.system_prompt.clone(),
+            messages: transcript::for_model(&exchange.messages, &model),
+            tools: exchange.tools.clone(),
+            thinking: exchange.thinking,
+            max_tokens: model.max_tokens.min(room),
+            api_key: access.api_key,
+            headers: access.headers,
+            cache_key,
+            model,
+        };
+        catch_panic_async(async { (access.stream)(&request, reply).await }).await.map_err(|error| {
+            // Servers quote the key that they refuse, and the message goes to the screen and the session.
+            let secrets = request.api_key.iter().chain(request.headers.values()).filter(|secret| secret.len() >= 8);
+            let message = secrets.fold(format!("{error:#}"), |message, secret| message.replace(secret, "[hidden]"));
+            ProviderError::new(kind_of(&error), message).into()
+        })
+    }
+}
+
+pub(super) fn kind_of(error: &Error) -> ErrorKind {
+    error.downcast_ref::<ProviderError>().map_or(ErrorKind::Final, |error| error.kind)
+}

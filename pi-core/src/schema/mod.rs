@@ -1,0 +1,156 @@
+//! JSON schemas of tool params: making them, and holding arguments to them.
+
+mod repair;
+mod typebox;
+mod validate;
+
+use std::cell::Cell;
+use std::fmt;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::Value;
+
+/// How deep arguments may nest.
+pub const MAX_NESTING: usize = 64;
+
+/// The schema of `T`, in the form that TypeBox gives the same shape.
+pub fn of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft2020_12().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    typebox::convert(settings.into_generator().into_root_schema_for::<T>().to_value())
+}
+
+/// The ways in which `value` does not fit `schema`, up to the first twenty.
+pub fn validate(schema: &Value, value: &Value) -> Vec<Violation> {
+    Walk::new(schema, value).violations(value)
+}
+
+/// Mends the slips that lose nothing, such as `"3"` for `3`, and then gives the violations that are left.
+pub fn repair(schema: &Value, value: &mut Value) -> Vec<Violation> {
+    let walk = Walk::new(schema, value);
+    if !walk.gave_up() {
+        walk.repair(schema, value, 0);
+    }
+    validate(schema, value)
+}
+
+/// The schemas directly inside `schema`. A walk must go by these, because a field may be called `title` or `format`.
+pub fn children_mut(schema: &mut Value) -> impl Iterator<Item = &mut Value> {
+    let keywords = schema.as_object_mut().into_iter().flatten();
+    keywords.flat_map(|(keyword, value)| match (keyword.as_str(), value) {
+        ("properties" | "patternProperties" | "$defs" | "definitions", Value::Object(map)) => {
+            map.values_mut().collect()
+        }
+        ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Value::Array(list)) => list.iter_mut().collect(),
+        ("items" | "additionalItems" | "additionalProperties" | "propertyNames" | "contains" | "not", one) => vec![one],
+        _ => Vec::new(),
+    })
+}
+
+/// One way in which a value does not fit its schema.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Violation {
+    /// Where, such as `edits[0].oldText`. Empty for the value as a whole.
+    pub path: String,
+    /// What is wrong there.
+    pub problem: String,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = if self.path.is_empty() { "the arguments" } else { &self.path };
+        write!(f, "{path}: {}", self.problem)
+    }
+}
+
+/// One pass over a value. Unions can take exponential time and references can loop, so a pass has a budget of steps.
+struct Walk<'a> {
+    root: &'a Value,
+    steps_left: Cell<usize>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(root: &'a Value, value: &Value) -> Self {
+        /// `None` if the value nests too deep.
+        fn size(value: &Value, depth: usize) -> Option<usize> {
+            let inner: Option<usize> = match value {
+                _ if depth > MAX_NESTING => None,
+                Value::Array(items) => items.iter().map(|item| size(item, depth + 1)).sum(),
+                Value::Object(fields) => fields.values().map(|field| size(field, depth + 1)).sum(),
+                Value::String(text) => Some(text.len() / 16),
+                _ => Some(0),
+            };
+            inner.map(|inner| inner + 1)
+        }
+        Self { root, steps_left: Cell::new(size(value, 0).map_or(0, |size| 100_000 + 200 * size)) }
+    }
+
+    /// Takes a step at `depth` schemas from the root, if the budget allows.
+    fn step(&self, depth: usize) -> bool {
+        let left = if depth > 4 * MAX_NESTING { 0 } else { self.steps_left.get().saturating_sub(1) };
+        self.steps_left.set(left);
+        left > 0
+    }
+
+    fn gave_up(&self) -> bool {
+        self.steps_left.get() == 0
+    }
+
+    /// What `schema`'s `$ref` points at inside the root.
+    fn referent(&self, schema: &Value) -> Option<&'a Value> {
+        self.root.pointer(schema.get("$ref")?.as_str()?.strip_prefix('#')?)
+    }
+}
+
+/// The strings or other values of a keyword that holds one or a list.
+fn one_or_many(value: Option<&Value>) -> &[Value] {
+    match value {
+        Some(Value::Array(list)) => list,
+        Some(one) => std::slice::from_ref(one),
+        None => &[],
+    }
+}
+
+/// A pattern that needs look-around or other syntax that we lack gives `None`, and is left to the tool.
+fn matches_pattern(pattern: &str, text: &str) -> Option<bool> {
+    if pattern == typebox::ANY_KEY {
+        return Some(!text.contains('\n'));
+    }
+    regex_lite::Regex::new(pattern).ok().map(|regex| regex.is_match(text))
+}
+
+/// The schemas that the field `key` of an object must fit.
+fn field_schemas<'a>(schema: &'a Value, key: &str) -> Vec<&'a Value> {
+    let patterns = schema.get("patternProperties").and_then(Value::as_object).into_iter().flatten();
+    let by_pattern = patterns.filter(|(pattern, _)| matches_pattern(pattern, key) == Some(true)).map(|(_, one)| one);
+    let mut schemas: Vec<_> = schema["properties"].get(key).into_iter().chain(by_pattern).collect();
+    if schemas.is_empty() {
+        schemas.extend(schema.get("additionalProperties"));
+    }
+    schemas
+}
+
+/// The schema that the item at `index` of a list must fit, in TypeBox's tuple form or in that of draft 2020-12.
+fn item_schema(schema: &Value, index: usize) -> Option<&Value> {
+    match (schema.get("prefixItems"), schema.get("items")) {
+        (_, Some(Value::Array(tuple))) => tuple.get(index).or(schema.get("additionalItems")),
+        (prefix, rest) => prefix.and_then(|prefix| prefix.get(index)).or(rest),
+    }
+}
+
+fn has_type(value: &Value, name: &Value) -> bool {
+    match (name.as_str(), value) {
+        (Some("integer"), Value::Number(number)) => number.as_f64().is_some_and(|number| number.fract() == 0.0),
+        (Some("null"), Value::Null)
+        | (Some("boolean"), Value::Bool(_))
+        | (Some("number"), Value::Number(_))
+        | (Some("string"), Value::String(_))
+        | (Some("array"), Value::Array(_))
+        | (Some("object"), Value::Object(_)) => true,
+        _ => false,
+    }
+}

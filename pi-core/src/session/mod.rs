@@ -1,0 +1,204 @@
+//! Sessions: Pi's append-only JSONL tree, format version 3.
+
+mod entry;
+mod export;
+mod index;
+pub mod locate;
+mod log;
+mod migrate;
+mod projection;
+mod stats;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use parking_lot::Mutex;
+use serde_json::Value;
+
+pub use self::entry::{BranchSummary, Compaction, Entry, EntryData, Header, Replacement};
+use self::index::Kind;
+pub(crate) use self::projection::{ContextItem, Recorded};
+pub use self::stats::Stats;
+use self::tree::Tree;
+use crate::message::Message;
+
+/// A handle for reading a session. Entries are parsed when they are asked for, so a long session opens quickly.
+#[derive(Clone)]
+pub struct Session(Arc<Mutex<Tree>>);
+
+impl Session {
+    /// Opens a session file for reading only. It may be in use, and is not changed even if its format is old.
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::opened(path, Tree::read(path))
+    }
+
+    /// Opens a session file to continue it, as its only writer.
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        Self::opened(path, Tree::open(path))
+    }
+
+    fn opened(path: &Path, tree: Result<Tree>) -> Result<Self> {
+        tree.map(Self::from_tree).with_context(|| format!("cannot open the session {}", path.display()))
+    }
+
+    /// An empty session. Its file, if it is to have one, is made when there is something to keep.
+    pub(crate) fn create(header: Header, file: Option<PathBuf>) -> Result<Self> {
+        Tree::create(header, file).map(Self::from_tree)
+    }
+
+    fn from_tree(tree: Tree) -> Self {
+        Self(Arc::new(Mutex::new(tree)))
+    }
+
+    /// A new session with the entries from the root to `leaf`, and their labels.
+    pub(crate) fn copy_branch(&self, leaf: Option<&str>, header: Header, file: Option<PathBuf>) -> Result<Self> {
+        let labels = self.labels();
+        let mut tree = self.0.lock();
+        let slots = leaf.map(|id| tree.find(id)).transpose()?.map(|leaf| tree.path_to(leaf)).unwrap_or_default();
+        let copy = Self::from_tree(tree.copy(&slots, header, file)?);
+        let copied = copy.labels();
+        for target_id in labels.keys().chain(copied.keys()).filter(|id| labels.get(*id) != copied.get(*id)) {
+            if copy.entry(target_id).is_some() {
+                copy.append(EntryData::Label { target_id: target_id.clone(), label: labels.get(target_id).cloned() })?;
+            }
+        }
+        Ok(copy)
+    }
+
+    /// A new session with every entry.
+    pub(crate) fn copy_all(&self, header: Header, file: Option<PathBuf>) -> Result<Self> {
+        let mut tree = self.0.lock();
+        let slots: Vec<_> = (0..tree.len()).collect();
+        tree.copy(&slots, header, file).map(Self::from_tree)
+    }
+
+    /// The first line of the file.
+    pub fn header(&self) -> Header {
+        self.0.lock().header.clone()
+    }
+
+    /// The session's id.
+    pub fn id(&self) -> String {
+        self.0.lock().header.id.clone()
+    }
+
+    /// Where the session is saved, or will be once it has a message. `None` with `--no-session`.
+    pub fn file(&self) -> Option<PathBuf> {
+        self.0.lock().path().map(Into::into)
+    }
+
+    /// The name that the user or an extension gave it.
+    pub fn name(&self) -> Option<String> {
+        let mut tree = self.0.lock();
+        tree.slots_of(Kind::SessionInfo).into_iter().rev().find_map(|slot| match &tree.load(slot)?.data {
+            EntryData::SessionInfo { name } => Some(name.clone().filter(|name| !name.is_empty())),
+            _ => None,
+        })?
+    }
+
+    /// The entry that the next one will follow.
+    pub fn leaf_id(&self) -> Option<String> {
+        let tree = self.0.lock();
+        tree.leaf.map(|leaf| tree.id(leaf).into())
+    }
+
+    /// The entry with this id.
+    pub fn entry(&self, id: &str) -> Option<Arc<Entry>> {
+        let mut tree = self.0.lock();
+        let slot = tree.find(id).ok()?;
+        tree.load(slot)
+    }
+
+    /// Every entry of every branch, in the order that they were added.
+    pub fn entries(&self) -> Vec<Arc<Entry>> {
+        let mut tree = self.0.lock();
+        (0..tree.len()).filter_map(|slot| tree.load(slot)).collect()
+    }
+
+    /// The entries from the root to the leaf, with those that a compaction has summarised.
+    pub fn branch(&self) -> Vec<Arc<Entry>> {
+        self.leaf_id().map(|leaf| self.branch_to(&leaf)).unwrap_or_default()
+    }
+
+    /// The entries from the root to the one with this id.
+    pub fn branch_to(&self, id: &str) -> Vec<Arc<Entry>> {
+        let mut tree = self.0.lock();
+        let slots = tree.find(id).map(|slot| tree.path_to(slot)).unwrap_or_default();
+        slots.into_iter().filter_map(|slot| tree.load(slot)).collect()
+    }
+
+    /// The JSON of the entries after `since`, or of all, as they are stored: with what this version does not know.
+    pub fn stored_entries(&self, since: Option<&str>) -> Result<Vec<Value>> {
+        let mut tree = self.0.lock();
+        let first = since.map(|id| tree.find(id)).transpose()?.map_or(0, |slot| slot + 1);
+        Ok((first..tree.len()).filter_map(|slot| tree.load_json(slot)).collect())
+    }
+
+    /// The conversation as a model would get it: the latest compaction's summary, and what follows it.
+    pub fn messages(&self) -> Vec<Arc<Message>> {
+        self.0.lock().projection().visible().map(|item| item.message.clone()).collect()
+    }
+
+    /// The labels that entries have now, by entry id.
+    pub fn labels(&self) -> BTreeMap<String, String> {
+        let (mut tree, mut labels) = (self.0.lock(), BTreeMap::new());
+        for entry in tree.slots_of(Kind::Label).into_iter().filter_map(|slot| tree.load(slot)) {
+            match &entry.data {
+                EntryData::Label { target_id, label: Some(label) } => labels.insert(target_id.clone(), label.clone()),
+                EntryData::Label { target_id, label: None } => labels.remove(target_id),
+                _ => None,
+            };
+        }
+        labels
+    }
+
+    /// The data of the latest custom entry of this type on the current branch.
+    pub fn latest_custom(&self, custom_type: &str) -> Option<Value> {
+        self.0.lock().latest_custom(custom_type)
+    }
+
+    /// Counts and cost of the whole session. The first call reads every entry.
+    pub fn stats(&self) -> Stats {
+        self.0.lock().stats()
+    }
+
+    pub(crate) fn context_items(&self) -> Vec<ContextItem> {
+        self.0.lock().projection().visible().cloned().collect()
+    }
+
+    /// The size of the context, and whether that starts from a provider's own count.
+    pub(crate) fn context_tokens(&self) -> (u64, bool) {
+        self.0.lock().projection().tokens()
+    }
+
+    /// The model and the thinking level that the current branch last used.
+    pub(crate) fn recorded(&self) -> Recorded {
+        self.0.lock().projection().recorded.clone()
+    }
+
+    pub(crate) fn append(&self, data: EntryData) -> Result<Arc<Entry>> {
+        self.0.lock().append(data)
+    }
+
+    /// Makes the entry with this id the leaf. With `None`, the next entry is a new root.
+    pub(crate) fn move_to(&self, id: Option<&str>) -> Result<()> {
+        self.0.lock().move_to(id)
+    }
+
+    /// The damage that reading has come across since the last call.
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.0.lock().take_warnings()
+    }
+
+    /// Ends writing, and lets another process continue the file.
+    pub(crate) fn close(&self) {
+        self.0.lock().close();
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}

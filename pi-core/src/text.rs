@@ -1,0 +1,93 @@
+//! Text that comes from users, models and files.
+
+use std::borrow::Cow;
+
+/// The most bytes that a tool should return at once. The runner cuts a little above this, to leave room for a note.
+pub const MAX_OUTPUT_BYTES: usize = 50 * 1024;
+
+/// The most lines that a tool should return at once.
+pub const MAX_OUTPUT_LINES: usize = 2000;
+
+/// Decodes a text file as UTF-8, or as its byte-order mark says.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Makes `text` safe to write to a terminal. Line feeds and tabs stay, and other control characters become visible.
+/// Each character is judged alone, so it does not matter where a stream was split.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if !text.contains(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    let visible = |c: char| match c {
+        '\r' => None,
+        c if !is_unsafe(c) => Some(c),
+        // Unicode has a picture for each C0 control, in the same order.
+        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)),
+        _ => Some(char::REPLACEMENT_CHARACTER),
+    };
+    Cow::Owned(text.chars().filter_map(visible).collect())
+}
+
+/// At most the first `bytes` bytes of `text`, cut between characters.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// `text` if it fits in `bytes` bytes, and otherwise its start and an ellipsis.
+pub fn excerpt(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes { Cow::Borrowed(text) } else { Cow::Owned(format!("{}…", head(text, bytes))) }
+}
+
+/// Escapes `text` for the content or a quoted attribute of an HTML or XML element.
+pub fn escape_markup(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+/// The candidate that `name` is most likely a misspelling of.
+pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = head(name, 128).to_lowercase();
+    let scored = candidates.into_iter().map(|one| (strsim::osa_distance(&name, &one.to_lowercase()), one));
+    scored.filter(|(distance, _)| *distance <= name.len().div_ceil(4).min(3)).min().map(|(_, one)| one)
+}
+
+/// Joins the wrapped lines of a doc comment. Paragraphs, lists, tables and code blocks keep their line breaks.
+pub(crate) fn unwrap_doc(doc: &str) -> String {
+    let mut joined = String::with_capacity(doc.len());
+    let (mut in_code, mut can_continue) = (false, false);
+    for line in doc.trim().lines() {
+        let text = line.trim();
+        let is_fence = text.starts_with("```");
+        let is_numbered = text.split_once(". ").is_some_and(|(number, _)| number.parse::<u8>().is_ok());
+        let starts_block = is_fence || is_numbered || ["- ", "* ", "|", "# "].iter().any(|mark| text.starts_with(mark));
+        if can_continue && !starts_block && !text.is_empty() {
+            joined.push(' ');
+            joined.push_str(text);
+        } else {
+            if !joined.is_empty() {
+                joined.push('\n');
+            }
+            joined.push_str(line.strip_prefix(' ').unwrap_or(line).trim_end());
+        }
+        in_code ^= is_fence;
+        can_continue = !(in_code || is_fence || text.is_empty() || text.starts_with(['|', '#']));
+    }
+    joined
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_become_visible() {
+        assert_eq!(printable("a\x1b[2Jb\u{9b}c\r\n\td\x07"), "a␛[2Jb\u{fffd}c\n\td␇");
+    }
+
+    #[test]
+    fn wrapped_lines_join_and_structure_stays() {
+        let doc = " One\n two.\n\n - a\n   b\n - c\n ```\n x\n   y\n ```\n End\n";
+        assert_eq!(unwrap_doc(doc), "One two.\n\n- a b\n- c\n```\nx\n  y\n```\nEnd");
+    }
+}

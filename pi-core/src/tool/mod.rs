@@ -1,0 +1,192 @@
+//! Tools that the model can call.
+
+mod output;
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow, ensure};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+pub use self::output::{IntoToolOutput, ToolOutput};
+use crate::{BoxFuture, Context, ToolContext, schema};
+
+/// A type that a tool's arguments can be read into. [`params`](crate::params) implements it, and so does deriving
+/// `Deserialize` and `JsonSchema`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's params",
+    label = "put `#[pi::params]` on this type",
+    note = "the first argument holds the params and extractors come after it; a tool without params takes `_: ()`"
+)]
+pub trait Params: Sized + Send + 'static {
+    /// The JSON schema that the model is shown.
+    fn schema() -> Value;
+
+    /// Reads arguments that fit the schema.
+    fn from_arguments(arguments: &Value) -> Result<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + JsonSchema + Send + 'static> Params for T {
+    fn schema() -> Value {
+        match schema::of::<T>() {
+            unit if unit["type"] == "null" => json!({ "type": "object", "properties": {} }),
+            schema => schema,
+        }
+    }
+
+    fn from_arguments(arguments: &Value) -> Result<Self> {
+        // `()` and unit structs stand for "no arguments", and serde reads them from null only.
+        crate::json::typed(arguments, "").or_else(|error| T::deserialize(&Value::Null).map_err(|_| error))
+    }
+}
+
+type Run = dyn Fn(&Value, ToolContext) -> Result<BoxFuture<'static, Result<ToolOutput>>> + Send + Sync;
+type Prepare = dyn Fn(Value, &Context) -> Value + Send + Sync;
+
+/// A tool. [`tool`](macro@crate::tool) builds one from a function; build one by hand for [`Context::add_tool`].
+pub struct Tool {
+    pub(crate) name: String,
+    pub(crate) label: Option<String>,
+    pub(crate) description: String,
+    pub(crate) snippet: Option<String>,
+    pub(crate) guidelines: Vec<String>,
+    pub(crate) sequential: bool,
+    pub(crate) inactive: bool,
+    pub(crate) builtin: bool,
+    pub(crate) overrides: bool,
+    pub(crate) prepare: Option<Box<Prepare>>,
+    pub(crate) run: Box<Run>,
+    /// Made on first use, so that a tool that is off costs nothing at start-up.
+    schema: OnceLock<Arc<Value>>,
+    make_schema: fn() -> Value,
+}
+
+impl Tool {
+    /// A tool with typed params.
+    pub fn new<P: Params, F: Future<Output = Result<ToolOutput>> + Send + 'static>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        run: impl Fn(P, ToolContext) -> F + Send + Sync + 'static,
+    ) -> Self {
+        let run: Box<Run> =
+            Box::new(move |arguments, context| Ok(Box::pin(run(P::from_arguments(arguments)?, context))));
+        Self::from_parts(name.into(), description.into(), P::schema, run)
+    }
+
+    /// A tool whose schema is known only at run time. Its arguments are repaired and checked like any other's.
+    pub fn with_schema<F: Future<Output = Result<ToolOutput>> + Send + 'static>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: Value,
+        run: impl Fn(Value, ToolContext) -> F + Send + Sync + 'static,
+    ) -> Self {
+        Self { schema: Arc::new(schema).into(), ..Self::new(name, description, run) }
+    }
+
+    pub(crate) fn from_parts(name: String, description: String, make_schema: fn() -> Value, run: Box<Run>) -> Self {
+        Self {
+            name,
+            label: None,
+            description,
+            snippet: None,
+            guidelines: Vec::new(),
+            sequential: false,
+            inactive: false,
+            builtin: false,
+            overrides: false,
+            prepare: None,
+            run,
+            schema: OnceLock::new(),
+            make_schema,
+        }
+    }
+
+    /// Sets the name that the user sees.
+    #[must_use]
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+
+    /// Sets the tool's line in the system prompt.
+    #[must_use]
+    pub fn snippet(self, snippet: impl Into<String>) -> Self {
+        Self { snippet: Some(snippet.into()), ..self }
+    }
+
+    /// Adds a rule to the system prompt while the tool is active.
+    #[must_use]
+    pub fn guideline(mut self, guideline: impl Into<String>) -> Self {
+        self.guidelines.push(guideline.into());
+        self
+    }
+
+    /// Makes a batch of calls that holds this tool run one call at a time.
+    #[must_use]
+    pub fn sequential(self) -> Self {
+        Self { sequential: true, ..self }
+    }
+
+    /// Keeps the tool off until the user or an extension turns it on.
+    #[must_use]
+    pub fn inactive(self) -> Self {
+        Self { inactive: true, ..self }
+    }
+
+    /// Counts the tool in the base set, which `defaultTools` replaces and `--no-builtin-tools` turns off.
+    #[must_use]
+    pub fn builtin(self) -> Self {
+        Self { builtin: true, ..self }
+    }
+
+    /// Replaces another tool of this name, which [`ToolContext::call_overridden`] can still reach.
+    #[must_use]
+    pub fn overrides(self) -> Self {
+        Self { overrides: true, ..self }
+    }
+
+    /// Reshapes the raw arguments before they are checked and before any gate sees them.
+    #[must_use]
+    pub fn prepare(self, prepare: impl Fn(Value, &Context) -> Value + Send + Sync + 'static) -> Self {
+        Self { prepare: Some(Box::new(prepare)), ..self }
+    }
+
+    /// The name that the model calls.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The name that the user sees.
+    pub fn display_name(&self) -> &str {
+        self.label.as_deref().unwrap_or(&self.name)
+    }
+
+    /// What the model is told about the tool.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// Whether the tool is on unless the user says otherwise.
+    pub fn is_active_by_default(&self) -> bool {
+        !self.inactive
+    }
+
+    /// The JSON schema of the tool's arguments.
+    pub fn schema(&self) -> &Arc<Value> {
+        self.schema.get_or_init(|| Arc::new((self.make_schema)()))
+    }
+
+    /// Says why providers would reject this tool.
+    pub fn check(&self) -> Result<()> {
+        let name = &self.name;
+        let legal = name.len() <= 64
+            && name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+        ensure!(legal, "providers reject the tool name `{name}`: use 1 to 64 ASCII letters, digits, `_` or `-`");
+        let is_object = self.schema()["type"] == "object";
+        is_object
+            .then_some(())
+            .ok_or_else(|| anyhow!("the params of the tool `{name}` must be a struct with named fields"))
+    }
+}

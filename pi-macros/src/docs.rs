@@ -1,0 +1,25 @@
+//! Doc comments as descriptions.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Attribute, Expr, ExprLit, Lit, Meta};
+
+/// An expression for the doc comment's raw text, or `None` if it is missing or blank.
+/// It is left to `concat!`, so that `#[doc = include_str!(..)]` works too.
+pub fn text(attrs: &[Attribute]) -> Option<TokenStream> {
+    let lines: Vec<&Expr> = attrs
+        .iter()
+        .filter_map(|attr| match &attr.meta {
+            Meta::NameValue(doc) if doc.path.is_ident("doc") => Some(&doc.value),
+            _ => None,
+        })
+        .collect();
+    let blank =
+        |line: &&Expr| matches!(line, Expr::Lit(ExprLit { lit: Lit::Str(s), .. }) if s.value().trim().is_empty());
+    (!lines.iter().all(blank)).then(|| quote!(::core::concat!(#(#lines, "\n"),*)))
+}
+
+/// Like [`text`], but empty where there is no doc comment.
+pub fn text_or_empty(attrs: &[Attribute]) -> TokenStream {
+    text(attrs).unwrap_or_else(|| quote!(""))
+}

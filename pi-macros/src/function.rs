@@ -1,0 +1,92 @@
+//! Reads the signature of an annotated function.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::spanned::Spanned;
+use syn::{Attribute, Error, FnArg, LitStr, Result, ReturnType, Signature, Type, Visibility};
+
+use crate::registration::local_at;
+
+/// A function whose body stays raw tokens, so that a half-typed body does not cost the editor its completions.
+pub struct Function {
+    pub attrs: Vec<Attribute>,
+    pub visibility: Visibility,
+    pub signature: Signature,
+    pub body: TokenTree,
+}
+
+impl Parse for Function {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let attrs = input.call(Attribute::parse_outer)?;
+        let visibility = input.parse()?;
+        let start = input.span();
+        if !(input.peek(syn::Token![fn]) || input.peek2(syn::Token![fn])) {
+            return Err(Error::new(start, "this attribute goes on a function"));
+        }
+        Ok(Self { attrs, visibility, signature: input.parse()?, body: input.parse()? })
+    }
+}
+
+/// Emits the function as it was written, and beside it the registration or the error.
+pub fn register(
+    options: TokenStream,
+    item: TokenStream,
+    expand: fn(TokenStream, &Function) -> Result<TokenStream>,
+) -> TokenStream {
+    let registration = syn::parse2::<Function>(item.clone())
+        .and_then(|function| function.check().and_then(|()| expand(options, &function)))
+        .unwrap_or_else(Error::into_compile_error);
+    quote!(#item #registration)
+}
+
+impl Function {
+    fn check(&self) -> Result<()> {
+        if let Some(receiver) = self.signature.receiver() {
+            let message = "a method cannot be registered: make it a free function, and take its data as `State<T>`";
+            return Err(Error::new_spanned(receiver, message));
+        }
+        let generics = &self.signature.generics;
+        let type_parameter = generics.type_params().next().map(ToTokens::to_token_stream);
+        let impl_trait = self.argument_types().find(|ty| matches!(ty, Type::ImplTrait(_)));
+        match type_parameter.or(impl_trait.map(ToTokens::to_token_stream)) {
+            Some(generic) => Err(Error::new_spanned(generic, "a generic function cannot be registered: name the type")),
+            None => Ok(()),
+        }
+    }
+
+    /// The function's own name as a literal, for when no `name` option is given.
+    pub fn default_name(&self) -> LitStr {
+        LitStr::new(&self.signature.ident.unraw().to_string(), self.signature.ident.span())
+    }
+
+    pub fn argument_types(&self) -> impl Iterator<Item = &Type> {
+        self.signature.inputs.iter().filter_map(|argument| match argument {
+            FnArg::Typed(typed) => Some(&*typed.ty),
+            FnArg::Receiver(_) => None,
+        })
+    }
+
+    /// Calls the function with `payload` and its extractors, which come from the local reference `site`.
+    /// Each extraction carries its argument's span, so that a wrong argument is reported where it stands.
+    pub fn call(&self, payload: TokenStream) -> TokenStream {
+        let name = &self.signature.ident;
+        let payload = self.argument_types().next().map(|_| payload).into_iter();
+        let extractors = self.argument_types().skip(1).map(|ty| {
+            let site = local_at("site", ty.span());
+            quote_spanned!(ty.span()=> ::pi::__private::extract::<#ty, _>(#site)?)
+        });
+        let arguments = payload.chain(extractors);
+        let wait = self.signature.asyncness.map(|_| quote!(.await));
+        quote!(#name(#(#arguments),*) #wait)
+    }
+
+    /// Where to report a wrong return value.
+    pub fn return_span(&self) -> proc_macro2::Span {
+        match &self.signature.output {
+            ReturnType::Type(_, ty) => ty.span(),
+            ReturnType::Default => self.signature.ident.span(),
+        }
+    }
+}

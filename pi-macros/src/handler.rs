@@ -1,0 +1,111 @@
+//! `#[pi::on]`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::parse::{ParseStream, Parser};
+use syn::spanned::Spanned;
+use syn::{Error, Ident, LitStr, Result, Token, Type};
+
+use crate::function::Function;
+use crate::options;
+use crate::registration::{entry, local, local_at};
+
+struct Options {
+    event: LitStr,
+    tool: Option<LitStr>,
+}
+
+fn parse_options(input: ParseStream) -> Result<Options> {
+    let event: LitStr =
+        input.parse().map_err(|e| Error::new(e.span(), "name the event in quotes: `#[pi::on(\"tool_call\")]`"))?;
+    input.parse::<Option<Token![,]>>()?;
+    let mut tool = None::<LitStr>;
+    options::parse(input.parse()?, &["tool"], |_, meta| options::set(&mut tool, meta))?;
+    match &tool {
+        Some(tool) if event.value() != "tool_call" => {
+            Err(Error::new(tool.span(), "`tool` goes with \"tool_call\" only: compare the event's `tool_name` instead"))
+        }
+        _ => Ok(Options { event, tool }),
+    }
+}
+
+pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
+    let Options { event: event_name, tool } = parse_options.parse2(tokens)?;
+    let reference = match function.argument_types().next().map(ungroup) {
+        Some(Type::Reference(reference)) => Some(reference),
+        None => None,
+        Some(other) => {
+            let message = "a handler's first argument is the event, borrowed: take `&Event` to observe or gate, \
+                           or `&mut Event` to change it";
+            return Err(Error::new_spanned(other, message));
+        }
+    };
+    let changes = reference.is_some_and(|reference| reference.mutability.is_some());
+    let (event, site) = (local("event"), local("site"));
+
+    let payload = reference.map(|reference| {
+        let (ty, span) = (&reference.elem, reference.elem.span());
+        let event = local_at("event", span);
+        match (&tool, changes) {
+            (Some(_), false) => Ok(quote_spanned!(span=> &::pi::__private::params::<#ty>().input_of(#event)?)),
+            (Some(_), true) => {
+                let message = "typed params are read-only: take `&Params`, or drop `tool` and take `&mut ToolCall`";
+                Err(Error::new_spanned(reference, message))
+            }
+            (None, false) => Ok(quote_spanned!(span=> ::pi::__private::payload::<#ty, _>(#event))),
+            (None, true) => Ok(quote_spanned!(span=> ::pi::__private::payload_mut::<#ty, _>(#event))),
+        }
+    });
+    let call = function.call(payload.transpose()?.unwrap_or_default());
+    let returned = local_at("returned", function.return_span());
+    let constructor = if changes { quote!(change) } else { quote!(observe) };
+    let plain = local_at("plain", function.return_span());
+    let outcome = quote_spanned!(function.return_span()=> ::pi::__private::outcome::<__PiEvent, _>(#returned, #plain));
+    let only_tool = tool.map(|tool| quote!(.only_tool(#tool)));
+    let handler = quote!({
+        type __PiEvent = ::pi::__event_type!(#event_name);
+        ::pi::__private::Item::Handler(
+            ::pi::__private::#constructor::<__PiEvent, _>(|#event, #site, #plain| ::std::boxed::Box::pin(async move {
+                let #returned = #call;
+                #outcome
+            }))
+            #only_tool
+        )
+    });
+    Ok(entry(&function.signature.ident, &handler))
+}
+
+/// A type that came through a `macro_rules!` fragment is wrapped in an invisible group.
+fn ungroup(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(group) => ungroup(&group.elem),
+        other => other,
+    }
+}
+
+/// Expands `"name"; "a" => A, "b" => B,` to the type that goes with the name.
+pub fn find_event(input: TokenStream) -> Result<TokenStream> {
+    let parser = |input: ParseStream| {
+        let wanted: LitStr = input.parse()?;
+        input.parse::<Token![;]>()?;
+        let mut events = Vec::new();
+        while !input.is_empty() {
+            let name = input.parse::<LitStr>()?.value();
+            input.parse::<Token![=>]>()?;
+            events.push((name, input.parse::<Ident>()?));
+            input.parse::<Token![,]>()?;
+        }
+        Ok((wanted, events))
+    };
+    let (wanted, events) = parser.parse2(input)?;
+    let text = wanted.value();
+    if let Some((_, ty)) = events.iter().find(|(name, _)| *name == text) {
+        let ty = Ident::new(&ty.to_string(), Span::call_site());
+        return Ok(quote!(::pi::events::#ty));
+    }
+    let advice = match options::closest(&text, events.iter().map(|(name, _)| name.as_str())) {
+        Some(meant) => format!("did you mean \"{meant}\"?"),
+        None => "the events are listed in `pi::events`".to_owned(),
+    };
+    Err(Error::new(wanted.span(), format!("unknown event \"{text}\": {advice}")))
+}

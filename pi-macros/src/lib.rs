@@ -1,0 +1,119 @@
+//! The attributes of the `pi` crate, which re-exports them. Depend on `pi-core`, not on this crate.
+//!
+//! The macros only read signatures and write registrations. What an argument or a return value means is decided by
+//! traits in `pi-core`, so aliases work and mistakes get the messages that those traits carry.
+
+mod command;
+mod docs;
+mod flags;
+mod function;
+mod handler;
+mod options;
+mod params;
+mod provider;
+mod registration;
+mod test;
+mod tool;
+
+use proc_macro::TokenStream;
+
+/// Makes a function a tool that the model can call.
+///
+/// The function's name is the tool's name and its doc comment is the description. Its first argument is the params
+/// type, or `()` for none, and the rest are extractors. It returns text, any serialisable value or a `ToolOutput`,
+/// alone or in a `Result`. A function that is not `async` runs on a thread of its own, so it may block.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `name = "…"` | The name that the model calls |
+/// | `label = "…"` | The name that the user sees |
+/// | `snippet = "…"` | One line for the system prompt's list of tools |
+/// | `guideline = "…"` | A rule for the system prompt; may be repeated |
+/// | `sequential` | A batch of calls that holds this tool runs one call at a time. The default is `parallel` |
+/// | `inactive` | Off until `--tools`, `defaultTools` or an extension turns it on |
+/// | `builtin` | Part of the base set, which `defaultTools` replaces and `--no-builtin-tools` turns off |
+/// | `overrides`, `overrides = "…"` | Replaces another extension's tool of this name |
+/// | `prepare = path` | A `fn(Value, &Context) -> Value` that reshapes the raw arguments before they are checked |
+#[proc_macro_attribute]
+pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
+    function::register(options.into(), item.into(), tool::expand).into()
+}
+
+/// Makes a function a slash command.
+///
+/// The function's name is the command's name and its doc comment is the description. Its first argument is the text
+/// after the name, as a `String`, and the rest are extractors. It returns `()`, alone or in a `Result`.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `name = "…"` | What the user types after the slash |
+/// | `complete = path` | A `fn(&str, &Context) -> Vec<Completion>` that completes the argument |
+#[proc_macro_attribute]
+pub fn command(options: TokenStream, item: TokenStream) -> TokenStream {
+    function::register(options.into(), item.into(), command::expand).into()
+}
+
+/// Makes a function a handler of the named event.
+///
+/// Its first argument is `&Event` to observe or gate, or `&mut Event` to change the event for the handlers that
+/// follow. The rest are extractors. It returns the event's outcome or `()`, alone or in a `Result`.
+///
+/// `#[pi::on("tool_call", tool = "bash")]` gates one tool, and takes a reference to that tool's typed params.
+#[proc_macro_attribute]
+pub fn on(options: TokenStream, item: TokenStream) -> TokenStream {
+    function::register(options.into(), item.into(), handler::expand).into()
+}
+
+/// Registers what a function returns: a `Provider`, a `Vec` of them or a `WireApi`, alone or in a `Result`.
+///
+/// The function takes no arguments and runs whenever a session starts, so it must be quick and must not be `async`.
+#[proc_macro_attribute]
+pub fn provider(options: TokenStream, item: TokenStream) -> TokenStream {
+    function::register(options.into(), item.into(), provider::expand).into()
+}
+
+/// Makes a struct the params of a tool, or a struct or an enum a part of such params.
+///
+/// Doc comments on fields and variants become descriptions, and `#[serde(..)]` is passed through. A field takes
+/// `#[param(..)]` with any of:
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `default = value` | Used when the model leaves the field out |
+/// | `min = 1`, `max = 5` | Bounds of a number, inclusive |
+/// | `min_len = 1`, `max_len = 80` | Bounds on the characters of a string or the items of a list |
+/// | `pattern = "^[a-z]+$"` | A regular expression that a string must match |
+///
+/// An enum whose variants have no fields also gets `Serialize`, so that it can be shown as a default.
+#[proc_macro_attribute]
+pub fn params(options: TokenStream, item: TokenStream) -> TokenStream {
+    params::expand(options.into(), item.into()).into()
+}
+
+/// Derives `Serialize` and `Deserialize` without a dependency on serde: for results, `Stored` and `Settings`.
+#[proc_macro_attribute]
+pub fn data(options: TokenStream, item: TokenStream) -> TokenStream {
+    params::expand_data(options.into(), item.into()).into()
+}
+
+/// Makes each field of a struct a command-line flag, read through `Flags<T>`.
+///
+/// `dry_run` becomes `--dry-run`, with the field's doc comment as its help. A `bool` is a switch. Any other field is
+/// parsed with `FromStr`, and is either an `Option` or has `#[flag(default = value)]`. `#[flag(name = "…")]` renames.
+#[proc_macro_attribute]
+pub fn flags(options: TokenStream, item: TokenStream) -> TokenStream {
+    flags::expand(options.into(), item.into()).into()
+}
+
+/// Makes an `async` function a test, without a dependency on tokio.
+#[proc_macro_attribute]
+pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
+    test::expand(options.into(), item.into()).into()
+}
+
+/// Finds an event's type by its name. `pi-core` passes the list of events, so that it stands in one place.
+#[doc(hidden)]
+#[proc_macro]
+pub fn find_event(input: TokenStream) -> TokenStream {
+    handler::find_event(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}

@@ -1,0 +1,24 @@
+//! `#[pi::test]`.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::function::Function;
+use crate::options;
+
+pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
+    match options::none(tokens).and_then(|()| syn::parse2(item.clone())) {
+        Ok(Function { attrs, visibility, mut signature, body }) => {
+            signature.asyncness = None;
+            quote! {
+                #[::core::prelude::v1::test]
+                #(#attrs)*
+                #visibility #signature { ::pi::testing::block_on(async #body) }
+            }
+        }
+        Err(error) => {
+            let error = error.into_compile_error();
+            quote!(#item #error)
+        }
+    }
+}

@@ -1,1 +1,6 @@
-fn main() {}
+//! The stock `pi`.
+
+pi_cli::main! {
+    name: "pi",
+    extensions: [pi_extensions::standard],
+}

@@ -30,7 +30,7 @@ pub(crate) use self::sessions::folder as session_folder;
 use crate::config::QueueMode;
 use crate::events::{InputSource, ModelSource, RunOutcome};
 use crate::message::{Content, ShellResult};
-use crate::model::Model;
+use crate::model::{Model, ThinkingLevel};
 use crate::registry::Registry;
 use crate::runtime::{HOST, Runtime, Shared};
 use crate::{Bundle, CommandContext, Delivery};
@@ -224,6 +224,15 @@ impl Agent {
         Ok(Some(next.clone()))
     }
 
+    /// Selects the model's next thinking level, and after its highest its lowest. `None` if it has only one.
+    pub async fn cycle_thinking_level(&self) -> Result<Option<ThinkingLevel>> {
+        let context = self.context();
+        let levels = context.model().map(|model| model.thinking_levels()).unwrap_or_default();
+        let higher = levels.iter().find(|level| **level > context.thinking_level());
+        let Some(&next) = higher.or(levels.first()).filter(|_| levels.len() > 1) else { return Ok(None) };
+        context.set_thinking_level(next).await.map(|()| Some(next))
+    }
+
     /// The settings that can be changed while the agent runs.
     pub fn tuning(&self) -> Tuning {
         self.runtime().tuning()
@@ -234,6 +243,11 @@ impl Agent {
         let mut tuning = self.tuning();
         change(&mut tuning);
         *self.0.shared.tuning.lock() = Some(tuning);
+    }
+
+    /// Whether an extension has asked for the program to end.
+    pub fn is_shutdown_requested(&self) -> bool {
+        self.0.shared.shutdown_requested.is_cancelled()
     }
 
     /// Completes when an extension has asked for the program to end.

@@ -4,7 +4,9 @@ use std::collections::{HashSet, VecDeque};
 use std::fmt::Write;
 use std::sync::Arc;
 
-use crate::message::{AssistantMessage, BashExecution, Block, Content, Message, StopReason, ToolResultMessage};
+use crate::message::{
+    AssistantMessage, BashExecution, Block, Content, Message, StopReason, ToolResultMessage, UserMessage,
+};
 use crate::model::Model;
 
 /// What every supported provider takes as a call's id.
@@ -14,7 +16,8 @@ pub fn for_model(conversation: &[Arc<Message>], model: &Model) -> Vec<Arc<Messag
     let mut fitted = Vec::with_capacity(conversation.len());
     let mut used_ids = HashSet::new();
     for (index, message) in conversation.iter().enumerate() {
-        let as_user = |content: Vec<Content>| Some(Arc::new(Message::user(content)));
+        // No time in it, so that it is the same message in every request.
+        let as_user = |content| Some(Arc::new(Message::User(UserMessage { content, timestamp: 0 })));
         let summary =
             |intro: &str, text: &str| as_user(vec![format!("{intro}\n\n<summary>\n{text}\n</summary>").into()]);
         let user = match &**message {

@@ -55,9 +55,16 @@ struct State {
     last_outcome: RunOutcome,
 }
 
+#[derive(Default)]
+struct Work {
+    is_under_way: bool,
+    /// Compactions and moves that have been asked for and wait for their turn.
+    booked: usize,
+}
+
 pub struct Activity {
     state: Mutex<State>,
-    is_busy: watch::Sender<bool>,
+    work: watch::Sender<Work>,
     lifetime: CancellationToken,
 }
 
@@ -74,12 +81,12 @@ impl Activity {
             is_compacting: false,
             last_outcome: RunOutcome::Completed,
         };
-        Self { state: Mutex::new(state), is_busy: watch::Sender::new(false), lifetime: lifetime.clone() }
+        Self { state: Mutex::new(state), work: watch::Sender::default(), lifetime: lifetime.clone() }
     }
 
     fn enter(&self, state: &mut State, phase: Phase) {
         state.phase = phase;
-        self.is_busy.send_replace(!matches!(phase, Phase::Idle | Phase::Closing));
+        self.work.send_modify(|work| work.is_under_way = !matches!(phase, Phase::Idle | Phase::Closing));
     }
 
     pub fn is_idle(&self) -> bool {
@@ -98,11 +105,15 @@ impl Activity {
         self.state.lock().is_compacting = is_compacting;
     }
 
-    /// Waits until nothing is under way, and says how the last run went.
+    /// Waits until nothing is under way or booked, and says how the last run went.
     pub async fn idle(&self) -> RunOutcome {
-        // The sender is a field of `self`, so the channel cannot close.
-        let _ = self.is_busy.subscribe().wait_for(|is_busy| !is_busy).await;
+        self.until(|work| !work.is_under_way && work.booked == 0).await;
         self.state.lock().last_outcome.clone()
+    }
+
+    async fn until(&self, holds: fn(&Work) -> bool) {
+        // The sender is a field of `self`, so the channel cannot close.
+        let _ = self.work.subscribe().wait_for(holds).await;
     }
 
     /// Cancelled when the work under way, or if there is none the next, is aborted.
@@ -140,7 +151,7 @@ impl Activity {
     pub async fn close(&self) -> bool {
         loop {
             self.abort();
-            self.idle().await;
+            self.until(|work| !work.is_under_way).await;
             let mut state = self.state.lock();
             match state.phase {
                 Phase::Idle => state.deadline = Some(Instant::now() + SHUTDOWN_GRACE),
@@ -152,14 +163,23 @@ impl Activity {
         }
     }
 
-    /// Waits for idleness and takes the agent for a compaction or a move. `finish` gives it back.
+    /// Says that `begin_maintenance` is about to be called, so that nobody takes the agent for idle meanwhile.
+    pub fn book_maintenance(&self) {
+        self.work.send_modify(|work| work.booked += 1);
+    }
+
+    /// Waits for its turn and takes the agent for a compaction or a move. `finish` gives it back.
     pub async fn begin_maintenance(&self) -> Result<()> {
         loop {
-            self.idle().await;
+            self.until(|work| !work.is_under_way).await;
             let mut state = self.state.lock();
-            ensure!(state.phase != Phase::Closing, "the session is ending");
-            if state.phase == Phase::Idle {
-                self.enter(&mut state, Phase::Maintaining);
+            let is_ending = state.phase == Phase::Closing || self.lifetime.is_cancelled();
+            if is_ending || state.phase == Phase::Idle {
+                if !is_ending {
+                    self.enter(&mut state, Phase::Maintaining);
+                }
+                self.work.send_modify(|work| work.booked -= 1);
+                ensure!(!is_ending, "the session has ended");
                 return Ok(());
             }
         }

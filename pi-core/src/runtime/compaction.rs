@@ -39,8 +39,8 @@ impl Runtime {
         work: impl FnOnce(Arc<Self>) -> F + Send + 'static,
     ) -> crate::Task<T> {
         let runtime = self.clone();
+        self.activity.book_maintenance();
         crate::Task(self.shared.executor.spawn(async move {
-            runtime.ensure_live()?;
             runtime.activity.begin_maintenance().await?;
             let result = catch_panic_async(work(runtime.clone())).await;
             runtime.save_held_and_settle(&RunOutcome::Completed).await;

@@ -16,6 +16,8 @@ pub struct Selection {
     pub model: Option<Arc<Model>>,
     /// Kept as it was asked for, so that it comes back after a model that lacks it.
     wanted_thinking: ThinkingLevel,
+    /// Why the settings' default model cannot be used. It is an error only once a model is needed.
+    problem: Option<String>,
     /// Whether it has been changed since the runtime was made.
     pub is_chosen: bool,
 }
@@ -74,10 +76,9 @@ impl Runtime {
             let model = previous?.model.as_ref()?;
             self.models.choose(Some(&model.provider), &model.id).ok().map(|choice| choice.model)
         };
-        let model = match given.as_ref().map(|given| given.model.clone()).or_else(restored).or_else(carried) {
-            Some(model) => Some(model),
-            None => self.default_model()?,
-        };
+        let named = given.as_ref().map(|given| given.model.clone()).or_else(restored).or_else(carried);
+        let found = named.map_or_else(|| self.default_model(), |model| Ok(Some(model)));
+        let (problem, model) = (found.as_ref().err().map(|error| format!("{error:#}")), found.ok().flatten());
         let for_model = model.as_ref().and_then(|model| core.model_thinking_levels.get(&model.full_id()).copied());
         let levels = [
             options.thinking.filter(|_| previous.is_none()),
@@ -90,7 +91,7 @@ impl Runtime {
             core.default_thinking_level,
         ];
         let wanted_thinking = levels.into_iter().flatten().next().unwrap_or(ThinkingLevel::Medium);
-        *self.selection.lock() = Selection { model, wanted_thinking, is_chosen: false };
+        *self.selection.lock() = Selection { model, wanted_thinking, problem, is_chosen: false };
         Ok(warnings)
     }
 
@@ -128,7 +129,9 @@ impl Runtime {
 
     pub fn model(&self) -> Result<Arc<Model>> {
         let advice = "set ANTHROPIC_API_KEY or OPENAI_API_KEY, add a provider to models.json, or try `--model offline`";
-        let model = self.selection.lock().model.clone().ok_or_else(|| anyhow!("no model is available: {advice}"))?;
+        let Selection { model, problem, .. } = self.selection.lock().clone();
+        let model =
+            model.ok_or_else(|| anyhow!(problem.unwrap_or_else(|| format!("no model is available: {advice}"))))?;
         // The provider may have been given another address since.
         Ok(self.models.find(&model.provider, &model.id).unwrap_or(model))
     }

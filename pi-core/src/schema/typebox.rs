@@ -41,6 +41,7 @@ fn rewrite(value: &mut Value) {
     if let Some(Value::String(description)) = schema.get_mut("description") {
         *description = unwrap_doc(description);
     }
+    schema.retain(|keyword, value| keyword != "description" || value != "");
     fold_unit_variants(schema);
     match schema.get("type").and_then(Value::as_str) {
         Some("integer" | "number") => drop(schema.shift_remove("format")),

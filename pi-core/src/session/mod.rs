@@ -142,6 +142,16 @@ impl Session {
         self.0.lock().projection().visible().map(|item| item.message.clone()).collect()
     }
 
+    /// The text of the latest reply that has any.
+    pub fn last_answer(&self) -> Option<String> {
+        let messages = self.messages();
+        messages
+            .iter()
+            .rev()
+            .filter_map(|message| Some(message.as_assistant()?.text()))
+            .find(|text| !text.trim().is_empty())
+    }
+
     /// The labels that entries have now, by entry id.
     pub fn labels(&self) -> BTreeMap<String, String> {
         let (mut tree, mut labels) = (self.0.lock(), BTreeMap::new());

@@ -1,0 +1,37 @@
+//! A provider for a local server that speaks OpenAI's chat completions. Use it with `--model my-local-llm/my-model`.
+
+#![forbid(unsafe_code)]
+
+use pi::prelude::*;
+
+pi::extension!("local-provider");
+
+#[pi::provider]
+fn local() -> Provider {
+    let url = std::env::var("LOCAL_LLM_URL").unwrap_or_else(|_| "http://localhost:11434/v1".into());
+    Provider::new("my-local-llm")
+        .name("My local LLM")
+        .base_url(url)
+        .api("openai-completions")
+        .model(Model::new("my-model").context_window(32_768).max_tokens(4096))
+        // It needs no key, so it would otherwise be chosen whenever the user has none for another provider.
+        .by_name_only()
+}
+
+#[cfg(test)]
+mod tests {
+    use pi::prelude::*;
+    use pi::testing::Test;
+
+    #[pi::test]
+    async fn the_model_needs_no_key() -> Result<()> {
+        let test = Test::start(pi::extensions![crate]).await?;
+        let ctx = test.context();
+        ctx.set_model(ctx.models().choose(None, "my-model")?.model).await?;
+        assert_eq!(
+            ctx.model().map(|model| (model.full_id(), model.context_window)),
+            Some(("my-local-llm/my-model".into(), 32_768))
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,37 @@
+//! Upstream Pi's extensions, which cannot run here. One may be the user's safety gate, so each is named.
+
+use std::path::Path;
+
+use pi::Context;
+use pi::config::PROJECT_DIR;
+
+fn is_script(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| ["ts", "js", "mts", "mjs", "cts", "cjs"].iter().any(|known| extension == *known))
+}
+
+fn is_extension(path: &Path) -> bool {
+    is_script(path) || ["index.ts", "index.js", "package.json"].iter().any(|entry| path.join(entry).exists())
+}
+
+pub fn warn_of_typescript(context: &Context) {
+    let config = context.config();
+    // Only names are read, so the project need not be trusted.
+    let folders = [Some(config.cwd().join(PROJECT_DIR)), config.agent_dir().map(Into::into)].into_iter().flatten();
+    let entries = folders.flat_map(|folder| folder.join("extensions").read_dir().into_iter().flatten().flatten());
+    let mut found: Vec<_> = entries
+        .map(|entry| entry.path())
+        .filter(|path| is_extension(path))
+        .map(|path| path.display().to_string())
+        .collect();
+    found.sort();
+    let listed = config.lists("extensions").into_iter().chain(config.lists("packages"));
+    let listed = listed.filter_map(|(_, entry)| entry.as_str().or(entry["source"].as_str()));
+    found.extend(listed.filter(|entry| !entry.starts_with(['-', '!']) && !entry.contains("builtin:")).map(Into::into));
+    if !found.is_empty() {
+        context.ui().warn(format!(
+            "these TypeScript extensions and packages cannot run here, and are not in force: {}",
+            found.join(", ")
+        ));
+    }
+}

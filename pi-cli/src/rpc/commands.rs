@@ -1,0 +1,218 @@
+//! Pi's 33 commands.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use pi::agent::Prompt;
+use pi::config::QueueMode;
+use pi::events::InputSource;
+use pi::message::Content;
+use pi::model::ThinkingLevel;
+use pi::{Delivery, ForkPosition};
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+
+use super::{Server, queries};
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum Command {
+    Prompt(Input),
+    Steer(Input),
+    FollowUp(Input),
+    Abort,
+    ClearQueue,
+    NewSession {
+        parent_session: Option<PathBuf>,
+    },
+    GetState,
+    GetMessages,
+    SetModel {
+        provider: String,
+        model_id: String,
+    },
+    CycleModel,
+    GetAvailableModels,
+    SetThinkingLevel {
+        level: ThinkingLevel,
+    },
+    CycleThinkingLevel,
+    GetAvailableThinkingLevels,
+    SetSteeringMode {
+        mode: QueueMode,
+    },
+    SetFollowUpMode {
+        mode: QueueMode,
+    },
+    Compact {
+        custom_instructions: Option<String>,
+    },
+    SetAutoCompaction {
+        enabled: bool,
+    },
+    SetAutoRetry {
+        enabled: bool,
+    },
+    AbortRetry,
+    Bash {
+        command: String,
+        exclude_from_context: Option<bool>,
+    },
+    AbortBash,
+    GetSessionStats,
+    ExportHtml {
+        output_path: Option<PathBuf>,
+    },
+    SwitchSession {
+        session_path: PathBuf,
+    },
+    Fork {
+        entry_id: String,
+    },
+    Clone,
+    GetForkMessages,
+    GetEntries {
+        since: Option<String>,
+    },
+    GetTree,
+    GetLastAssistantText,
+    SetSessionName {
+        name: String,
+    },
+    GetCommands,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Input {
+    message: String,
+    images: Option<Vec<Content>>,
+    streaming_behavior: Option<Delivery>,
+}
+
+impl Input {
+    fn into_prompt(self, delivery: Option<Delivery>) -> Prompt {
+        let mut prompt = Prompt::from(self.message);
+        (prompt.images, prompt.source) = (self.images.unwrap_or_default(), InputSource::Rpc);
+        prompt.delivery = delivery.or(self.streaming_behavior);
+        prompt
+    }
+}
+
+impl Command {
+    pub fn parse(request: &Value) -> Result<Self> {
+        let name = request["type"].as_str().context("a command is a JSON object with a `type`")?;
+        let command = Self::deserialize(request)?;
+        ensure!(!matches!(command, Self::Unknown), "Unknown command: {}", pi::text::excerpt(name, 80));
+        Ok(command)
+    }
+
+    pub fn replaces_session(&self) -> bool {
+        matches!(self, Self::NewSession { .. } | Self::SwitchSession { .. } | Self::Fork { .. } | Self::Clone)
+    }
+
+    pub fn interrupts(&self) -> bool {
+        matches!(self, Self::Abort | Self::AbortRetry | Self::AbortBash)
+    }
+}
+
+type Data = Result<Option<Box<RawValue>>>;
+
+fn data(value: impl Serialize) -> Data {
+    Ok(Some(to_raw_value(&value)?))
+}
+
+fn nothing(_: ()) -> Data {
+    Ok(None)
+}
+
+impl Server {
+    pub(super) async fn run(&self, command: Command, id: &Value) -> Data {
+        let (agent, context) = (&self.agent, self.agent.context());
+        let session = context.session()?;
+        let levels = || context.model().map_or_else(|| vec![ThinkingLevel::Off], |model| model.thinking_levels());
+        let disposition = |disposition| data(json!({ "disposition": disposition }));
+        let replaced = |new: Option<_>| data(json!({ "cancelled": new.is_none() }));
+        match command {
+            Command::Prompt(input) => disposition(agent.submit(input.into_prompt(None)).await?),
+            Command::Steer(input) => disposition(agent.enqueue(input.into_prompt(Some(Delivery::Steer))).await?),
+            Command::FollowUp(input) => disposition(agent.enqueue(input.into_prompt(Some(Delivery::FollowUp))).await?),
+            Command::Abort => {
+                agent.abort();
+                agent.idle().await;
+                Ok(None)
+            }
+            Command::ClearQueue => data(agent.take_queued()),
+            Command::AbortRetry => nothing(agent.abort_retry()),
+            Command::SetSteeringMode { mode } => nothing(agent.tune(|tuning| tuning.steering_mode = mode)),
+            Command::SetFollowUpMode { mode } => nothing(agent.tune(|tuning| tuning.follow_up_mode = mode)),
+            Command::SetAutoCompaction { enabled } => nothing(agent.tune(|tuning| tuning.auto_compaction = enabled)),
+            Command::SetAutoRetry { enabled } => nothing(agent.tune(|tuning| tuning.auto_retry = enabled)),
+
+            Command::SetModel { provider, model_id } => {
+                let model = context.models().find(&provider, &model_id).ok_or_else(|| anyhow!("Model not found: {provider}/{model_id}"))?;
+                context.set_model(model.clone()).await?;
+                data(model)
+            }
+            Command::CycleModel => data(agent.cycle_model(true).await?.map(|model| {
+                json!({ "model": model, "thinkingLevel": context.thinking_level(), "isScoped": !context.scoped_models().is_empty() })
+            })),
+            Command::GetAvailableModels => data(json!({ "models": context.models().available() })),
+            Command::SetThinkingLevel { level } => nothing(context.set_thinking_level(level).await?),
+            Command::CycleThinkingLevel => data(agent.cycle_thinking_level().await?.map(|level| json!({ "level": level }))),
+            Command::GetAvailableThinkingLevels => data(json!({ "levels": levels() })),
+
+            Command::Compact { custom_instructions } => {
+                if agent.is_running() {
+                    context.abort()?;
+                }
+                data(context.compact(custom_instructions).await?)
+            }
+            Command::Bash { command, exclude_from_context } => {
+                let update = |delta: &str| self.records.write(&ShellUpdate { id, delta });
+                data(agent.run_shell(command, exclude_from_context.unwrap_or_default(), update).await?)
+            }
+            Command::AbortBash => nothing(agent.abort_shell()),
+
+            Command::NewSession { parent_session } => replaced(context.new_session(parent_session).await?),
+            Command::SwitchSession { session_path } => replaced(context.switch_session(&session_path).await?),
+            Command::Clone => {
+                let leaf = session.leaf_id().context("the session is empty, so there is nothing to clone")?;
+                replaced(context.fork(&leaf, ForkPosition::At).await?)
+            }
+            Command::Fork { entry_id } => {
+                let text = session.entry(&entry_id).and_then(|entry| entry.message()).map(|message| message.text());
+                match context.fork(&entry_id, ForkPosition::Before).await? {
+                    Some(_) => data(json!({ "text": text, "cancelled": false })),
+                    None => replaced(None),
+                }
+            }
+            Command::SetSessionName { name } => {
+                ensure!(!name.trim().is_empty(), "a session's name cannot be empty");
+                nothing(context.set_session_name(&name).await?)
+            }
+            Command::ExportHtml { output_path } => data(json!({ "path": session.export_html(context.cwd(), output_path.as_deref())?.to_string_lossy() })),
+
+            Command::GetState => data(queries::state(agent, &context, session)),
+            Command::GetMessages => data(json!({ "messages": session.messages() })),
+            Command::GetSessionStats => data(queries::stats(&context, session)),
+            Command::GetForkMessages => data(queries::fork_messages(session)),
+            Command::GetEntries { since } => data(json!({ "entries": session.stored_entries(since.as_deref())?, "leafId": session.leaf_id() })),
+            Command::GetTree => Ok(Some(queries::tree(session)?)),
+            Command::GetLastAssistantText => data(json!({ "text": session.last_answer() })),
+            Command::GetCommands => data(queries::commands(&context)),
+            Command::Unknown => Ok(None),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "bash_execution_update")]
+struct ShellUpdate<'a> {
+    #[serde(skip_serializing_if = "Value::is_null")]
+    id: &'a Value,
+    delta: &'a str,
+}

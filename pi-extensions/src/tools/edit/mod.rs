@@ -1,0 +1,86 @@
+//! The tool `edit`.
+
+mod diff;
+mod replace;
+mod view;
+
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16LE};
+use pi::prelude::*;
+
+pi::extension!("edit");
+
+const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// The params of `edit`.
+#[pi::params]
+pub struct EditParams {
+    /// The file, absolute or from the working folder.
+    pub path: String,
+    /// The changes. Each is looked for in the file as it is now, and they must not overlap.
+    #[param(min_len = 1)]
+    pub edits: Vec<Replacement>,
+}
+
+/// One change of an `edit`.
+#[pi::params]
+#[serde(rename_all = "camelCase")]
+#[schemars(description = "")]
+pub struct Replacement {
+    /// Text that occurs once in the file.
+    pub old_text: String,
+    /// What to put in its place.
+    pub new_text: String,
+}
+
+/// Replace passages of a file. Either all of the changes are made, or none.
+#[pi::tool(
+    builtin,
+    prepare = prepare,
+    snippet = "Replace passages of a file",
+    guideline = "Put all changes to one file in one edit call, each with just enough oldText to be unique."
+)]
+async fn edit(params: EditParams, ctx: ToolContext) -> Result<ToolOutput> {
+    let path = ctx.cwd().join(&params.path);
+    ctx.change_files(move || edit_file(&path, &params).with_context(|| format!("{} was not changed", params.path)))
+        .await
+}
+
+/// Models often put a single change at the top level.
+fn prepare(mut arguments: Value, ctx: &Context) -> Value {
+    if let Some(fields) = arguments.as_object_mut().filter(|fields| fields.contains_key("oldText")) {
+        let change: Value = ["oldText", "newText"].iter().filter_map(|key| fields.shift_remove_entry(*key)).collect();
+        match fields.entry("edits").or_insert(Value::Null) {
+            Value::Array(edits) if edits.contains(&change) => {}
+            Value::Array(edits) => edits.push(change),
+            edits @ Value::Null => *edits = json!([change]),
+            other => *other = json!([other.take(), change]),
+        }
+    }
+    super::paths::prepare(arguments, ctx)
+}
+
+fn edit_file(path: &Path, params: &EditParams) -> Result<ToolOutput> {
+    let stored = pi::fs::read_limited(pi::fs::open_regular(path)?, MAX_FILE_BYTES)?;
+    let utf16 = Encoding::for_bom(&stored).map(|(encoding, _)| encoding).filter(|encoding| *encoding != UTF_8);
+    let decoded = utf16.map(|encoding| {
+        encoding.decode_without_bom_handling_and_without_replacement(&stored).context("it is not valid UTF-16")
+    });
+    let decoded = decoded.transpose()?;
+    let old = decoded.as_ref().map_or(&stored[..], |text| text.as_bytes());
+    let new = replace::apply(old, &params.edits)?;
+    ensure!(new != old, "the new text is the same as the old");
+
+    let (old_text, new_text) = (String::from_utf8_lossy(old), String::from_utf8_lossy(&new));
+    match utf16 {
+        Some(encoding) => {
+            let to_bytes = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+            pi::fs::write(path, &new_text.encode_utf16().flat_map(to_bytes).collect::<Vec<_>>())?;
+        }
+        None => pi::fs::write(path, &new)?,
+    }
+    let count = params.edits.len();
+    let summary = format!("Made {count} {} in {}.", if count == 1 { "change" } else { "changes" }, params.path);
+    Ok(ToolOutput::text(summary).details(diff::details(&params.path, &old_text, &new_text)))
+}

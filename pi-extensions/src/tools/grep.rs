@@ -1,0 +1,105 @@
+//! The tool `grep`.
+
+use std::io;
+use std::path::Path;
+
+use grep_regex::RegexMatcherBuilder;
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use pi::prelude::*;
+
+use super::listing::Listing;
+use super::walk::walk;
+
+pi::extension!("grep");
+
+/// The params of `grep`.
+#[pi::params]
+#[serde(rename_all = "camelCase")]
+pub struct GrepParams {
+    /// A regular expression, as ripgrep takes it.
+    pub pattern: String,
+    /// The folder or file to search. The default is the working folder.
+    pub path: Option<String>,
+    /// Search only the files that match this glob, such as `*.rs`.
+    pub glob: Option<String>,
+    /// Overlook case.
+    #[serde(default)]
+    pub ignore_case: bool,
+    /// Take the pattern as plain text.
+    #[serde(default)]
+    pub literal: bool,
+    /// How many lines to show before and after each match.
+    #[serde(default)]
+    pub context: usize,
+    /// The most matches to return.
+    #[param(default = 100, min = 1)]
+    pub limit: usize,
+}
+
+/// Search inside files, leaving out binaries and what .gitignore names. Returns `path:line: text` for each match.
+#[pi::tool(builtin, inactive, prepare = super::paths::prepare, snippet = "Search inside files")]
+async fn grep(params: GrepParams, ctx: ToolContext) -> Result<String> {
+    let (root, cancel) = (ctx.cwd().join(params.path.unwrap_or_default()), ctx.cancellation());
+    ctx.read_files(move || {
+        let matcher = RegexMatcherBuilder::new()
+            .case_insensitive(params.ignore_case)
+            .fixed_strings(params.literal)
+            .multi_line(true)
+            .crlf(true)
+            .line_terminator(Some(b'\n'))
+            .build(&params.pattern)
+            .context("the pattern is not valid; set `literal` to search for plain text")?;
+        let context = params.context.min(pi::text::MAX_OUTPUT_LINES);
+        let mut searcher = SearcherBuilder::new()
+            .before_context(context)
+            .after_context(context)
+            .binary_detection(BinaryDetection::quit(0))
+            .heap_limit(Some(16 << 20))
+            .build();
+
+        let (mut listing, mut failures) = (Listing::new(params.limit), Vec::new());
+        let files = walk(&root, params.glob.as_deref(), cancel)?;
+        for (entry, path) in files.filter(|(entry, _)| entry.path().is_file()) {
+            let mut lines = Lines { listing: &mut listing, path: &path, has_room: true };
+            if let Err(error) = searcher.search_path(&matcher, entry.path(), &mut lines) {
+                failures.push(format!("{} ({error})", path.display()));
+            }
+            if !lines.has_room {
+                break;
+            }
+        }
+        let note = failures
+            .first()
+            .map(|first| format!("\n[{} files could not be searched, such as {first}.]", failures.len()));
+        Ok(listing.finish("Nothing matches.") + &note.unwrap_or_default())
+    })
+    .await
+}
+
+struct Lines<'a> {
+    listing: &'a mut Listing,
+    path: &'a Path,
+    has_room: bool,
+}
+
+impl Lines<'_> {
+    fn add(&mut self, number: Option<u64>, bytes: &[u8], is_match: bool) -> io::Result<bool> {
+        let (text, mark) = (String::from_utf8_lossy(bytes), if is_match { ':' } else { '-' });
+        let (path, number, text) =
+            (self.path.display(), number.unwrap_or_default(), pi::text::excerpt(text.trim_end(), 500));
+        self.has_room = self.listing.add(&format!("{path}{mark}{number}{mark} {text}"), is_match);
+        Ok(self.has_room)
+    }
+}
+
+impl Sink for Lines<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, found: &SinkMatch) -> io::Result<bool> {
+        self.add(found.line_number(), found.bytes(), true)
+    }
+
+    fn context(&mut self, _: &Searcher, near: &SinkContext) -> io::Result<bool> {
+        self.add(near.line_number(), near.bytes(), false)
+    }
+}

@@ -1,0 +1,80 @@
+//! The tool `read`.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use pi::CancellationToken;
+use pi::prelude::*;
+use pi::text::{MAX_OUTPUT_BYTES, MAX_OUTPUT_LINES};
+
+pi::extension!("read");
+
+/// The params of `read`.
+#[pi::params]
+pub struct ReadParams {
+    /// The file, absolute or from the working folder.
+    pub path: String,
+    /// The first line to return, counted from 1.
+    pub offset: Option<u64>,
+    /// How many lines to return.
+    #[param(min = 1)]
+    pub limit: Option<usize>,
+}
+
+/// Read a text file, or a PNG, JPEG, GIF or WebP image. One call returns up to 2000 lines or 50 KB, and says where
+/// to go on.
+#[pi::tool(
+    builtin,
+    prepare = super::paths::prepare,
+    snippet = "Read a file",
+    guideline = "Look at files with read, not with cat or sed."
+)]
+async fn read(params: ReadParams, ctx: ToolContext) -> Result<ToolOutput> {
+    let (path, cancel) = (ctx.cwd().join(&params.path), ctx.cancellation());
+    ctx.read_files(move || read_file(&path, &params, &cancel).with_context(|| format!("cannot read {}", params.path)))
+        .await
+}
+
+fn read_file(path: &Path, params: &ReadParams, cancel: &CancellationToken) -> Result<ToolOutput> {
+    let mut file = BufReader::new(pi::fs::open_regular(path)?);
+    if let Some(kind) = Content::image_type(file.fill_buf()?) {
+        let mut bytes = Vec::new();
+        file.take(Content::MAX_IMAGE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        return Ok(ToolOutput::new([Content::text(format!("{} ({kind})", params.path)), Content::image(&bytes)?]));
+    }
+    let mut text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file));
+    let first = params.offset.unwrap_or(1).max(1);
+    for line in 1..first {
+        ensure!(!cancel.is_cancelled(), "aborted");
+        text.skip_until(b'\n')?;
+        ensure!(!text.fill_buf()?.is_empty(), "the offset {first} is past the last line, {line}");
+    }
+
+    let mut page = Vec::new();
+    text.by_ref().take(MAX_OUTPUT_BYTES as u64).read_to_end(&mut page)?;
+    ensure!(!page.contains(&0), "it is a binary file");
+    let has_more = !text.fill_buf()?.is_empty();
+    Ok(ToolOutput::text(present(&page, has_more, first, params.limit.unwrap_or(usize::MAX))))
+}
+
+/// The whole lines of `page` that are wanted, and a note on what follows them.
+fn present(page: &[u8], has_more: bool, first: u64, limit: usize) -> String {
+    let page = String::from_utf8_lossy(page);
+    let fitting = pi::text::head(&page, MAX_OUTPUT_BYTES);
+    let is_cut = has_more || fitting.len() < page.len();
+    let lines = fitting.split_inclusive('\n').filter(|line| line.ends_with('\n') || !is_cut);
+    let (count, length) =
+        lines.take(limit.min(MAX_OUTPUT_LINES)).fold((0, 0), |(count, length), line| (count + 1, length + line.len()));
+    let next = first + count;
+    match (count, &page[..length]) {
+        (0, _) if page.is_empty() => "[The file is empty.]".into(),
+        (0, _) => {
+            format!("{fitting}\n\n[Line {first} is cut here, at 50 KB. The next line is at offset={}.]", first + 1)
+        }
+        (_, shown) if has_more || length < page.len() => {
+            format!("{shown}\n[Lines {first} to {}. Go on with offset={next}.]", next - 1)
+        }
+        (_, shown) => shown.into(),
+    }
+}

@@ -4,7 +4,7 @@
 usage: update-models.py NODE_MODULES
 
 The ids, limits and prices are taken from the npm package @earendil-works/pi-ai (MIT), which
-`scripts/upstream-pi.sh` installs. That package compiles them from models.dev and from the vendors.
+must be in that folder. That package compiles them from models.dev and from the vendors.
 """
 
 from __future__ import annotations

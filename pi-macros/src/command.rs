@@ -30,7 +30,7 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
         quote_spanned!(ty.span()=> ::pi::__private::command_text::<#ty>(#args))
     });
     let call = function.call(payload.unwrap_or_default());
-    let returned = local_at("returned", function.return_span());
+    let returned = function.returned();
     let result = quote_spanned!(function.return_span()=> ::pi::__private::CommandReturn::into_result(#returned));
     let description = docs::text_or_empty(&function.attrs);
     let complete = complete.map(|complete| quote!(.complete(#complete)));

@@ -82,6 +82,12 @@ impl Function {
         quote!(#name(#(#arguments),*) #wait)
     }
 
+    /// A local for the return value. It has the span of the user's type, because the compiler reports a hygienic one
+    /// at the attribute. No code of the user's is in its scope.
+    pub fn returned(&self) -> syn::Ident {
+        syn::Ident::new("__pi_returned", self.return_span())
+    }
+
     /// Where to report a wrong return value.
     pub fn return_span(&self) -> proc_macro2::Span {
         match &self.signature.output {

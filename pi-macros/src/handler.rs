@@ -52,26 +52,26 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
                 let message = "typed params are read-only: take `&Params`, or drop `tool` and take `&mut ToolCall`";
                 Err(Error::new_spanned(reference, message))
             }
-            (None, false) => Ok(quote_spanned!(span=> ::pi::__private::payload::<#ty, _>(#event))),
-            (None, true) => Ok(quote_spanned!(span=> ::pi::__private::payload_mut::<#ty, _>(#event))),
+            (None, false) => Ok(quote_spanned!(span=> ::pi::__private::payload::<#ty, __PiEvent>(#event))),
+            (None, true) => Ok(quote_spanned!(span=> ::pi::__private::payload_mut::<#ty, __PiEvent>(#event))),
         }
     });
     let call = function.call(payload.transpose()?.unwrap_or_default());
-    let returned = local_at("returned", function.return_span());
+    let returned = function.returned();
     let constructor = if changes { quote!(change) } else { quote!(observe) };
     let plain = local_at("plain", function.return_span());
-    let outcome = quote_spanned!(function.return_span()=> ::pi::__private::outcome::<__PiEvent, _>(#returned, #plain));
+    let outcome =
+        quote_spanned!(function.return_span()=> ::pi::__private::outcome::<__PiEvent, _, _>(#returned, #plain));
     let only_tool = tool.map(|tool| quote!(.only_tool(#tool)));
-    let handler = quote!({
-        type __PiEvent = ::pi::__event_type!(#event_name);
-        ::pi::__private::Item::Handler(
+    let handler = quote! {
+        ::pi::__with_event!(#event_name, ::pi::__private::Item::Handler(
             ::pi::__private::#constructor::<__PiEvent, _>(|#event, #site, #plain| ::std::boxed::Box::pin(async move {
                 let #returned = #call;
                 #outcome
             }))
             #only_tool
-        )
-    });
+        ))
+    };
     Ok(entry(&function.signature.ident, &handler))
 }
 
@@ -83,11 +83,12 @@ fn ungroup(ty: &Type) -> &Type {
     }
 }
 
-/// Expands `"name"; "a" => A, "b" => B,` to the type that goes with the name.
+/// Expands `"name" { body } "a" => A, "b" => B,` to the body, with `__PiEvent` as the type that goes with the name.
+/// An unknown name takes the body with it, which would otherwise add errors of its own.
 pub fn find_event(input: TokenStream) -> Result<TokenStream> {
     let parser = |input: ParseStream| {
         let wanted: LitStr = input.parse()?;
-        input.parse::<Token![;]>()?;
+        let body: proc_macro2::Group = input.parse()?;
         let mut events = Vec::new();
         while !input.is_empty() {
             let name = input.parse::<LitStr>()?.value();
@@ -95,13 +96,13 @@ pub fn find_event(input: TokenStream) -> Result<TokenStream> {
             events.push((name, input.parse::<Ident>()?));
             input.parse::<Token![,]>()?;
         }
-        Ok((wanted, events))
+        Ok((wanted, body.stream(), events))
     };
-    let (wanted, events) = parser.parse2(input)?;
+    let (wanted, body, events) = parser.parse2(input)?;
     let text = wanted.value();
     if let Some((_, ty)) = events.iter().find(|(name, _)| *name == text) {
         let ty = Ident::new(&ty.to_string(), Span::call_site());
-        return Ok(quote!(::pi::events::#ty));
+        return Ok(quote!({ type __PiEvent = ::pi::events::#ty; #body }));
     }
     let advice = match options::closest(&text, events.iter().map(|(name, _)| name.as_str())) {
         Some(meant) => format!("did you mean \"{meant}\"?"),

@@ -6,7 +6,7 @@ use syn::{Error, Result};
 
 use crate::function::Function;
 use crate::options;
-use crate::registration::{entry, local_at};
+use crate::registration::entry;
 
 pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
     options::none(tokens)?;
@@ -19,7 +19,7 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
         return Err(Error::new_spanned(argument, format!("a provider function takes no arguments: {advice}")));
     }
     let name = &signature.ident;
-    let returned = local_at("returned", function.return_span());
+    let returned = function.returned();
     let convert = quote_spanned!(function.return_span()=> ::pi::__private::ProviderReturn::into_provided(#returned));
     Ok(entry(name, &quote!(::pi::__private::Item::Provider(|| { let #returned = #name(); #convert }))))
 }

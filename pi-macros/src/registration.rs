@@ -18,6 +18,7 @@ pub fn entry(name: &Ident, item: &TokenStream) -> TokenStream {
     let owner = owner(name);
     let text = name.to_string();
     quote! {
+        #[allow(clippy::let_unit_value)]
         const _: () = {
             #[::pi::__private::linkme::distributed_slice(::pi::__private::ENTRIES)]
             #[linkme(crate = ::pi::__private::linkme)]

@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Error, LitStr, Path, Result, Token};
 
 use crate::function::Function;
-use crate::registration::{entry, local, local_at};
+use crate::registration::{entry, local};
 use crate::{docs, options};
 
 const OPTIONS: &[&str] =
@@ -94,7 +94,7 @@ pub fn expand(options: TokenStream, function: &Function) -> Result<TokenStream> 
         None => quote!(::pi::__private::params::<()>()),
     };
     let call = function.call(quote!(#params));
-    let returned = local_at("returned", function.return_span());
+    let returned = function.returned();
     let output = quote_spanned! {function.return_span()=>
         let #returned = ::pi::__private::Returned(#returned).into_result()?;
         ::pi::IntoToolOutput::into_tool_output(#returned)

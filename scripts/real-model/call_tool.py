@@ -40,6 +40,7 @@ def first_messages(agent: str, folder: Path, api: str) -> list[Any]:
                 messages.append(event["message"])
             if sum(message["role"] == "assistant" for message in messages) == 2:
                 child.terminate()
+                child.communicate()
                 break
     return messages
 

@@ -125,34 +125,44 @@ fn data(value: impl Serialize) -> Data {
     Ok(Some(to_raw_value(&value)?))
 }
 
-fn nothing(_: ()) -> Data {
-    Ok(None)
-}
-
 impl Server {
     pub(super) async fn run(&self, command: Command, id: &Value) -> Data {
+        let (agent, context) = (&self.agent, self.agent.context());
+        match command {
+            Command::Abort => {
+                agent.abort();
+                agent.idle().await;
+            }
+            Command::AbortRetry => agent.abort_retry(),
+            Command::AbortBash => agent.abort_shell(),
+            Command::SetSteeringMode { mode } => agent.tune(|tuning| tuning.steering_mode = mode),
+            Command::SetFollowUpMode { mode } => agent.tune(|tuning| tuning.follow_up_mode = mode),
+            Command::SetAutoCompaction { enabled } => agent.tune(|tuning| tuning.auto_compaction = enabled),
+            Command::SetAutoRetry { enabled } => agent.tune(|tuning| tuning.auto_retry = enabled),
+            Command::SetThinkingLevel { level } => context.set_thinking_level(level).await?,
+            Command::SetSessionName { name } => {
+                ensure!(!name.trim().is_empty(), "a session's name cannot be empty");
+                context.set_session_name(&name).await?;
+            }
+            other => return self.answer(other, id).await,
+        }
+        Ok(None)
+    }
+
+    /// Runs a command whose response has data.
+    async fn answer(&self, command: Command, id: &Value) -> Data {
         let (agent, context) = (&self.agent, self.agent.context());
         let session = context.session()?;
         let levels = || context.model().map_or_else(|| vec![ThinkingLevel::Off], |model| model.thinking_levels());
         let disposition = |disposition| data(json!({ "disposition": disposition }));
         let replaced = |new: Option<_>| data(json!({ "cancelled": new.is_none() }));
         match command {
-            Command::Prompt(input) => disposition(agent.submit(input.into_prompt(None)).await?),
-            Command::Steer(input) => disposition(agent.enqueue(input.into_prompt(Some(Delivery::Steer))).await?),
-            Command::FollowUp(input) => disposition(agent.enqueue(input.into_prompt(Some(Delivery::FollowUp))).await?),
-            Command::Abort => {
-                agent.abort();
-                agent.idle().await;
-                Ok(None)
-            }
-            Command::ClearQueue => data(agent.take_queued()),
-            Command::AbortRetry => nothing(agent.abort_retry()),
-            Command::SetSteeringMode { mode } => nothing(agent.tune(|tuning| tuning.steering_mode = mode)),
-            Command::SetFollowUpMode { mode } => nothing(agent.tune(|tuning| tuning.follow_up_mode = mode)),
-            Command::SetAutoCompaction { enabled } => nothing(agent.tune(|tuning| tuning.auto_compaction = enabled)),
-            Command::SetAutoRetry { enabled } => nothing(agent.tune(|tuning| tuning.auto_retry = enabled)),
+Command::Prompt(input) => disposition(agent.submit(input.into_prompt(None)).await?),
+Command::Steer(input) => disposition(agent.enqueue(input.into_prompt(Some(Delivery::Steer))).await?),
+Command::FollowUp(input) => disposition(agent.enqueue(input.into_prompt(Some(Delivery::FollowUp))).await?),
+Command::ClearQueue => data(agent.take_queued()),
 
-            Command::SetModel { provider, model_id } => {
+Command::SetModel { provider, model_id } => {
                 let model = context.models().find(&provider, &model_id).ok_or_else(|| anyhow!("Model not found: {provider}/{model_id}"))?;
                 context.set_model(model.clone()).await?;
                 data(model)
@@ -161,7 +171,7 @@ impl Server {
                 json!({ "model": model, "thinkingLevel": context.thinking_level(), "isScoped": !context.scoped_models().is_empty() })
             })),
             Command::GetAvailableModels => data(json!({ "models": context.models().available() })),
-            Command::SetThinkingLevel { level } => nothing(context.set_thinking_level(level).await?),
+
             Command::CycleThinkingLevel => data(agent.cycle_thinking_level().await?.map(|level| json!({ "level": level }))),
             Command::GetAvailableThinkingLevels => data(json!({ "levels": levels() })),
 
@@ -175,7 +185,7 @@ impl Server {
                 let update = |delta: &str| self.records.write(&ShellUpdate { id, delta });
                 data(agent.run_shell(command, exclude_from_context.unwrap_or_default(), update).await?)
             }
-            Command::AbortBash => nothing(agent.abort_shell()),
+
 
             Command::NewSession { parent_session } => replaced(context.new_session(parent_session).await?),
             Command::SwitchSession { session_path } => replaced(context.switch_session(&session_path).await?),
@@ -190,10 +200,7 @@ impl Server {
                     None => replaced(None),
                 }
             }
-            Command::SetSessionName { name } => {
-                ensure!(!name.trim().is_empty(), "a session's name cannot be empty");
-                nothing(context.set_session_name(&name).await?)
-            }
+
             Command::ExportHtml { output_path } => data(json!({ "path": session.export_html(context.cwd(), output_path.as_deref())?.to_string_lossy() })),
 
             Command::GetState => data(queries::state(agent, &context, session)),
@@ -204,7 +211,7 @@ impl Server {
             Command::GetTree => Ok(Some(queries::tree(session)?)),
             Command::GetLastAssistantText => data(json!({ "text": session.last_answer() })),
             Command::GetCommands => data(queries::commands(&context)),
-            Command::Unknown => Ok(None),
+            _ => Ok(None),
         }
     }
 }

@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 
 /// JavaScript leaves out what is undefined.
 fn without_nulls(mut object: Value) -> Value {
-    object.as_object_mut().map(|fields| fields.retain(|_, value| !value.is_null()));
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
     object
 }
 

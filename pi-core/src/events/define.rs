@@ -70,8 +70,8 @@ macro_rules! events {
 
         #[doc(hidden)]
         #[macro_export]
-        macro_rules! __event_type {
-            ($wanted:literal) => { ::pi::__private::find_event!($wanted; $($name => $payload,)*) };
+        macro_rules! __with_event {
+            ($wanted:literal, $body:expr) => { ::pi::__private::find_event!($wanted { $body } $($name => $payload,)*) };
         }
     };
     (@read $payload:ident) => {};

@@ -90,7 +90,10 @@ impl<O, T: IntoOutcome<O>, E: Display> IntoOutcome<O> for Result<T, E> {
 }
 
 /// The second argument carries the handler's return type out of its body, to `observe`.
-pub fn outcome<E: Event, R: IntoOutcome<E::Outcome>>(returned: R, _: PhantomData<R::Plain>) -> Result<E::Outcome> {
+pub fn outcome<E: Event, R: IntoOutcome<E::Outcome, Plain = Plain>, Plain>(
+    returned: R,
+    _: PhantomData<Plain>,
+) -> Result<E::Outcome> {
     returned.into_outcome()
 }
 

@@ -125,13 +125,15 @@ impl<T> Registered<T> {
     }
 }
 
+type Provide = fn() -> Result<Provided>;
+
 /// What the listed extensions registered. Every session starts from a copy of its tables.
 pub struct Registry {
     extensions: Vec<&'static Extension>,
     declared_tools: Vec<Registered<Arc<Tool>>>,
     flags: Vec<Registered<Flag>>,
     clashes: Vec<String>,
-    pub(crate) providers: Vec<Registered<fn() -> Result<Provided>>>,
+    pub(crate) providers: Vec<Registered<Provide>>,
     pub(crate) tools: ToolTable,
     pub(crate) commands: CommandTable,
     pub(crate) handlers: HandlerTable,
@@ -221,7 +223,7 @@ impl Registry {
     }
 }
 
-impl Registered<fn() -> Result<Provided>> {
+impl Registered<Provide> {
     pub(crate) fn provided(&self) -> Result<Provided> {
         let provided = crate::runtime::catch_panic(self.item).flatten();
         provided.map_err(|error| error.context(format!("the provider of {} failed", self.origin())))

@@ -33,7 +33,7 @@ pub struct Nesting {
 
 enum Signal {
     Progress(usize),
-    Done(usize, ToolOutput, Duration),
+    Done(usize, Box<ToolOutput>, Duration),
 }
 
 struct Call {
@@ -234,7 +234,7 @@ impl<'a> Batch<'a> {
             let mut task = Box::pin(async move {
                 let (started, input) = (Instant::now(), context.input());
                 if let Some(output) = cancel.run_until_cancelled(Runtime::execute(&tool, &input, context)).await {
-                    let _ = done.send(Signal::Done(index, output, started.elapsed()));
+                    let _ = done.send(Signal::Done(index, output.into(), started.elapsed()));
                 }
             });
             // Tools take their first step in the order of the calls, which is what keeps changes to a file in order.
@@ -257,7 +257,7 @@ impl<'a> Batch<'a> {
                 Signal::Progress(_) => {}
                 Signal::Done(index, output, duration) => {
                     running.retain(|other| *other != index);
-                    let output = self.filter_result(index, output).await;
+                    let output = self.filter_result(index, *output).await;
                     self.finish(index, output, Some(duration)).await?;
                 }
             }

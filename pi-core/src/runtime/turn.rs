@@ -64,10 +64,11 @@ impl Runtime {
 
     /// Gets the model's reply and saves it.
     async fn reply(self: &Arc<Self>, run: &mut Run) -> Result<(Saved, Option<ErrorKind>)> {
+        let thinking = self.selection.lock().thinking();
         let mut exchange = Exchange {
             system_prompt: self.system_prompt(),
             tools: self.active_tools().iter().map(|tool| (&**tool.tool()).into()).collect(),
-            thinking: self.selection.lock().thinking(),
+            thinking,
             prompt_tokens: self.context_tokens(),
             ..Exchange::new(self.model()?, self.session.messages())
         };

@@ -94,7 +94,12 @@ impl Index {
         struct AnyHead {
             r#type: String,
             id: String,
+            /// Only `null` makes a root. A line without the key names a parent that no entry is.
+            #[serde(default = "no_such_entry")]
             parent_id: Option<String>,
+        }
+        fn no_such_entry() -> Option<String> {
+            Some(String::new())
         }
         let head: AnyHead = json::parse(line).ok()?;
         if head.r#type != "session" {

@@ -9,11 +9,13 @@ use pi::provider::Request;
 /// A user's or a model's message, or all the results of one reply's calls.
 pub type Group<'a> = &'a [Arc<Message>];
 
+type Json = Box<[u8]>;
+
 /// The groups of the session's last request, each with its JSON.
 #[derive(Default)]
 struct Encoded {
     model: Option<Arc<Model>>,
-    groups: Vec<(Vec<Arc<Message>>, Box<[u8]>)>,
+    groups: Vec<(Vec<Arc<Message>>, Json)>,
 }
 
 /// A body with `fields`, and under `key` a list of `first` and of what `encode` makes of each group.

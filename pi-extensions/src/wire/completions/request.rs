@@ -48,8 +48,9 @@ pub fn body(request: &Request) -> Result<Vec<u8>> {
     openai::add_options(&mut fields, request);
 
     let marks_cache = |items: &mut [Value]| {
-        if compat(request, "cacheControlFormat") == "anthropic" && request.cache_key.is_some() {
-            items.last_mut().map(|last| mark_for_cache(&mut last["content"]));
+        let is_marked = compat(request, "cacheControlFormat") == "anthropic" && request.cache_key.is_some();
+        if let Some(last) = items.last_mut().filter(|_| is_marked) {
+            mark_for_cache(&mut last["content"]);
         }
     };
     let system = Some(&request.system_prompt).filter(|prompt| !prompt.is_empty());

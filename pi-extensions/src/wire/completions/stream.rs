@@ -92,7 +92,9 @@ impl Assembly {
         let mut reasoning = REASONING_FIELDS.into_iter().zip([text(&delta.reasoning_content), text(&delta.reasoning)]);
         if let Some((field, thought)) = reasoning.find(|(_, thought)| !thought.is_empty()) {
             self.thinking = reply.thinking(thought).await;
-            self.thinking.and_then(|block| reply.signature_mut(block)).map(|signature| field.clone_into(signature));
+            if let Some(signature) = self.thinking.and_then(|block| reply.signature_mut(block)) {
+                field.clone_into(signature);
+            }
         }
         delta.reasoning_details.into_iter().flatten().for_each(|detail| self.add_detail(detail));
         // Mistral sends a list of parts.

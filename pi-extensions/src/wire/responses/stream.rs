@@ -143,8 +143,10 @@ impl Items {
         if let Some(rest) = whole.strip_prefix(reply.received(block)) {
             reply.append(block, rest).await;
         }
-        if let Some(signature) = signature {
-            reply.signature_mut(block).map(|stored| *stored = signature.to_string());
+        if let Some(signature) = signature
+            && let Some(stored) = reply.signature_mut(block)
+        {
+            *stored = signature.to_string();
         }
         reply.end(block).await;
     }

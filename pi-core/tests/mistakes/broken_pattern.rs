@@ -1,0 +1,7 @@
+#[pi::params]
+struct Search {
+    #[param(pattern = "[a-")]
+    query: String,
+}
+
+fn main() {}

@@ -1,0 +1,9 @@
+use pi::prelude::*;
+
+pi::extension!("demo");
+
+/// Does a thing.
+#[pi::tool]
+async fn thing(_: (), _: CommandContext) {}
+
+fn main() {}

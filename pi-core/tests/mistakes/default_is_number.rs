@@ -1,0 +1,7 @@
+#[pi::params]
+struct Search {
+    #[param(default = 5)]
+    exact: bool,
+}
+
+fn main() {}

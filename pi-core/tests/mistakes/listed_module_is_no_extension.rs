@@ -1,0 +1,5 @@
+mod helpers {}
+
+const _: pi::Bundle = pi::extensions![helpers];
+
+fn main() {}

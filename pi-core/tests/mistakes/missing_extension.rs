@@ -1,0 +1,5 @@
+/// Does a thing.
+#[pi::tool]
+fn thing() {}
+
+fn main() {}

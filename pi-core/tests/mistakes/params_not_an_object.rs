@@ -1,0 +1,9 @@
+use pi::prelude::*;
+
+pi::extension!("demo");
+
+/// Does a thing.
+#[pi::tool]
+fn thing(_: String, _: Context) {}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use pi::prelude::*;
+
+pi::extension!("demo");
+
+#[pi::on("tool_cal")]
+fn gate(_: &ToolCall) {}
+
+fn main() {}

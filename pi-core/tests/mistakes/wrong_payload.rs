@@ -1,0 +1,8 @@
+use pi::prelude::*;
+
+pi::extension!("demo");
+
+#[pi::on("tool_call")]
+fn gate(_: &ToolResult) {}
+
+fn main() {}

@@ -1,0 +1,196 @@
+//! An HTTP server on loopback that plays prepared responses and keeps the requests.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+/// One response.
+#[derive(Clone)]
+pub struct Response {
+    status: u16,
+    headers: Vec<(&'static str, String)>,
+    chunks: Vec<Vec<u8>>,
+    ending: Ending,
+}
+
+/// What follows the last chunk.
+#[derive(Clone, Copy)]
+pub enum Ending {
+    /// The end of the body.
+    Clean,
+    /// The connection closes.
+    Cut,
+    /// Nothing, until the client hangs up.
+    Stall,
+}
+
+impl Response {
+    /// A stream of server-sent events with this text.
+    pub fn stream(body: impl Into<Vec<u8>>) -> Self {
+        let headers = vec![("content-type", "text/event-stream".into())];
+        Self { status: 200, headers, chunks: vec![body.into()], ending: Ending::Clean }
+    }
+
+    /// A stream with one event for each value.
+    pub fn events(events: impl IntoIterator<Item = Value>) -> Self {
+        Self::stream(events.into_iter().map(|event| format!("data: {event}\n\n")).collect::<String>())
+    }
+
+    /// A response with a JSON body.
+    pub fn json(status: u16, body: Value) -> Self {
+        Self { status, headers: vec![("content-type", "application/json".into())], ..Self::stream(body.to_string()) }
+    }
+
+    /// An error as OpenAI words them.
+    pub fn failure(status: u16, message: &str) -> Self {
+        Self::json(status, json!({ "error": { "message": message } }))
+    }
+
+    /// Adds a header.
+    pub fn header(mut self, name: &'static str, value: &str) -> Self {
+        self.headers.push((name, value.into()));
+        self
+    }
+
+    /// Sends the body in chunks whose sizes come from `size`.
+    pub fn split(self, mut size: impl FnMut() -> usize) -> Self {
+        let (body, mut chunks) = (self.chunks.concat(), Vec::new());
+        let mut rest = &body[..];
+        while !rest.is_empty() {
+            let (chunk, more) = rest.split_at(size().clamp(1, rest.len()));
+            chunks.push(chunk.to_vec());
+            rest = more;
+        }
+        Self { chunks, ..self }
+    }
+
+    /// Sets what follows the last chunk.
+    pub fn ending(self, ending: Ending) -> Self {
+        Self { ending, ..self }
+    }
+
+    fn send(&self, connection: &mut TcpStream) -> io::Result<bool> {
+        let headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        connection.write_all(
+            format!("HTTP/1.1 {} X\r\n{headers}transfer-encoding: chunked\r\n\r\n", self.status).as_bytes(),
+        )?;
+        for chunk in self.chunks.iter().filter(|chunk| !chunk.is_empty()) {
+            connection.write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat())?;
+        }
+        match self.ending {
+            Ending::Clean => connection.write_all(b"0\r\n\r\n").map(|()| true),
+            Ending::Cut => Ok(false),
+            Ending::Stall => io::copy(connection, &mut io::sink()).map(|_| false),
+        }
+    }
+}
+
+/// One request.
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// The path, with its query.
+    pub path: String,
+    /// The headers, by lower-case name.
+    pub headers: BTreeMap<String, String>,
+    /// The body as it came.
+    pub text: String,
+}
+
+impl Request {
+    /// The body as JSON.
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.text).expect("a JSON body")
+    }
+
+    fn read(connection: &mut impl BufRead) -> Option<Self> {
+        let mut head = Vec::new();
+        while !head.ends_with(b"\r\n\r\n") {
+            connection.read_until(b'\n', &mut head).ok().filter(|count| *count > 0)?;
+        }
+        let mut room = [httparse::EMPTY_HEADER; 64];
+        let mut parsed = httparse::Request::new(&mut room);
+        parsed.parse(&head).ok()?;
+        let pair =
+            |header: &httparse::Header| (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into());
+        let headers: BTreeMap<String, String> = parsed.headers.iter().map(pair).collect();
+        let length = headers.get("content-length").and_then(|length| length.parse().ok()).unwrap_or(0);
+        let mut text = String::new();
+        connection.take(length).read_to_string(&mut text).ok().filter(|count| *count as u64 == length)?;
+        Some(Self { path: parsed.path?.into(), headers, text })
+    }
+}
+
+#[derive(Default)]
+struct Log {
+    script: VecDeque<Response>,
+    requests: Vec<Request>,
+}
+
+/// The server. It runs until the process ends.
+pub struct Server {
+    /// Its address, without a slash at the end.
+    pub url: String,
+    log: Arc<Mutex<Log>>,
+}
+
+impl Server {
+    /// Starts a server with no responses.
+    pub fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").expect("a port");
+        let server =
+            Self { url: format!("http://{}", listener.local_addr().expect("an address")), log: Arc::default() };
+        let log = server.log.clone();
+        std::thread::spawn(move || {
+            for connection in listener.incoming().flatten() {
+                let log = log.clone();
+                std::thread::spawn(move || serve(connection, &log));
+            }
+        });
+        server
+    }
+
+    /// Replaces the responses that are yet to be played.
+    pub fn play(&self, responses: impl IntoIterator<Item = Response>) {
+        self.log.lock().script = responses.into_iter().collect();
+    }
+
+    /// The requests so far.
+    pub fn requests(&self) -> Vec<Request> {
+        self.log.lock().requests.clone()
+    }
+
+    /// The latest request.
+    pub fn last(&self) -> Request {
+        self.log.lock().requests.last().expect("a request").clone()
+    }
+
+    /// An entry of `models.json` for this server, whose model `m` thinks and reads images.
+    pub fn provider(&self, api: &str) -> Value {
+        let model =
+            json!({ "id": "m", "reasoning": true, "input": ["text", "image"], "cost": { "input": 1, "output": 2 } });
+        json!({ "baseUrl": format!("{}/v1", self.url), "api": api, "apiKey": KEY, "models": [model] })
+    }
+}
+
+/// The key of [`Server::provider`].
+pub const KEY: &str = "test-key-5f1c9a";
+
+fn serve(connection: TcpStream, log: &Mutex<Log>) -> io::Result<()> {
+    connection.set_nodelay(true)?;
+    let mut connection = BufReader::new(connection);
+    while let Some(request) = Request::read(&mut connection) {
+        let response = {
+            let mut log = log.lock();
+            log.requests.push(request);
+            log.script.pop_front().unwrap_or_else(|| Response::failure(400, "the script has run out"))
+        };
+        if !response.send(connection.get_mut())? {
+            break;
+        }
+    }
+    Ok(())
+}

@@ -1,6 +1,6 @@
 //! From the command line to a front end.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -15,10 +15,10 @@ use pi::session::Session;
 use crate::args::{self, Args, Command, ExtCommand, OutputMode};
 use crate::console::{self, Console};
 use crate::platform::{self, Signals};
-use crate::{Distribution, ext, foreign, inputs, print, rpc};
+use crate::{Distribution, ext, foreign, inputs, print, rpc, tui};
 
 pub fn run(distribution: &Distribution) -> Result<ExitCode> {
-    let registry = Arc::new(Registry::new(distribution.extensions)?);
+    let registry = Arc::new(Registry::of_all(&[distribution.extensions, pi::extensions![crate::commands]])?);
     let args = args::parse(distribution, &registry);
     let mut stdout = platform::take_stdout()?;
     if args.version {
@@ -39,6 +39,7 @@ pub fn run(distribution: &Distribution) -> Result<ExitCode> {
     args.flag_clashes.iter().for_each(|clash| console::complain("warning", clash));
 
     let options = options(&args, distribution)?;
+    let agent_dir = options.agent_dir.clone();
     let launch =
         Launch { builder: Builder::new(registry).configure(|all| *all = options), discovers: !args.no_extensions };
     if let Some(Command::Ext(ExtCommand::Call { tool, arguments })) = &args.command {
@@ -52,6 +53,12 @@ pub fn run(distribution: &Distribution) -> Result<ExitCode> {
         return block_on(|signals| rpc::serve(launch, stdout, signals));
     }
     let prompts = inputs::prompts(&args.messages)?;
+    if !args.print && args.mode.is_none() && std::io::stdin().is_terminal() && stdout.is_terminal() {
+        let (program, keymap) = ((distribution.name, distribution.version), tui::Keymap::load(agent_dir.as_deref())?);
+        let opening = tui::Opening { program, prompts, resume: args.resume, theme: args.use_theme, keymap };
+        return block_on(|signals| tui::run(launch, opening, stdout, signals));
+    }
+    ensure!(!args.resume, "`--resume` needs a terminal: use `--continue` or `--session`");
     ensure!(!prompts.is_empty(), "there is no prompt: give one as an argument or on standard input");
     block_on(|signals| print::run(launch, prompts, args.mode == Some(OutputMode::Json), stdout, signals))
 }
@@ -127,6 +134,7 @@ fn options(args: &Args, distribution: &Distribution) -> Result<Options> {
     (resources.skills.paths, resources.skills.no_discovery) = (absolute(&args.skill)?, args.no_skills);
     (resources.templates.paths, resources.templates.no_discovery) =
         (absolute(&args.prompt_template)?, args.no_prompt_templates);
+    (resources.themes.paths, resources.themes.no_discovery) = (absolute(&args.theme)?, args.no_themes);
     Ok(options)
 }
 

@@ -72,6 +72,9 @@ pub struct Args {
     /// Continue the latest session of this folder
     #[arg(short = 'c', long = "continue", group = "start", help_heading = "Session")]
     pub continue_latest: bool,
+    /// Pick a session to continue
+    #[arg(short, long, group = "start", help_heading = "Session")]
+    pub resume: bool,
     /// Continue the session with this path or id
     #[arg(long, value_name = "PATH|ID", group = "start", help_heading = "Session")]
     pub session: Option<String>,
@@ -125,6 +128,15 @@ pub struct Args {
     /// Load no templates but those of `--prompt-template` [alias: -np]
     #[arg(long, help_heading = "Resources")]
     pub no_prompt_templates: bool,
+    /// Load a theme file, or a folder of them
+    #[arg(long, value_name = "PATH", help_heading = "Resources")]
+    pub theme: Vec<PathBuf>,
+    /// Use the theme with this name in this run
+    #[arg(long, value_name = "NAME", help_heading = "Resources")]
+    pub use_theme: Option<String>,
+    /// Load no themes but those of `--theme`
+    #[arg(long, help_heading = "Resources")]
+    pub no_themes: bool,
     /// An extension that this binary cannot load, which is refused so that a script does not run without it
     #[arg(short, long, value_name = "PATH", hide = true)]
     pub extension: Vec<PathBuf>,

@@ -2,14 +2,18 @@
 
 mod app;
 mod args;
+mod commands;
 mod console;
 mod ext;
 mod foreign;
+mod fuzzy;
 mod inputs;
+mod numbers;
 mod platform;
 mod print;
 mod records;
 mod rpc;
+mod tui;
 
 use std::process::ExitCode;
 
@@ -17,6 +21,9 @@ use std::process::ExitCode;
 pub use pi;
 #[cfg(feature = "standard")]
 pub use pi_extensions::standard;
+
+#[doc(hidden)]
+pub use crate::tui::Bench;
 
 /// Defines `main` for an agent binary with these extensions baked in.
 ///

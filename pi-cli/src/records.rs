@@ -47,8 +47,8 @@ impl Records {
 
     pub fn write_event(&self, event: &AgentEvent) {
         match event {
-            // Pi's stream has no such record.
-            AgentEvent::BranchChanged => {}
+            // Pi's stream has no such records.
+            AgentEvent::Opened { .. } | AgentEvent::BranchChanged { .. } | AgentEvent::ModelChanged => {}
             _ => self.add(event, !matches!(event, AgentEvent::MessageUpdate { .. })),
         }
     }

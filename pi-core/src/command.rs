@@ -50,6 +50,16 @@ impl Command {
     }
 }
 
+/// A key that [`shortcut`](macro@crate::shortcut) has bound.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Shortcut {
+    /// The key.
+    pub key: crate::ui::Key,
+    /// What it runs, with no text.
+    pub command: Command,
+}
+
 /// One way to complete what the user is typing.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]

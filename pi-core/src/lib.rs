@@ -27,6 +27,7 @@
 //! | Read and steer the session from an extension | [`Context`], [`ToolContext`], [`CommandContext`] |
 //! | Keep data | [`State`], [`Stored`], [`Settings`], [`Flags`] |
 //! | React to what happens | [`events`] |
+//! | Ask the user, or draw on the screen | [`ui`] |
 //! | Add models or a wire API | [`provider`](mod@provider) |
 //! | Test an extension | [`testing`] |
 //! | Run an agent inside a program | [`Agent`] |
@@ -62,12 +63,12 @@ mod tool;
 pub mod ui;
 
 pub use anyhow::{Error, Result};
-pub use pi_macros::{command, data, flags, on, params, provider, test, tool};
+pub use pi_macros::{command, data, flags, on, params, provider, render, shortcut, test, tool};
 pub use tokio_util::sync::CancellationToken;
-pub use {anyhow, schemars, serde, serde_json, tokio};
+pub use {anyhow, ratatui_core, schemars, serde, serde_json, tokio};
 
 pub use crate::agent::Agent;
-pub use crate::command::{Command, CommandInfo, CommandSource, Completion};
+pub use crate::command::{Command, CommandInfo, CommandSource, Completion, Shortcut};
 pub use crate::context::{
     CommandContext, Context, ContextUsage, Delivery, ForkPosition, Navigated, Navigation, Question, Subscription, Task,
     ToolContext,
@@ -76,6 +77,7 @@ pub use crate::extract::{Extractor, Flags, Settings, State, Stored};
 pub use crate::flags::{Flag, FlagValues};
 pub use crate::handler::{Handler, HandlerId};
 pub use crate::registry::{Bundle, Extension};
+pub use crate::runtime::catch_panic;
 pub use crate::tool::{IntoToolOutput, Params, Tool, ToolOutput};
 
 /// A boxed future that can move between threads.

@@ -69,14 +69,10 @@ impl Function {
     }
 
     /// Calls the function with `payload` and its extractors, which come from the local reference `site`.
-    /// Each extraction carries its argument's span, so that a wrong argument is reported where it stands.
     pub fn call(&self, payload: TokenStream) -> TokenStream {
         let name = &self.signature.ident;
         let payload = self.argument_types().next().map(|_| payload).into_iter();
-        let extractors = self.argument_types().skip(1).map(|ty| {
-            let site = local_at("site", ty.span());
-            quote_spanned!(ty.span()=> ::pi::__private::extract::<#ty, _>(#site)?)
-        });
+        let extractors = self.argument_types().skip(1).map(extractor);
         let arguments = payload.chain(extractors);
         let wait = self.signature.asyncness.map(|_| quote!(.await));
         quote!(#name(#(#arguments),*) #wait)
@@ -95,4 +91,10 @@ impl Function {
             ReturnType::Default => self.signature.ident.span(),
         }
     }
+}
+
+/// Extracts a `ty`. The expression has the type's span, so that a wrong argument is reported where it stands.
+pub fn extractor(ty: &Type) -> TokenStream {
+    let site = local_at("site", ty.span());
+    quote_spanned!(ty.span()=> ::pi::__private::extract::<#ty, _>(#site)?)
 }

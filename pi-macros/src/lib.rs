@@ -12,6 +12,7 @@ mod options;
 mod params;
 mod provider;
 mod registration;
+mod render;
 mod test;
 mod tool;
 
@@ -51,6 +52,32 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn command(options: TokenStream, item: TokenStream) -> TokenStream {
     function::register(options.into(), item.into(), command::expand).into()
+}
+
+/// Binds a key of the terminal UI, such as `#[pi::shortcut("ctrl+shift+x")]`, to a function.
+///
+/// All of its arguments are extractors, and it may take a `CommandContext`. Its doc comment is shown by `/hotkeys`.
+/// The keys that interrupt, exit, submit and the like cannot be taken.
+#[proc_macro_attribute]
+pub fn shortcut(options: TokenStream, item: TokenStream) -> TokenStream {
+    function::register(options.into(), item.into(), command::expand_shortcut).into()
+}
+
+/// Makes a function draw something in the conversation. It takes the data and a `&View`, and returns what converts
+/// into `Text`.
+///
+/// | Option | Data |
+/// |---|---|
+/// | `call = "tool"` | The tool's params |
+/// | `result = "tool"` | `ToolRun<Params, Details>` |
+/// | `message = "type"` | `Note<Details>` |
+/// | `entry = "type"` | The entry's data |
+///
+/// The tool may be another extension's. Of several renderers, the last in the list is used. Where the data does not
+/// fit its type, or it panics, the one before it is, and in the end the plain text.
+#[proc_macro_attribute]
+pub fn render(options: TokenStream, item: TokenStream) -> TokenStream {
+    function::register(options.into(), item.into(), render::expand).into()
 }
 
 /// Makes a function a handler of the named event.

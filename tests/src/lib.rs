@@ -2,6 +2,7 @@
 
 pub mod probe;
 pub mod replies;
+pub mod screen;
 pub mod server;
 pub mod world;
 
@@ -31,9 +32,9 @@ pub fn error_of<T>(result: pi::Result<T>) -> String {
     format!("{:#}", result.err().expect("an error"))
 }
 
-/// Waits until `condition` holds, and says whether it did within twenty seconds.
+/// Waits until `condition` holds, and says whether it did within ten seconds.
 pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
-    let deadline = Instant::now() + Duration::from_secs(20);
+    let deadline = Instant::now() + Duration::from_secs(10);
     while !condition() {
         if Instant::now() > deadline {
             return false;

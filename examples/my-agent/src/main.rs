@@ -5,5 +5,15 @@
 
 pi_cli::main! {
     name: "my-agent",
-    extensions: [pi_extensions::standard, code_stats, tool_timer, context_command, local_provider, http_search],
+    extensions: [
+        pi_extensions::standard,
+        code_stats,
+        tool_timer,
+        context_command,
+        local_provider,
+        http_search,
+        changed_files,
+        status_card,
+        questionnaire,
+    ],
 }

@@ -24,6 +24,7 @@ impl Signals {
                 let status = 128 + next().await;
                 sender.send_replace(Some(status));
                 let _ = tokio::time::timeout(PATIENCE, next()).await;
+                crate::tui::restore();
                 std::process::exit(status.into())
             })
         })?;

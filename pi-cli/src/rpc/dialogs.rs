@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pi::BoxFuture;
-use pi::ui::{Answer, Dialog, Frontend, Mode, Update};
+use pi::ui::{Answer, Dialog, Frontend, Mode, Placement, Update};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
@@ -81,6 +81,8 @@ impl Frontend for RemoteUi {
             Update::Notice { level, message } => json!({ "method": "notify", "message": message, "notifyType": level }),
             Update::Status { key, text } => json!({ "method": "setStatus", "statusKey": key, "statusText": text }),
             Update::Widget { key, placement, lines } => {
+                let is_below = matches!(placement, Placement::BelowEditor | Placement::Footer);
+                let placement = if is_below { "belowEditor" } else { "aboveEditor" };
                 json!({ "method": "setWidget", "widgetKey": key, "widgetLines": lines, "widgetPlacement": placement })
             }
             Update::Title(title) => json!({ "method": "setTitle", "title": title }),

@@ -34,6 +34,8 @@ pub struct Options {
     pub provider: Option<String>,
     /// The model, as `[provider/]model[:thinking]`.
     pub model: Option<String>,
+    /// The model to use, if there is one like it, when none is named and no provider has credentials.
+    pub fallback_model: Option<String>,
     /// A key for that model's provider.
     pub api_key: Option<String>,
     /// Providers besides those of the extensions.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use crate::ToolOutput;
-use crate::events::CompactionReason;
+use crate::events::{CompactionReason, SessionReason};
 use crate::message::{Message, Usage};
 use crate::model::ThinkingLevel;
 use crate::provider::Delta;
 use crate::session::{Compaction, Entry, Header};
+use crate::{Context, ToolOutput};
 
 /// Something that happened in an agent. Serialised, it is a record of Pi's JSON event stream.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -20,8 +20,20 @@ use crate::session::{Compaction, Entry, Header};
 pub enum AgentEvent<'a> {
     /// A session has taken over, or has been reloaded.
     Session(&'a Header),
+    /// Follows `Session`, and comes before any extension hears of it.
+    Opened {
+        #[serde(skip)]
+        context: &'a Context,
+        #[serde(skip)]
+        reason: SessionReason,
+    },
     /// The conversation has moved to another entry of the tree.
-    BranchChanged,
+    BranchChanged {
+        #[serde(skip)]
+        context: &'a Context,
+    },
+    /// Another model has been selected.
+    ModelChanged,
     /// A series of turns begins.
     AgentStart,
     /// A series of turns has ended.

@@ -147,6 +147,7 @@ async fn begin(runtime: &Arc<Runtime>, reason: SessionReason, old: Option<&Arc<R
     let previous_session_file = old.filter(|_| reason != SessionReason::Reload).and_then(|old| old.session.file());
     let mut selected = runtime.select_initial(previous.as_ref());
     runtime.publish(&AgentEvent::Session(&runtime.session.header()));
+    runtime.publish(&AgentEvent::Opened { context: &runtime.context(&HOST), reason });
     runtime.emit(|| SessionStart { reason, previous_session_file }).await;
     discover_resources(runtime, reason).await;
 

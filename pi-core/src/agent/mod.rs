@@ -152,6 +152,14 @@ impl Agent {
         self.runtime().submit(prompt, false).await
     }
 
+    /// Runs the shortcut that an extension has bound to `key`, if there is one.
+    pub async fn run_shortcut(&self, key: crate::ui::Key) -> Result<()> {
+        let Some(bound) = self.0.shared.registry.shortcuts().iter().find(|bound| bound.item.key == key) else {
+            return Ok(());
+        };
+        self.runtime().run_command(&bound.with(bound.item.command.clone()), "").await
+    }
+
     /// Waits until the agent is idle, and says how the last run went.
     pub async fn idle(&self) -> RunOutcome {
         self.runtime().activity.idle().await

@@ -38,6 +38,12 @@ pub struct Context {
     pub(crate) extension: &'static Extension,
 }
 
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context").field("extension", &self.extension.name()).finish_non_exhaustive()
+    }
+}
+
 /// How full the model's context window is.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,5 +1,6 @@
 //! The parts that messages are made of.
 
+use std::io::Read;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -56,6 +57,16 @@ impl Content {
             data: base64::engine::general_purpose::STANDARD.encode(bytes).into(),
             mime_type: mime_type.into(),
         })
+    }
+
+    /// The image that `file` holds, or `None`, with nothing consumed, if it holds something else.
+    pub fn read_image(file: &mut impl std::io::BufRead) -> Result<Option<Self>> {
+        if Self::image_type(file.fill_buf()?).is_none() {
+            return Ok(None);
+        }
+        let mut bytes = Vec::new();
+        file.take(Self::MAX_IMAGE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        Self::image(&bytes).map(Some)
     }
 
     /// The text, unless this is an image.

@@ -32,6 +32,8 @@ pub enum Item {
     Handler(Handler),
     Provider(fn() -> Result<Provided>),
     Flags(Vec<Flag>),
+    Shortcut(crate::ui::Key, Command),
+    Renderer(crate::ui::Renderer),
 }
 
 /// An entry in the catalogue of linked extensions.

@@ -14,7 +14,8 @@ pub(crate) use self::commands::CommandTable;
 pub(crate) use self::handlers::HandlerTable;
 pub(crate) use self::tools::{InstalledTool, ToolTable};
 use crate::__private::{ENTRIES, Item, Linked, Provided};
-use crate::{Command, Flag, Handler, Tool};
+use crate::ui::Renderer;
+use crate::{Command, Flag, Handler, Shortcut, Tool};
 
 /// An extension, as [`extension!`](crate::extension) declares it.
 #[derive(Debug)]
@@ -115,7 +116,7 @@ pub struct Registered<T> {
 }
 
 impl<T> Registered<T> {
-    fn with<U>(&self, item: U) -> Registered<U> {
+    pub(crate) fn with<U>(&self, item: U) -> Registered<U> {
         Registered { extension: self.extension, location: self.location, item }
     }
 
@@ -132,6 +133,8 @@ pub struct Registry {
     extensions: Vec<&'static Extension>,
     declared_tools: Vec<Registered<Arc<Tool>>>,
     flags: Vec<Registered<Flag>>,
+    shortcuts: Vec<Registered<Shortcut>>,
+    renderers: Vec<Registered<Renderer>>,
     clashes: Vec<String>,
     pub(crate) providers: Vec<Registered<Provide>>,
     pub(crate) tools: ToolTable,
@@ -142,8 +145,13 @@ pub struct Registry {
 impl Registry {
     /// Collects the registrations of `bundle`. Extensions that are linked but not listed stay out.
     pub fn new(bundle: Bundle) -> Result<Self> {
+        Self::of_all(&[bundle])
+    }
+
+    /// Like [`new`](Self::new), for several lists one after another.
+    pub fn of_all(bundles: &[Bundle]) -> Result<Self> {
         let mut extensions = Vec::new();
-        bundle.flatten_into(&mut extensions);
+        bundles.iter().for_each(|bundle| bundle.flatten_into(&mut extensions));
         for (index, second) in extensions.iter().enumerate() {
             // They would share settings and stored data.
             if let Some(first) = extensions[..index].iter().find(|first| first.name == second.name) {
@@ -164,6 +172,7 @@ impl Registry {
 
         let (mut declared_tools, mut handlers, mut providers) = (Vec::new(), Vec::new(), Vec::new());
         let (mut commands, mut flags, mut clashes) = (CommandTable::default(), Vec::new(), Vec::new());
+        let (mut shortcuts, mut renderers) = (Vec::new(), Vec::new());
         for (rank, entry) in entries {
             let source = Registered { extension: extensions[rank], location: entry.location, item: () };
             match (entry.build)() {
@@ -171,15 +180,29 @@ impl Registry {
                 Item::Command(command) => commands.add(source.with(command)),
                 Item::Handler(handler) => handlers.push(source.with(handler)),
                 Item::Provider(provide) => providers.push(source.with(provide)),
+                Item::Shortcut(key, command) => shortcuts.push(source.with(Shortcut { key, command })),
+                Item::Renderer(renderer) => renderers.push(source.with(renderer)),
                 Item::Flags(list) => flags.extend(list.into_iter().map(|flag| source.with(flag))),
             }
         }
 
         let tools = ToolTable::new(&declared_tools, &mut clashes);
         clashes.extend(handlers.iter().filter_map(|handler| misspelt_gate(handler, &tools)));
-        let flags = first_of_each_flag(flags, &mut clashes);
+        let flags = first_of_each(flags, |flag| format!("the flag `--{}`", flag.name), &mut clashes);
+        let shortcuts = first_of_each(shortcuts, |shortcut| format!("the shortcut `{}`", shortcut.key), &mut clashes);
         let handlers = HandlerTable::new(handlers);
-        Ok(Self { extensions, declared_tools, flags, clashes, providers, tools, commands, handlers })
+        Ok(Self {
+            extensions,
+            declared_tools,
+            flags,
+            shortcuts,
+            renderers,
+            clashes,
+            providers,
+            tools,
+            commands,
+            handlers,
+        })
     }
 
     /// The listed extensions, in order.
@@ -205,6 +228,16 @@ impl Registry {
     /// The flags that extensions declare.
     pub fn flags(&self) -> &[Registered<Flag>] {
         &self.flags
+    }
+
+    /// The shortcuts that extensions declare.
+    pub fn shortcuts(&self) -> &[Registered<Shortcut>] {
+        &self.shortcuts
+    }
+
+    /// The renderers. Of those for one subject, the last that fits the data is used.
+    pub fn renderers(&self) -> &[Registered<Renderer>] {
+        &self.renderers
     }
 
     /// The names of the providers and wire APIs that each provider function gives, or its error.
@@ -237,18 +270,24 @@ fn misspelt_gate(handler: &Registered<Handler>, tools: &ToolTable) -> Option<Str
     Some(format!("{} gates the tool `{gated}`, which does not exist: did you mean `{meant}`?", handler.origin()))
 }
 
-fn first_of_each_flag(declared: Vec<Registered<Flag>>, clashes: &mut Vec<String>) -> Vec<Registered<Flag>> {
-    let mut flags: Vec<Registered<Flag>> = Vec::new();
-    for flag in declared {
-        match flags.iter().find(|first| first.item.name == flag.item.name) {
+/// Keeps the first of those that `describe` words alike.
+fn first_of_each<T>(
+    declared: Vec<Registered<T>>,
+    describe: fn(&T) -> String,
+    clashes: &mut Vec<String>,
+) -> Vec<Registered<T>> {
+    let (mut kept, mut places) = (Vec::<Registered<T>>::new(), std::collections::HashMap::new());
+    for one in declared {
+        let place = *places.entry(describe(&one.item)).or_insert(kept.len());
+        match kept.get(place) {
             Some(first) => clashes.push(format!(
-                "the flag `--{}` is declared by {} and by {}: only the first gets it",
-                flag.item.name,
+                "{} is declared by {} and by {}: only the first gets it",
+                describe(&one.item),
                 first.origin(),
-                flag.origin()
+                one.origin()
             )),
-            None => flags.push(flag),
+            None => kept.push(one),
         }
     }
-    flags
+    kept
 }

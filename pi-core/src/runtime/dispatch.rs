@@ -36,6 +36,7 @@ fn describe_panic(payload: &(dyn Any + Send)) -> Error {
     Error::msg(Panic(text.unwrap_or("no message").into()))
 }
 
+/// Runs an extension's code, and turns a panic in it into an error.
 pub fn catch_panic<T>(run: impl FnOnce() -> T) -> Result<T> {
     catch_unwind(AssertUnwindSafe(run)).map_err(|payload| describe_panic(&*payload))
 }

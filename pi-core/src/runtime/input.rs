@@ -65,7 +65,7 @@ impl Runtime {
         self.publish(&AgentEvent::QueueUpdate(&self.activity.queued(false)));
     }
 
-    async fn run_command(self: &Arc<Self>, command: &Registered<Command>, arguments: &str) -> Result<()> {
+    pub async fn run_command(self: &Arc<Self>, command: &Registered<Command>, arguments: &str) -> Result<()> {
         let context = CommandContext(self.context(command.extension));
         let cancel = self.shared.commands.lock().clone();
         let running = catch_panic_async(async { (command.item.run)(arguments.into(), context).await });

@@ -54,7 +54,7 @@ impl Runtime {
         if label.is_some() {
             session.append(EntryData::Label { target_id: labelled, label })?;
         }
-        self.publish(&AgentEvent::BranchChanged);
+        self.publish(&AgentEvent::BranchChanged { context: &self.context(&super::HOST) });
         let summary = summary.map(|summary| summary.text);
         self.emit(|| SessionTree { new_leaf_id: session.leaf_id(), old_leaf_id, summary }).await;
         Ok(Some(Navigated { editor_text: prompt.map(|message| message.text()) }))

@@ -105,7 +105,8 @@ impl Runtime {
                 .map(|choice| Some(choice.model))
                 .map_err(|error| error.context("the default model in settings.json"));
         }
-        Ok(self.scoped_models().into_iter().next().or_else(|| self.models.first_usable()))
+        let fallback = || Some(self.models.choose(None, options.fallback_model.as_ref()?).ok()?.model);
+        Ok(self.scoped_models().into_iter().next().or_else(|| self.models.first_usable()).or_else(fallback))
     }
 
     /// The available models that `--models` or `enabledModels` match. Empty if neither is set.
@@ -141,6 +142,7 @@ impl Runtime {
         let wanted = self.config.core.model_thinking_levels.get(&model.full_id()).copied();
         let previous_model = self.change_selection(Some(model.clone()), wanted).await?.model;
         if previous_model.as_ref() != Some(&model) {
+            self.publish(&AgentEvent::ModelChanged);
             self.emit(|| ModelSelect { model, previous_model, source }).await;
         }
         Ok(())

@@ -123,6 +123,26 @@ impl Session {
         self.leaf_id().map(|leaf| self.branch_to(&leaf)).unwrap_or_default()
     }
 
+    /// The entries of the current branch that the latest compaction has not summarised.
+    pub fn recent_entries(&self) -> Vec<Arc<Entry>> {
+        let mut tree = self.0.lock();
+        // A summary comes first in the context, and after what it keeps in the tree.
+        let firsts: Vec<_> = tree.projection().visible().take(2).cloned().collect();
+        let is_compacted = firsts.first().is_some_and(|first| matches!(*first.message, Message::CompactionSummary(_)));
+        let is_first = |slot: &usize| !is_compacted || firsts.iter().any(|first| first.entry_id == tree.id(*slot));
+        let slots: Vec<_> = tree.branch().into_iter().skip_while(|slot| !is_first(slot)).collect();
+        slots.into_iter().filter_map(|slot| tree.load(slot)).collect()
+    }
+
+    /// The session's name, or failing that the text of its first prompt.
+    pub fn title(&self) -> Option<String> {
+        self.name().or_else(|| {
+            let mut tree = self.0.lock();
+            let mut messages = tree.slots_of(Kind::Message).into_iter().filter_map(|slot| tree.load(slot)?.message());
+            messages.find(|message| matches!(**message, Message::User(_))).map(|prompt| prompt.text())
+        })
+    }
+
     /// The entries from the root to the one with this id.
     pub fn branch_to(&self, id: &str) -> Vec<Arc<Entry>> {
         let mut tree = self.0.lock();

@@ -150,6 +150,19 @@ impl Test {
         self
     }
 
+    /// Adds keys, separated by spaces, for the user to press in custom components. One that needs more is dismissed.
+    ///
+    /// # Panics
+    ///
+    /// If a word is no key.
+    pub fn press(&self, keys: &str) -> &Self {
+        self.user
+            .keys
+            .lock()
+            .extend(keys.split(' ').map(|name| crate::ui::Key::parse(name).expect("the name of a key")));
+        self
+    }
+
     /// Has the user leave the next dialog open, for a test of a time-out or an abort.
     pub fn leave_unanswered(&self) -> &Self {
         self.user.answers.lock().push_back(None);

@@ -5,20 +5,22 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::BoxFuture;
-use crate::ui::{Answer, Dialog, Frontend, Update};
+use crate::ui::{Answer, Dialog, Frontend, Key, Step, Update, Visual};
+use crate::{BoxFuture, Extension};
 
+#[derive(Default)]
 pub struct ScriptedUser {
     has_ui: bool,
     /// `None` leaves a dialog open.
     pub answers: Mutex<VecDeque<Option<Answer>>>,
+    pub keys: Mutex<VecDeque<Key>>,
     pub dialogs: Mutex<Vec<Dialog>>,
     pub updates: Mutex<Vec<Update>>,
 }
 
 impl ScriptedUser {
     pub fn new(has_ui: bool) -> Self {
-        Self { has_ui, answers: Mutex::default(), dialogs: Mutex::default(), updates: Mutex::default() }
+        Self { has_ui, ..Self::default() }
     }
 }
 
@@ -37,6 +39,14 @@ impl Frontend for ScriptedUser {
 
     fn show(&self, update: Update) {
         self.updates.lock().push(update);
+    }
+
+    fn change(&self, _: &'static Extension, visual: Visual) {
+        let Visual::Modal(mut modal) = visual else { return };
+        self.dialogs.lock().push(Dialog::Custom { title: modal.title });
+        while let Some(key) = { self.keys.lock().pop_front() }
+            && modal.component.key(key) != Step::Done(())
+        {}
     }
 
     fn editor_text(&self) -> String {

@@ -4,24 +4,38 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::{Answer, Dialog};
+use super::{Answer, Dialog, Interactive, Modal, Visual};
 use crate::events::{UiPromptEnd, UiPromptStart};
 use crate::runtime::Runtime;
 use crate::{BoxFuture, CancellationToken, Context};
 
+type Open<T> = Box<dyn for<'a> FnOnce(&'a Context, &'a Dialog, Option<Duration>) -> BoxFuture<'a, T> + Send>;
+
 /// A dialog, which is shown when it is awaited.
 #[must_use = "a dialog is shown only when it is awaited"]
 pub struct Ask<T> {
-    runtime: Arc<Runtime>,
+    context: Context,
     dialog: Dialog,
     timeout: Option<Duration>,
     cancel: CancellationToken,
-    read: fn(Option<Answer>) -> T,
+    open: Open<T>,
 }
 
-impl<T> Ask<T> {
-    pub(super) fn new(context: &Context, dialog: Dialog, read: fn(Option<Answer>) -> T) -> Self {
-        Self { runtime: context.runtime.clone(), dialog, timeout: None, cancel: CancellationToken::new(), read }
+impl<T: 'static> Ask<T> {
+    pub(super) fn new(context: &Context, dialog: Dialog, read: fn(&Dialog, Option<Answer>) -> T) -> Self {
+        Self::opening(
+            context,
+            dialog,
+            Box::new(move |context, dialog, timeout| {
+                Box::pin(
+                    async move { read(dialog, context.runtime.shared.frontend.ask(dialog.clone(), timeout).await) },
+                )
+            }),
+        )
+    }
+
+    fn opening(context: &Context, dialog: Dialog, open: Open<T>) -> Self {
+        Self { context: context.clone(), dialog, timeout: None, cancel: CancellationToken::new(), open }
     }
 
     /// Gives "no answer" if the user takes longer than this.
@@ -34,39 +48,66 @@ impl<T> Ask<T> {
         Self { cancel: token, ..self }
     }
 
-    async fn answer(&self) -> Option<Answer> {
-        let (runtime, frontend) = (&self.runtime, &self.runtime.shared.frontend);
-        if !frontend.has_ui() || runtime.is_retired() || self.cancel.is_cancelled() {
-            return None;
+    /// Has a list start with this option highlighted.
+    pub fn starting_at(mut self, index: usize) -> Self {
+        if let Dialog::Select { selected, .. } = &mut self.dialog {
+            *selected = index;
         }
-        let _waiting = Waiting::begin(runtime, &self.dialog);
-        let answer = tokio::select! {
-            answer = frontend.ask(self.dialog.clone(), self.timeout) => answer?,
-            () = tokio::time::sleep(self.timeout.unwrap_or(Duration::MAX)) => return None,
-            () = self.cancel.cancelled() => return None,
-            () = runtime.lifetime.cancelled() => return None,
-        };
-        match (&self.dialog, &answer) {
-            (Dialog::Select { options, .. }, Answer::Text(choice)) if !options.contains(choice) => None,
-            _ => Some(answer),
-        }
+        self
     }
 }
 
-impl<T: 'static> IntoFuture for Ask<T> {
+impl<T: Send + 'static> Ask<Option<T>> {
+    pub(super) fn custom(
+        context: &Context,
+        title: String,
+        component: impl Interactive<Output = T>,
+        is_overlay: bool,
+    ) -> Self {
+        Self::opening(
+            context,
+            Dialog::Custom { title },
+            Box::new(move |context, dialog, _| {
+                let (modal, value) = Modal::new(dialog.title(), component, is_overlay);
+                context.runtime.shared.frontend.change(context.extension, Visual::Modal(modal));
+                Box::pin(value)
+            }),
+        )
+    }
+}
+
+/// The default value is "no answer".
+impl<T: Default + 'static> IntoFuture for Ask<T> {
     type Output = T;
     type IntoFuture = BoxFuture<'static, T>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(async move { (self.read)(self.answer().await) })
+        let Self { context, dialog, timeout, cancel, open } = self;
+        Box::pin(async move {
+            if !context.has_ui() || context.is_stale() || cancel.is_cancelled() {
+                return T::default();
+            }
+            let _waiting = Waiting::begin(&context.runtime, &dialog);
+            let interruption = async {
+                tokio::select! {
+                    () = tokio::time::sleep(timeout.unwrap_or(Duration::MAX)) => {}
+                    () = cancel.cancelled() => {}
+                    () = context.runtime.lifetime.cancelled() => {}
+                }
+            };
+            tokio::select! {
+                answer = open(&context, &dialog, timeout) => answer,
+                () = interruption => T::default(),
+            }
+        })
     }
 }
 
 /// Counts a dialog as open for as long as it lives.
-pub(super) struct Waiting<'a>(&'a Arc<Runtime>, &'a Dialog);
+struct Waiting<'a>(&'a Arc<Runtime>, &'a Dialog);
 
 impl<'a> Waiting<'a> {
-    pub(super) fn begin(runtime: &'a Arc<Runtime>, dialog: &'a Dialog) -> Self {
+    fn begin(runtime: &'a Arc<Runtime>, dialog: &'a Dialog) -> Self {
         if runtime.open_dialogs.fetch_add(1, Ordering::Relaxed) == 0 {
             runtime.emit_detached(|| UiPromptStart { dialog: dialog.clone() });
         }
@@ -76,6 +117,8 @@ impl<'a> Waiting<'a> {
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
+        // A dialog that was withdrawn has to leave the screen.
+        self.0.shared.frontend.change(&crate::runtime::HOST, Visual::Redraw);
         if self.0.open_dialogs.fetch_sub(1, Ordering::Relaxed) == 1 {
             self.0.emit_detached(|| UiPromptEnd { dialog: self.1.clone() });
         }

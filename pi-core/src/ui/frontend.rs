@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::BoxFuture;
+use super::Visual;
+use crate::{BoxFuture, Extension};
 
 /// How the agent is being run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,6 +44,11 @@ pub trait Frontend: Send + Sync + 'static {
     /// Shows something that needs no answer.
     fn show(&self, update: Update);
 
+    /// Changes the screen for an extension. A front end that has none drops the change.
+    fn change(&self, extension: &'static Extension, visual: Visual) {
+        let _ = (extension, visual);
+    }
+
     /// What is in the user's editor.
     fn editor_text(&self) -> String {
         String::new()
@@ -62,13 +68,25 @@ impl Frontend for NoFrontend {
 #[expect(missing_docs, reason = "the fields are the arguments of the methods of `Ui`")]
 pub enum Dialog {
     /// Choose one of the options.
-    Select { title: String, options: Vec<String> },
+    Select {
+        title: String,
+        options: Vec<String>,
+        #[serde(skip)]
+        selected: usize,
+    },
     /// Yes or no.
     Confirm { title: String, message: String },
     /// One line of text.
-    Input { title: String, placeholder: String },
+    Input {
+        title: String,
+        placeholder: String,
+        #[serde(skip)]
+        is_secret: bool,
+    },
     /// Several lines of text.
     Editor { title: String, prefill: String },
+    /// An extension's own component. It reaches the front end through `change`, and never through `ask`.
+    Custom { title: String },
 }
 
 impl Dialog {
@@ -77,7 +95,8 @@ impl Dialog {
         let (Self::Select { title, .. }
         | Self::Confirm { title, .. }
         | Self::Input { title, .. }
-        | Self::Editor { title, .. }) = self;
+        | Self::Editor { title, .. }
+        | Self::Custom { title }) = self;
         title
     }
 }
@@ -87,13 +106,24 @@ impl Dialog {
 pub enum Answer {
     /// The option that was chosen, or the text that was typed.
     Text(String),
+    /// The place of the option that was chosen.
+    Chosen(usize),
     /// Yes or no.
     Confirmed(bool),
 }
 
 impl Answer {
-    pub(super) fn text(answer: Option<Self>) -> Option<String> {
+    pub(super) fn text(_: &Dialog, answer: Option<Self>) -> Option<String> {
         if let Some(Self::Text(text)) = answer { Some(text) } else { None }
+    }
+
+    /// The option of a list that the answer names, if it names one.
+    pub(super) fn option(dialog: &Dialog, answer: Option<Self>) -> Option<(usize, &String)> {
+        let Dialog::Select { options, .. } = dialog else { return None };
+        options.iter().enumerate().find(|(index, option)| match &answer {
+            Some(Self::Text(text)) => text == *option,
+            other => *other == Some(Self::Chosen(*index)),
+        })
     }
 }
 
@@ -139,12 +169,17 @@ pub enum Level {
 }
 
 /// Where a widget goes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Placement {
     /// Above the editor.
     #[default]
     AboveEditor,
     /// Below the editor.
     BelowEditor,
+    /// At the top of the conversation, in place of the greeting.
+    Header,
+    /// In place of the footer.
+    Footer,
+    /// In place of the indicator that the agent is working. It has one line.
+    Working,
 }

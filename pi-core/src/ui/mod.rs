@@ -1,10 +1,27 @@
-//! Dialogs and notices, which work the same under every front end.
+//! Dialogs and notices, which work the same under every front end, and the parts of the terminal UI that extensions
+//! draw. The types for text and style are ratatui's.
 
 mod ask;
+mod component;
 mod frontend;
+mod key;
+mod modal;
+mod renderer;
+mod screen;
+mod theme;
+
+pub use ratatui_core::layout::Position;
+pub use ratatui_core::style::{Color, Style, Stylize};
+pub use ratatui_core::text::{Line, Span, Text};
 
 pub use self::ask::Ask;
+pub use self::component::{Component, Editor, Interactive, Step, View};
 pub use self::frontend::{Answer, Dialog, Frontend, Level, Mode, NoFrontend, Placement, Update};
+pub use self::key::{Key, KeyCode};
+pub use self::modal::Modal;
+pub use self::renderer::{Note, Renderer, Subject, ToolRun};
+pub use self::screen::{Completer, Visual};
+pub use self::theme::{Role, Theme};
 use crate::Context;
 
 /// An extension's way to the user, from [`Context::ui`].
@@ -15,25 +32,47 @@ use crate::Context;
 pub struct Ui<'a>(pub(crate) &'a Context);
 
 impl Ui<'_> {
-    /// Asks the user to choose one of `options`.
+    /// Asks the user to choose one of `options`. Further lines of the title are shown below it, and what follows a tab
+    /// in an option is shown as its description.
     pub fn select(
         self,
         title: impl Into<String>,
         options: impl IntoIterator<Item = impl Into<String>>,
     ) -> Ask<Option<String>> {
-        let options = options.into_iter().map(Into::into).collect();
-        Ask::new(self.0, Dialog::Select { title: title.into(), options }, Answer::text)
+        Ask::new(self.0, list(title, options), |list, answer| Some(Answer::option(list, answer)?.1.clone()))
+    }
+
+    /// Like [`select`](Self::select), but gives the option's place in the list.
+    pub fn choose(
+        self,
+        title: impl Into<String>,
+        options: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Ask<Option<usize>> {
+        Ask::new(self.0, list(title, options), |list, answer| Some(Answer::option(list, answer)?.0))
     }
 
     /// Asks a question. Anything but a yes is `false`.
     pub fn confirm(self, title: impl Into<String>, message: impl Into<String>) -> Ask<bool> {
         let dialog = Dialog::Confirm { title: title.into(), message: message.into() };
-        Ask::new(self.0, dialog, |answer| answer == Some(Answer::Confirmed(true)))
+        Ask::new(self.0, dialog, |_, answer| answer == Some(Answer::Confirmed(true)))
     }
 
     /// Asks for one line of text.
     pub fn input(self, title: impl Into<String>, placeholder: impl Into<String>) -> Ask<Option<String>> {
-        Ask::new(self.0, Dialog::Input { title: title.into(), placeholder: placeholder.into() }, Answer::text)
+        Ask::new(
+            self.0,
+            Dialog::Input { title: title.into(), placeholder: placeholder.into(), is_secret: false },
+            Answer::text,
+        )
+    }
+
+    /// Asks for one line of text that the terminal UI does not show.
+    pub fn secret(self, title: impl Into<String>) -> Ask<Option<String>> {
+        Ask::new(
+            self.0,
+            Dialog::Input { title: title.into(), placeholder: String::new(), is_secret: true },
+            Answer::text,
+        )
     }
 
     /// Lets the user edit a text of several lines.
@@ -108,4 +147,8 @@ impl Ui<'_> {
             self.0.runtime.shared.frontend.show(update);
         }
     }
+}
+
+fn list(title: impl Into<String>, options: impl IntoIterator<Item = impl Into<String>>) -> Dialog {
+    Dialog::Select { title: title.into(), options: options.into_iter().map(Into::into).collect(), selected: 0 }
 }

@@ -7,6 +7,7 @@ use pi::message::ShellResult;
 use pi::prelude::*;
 use pi::process::Running;
 use pi::tokio::time::{MissedTickBehavior, interval, sleep};
+use pi::ui::{Line, Role, Stylize, Text, ToolRun, View};
 
 pi::extension!("bash");
 
@@ -87,4 +88,21 @@ fn describe(result: ShellResult, limit: Duration) -> ToolOutput {
     let details =
         result.full_output_path.map_or(Value::Null, |path| json!({ "fullOutputPath": path.to_string_lossy() }));
     if is_error { ToolOutput::error(text) } else { ToolOutput::text(text) }.details(details)
+}
+
+#[pi::render(call = "bash")]
+fn show_call(params: BashParams, view: &View) -> Line<'static> {
+    Line::from(vec![view.span(Role::ToolTitle, "$ ").bold(), view.span(Role::Accent, params.command)])
+}
+
+/// The end of the output is where a command says how it went.
+#[pi::render(result = "bash")]
+fn show_result(run: ToolRun<BashParams>, view: &View) -> Text<'static> {
+    let lines = view.lines(Role::ToolOutput, &run.text).filter(|line| view.is_expanded || line.width() > 0);
+    let mut lines: Vec<_> = lines.collect();
+    let hidden = if view.is_expanded { 0 } else { lines.len().saturating_sub(5) };
+    if hidden > 1 {
+        lines.splice(..hidden, [view.span(Role::Dim, format!("… {hidden} earlier lines")).into()]);
+    }
+    lines.into()
 }

@@ -1,6 +1,7 @@
 //! The tool `find`.
 
 use pi::prelude::*;
+use pi::ui::{Line, View};
 
 use super::listing::Listing;
 use super::walk::walk;
@@ -34,4 +35,9 @@ async fn find(params: FindParams, ctx: ToolContext) -> Result<String> {
         Ok(listing.finish("No path matches."))
     })
     .await
+}
+
+#[pi::render(call = "find")]
+fn show_call(params: FindParams, view: &View) -> Line<'static> {
+    super::show::call(view, "find", params.pattern, [params.path.map(|path| format!("in {path}"))])
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use pi::prelude::*;
+use pi::ui::{Line, View};
 
 use super::listing::Listing;
 use super::walk::walk;
@@ -102,4 +103,9 @@ impl Sink for Lines<'_> {
     fn context(&mut self, _: &Searcher, near: &SinkContext) -> io::Result<bool> {
         self.add(near.line_number(), near.bytes(), false)
     }
+}
+
+#[pi::render(call = "grep")]
+fn show_call(params: GrepParams, view: &View) -> Line<'static> {
+    super::show::call(view, "grep", params.pattern, [params.path.map(|path| format!("in {path}")), params.glob])
 }

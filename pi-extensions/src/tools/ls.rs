@@ -1,6 +1,7 @@
 //! The tool `ls`.
 
 use pi::prelude::*;
+use pi::ui::{Line, View};
 
 use super::listing::Listing;
 
@@ -32,4 +33,9 @@ async fn ls(params: LsParams, ctx: ToolContext) -> Result<String> {
         Ok(listing.finish("The folder is empty."))
     })
     .await
+}
+
+#[pi::render(call = "ls")]
+fn show_call(params: LsParams, view: &View) -> Line<'static> {
+    super::show::call(view, "ls", params.path.unwrap_or_else(|| ".".into()), [])
 }

@@ -16,6 +16,8 @@ pub mod ls;
 mod paths;
 #[cfg(feature = "read")]
 pub mod read;
+#[cfg(any(feature = "read", feature = "edit", feature = "write", feature = "grep", feature = "find", feature = "ls"))]
+mod show;
 #[cfg(any(feature = "grep", feature = "find"))]
 mod walk;
 #[cfg(feature = "write")]

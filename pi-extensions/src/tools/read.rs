@@ -7,6 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use pi::CancellationToken;
 use pi::prelude::*;
 use pi::text::{MAX_OUTPUT_BYTES, MAX_OUTPUT_LINES};
+use pi::ui::{Line, View};
 
 pi::extension!("read");
 
@@ -38,10 +39,8 @@ async fn read(params: ReadParams, ctx: ToolContext) -> Result<ToolOutput> {
 
 fn read_file(path: &Path, params: &ReadParams, cancel: &CancellationToken) -> Result<ToolOutput> {
     let mut file = BufReader::new(pi::fs::open_regular(path)?);
-    if let Some(kind) = Content::image_type(file.fill_buf()?) {
-        let mut bytes = Vec::new();
-        file.take(Content::MAX_IMAGE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        return Ok(ToolOutput::new([Content::text(format!("{} ({kind})", params.path)), Content::image(&bytes)?]));
+    if let Some(image) = Content::read_image(&mut file)? {
+        return Ok(ToolOutput::new([Content::text(format!("The image {}:", params.path)), image]));
     }
     let mut text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file));
     let first = params.offset.unwrap_or(1).max(1);
@@ -77,4 +76,11 @@ fn present(page: &[u8], has_more: bool, first: u64, limit: usize) -> String {
         }
         (_, shown) => shown.into(),
     }
+}
+
+#[pi::render(call = "read")]
+fn show_call(params: ReadParams, view: &View) -> Line<'static> {
+    let details =
+        [params.offset.map(|line| format!("from line {line}")), params.limit.map(|count| format!("({count} lines)"))];
+    super::show::call(view, "read", params.path, details)
 }

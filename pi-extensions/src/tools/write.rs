@@ -1,6 +1,7 @@
 //! The tool `write`.
 
 use pi::prelude::*;
+use pi::ui::{Line, Role, Text, ToolRun, View};
 
 pi::extension!("write");
 
@@ -29,4 +30,17 @@ async fn write(params: WriteParams, ctx: ToolContext) -> Result<String> {
         Ok(format!("Wrote {} bytes to {}.", params.content.len(), params.path))
     })
     .await
+}
+
+#[pi::render(call = "write")]
+fn show_call(params: WriteParams, view: &View) -> Line<'static> {
+    super::show::call(view, "write", params.path, [Some(format!("({} lines)", params.content.lines().count()))])
+}
+
+#[pi::render(result = "write")]
+fn show_result(run: ToolRun<WriteParams>, view: &View) -> Text<'static> {
+    match run.is_error {
+        true => view.lines(Role::Error, &run.text).collect(),
+        false => view.lines(Role::ToolOutput, &run.params.content).take_while(|_| view.is_expanded).collect(),
+    }
 }

@@ -12,6 +12,7 @@ mod runner;
 mod schemas;
 mod sessions;
 mod tools;
+mod tui;
 mod wire;
 
 /// The code in the README and the docs, as `build.rs` gathers it.
@@ -30,7 +31,7 @@ mod prelude {
 
     pub const TRANSIENT: pi::provider::ErrorKind = pi::provider::ErrorKind::Transient { retry_after: None };
 
-    /// A world for the binary in `src/agent.rs`.
+    /// A world for the binary in `src/agent`.
     pub fn world() -> World {
         World::new(env!("CARGO_BIN_EXE_test-agent"))
     }

@@ -2,6 +2,7 @@
 
 mod diff;
 mod replace;
+mod show;
 mod view;
 
 use std::path::Path;

@@ -1,5 +1,7 @@
 //! The binary that the tests run: the standard extensions, and some that misbehave on request.
 
+mod visuals;
+
 mod fixture {
     use pi::prelude::*;
     use pi_tests::probe::Echo;
@@ -53,5 +55,5 @@ mod bystander {
 
 pi_cli::main! {
     name: "test-agent",
-    extensions: [pi_extensions::standard, pi_tests::probe, fixture],
+    extensions: [pi_extensions::standard, pi_tests::probe, fixture, visuals, changed_files, status_card, questionnaire],
 }

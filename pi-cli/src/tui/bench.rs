@@ -1,0 +1,49 @@
+//! The screen without a terminal, for the benchmarks.
+
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
+
+use pi::agent::{AgentEvent, Builder};
+use pi::ratatui_core::buffer::Buffer;
+use pi::ratatui_core::layout::Rect;
+
+use super::app::App;
+use super::bridge::{Bridge, Job};
+use super::transcript::Scroll;
+use super::{Opening, feed};
+
+/// A screen of 120 by 40 cells. It is no public API.
+pub struct Bench {
+    app: App,
+    jobs: Receiver<Job>,
+    shown: Buffer,
+}
+
+impl Bench {
+    /// A screen that follows the agent of `builder`.
+    pub fn attach(builder: Builder) -> (Self, Builder) {
+        let (bridge, jobs) = Bridge::new();
+        let (app, shown) = (App::new(Opening::default(), bridge.clone()), Buffer::empty(Rect::new(0, 0, 120, 40)));
+        let builder = builder.frontend(Arc::new(bridge.clone())).on_event(move |event| feed::forward(event, &bridge));
+        (Self { app, jobs, shown }, builder)
+    }
+
+    /// Sends an event as the agent would.
+    pub fn event(&self, event: &AgentEvent) {
+        feed::forward(event, &self.app.bridge);
+    }
+
+    /// Scrolls by this many rows.
+    pub fn scroll(&mut self, rows: isize) {
+        self.app.transcript.viewport.scroll(Scroll::Rows(rows));
+    }
+
+    /// Applies what has happened, draws a frame, and counts the cells that a terminal would be sent.
+    pub fn frame(&mut self) -> usize {
+        self.jobs.try_iter().for_each(|job| job(&mut self.app));
+        let mut next = Buffer::empty(self.shown.area);
+        self.app.draw(&mut next);
+        let before = std::mem::replace(&mut self.shown, next);
+        before.diff(&self.shown).len()
+    }
+}

@@ -1,0 +1,126 @@
+//! Parts of the screen that extensions draw.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use ratatui_core::buffer::{Buffer, CellWidth};
+use ratatui_core::layout::{Position, Rect};
+use ratatui_core::text::{Line, Span, Text};
+use ratatui_core::widgets::Widget;
+
+use super::{Key, Role, Theme};
+
+/// What a component or a renderer is drawing for.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct View<'a> {
+    /// The columns that it has.
+    pub width: u16,
+    /// The rows that it has at most.
+    pub height: u16,
+    /// The colours.
+    pub theme: &'a Theme,
+    /// Whether the user has asked to see tools' output in full.
+    pub is_expanded: bool,
+    /// How long the agent has been working. While it works, the screen is drawn ten times a second.
+    pub elapsed: Duration,
+}
+
+impl<'a> View<'a> {
+    /// A view of this size, for a front end or a test.
+    pub fn new(width: u16, height: u16, theme: &'a Theme) -> Self {
+        Self { width, height, theme, is_expanded: false, elapsed: Duration::ZERO }
+    }
+
+    /// `text` in the style of a role.
+    pub fn span(&self, role: Role, text: impl Into<Cow<'static, str>>) -> Span<'static> {
+        self.theme.span(role, text)
+    }
+
+    /// Each line of `text` in the style of a role.
+    pub fn lines<'t>(&self, role: Role, text: &'t str) -> impl DoubleEndedIterator<Item = Line<'static>> + use<'t> {
+        let style = self.theme.style(role);
+        text.lines().map(move |line| Span::styled(line.to_owned(), style).into())
+    }
+
+    /// Any ratatui widget, drawn at the full width and this height.
+    pub fn widget(&self, widget: impl Widget, height: u16) -> Text<'static> {
+        let mut buffer = Buffer::empty(Rect::new(0, 0, self.width, height.min(self.height)));
+        widget.render(buffer.area, &mut buffer);
+        let row = |y| {
+            let mut x = 0;
+            std::iter::from_fn(|| {
+                let cell = buffer.cell((x, y))?;
+                x = x.saturating_add(cell.symbol().cell_width().max(1));
+                Some(Span::styled(cell.symbol().to_owned(), cell.style()))
+            })
+            .collect::<Line>()
+        };
+        (0..buffer.area.height).map(row).collect()
+    }
+}
+
+/// Something on the screen. A closure from a [`View`] to `Text` is one.
+///
+/// It is asked for its lines in each frame, on the screen's own thread, so it must be quick. Lines are clipped to the
+/// view, and control characters in them are made harmless. One that panics is removed and reported.
+pub trait Component: Send + 'static {
+    /// The lines to show.
+    fn render(&mut self, view: &View) -> Text<'static>;
+}
+
+impl<F: FnMut(&View) -> Text<'static> + Send + 'static> Component for F {
+    fn render(&mut self, view: &View) -> Text<'static> {
+        self(view)
+    }
+}
+
+/// A component that takes keys and ends with a value.
+pub trait Interactive: Component {
+    /// What it ends with.
+    type Output: Send + 'static;
+
+    /// Takes a key.
+    fn key(&mut self, key: Key) -> Step<Self::Output>;
+
+    /// Takes pasted text.
+    fn paste(&mut self, text: &str) {
+        let _ = text;
+    }
+
+    /// Where the terminal's cursor goes, within the lines that were last rendered.
+    fn cursor(&self) -> Option<Position> {
+        None
+    }
+}
+
+/// What came of a key.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Step<T> {
+    /// It was used.
+    Handled,
+    /// It was not, and keeps its usual meaning. So Esc dismisses a dialog that ignores it.
+    Ignored,
+    /// The component has finished.
+    Done(T),
+}
+
+impl<T> Step<T> {
+    /// Changes the value of `Done`.
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Step<U> {
+        match self {
+            Self::Handled => Step::Handled,
+            Self::Ignored => Step::Ignored,
+            Self::Done(value) => Step::Done(change(value)),
+        }
+    }
+}
+
+/// A replacement for the editor. `Step::Done` submits its text, and the editor stays.
+pub trait Editor: Interactive<Output = String> {
+    /// The draft.
+    fn text(&self) -> String;
+
+    /// Replaces the draft.
+    fn set_text(&mut self, text: &str);
+}

@@ -1,0 +1,85 @@
+//! The colours of the terminal UI.
+
+use std::borrow::Cow;
+
+use ratatui_core::style::Style;
+use ratatui_core::text::Span;
+
+macro_rules! roles {
+    ($($role:ident = $key:literal, $doc:literal;)*) => {
+        /// What a piece of text is for, which decides its colour.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum Role {
+            $(#[doc = concat!($doc, ": `", $key, "` in a theme file.")] $role,)*
+        }
+
+        impl Role {
+            const ALL: &[Self] = &[$(Self::$role),*];
+
+            /// Its key in a theme file.
+            pub fn key(self) -> &'static str {
+                [$($key),*][self as usize]
+            }
+        }
+    };
+}
+
+roles! {
+    Accent = "accent", "What stands out";
+    Border = "border", "The frame of a dialog";
+    BorderMuted = "borderMuted", "Quiet rules";
+    Success = "success", "What went well";
+    Error = "error", "What failed";
+    Warning = "warning", "What may be wrong";
+    Text = "text", "Ordinary text";
+    Muted = "muted", "Text that matters less";
+    Dim = "dim", "Hints";
+    ThinkingText = "thinkingText", "The model's reasoning";
+    SelectedBg = "selectedBg", "The background of the chosen row";
+    UserMessageBg = "userMessageBg", "The background of a prompt";
+    UserMessageText = "userMessageText", "A prompt";
+    CustomMessageLabel = "customMessageLabel", "The heading of an extension's message";
+    ToolTitle = "toolTitle", "A tool's name";
+    ToolOutput = "toolOutput", "A tool's output";
+    DiffAdded = "toolDiffAdded", "An added line";
+    DiffRemoved = "toolDiffRemoved", "A removed line";
+    DiffContext = "toolDiffContext", "An unchanged line";
+    Heading = "mdHeading", "A heading";
+    Link = "mdLink", "A link's text";
+    LinkUrl = "mdLinkUrl", "A link's address";
+    Code = "mdCode", "Code within a line";
+    CodeBlock = "mdCodeBlock", "A block of code in no known language";
+    Quote = "mdQuote", "A quotation";
+    ListBullet = "mdListBullet", "A list's marks";
+    SyntaxComment = "syntaxComment", "Comments";
+    SyntaxKeyword = "syntaxKeyword", "Keywords";
+    SyntaxFunction = "syntaxFunction", "Functions";
+    SyntaxVariable = "syntaxVariable", "Variables";
+    SyntaxString = "syntaxString", "Strings";
+    SyntaxNumber = "syntaxNumber", "Numbers and constants";
+    SyntaxType = "syntaxType", "Types";
+    SyntaxOperator = "syntaxOperator", "Operators";
+    BashMode = "bashMode", "The editor, when it holds a shell command";
+}
+
+/// A style for each [`Role`]. The default has no colours.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Theme(Vec<Style>);
+
+impl Theme {
+    /// A theme with the style that `style_of` gives each role.
+    pub fn new<E>(style_of: impl FnMut(Role) -> Result<Style, E>) -> Result<Self, E> {
+        Role::ALL.iter().copied().map(style_of).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// The style of a role.
+    pub fn style(&self, role: Role) -> Style {
+        self.0.get(role as usize).copied().unwrap_or_default()
+    }
+
+    /// `text` in the style of a role.
+    pub fn span(&self, role: Role, text: impl Into<Cow<'static, str>>) -> Span<'static> {
+        Span::styled(text, self.style(role))
+    }
+}

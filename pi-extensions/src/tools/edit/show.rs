@@ -1,0 +1,68 @@
+//! An edit on the screen: its diff, with line numbers and the changed words marked.
+
+use pi::ui::{Line, Role, Stylize, Text, ToolRun, View};
+use similar::{ChangeTag, TextDiff};
+
+use super::EditParams;
+
+#[pi::data]
+struct Details {
+    diff: String,
+}
+
+#[pi::render(call = "edit")]
+fn call(params: EditParams, view: &View) -> Line<'static> {
+    crate::tools::show::call(view, "edit", params.path, [])
+}
+
+#[pi::render(result = "edit")]
+fn result(run: ToolRun<pi::serde_json::Value, Details>, view: &View) -> Text<'static> {
+    let rows: Vec<_> = run.details.diff.lines().map(Row::parse).collect();
+    let runs: Vec<_> = rows.chunk_by(|a, b| a.sign() == b.sign()).collect();
+    let mut lines = Vec::new();
+    for (index, run) in runs.iter().enumerate() {
+        // Lines are compared one to one where as many were removed as were added.
+        let counterpart = match run[0].sign() {
+            '-' => runs.get(index + 1).filter(|next| next[0].sign() == '+'),
+            '+' => runs[..index].last().filter(|previous| previous[0].sign() == '-'),
+            _ => None,
+        };
+        let counterpart = counterpart.filter(|other| other.len() == run.len());
+        lines.extend(run.iter().enumerate().map(|(at, row)| row.show(counterpart.map(|other| other[at].text), view)));
+    }
+    lines.into()
+}
+
+struct Row<'a> {
+    /// The sign and the line number.
+    margin: &'a str,
+    text: &'a str,
+}
+
+impl<'a> Row<'a> {
+    fn parse(line: &'a str) -> Self {
+        let rest = line.trim_start_matches(['+', '-']).trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
+        Self { margin: &line[..line.len() - rest.len()], text: rest }
+    }
+
+    fn sign(&self) -> char {
+        self.margin.chars().next().unwrap_or(' ')
+    }
+
+    fn show(&self, counterpart: Option<&str>, view: &View) -> Line<'static> {
+        let role = match self.sign() {
+            '+' => Role::DiffAdded,
+            '-' => Role::DiffRemoved,
+            _ => Role::DiffContext,
+        };
+        let words = TextDiff::configure()
+            .deadline(super::diff::deadline())
+            .diff_unicode_words(counterpart.unwrap_or(self.text), self.text);
+        let own = words.iter_all_changes().filter(|change| change.tag() != ChangeTag::Delete);
+        let spans = own.map(|change| match view.span(role, change.value().to_owned()) {
+            span if change.tag() == ChangeTag::Insert && words.ratio() > 0.3 => span.reversed(),
+            span => span,
+        });
+        [view.span(role, self.margin.to_owned())].into_iter().chain(spans).collect()
+    }
+}

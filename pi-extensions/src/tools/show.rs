@@ -1,0 +1,17 @@
+//! How the base tools look on the screen.
+
+use pi::ui::{Line, Role, Stylize, View};
+
+/// The line of a call: the tool, what it works on, and details that matter less.
+pub fn call(
+    view: &View,
+    tool: &'static str,
+    subject: String,
+    details: impl IntoIterator<Item = Option<String>>,
+) -> Line<'static> {
+    let details = details.into_iter().flatten().map(|detail| view.span(Role::Muted, format!(" {detail}")));
+    [view.span(Role::ToolTitle, tool).bold(), view.span(Role::Accent, format!(" {subject}"))]
+        .into_iter()
+        .chain(details)
+        .collect()
+}

@@ -1,0 +1,156 @@
+//! A binary in a pseudo-terminal, and the screen that an emulator makes of its output.
+
+use std::io::{Read, Write};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+
+use crate::eventually;
+use crate::world::World;
+
+/// The terminal. Its program is killed when it is dropped.
+pub struct Terminal {
+    /// The program.
+    pub child: Box<dyn Child + Send + Sync>,
+    pty: Box<dyn MasterPty + Send>,
+    keyboard: Box<dyn Write + Send>,
+    received: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
+}
+
+fn size(cols: u16, rows: u16) -> PtySize {
+    PtySize { rows, cols, ..PtySize::default() }
+}
+
+fn positive(count: u16) -> std::num::NonZeroU16 {
+    count.try_into().expect("a size above 0")
+}
+
+impl Terminal {
+    /// Starts the world's binary at 80 by 30, and waits for the footer.
+    pub fn start(world: &World, arguments: &[&str]) -> Self {
+        let terminal = Self::spawn(world, arguments, &[]);
+        terminal.expect("% of ");
+        terminal
+    }
+
+    /// Starts the world's binary with more variables in its environment.
+    pub fn spawn(world: &World, arguments: &[&str], variables: &[(&str, &str)]) -> Self {
+        let pair = portable_pty::native_pty_system().openpty(size(80, 30)).expect("a terminal");
+        let mut command = CommandBuilder::new(&world.binary);
+        command.args(arguments);
+        command.cwd(&world.cwd);
+        command.env_clear();
+        world.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+        variables.iter().for_each(|(name, value)| command.env(name, value));
+        let child = pair.slave.spawn_command(command).expect("the binary to start");
+
+        let received = Arc::new(Mutex::new((vt100::Parser::new(positive(30), positive(80), 0), Vec::new())));
+        let (mut output, shared) = (pair.master.try_clone_reader().expect("a reader"), received.clone());
+        std::thread::spawn(move || {
+            let mut piece = [0; 64 << 10];
+            while let Ok(count @ 1..) = output.read(&mut piece) {
+                let (parser, bytes) = &mut *shared.lock();
+                parser.process(&piece[..count]);
+                bytes.extend_from_slice(&piece[..count]);
+            }
+        });
+        Self { child, keyboard: pair.master.take_writer().expect("a writer"), pty: pair.master, received }
+    }
+
+    /// Sends what a keyboard would.
+    pub fn press(&mut self, keys: &str) -> &mut Self {
+        self.keyboard.write_all(keys.as_bytes()).expect("the terminal to be open");
+        self
+    }
+
+    /// The screen now.
+    pub fn screen(&self) -> vt100::Screen {
+        self.received.lock().0.screen().clone()
+    }
+
+    /// The text of the screen, a row on each line.
+    pub fn text(&self) -> String {
+        text_of(&self.screen())
+    }
+
+    /// All that the program has written.
+    pub fn raw(&self) -> String {
+        String::from_utf8_lossy(&self.received.lock().1).into()
+    }
+
+    /// Waits for a whole frame of which `holds` is true, and returns it.
+    #[track_caller]
+    pub fn until(&self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> vt100::Screen {
+        let mut found = None;
+        eventually(|| {
+            let (parser, bytes) = &*self.received.lock();
+            let is_within_frame =
+                bytes.windows(8).rfind(|code| code.starts_with(b"\x1b[?2026")) == Some(b"\x1b[?2026h");
+            found = (!is_within_frame && holds(parser.screen())).then(|| parser.screen().clone());
+            found.is_some()
+        });
+        let Some(found) = found else { panic!("waited in vain for {what}:\n{}", self.text()) };
+        found
+    }
+
+    /// Waits until the screen has this text, and returns all of its text.
+    #[track_caller]
+    pub fn expect(&self, part: &str) -> String {
+        text_of(&self.until(part, |screen| text_of(screen).contains(part)))
+    }
+
+    /// Waits until the screen lacks this text, and returns all of its text.
+    #[track_caller]
+    pub fn expect_gone(&self, part: &str) -> String {
+        text_of(&self.until(&format!("the end of {part}"), |screen| !text_of(screen).contains(part)))
+    }
+
+    /// The row and the column at which this text begins, once it is there.
+    #[track_caller]
+    pub fn find(&self, part: &str) -> (u16, u16) {
+        let text = self.expect(part);
+        let found =
+            text.lines().zip(0..).find_map(|(line, row)| Some((row, line[..line.find(part)?].chars().count() as u16)));
+        found.expect("the text to be within one row")
+    }
+
+    /// The cell at which this text begins, once it is there.
+    #[track_caller]
+    pub fn cell(&self, part: &str) -> vt100::Cell {
+        let (row, column) = self.find(part);
+        self.screen().cell(row, column).expect("a cell").clone()
+    }
+
+    /// Changes the size.
+    pub fn resize(&self, columns: u16, rows: u16) {
+        self.received.lock().0.screen_mut().set_size(positive(rows), positive(columns));
+        self.pty.resize(size(columns, rows)).expect("the terminal to be open");
+    }
+
+    /// Whether the terminal is as a shell needs it.
+    pub fn is_restored(&self) -> bool {
+        let (screen, modes) = (self.screen(), format!("{:?}", self.pty.get_termios().expect("modes").local_flags));
+        let is_ours = screen.alternate_screen() || screen.bracketed_paste() || screen.hide_cursor();
+        !is_ours && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None && modes.contains("ICANON")
+    }
+
+    /// Waits for the program to end, and gives its exit status.
+    pub fn status(&mut self) -> u32 {
+        assert!(eventually(|| self.child.try_wait().is_ok_and(|status| status.is_some())), "{}", self.text());
+        self.child.wait().expect("a status").exit_code()
+    }
+}
+
+fn text_of(screen: &vt100::Screen) -> String {
+    screen.rows(0, screen.size().1.get()).map(|row| row.trim_end().to_owned() + "\n").collect()
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if let Some(pid) = self.child.process_id().filter(|_| matches!(self.child.try_wait(), Ok(None))) {
+            crate::world::signal(pid, rustix::process::Signal::KILL);
+            let _ = self.child.wait();
+        }
+    }
+}

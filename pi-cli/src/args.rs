@@ -137,10 +137,10 @@ pub struct Args {
     /// Load no themes but those of `--theme`
     #[arg(long, help_heading = "Resources")]
     pub no_themes: bool,
-    /// An extension that this binary cannot load, which is refused so that a script does not run without it
-    #[arg(short, long, value_name = "PATH", hide = true)]
+    /// Build and use this extension: a `.rs` file or a crate's folder
+    #[arg(short, long, value_name = "PATH", help_heading = "Resources")]
     pub extension: Vec<PathBuf>,
-    /// Do not look for extensions outside this binary [alias: -ne]
+    /// Look for no extensions but those of `--extension` [alias: -ne]
     #[arg(long, help_heading = "Resources")]
     pub no_extensions: bool,
     /// Use the project's own settings and resources
@@ -158,6 +158,16 @@ pub struct Args {
     _offline: bool,
     #[arg(long = "verbose", hide = true)]
     _verbose: bool,
+
+    // One binary passes these to the next.
+    #[arg(long = crate::launch::HANDOVER, hide = true)]
+    pub handover: Option<PathBuf>,
+    /// What the user answered when asked whether to trust the project
+    #[arg(long, hide = true)]
+    pub trust_answer: Option<bool>,
+    /// Only check that this binary could start
+    #[arg(long, hide = true)]
+    pub dry_start: bool,
 
     #[arg(skip)]
     pub flags: FlagValues,
@@ -194,37 +204,76 @@ pub enum ExtCommand {
     },
 }
 
-/// Prints help or a complaint, and exits, where clap does.
-pub fn parse(distribution: &Distribution, registry: &Registry) -> Args {
-    let mut command = Args::command().name(distribution.name).bin_name(distribution.name).about(distribution.about);
-    let (mut added, mut flag_clashes) = (Vec::new(), Vec::new());
-    for registered in registry.flags() {
-        let (flag, id) = (registered.item.clone(), format!("flag:{}", registered.item.name));
-        if flag.name == "help" || command.get_arguments().any(|known| known.get_long() == Some(flag.name)) {
-            flag_clashes.push(format!(
-                "the flag `--{}` of {} is the program's own, so it never gets it",
-                flag.name,
-                registered.origin()
-            ));
-            continue;
-        }
-        let arg = Arg::new(&id).long(flag.name).help(flag.help).help_heading("Extensions");
-        let arg = arg.value_parser(move |text: &str| (flag.check)(text).map(|()| text.to_owned()));
-        command = command.arg(match flag.is_switch {
-            true => arg.action(ArgAction::Set).num_args(0).default_missing_value("true"),
-            false => arg.value_name("VALUE").allow_negative_numbers(true),
-        });
-        added.push((id, flag.name));
-    }
-    let is_general = |arg: &Arg| {
-        arg.get_help_heading().is_some_and(|heading| ["Tools", "Resources", "Extensions", "Model"].contains(&heading))
-    };
-    let command = command.mut_args(|arg| if is_general(&arg) { arg.global(true) } else { arg });
+/// The command line of one binary.
+pub struct Syntax {
+    pub command: clap::Command,
+    /// The id and the name of each flag of an extension.
+    added: Vec<(String, &'static str)>,
+    flag_clashes: Vec<String>,
+}
 
-    let matches = command.get_matches_from(without_aliases(std::env::args_os()));
-    let flags = added.iter().filter_map(|(id, name)| Some((name.to_string(), matches.get_one::<String>(id)?.clone())));
-    let args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    Args { flags: flags.collect(), flag_clashes, ..args }
+impl Syntax {
+    pub fn new(distribution: &Distribution, registry: &Registry) -> Self {
+        let mut command = Args::command().name(distribution.name).bin_name(distribution.name).about(distribution.about);
+        let (mut added, mut flag_clashes) = (Vec::new(), Vec::new());
+        for registered in registry.flags() {
+            let (flag, id) = (registered.item.clone(), format!("flag:{}", registered.item.name));
+            if flag.name == "help" || command.get_arguments().any(|known| known.get_long() == Some(flag.name)) {
+                flag_clashes.push(format!(
+                    "the flag `--{}` of {} is the program's own, so it never gets it",
+                    flag.name,
+                    registered.origin()
+                ));
+                continue;
+            }
+            let arg = Arg::new(&id).long(flag.name).help(flag.help).help_heading("Extensions");
+            let arg = arg.value_parser(move |text: &str| (flag.check)(text).map(|()| text.to_owned()));
+            command = command.arg(match flag.is_switch {
+                true => arg.action(ArgAction::Set).num_args(0).default_missing_value("true"),
+                false => arg.value_name("VALUE").allow_negative_numbers(true),
+            });
+            added.push((id, flag.name));
+        }
+        let is_general = |arg: &Arg| {
+            arg.get_help_heading()
+                .is_some_and(|heading| ["Tools", "Resources", "Extensions", "Model"].contains(&heading))
+        };
+        let command = command.mut_args(|arg| if is_general(&arg) { arg.global(true) } else { arg });
+
+        Self { command, added, flag_clashes }
+    }
+
+    pub fn parse(&mut self) -> Result<Args, clap::Error> {
+        let matches = self.command.try_get_matches_from_mut(without_aliases(std::env::args_os()))?;
+        let flags =
+            self.added.iter().filter_map(|(id, name)| Some((name.to_string(), matches.get_one::<String>(id)?.clone())));
+        Ok(Args {
+            flags: flags.collect(),
+            flag_clashes: self.flag_clashes.clone(),
+            ..Args::from_arg_matches(&matches)?
+        })
+    }
+
+    /// Overlooks `--help`, and flags that may belong to extensions that are yet to be built.
+    #[cfg(feature = "builder")]
+    pub fn parse_leniently(self) -> Option<Args> {
+        let mut arguments = without_aliases(std::env::args_os());
+        arguments.retain(|argument| argument != "--help" && argument != "-h");
+        let (mut command, mut unknown) = (self.command, std::collections::HashSet::new());
+        loop {
+            let error = match command.clone().try_get_matches_from(&arguments) {
+                Ok(matches) => return Args::from_arg_matches(&matches).ok(),
+                Err(error) => error,
+            };
+            let name = error.get(clap::error::ContextKind::InvalidArg)?.to_string().strip_prefix("--")?.to_owned();
+            if error.kind() != clap::error::ErrorKind::UnknownArgument || !unknown.insert(name.clone()) {
+                return None;
+            }
+            command = command.arg(
+                Arg::new(format!("flag:{name}")).long(name).num_args(0..=1).allow_negative_numbers(true).global(true),
+            );
+        }
+    }
 }
 
 fn without_aliases(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {

@@ -11,8 +11,8 @@ use pi::registry::{Location, Registered, Registry};
 use pi::ui::Mode;
 use serde_json::{Value, json};
 
-use crate::app::Launch;
 use crate::console::{self, Console};
+use crate::launch::Launch;
 use crate::platform::Signals;
 
 pub fn list(
@@ -23,11 +23,7 @@ pub fn list(
     stdout: &mut File,
 ) -> Result<ExitCode> {
     let providers: Vec<_> = registry.providers().collect();
-    let broken_tools =
-        registry.tools().iter().filter_map(|tool| Some(format!("{}: {}", tool.origin(), tool.item.check().err()?)));
-    let broken_providers = providers.iter().filter_map(|provider| Some(format!("{:#}", provider.item.as_ref().err()?)));
-    let problems: Vec<_> =
-        registry.clashes().iter().chain(flag_clashes).cloned().chain(broken_tools).chain(broken_providers).collect();
+    let problems = [registry.clashes(), flag_clashes, &broken(registry)].concat();
 
     let handler = |handler: &Registered<pi::Handler>| {
         let Registered { extension, location, item, .. } = handler;
@@ -72,6 +68,13 @@ pub fn list(
     console::print(stdout, &if as_json { format!("{listing:#}") } else { as_text(&listing)? })?;
     problems.iter().for_each(|problem| console::complain(if check { "error" } else { "warning" }, problem));
     Ok(if check && !problems.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+/// What would keep a session from starting.
+pub fn broken(registry: &Registry) -> Vec<String> {
+    let tools =
+        registry.tools().iter().filter_map(|tool| Some(format!("{}: {}", tool.origin(), tool.item.check().err()?)));
+    tools.chain(registry.providers().filter_map(|provider| Some(format!("{:#}", provider.item.err()?)))).collect()
 }
 
 fn place(location: Location) -> String {

@@ -1,9 +1,11 @@
-//! Upstream Pi's extensions, which cannot run here. One may be the user's safety gate, so each is named.
+//! Extensions that are there and cannot run. One may be the user's safety gate, so each is named.
 
 use std::path::Path;
 
 use pi::Context;
 use pi::config::PROJECT_DIR;
+
+use crate::discovery;
 
 fn is_script(path: &Path) -> bool {
     path.extension()
@@ -18,13 +20,8 @@ pub fn warn_of_typescript(context: &Context) {
     let config = context.config();
     // Only names are read, so the project need not be trusted.
     let folders = [Some(config.cwd().join(PROJECT_DIR)), config.agent_dir().map(Into::into)].into_iter().flatten();
-    let entries = folders.flat_map(|folder| folder.join("extensions").read_dir().into_iter().flatten().flatten());
-    let mut found: Vec<_> = entries
-        .map(|entry| entry.path())
-        .filter(|path| is_extension(path))
-        .map(|path| path.display().to_string())
-        .collect();
-    found.sort();
+    let entries = folders.flat_map(|folder| discovery::entries(&folder.join("extensions")));
+    let mut found: Vec<_> = entries.filter(|path| is_extension(path)).map(|path| path.display().to_string()).collect();
     let listed = config.lists("extensions").into_iter().chain(config.lists("packages"));
     let listed = listed.filter_map(|(_, entry)| entry.as_str().or(entry["source"].as_str()));
     found.extend(listed.filter(|entry| !entry.starts_with(['-', '!']) && !entry.contains("builtin:")).map(Into::into));
@@ -34,4 +31,15 @@ pub fn warn_of_typescript(context: &Context) {
             found.join(", ")
         ));
     }
+}
+
+pub fn warn_of_rust(context: &Context) {
+    let found = match discovery::find(&[], Some(context.config())) {
+        Ok(none) if none.is_empty() => return,
+        Ok(sources) => sources.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
+        Err(error) => format!("{error:#}"),
+    };
+    context
+        .ui()
+        .warn(format!("this distribution runs only what was built into it, so these are not in force: {found}"));
 }

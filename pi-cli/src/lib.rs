@@ -2,13 +2,19 @@
 
 mod app;
 mod args;
+#[cfg(feature = "builder")]
+mod builder;
 mod commands;
 mod console;
+mod discovery;
 mod ext;
 mod foreign;
 mod fuzzy;
 mod inputs;
+mod launch;
+mod list_models;
 mod numbers;
+mod options;
 mod platform;
 mod print;
 mod records;
@@ -68,13 +74,37 @@ pub struct Distribution {
     settings: &'static str,
     system_prompt: Option<&'static str>,
     config_dir: Option<&'static str>,
+    discovery: Discovery,
+}
+
+/// Whether a binary builds the extensions that it finds.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Discovery {
+    /// A custom distribution runs what was baked in.
+    Sealed,
+    /// The stock `pi`.
+    #[cfg(feature = "builder")]
+    AtStart,
+    /// What the stock `pi` has built.
+    #[cfg(feature = "builder")]
+    OnReload,
 }
 
 impl Distribution {
     /// A distribution with Pi's own defaults.
     pub fn new(name: &'static str, extensions: pi::Bundle) -> Self {
         let (version, about) = (env!("CARGO_PKG_VERSION"), "A coding agent for the terminal");
-        Self { name, extensions, version, about, settings: "{}", system_prompt: None, config_dir: None }
+        Self {
+            name,
+            extensions,
+            version,
+            about,
+            settings: "{}",
+            system_prompt: None,
+            config_dir: None,
+            discovery: Discovery::Sealed,
+        }
     }
 
     /// Sets what `--version` prints.
@@ -101,6 +131,11 @@ impl Distribution {
     /// `PI_CODING_AGENT_DIR` then has no effect, and `--agent-dir` still does.
     pub fn config_dir(self, folder: &'static str) -> Self {
         Self { config_dir: Some(folder), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn discovery(self, discovery: Discovery) -> Self {
+        Self { discovery, ..self }
     }
 
     /// Reads the process's arguments and does what they say.

@@ -10,8 +10,8 @@ use pi::message::StopReason;
 use pi::ui::Mode;
 use pi::{Agent, Delivery};
 
-use crate::app::Launch;
 use crate::console::{self, Console};
+use crate::launch::{Carried, Launch};
 use crate::platform::Signals;
 use crate::records::Records;
 
@@ -22,6 +22,7 @@ pub async fn run(
     stdout: File,
     signals: Signals,
 ) -> Result<ExitCode> {
+    let (successor, mut prompts) = (launch.successor.clone(), prompts.into_iter());
     let console = Arc::new(Console::new(if as_json { Mode::Json } else { Mode::Print }));
     let (records, text_output) = (Records::new(stdout.try_clone()?), (!as_json).then_some(stdout));
     let listener = {
@@ -50,14 +51,20 @@ pub async fn run(
         biased;
         status = signals.received() => Ok(status),
         () = records.broken() => Ok(ExitCode::FAILURE),
-        sent = send_all(&agent, prompts, &console, text_output) => sent.map(|()| ExitCode::SUCCESS),
+        sent = send_all(&agent, &mut prompts, &console, text_output) => sent.map(|()| ExitCode::SUCCESS),
     };
-    agent.shutdown().await;
+    let carried = || Carried { prompts: prompts.map(|prompt| prompt.text).collect(), ..Carried::default() };
+    successor.finish(&agent, matches!(status, Ok(ExitCode::SUCCESS)).then(carried)).await?;
     records.finish().and(status)
 }
 
 /// In text mode, prints what commands say and the last answer.
-async fn send_all(agent: &Agent, prompts: Vec<Prompt>, console: &Console, mut stdout: Option<File>) -> Result<()> {
+async fn send_all(
+    agent: &Agent,
+    prompts: impl Iterator<Item = Prompt>,
+    console: &Console,
+    mut stdout: Option<File>,
+) -> Result<()> {
     let mut answer = String::new();
     for mut prompt in prompts {
         if stdout.is_some() && prompt.text.starts_with('/') {

@@ -112,7 +112,7 @@ fn overwrite(mut file: File, content: &[u8]) -> io::Result<()> {
 }
 
 /// Creates a folder, and its parents, that only the owner can enter.
-pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

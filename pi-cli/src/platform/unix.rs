@@ -3,7 +3,9 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::fd::{AsFd, OwnedFd};
+use std::process::{Command, ExitCode};
 
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Signal, kill_current_process_group};
 use rustix::stdio::{dup2_stderr, dup2_stdout};
 
@@ -47,4 +49,26 @@ pub fn suspend() -> io::Result<()> {
     // The signal may go to another thread, and this one must not take the terminal again before it has stopped.
     std::thread::sleep(std::time::Duration::from_millis(50));
     Ok(())
+}
+
+/// Standard input without the buffer that `io::stdin` has.
+pub fn raw_stdin() -> io::Result<File> {
+    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
+}
+
+/// Returns when a read of standard input would not wait.
+pub fn wait_for_stdin() {
+    let mut stdin = [PollFd::from_borrowed_fd(rustix::stdio::stdin(), PollFlags::IN)];
+    // Any other error shows when it is read.
+    while poll(&mut stdin, None) == Err(rustix::io::Errno::INTR) {}
+}
+
+/// Runs `command` in this process's place.
+pub fn replace_process(command: &mut Command) -> io::Result<ExitCode> {
+    Err(std::os::unix::process::CommandExt::exec(command))
+}
+
+#[cfg(feature = "builder")]
+pub fn link(original: &std::path::Path, link: &std::path::Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(original, link)
 }

@@ -19,3 +19,21 @@ impl Diversion {
 pub fn suspend() -> io::Result<()> {
     Err(io::Error::other("Windows cannot suspend a program"))
 }
+
+pub fn raw_stdin() -> io::Result<File> {
+    Ok(io::stdin().as_handle().try_clone_to_owned()?.into())
+}
+
+/// The read itself waits. So over RPC, a rebuilt binary takes over only when the client's next line has come.
+pub fn wait_for_stdin() {}
+
+/// Windows cannot replace a process, so this one waits for the other.
+pub fn replace_process(command: &mut std::process::Command) -> io::Result<std::process::ExitCode> {
+    std::process::exit(command.status()?.code().unwrap_or(1))
+}
+
+/// Links take a privilege here. Only a crate that reads files through `CARGO_MANIFEST_DIR` misses them.
+#[cfg(feature = "builder")]
+pub fn link(_: &std::path::Path, _: &std::path::Path) -> io::Result<()> {
+    Ok(())
+}

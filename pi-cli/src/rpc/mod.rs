@@ -22,7 +22,7 @@ use tokio::task::JoinSet;
 
 use self::commands::Command;
 use self::dialogs::RemoteUi;
-use crate::app::Launch;
+use crate::launch::{Carried, Launch};
 use crate::platform::Signals;
 use crate::records::Records;
 
@@ -57,11 +57,12 @@ fn respond(records: &Records, id: &Value, command: &str, result: Result<Option<B
     records.write(&Response { id, command, success: result.is_ok(), data: result.ok().flatten(), error });
 }
 
-pub async fn serve(launch: Launch, stdout: File, signals: Signals) -> Result<ExitCode> {
+pub async fn serve(mut launch: Launch, stdout: File, signals: Signals) -> Result<ExitCode> {
     let records = Records::new(stdout);
     let ui = Arc::new(RemoteUi::new(records.clone()));
     // It starts before the agent, because a `session_start` handler may open a dialog.
-    let mut requests = reader::spawn(ui.clone(), records.clone())?;
+    let mut requests = reader::Requests::spawn(std::mem::take(&mut launch.carried.input), ui.clone(), records.clone())?;
+    let successor = launch.successor.clone();
     let events = records.clone();
     let listener = move |event: &AgentEvent| {
         if !matches!(event, AgentEvent::Session(_)) {
@@ -82,7 +83,7 @@ pub async fn serve(launch: Launch, stdout: File, signals: Signals) -> Result<Exi
             () = records.broken() => break ExitCode::FAILURE,
             _ = async { agent.shutdown_requested().await; agent.idle().await } => break ExitCode::SUCCESS,
             Some(_) = pending.join_next() => {}
-            request = requests.recv(), if pending.len() < MAX_PENDING => {
+            request = requests.next(), if pending.len() < MAX_PENDING && !agent.is_restart_requested() => {
                 let Some(request) = request else { break ExitCode::SUCCESS };
                 // Commands take their first step in the order that they came, and most need no other.
                 let mut handling = Box::pin(tokio::task::unconstrained(server.clone().handle(request)));
@@ -93,7 +94,8 @@ pub async fn serve(launch: Launch, stdout: File, signals: Signals) -> Result<Exi
         }
     };
     let _ = tokio::time::timeout(LAST_CALL, async { while pending.join_next().await.is_some() {} }).await;
-    agent.shutdown().await;
+    let unread = (status == ExitCode::SUCCESS && agent.is_restart_requested()).then(|| requests.stop()).transpose()?;
+    successor.finish(&agent, unread.map(|input| Carried { input, ..Carried::default() })).await?;
     let _ = tokio::time::timeout(LAST_CALL, pending.join_all()).await;
     records.finish().map(|()| status)
 }

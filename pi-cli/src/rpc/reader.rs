@@ -1,9 +1,11 @@
 //! Reads the client's lines.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
@@ -14,23 +16,60 @@ use crate::records::Records;
 /// Room for a prompt with a dozen of the largest images.
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
-/// Starts a thread that passes answers to their dialogs and commands to the channel, which closes when input ends.
-pub fn spawn(ui: Arc<RemoteUi>, records: Arc<Records>) -> io::Result<mpsc::Receiver<Value>> {
-    let (sender, receiver) = mpsc::channel(16);
-    std::thread::Builder::new().name("rpc input".into()).spawn(move || {
-        let mut stdin = io::stdin().lock();
-        while let Some(line) = read_line(&mut stdin).transpose() {
-            match line.map(|line| parse(&line)) {
-                Err(_) => break,
-                Ok(Ok(None)) => {}
-                Ok(Ok(Some(answer))) if answer["type"] == "extension_ui_response" => ui.answer(&answer),
-                Ok(Ok(Some(request))) => drop(sender.blocking_send(request)),
-                Ok(Err(error)) => respond(&records, &Value::Null, "parse", Err(error)),
+/// What the last binary had read, and then standard input.
+type Input = BufReader<Chain<Cursor<Vec<u8>>, std::fs::File>>;
+
+/// The client's commands, which a thread reads. It passes answers to their dialogs itself.
+pub struct Requests {
+    receiver: mpsc::Receiver<Value>,
+    /// Locked from the first byte of a line until that line is in the channel.
+    input: Arc<Mutex<Input>>,
+}
+
+impl Requests {
+    pub fn spawn(carried: Vec<u8>, ui: Arc<RemoteUi>, records: Arc<Records>) -> io::Result<Self> {
+        let (sender, receiver) = mpsc::channel(16);
+        let input = Arc::new(Mutex::new(BufReader::new(Cursor::new(carried).chain(crate::platform::raw_stdin()?))));
+        let (shared, executor) = (input.clone(), tokio::runtime::Handle::current());
+        std::thread::Builder::new().name("rpc input".into()).spawn(move || {
+            while let Ok(room) = executor.block_on(sender.reserve()) {
+                if unread(&shared.lock()).iter().all(|bytes| bytes.is_empty()) {
+                    crate::platform::wait_for_stdin();
+                }
+                let mut input = shared.lock();
+                let Ok(Some(line)) = read_line(&mut *input) else { break };
+                match parse(&line) {
+                    Ok(None) => {}
+                    Ok(Some(answer)) if answer["type"] == "extension_ui_response" => ui.answer(&answer),
+                    Ok(Some(request)) => room.send(request),
+                    Err(error) => respond(&records, &Value::Null, "parse", Err(error)),
+                }
             }
-        }
-        ui.close();
-    })?;
-    Ok(receiver)
+            ui.close();
+        })?;
+        Ok(Self { receiver, input })
+    }
+
+    /// `None` when input has ended.
+    pub async fn next(&mut self) -> Option<Value> {
+        self.receiver.recv().await
+    }
+
+    /// Stops the thread for good, and gives all that has been read and not handled.
+    pub fn stop(&mut self) -> Result<Vec<u8>> {
+        let input =
+            self.input.try_lock_for(Duration::from_secs(30)).context("the client has left a line unfinished")?;
+        let waiting: String =
+            std::iter::from_fn(|| self.receiver.try_recv().ok()).map(|request| format!("{request}\n")).collect();
+        let all = [waiting.as_bytes(), &unread(&input).concat()].concat();
+        std::mem::forget(input);
+        Ok(all)
+    }
+}
+
+fn unread(input: &Input) -> [&[u8]; 2] {
+    let (carried, _) = input.get_ref().get_ref();
+    [input.buffer(), &carried.get_ref()[carried.position() as usize..]]
 }
 
 /// Of a line that is too long, this keeps just enough to tell.

@@ -74,6 +74,7 @@ impl App {
         pane.append(dialog.unwrap_or_else(|| self.editor(view)));
         pane.append(rule());
         let footer = match footer {
+            _ if !suggestions.is_empty() => Vec::new(),
             Some(lines) => {
                 lines.into_iter().chain(Some(self.footer.segments(view)).filter(|line| line.width() > 0)).collect()
             }

@@ -110,7 +110,11 @@ impl App {
         if is_first {
             self.keymap.clashes(context.registry()).for_each(|clash| self.transcript.notice(Level::Warning, clash));
         }
+        if is_first && reason == SessionReason::Reload {
+            self.transcript.notice(Level::Info, "Rebuilt and reloaded.".into());
+        }
         self.context = Some(context);
+        self.share_draft();
         self.use_theme(&self.opening.theme.clone().unwrap_or_else(|| self.preferences.theme.clone()));
     }
 

@@ -44,7 +44,11 @@ impl Footer {
         let counts = [("↑", usage.input + usage.cache_write), ("↓", usage.output), ("cached ", usage.cache_read)];
         let counts =
             counts.into_iter().filter(|(_, count)| *count > 0).map(|(mark, count)| format!("{mark}{} ", tokens(count)));
-        self.spent = counts.chain((usage.cost.total > 0.0).then(|| format!("${:.3} ", usage.cost.total))).collect();
+        let parts = [
+            Some(counts.collect::<String>()).filter(|all| !all.is_empty()),
+            (usage.cost.total > 0.0).then(|| format!("${:.3} ", usage.cost.total)),
+        ];
+        self.spent = parts.into_iter().flatten().map(|part| part + "· ").collect();
 
         self.usage = context.context_usage();
         self.model = match (context.model(), context.thinking_level()) {

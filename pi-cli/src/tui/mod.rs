@@ -40,7 +40,7 @@ use self::bridge::Bridge;
 pub use self::keymap::Keymap;
 pub use self::terminal::restore;
 pub use self::theme::names as theme_names;
-use crate::app::Launch;
+use crate::launch::{Carried, Launch};
 use crate::platform::Signals;
 
 /// What the command line says about the screen.
@@ -56,7 +56,9 @@ pub struct Opening {
 }
 
 pub async fn run(launch: Launch, opening: Opening, tty: File, signals: Signals) -> Result<ExitCode> {
-    let (bridge, jobs) = Bridge::new();
+    let ((bridge, jobs), successor) = (Bridge::new(), launch.successor.clone());
+    let draft = launch.carried.draft.clone();
+    bridge.post(move |app| app.paste(&draft));
     let has_left = CancellationToken::new();
     let screen = std::thread::Builder::new().name("screen".into()).spawn({
         let (leaving, bridge) = (has_left.clone().drop_guard(), bridge.clone());
@@ -91,11 +93,12 @@ pub async fn run(launch: Launch, opening: Opening, tty: File, signals: Signals) 
     let handle = agent.clone();
     bridge.post(move |app| app.attach(handle));
 
-    let status = tokio::select! {
-        status = interruption() => status,
-        _ = async { agent.shutdown_requested().await; agent.idle().await } => ExitCode::SUCCESS,
+    let (status, restarts) = tokio::select! {
+        status = interruption() => (status, false),
+        _ = async { agent.shutdown_requested().await; agent.idle().await } => (ExitCode::SUCCESS, agent.is_restart_requested()),
     };
-    let left = leave(true);
-    agent.shutdown().await;
-    left.map(|()| status)
+    let left = leave(!restarts);
+    let carried =
+        (restarts && left.is_ok()).then(|| Carried { draft: bridge.draft.lock().clone(), ..Carried::default() });
+    successor.finish(&agent, carried).await.and(left).map(|()| status)
 }

@@ -1,20 +1,21 @@
 //! Setting up an agent.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use serde_json::Value;
 
-use super::{Agent, AgentEvent};
-use crate::config::ToolSelection;
+use super::{Agent, AgentEvent, Handover, Rebuild};
+use crate::config::{Config, ToolSelection};
 use crate::model::ThinkingLevel;
 use crate::provider::Provider;
 use crate::registry::Registry;
 use crate::resources::ResourceOptions;
 use crate::runtime::Shared;
 use crate::ui::{Frontend, NoFrontend};
-use crate::{CancellationToken, FlagValues};
+use crate::{BoxFuture, CancellationToken, Context, FlagValues};
 
 pub(crate) type Listener = Box<dyn Fn(&AgentEvent) + Send + Sync>;
 
@@ -24,12 +25,14 @@ pub(crate) type Listener = Box<dyn Fn(&AgentEvent) + Send + Sync>;
 pub struct Options {
     /// The working folder. The default is the process's.
     pub cwd: Option<PathBuf>,
-    /// The folder of settings, credentials and sessions, such as [`default_agent_dir`](crate::config::default_agent_dir).
+    /// The folder of settings, credentials and sessions. Pi's is [`crate::config::default_agent_dir`].
     pub agent_dir: Option<PathBuf>,
     /// Settings that hold where the user's and the project's say nothing.
     pub default_settings: Value,
     /// Whether the project is trusted. The default leaves it to extensions, saved decisions and the user.
     pub trust: Option<bool>,
+    /// Whether the user trusts these folders, where the program has asked already.
+    pub trust_decisions: HashMap<PathBuf, bool>,
     /// The provider in which to look for the model.
     pub provider: Option<String>,
     /// The model, as `[provider/]model[:thinking]`.
@@ -60,6 +63,21 @@ pub struct Options {
     pub session_name: Option<String>,
     /// The values of extensions' flags.
     pub flags: FlagValues,
+    /// The conversation of a process that this one replaces. It decides the session, the model and the folder.
+    pub handover: Option<Handover>,
+}
+
+impl Options {
+    fn start_folder(&self) -> Result<PathBuf> {
+        let given = self.handover.as_ref().map(|handover| &handover.cwd).or(self.cwd.as_ref());
+        given.map_or_else(std::env::current_dir, |cwd| cwd.canonicalize()).context("cannot find the working folder")
+    }
+
+    /// The folder that the agent will work in: that of the session that is named, if it still exists.
+    pub fn working_folder(&self) -> Result<PathBuf> {
+        let start = self.start_folder()?;
+        Ok(super::sessions::folder_of_named(self, &start).unwrap_or(start))
+    }
 }
 
 /// Which session an agent starts with.
@@ -84,12 +102,19 @@ pub struct Builder {
     options: Options,
     frontend: Arc<dyn Frontend>,
     listeners: Vec<Listener>,
+    rebuild: Option<Rebuild>,
 }
 
 impl Builder {
     /// A builder for a program that has already collected its extensions.
     pub fn new(registry: Arc<Registry>) -> Self {
-        Self { registry, options: Options::default(), frontend: Arc::new(NoFrontend), listeners: Vec::new() }
+        Self {
+            registry,
+            options: Options::default(),
+            frontend: Arc::new(NoFrontend),
+            listeners: Vec::new(),
+            rebuild: None,
+        }
     }
 
     /// Changes any of the options.
@@ -114,12 +139,22 @@ impl Builder {
         self
     }
 
+    /// Sets a function that runs before a reload, and before a switch to a session in another folder. It gets the new
+    /// configuration, and says whether a rebuilt binary is to [take over](Agent::hand_over). Its error stops the change.
+    pub fn on_rebuild(
+        self,
+        rebuild: impl for<'a> Fn(&'a Config, Context) -> BoxFuture<'a, Result<bool>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { rebuild: Some(Box::new(rebuild)), ..self }
+    }
+
     /// Reads the configuration, opens the session and emits `session_start`. It needs a tokio runtime with its I/O and
     /// time drivers, on which the agent's tasks then run.
     pub async fn start(self) -> Result<Agent> {
-        let Self { registry, options, frontend, listeners } = self;
-        let cwd = options.cwd.clone().map_or_else(std::env::current_dir, |cwd| cwd.canonicalize());
-        let cwd = cwd.context("cannot find the working folder")?;
+        let Self { registry, mut options, frontend, listeners, rebuild } = self;
+        let (cwd, handover) = (options.start_folder()?, options.handover.take());
+        let trusted = handover.as_ref().map_or(&options.trust_decisions, |handover| &handover.trust).clone();
+
         let agent_dir = options.agent_dir.as_deref().map(std::path::absolute).transpose()?;
         let shared = Arc::new(Shared {
             registry,
@@ -128,12 +163,14 @@ impl Builder {
             listeners,
             executor: tokio::runtime::Handle::try_current()?,
             host: std::sync::OnceLock::new(),
+            rebuild,
             shutdown_requested: CancellationToken::new(),
+            restart_requested: CancellationToken::new(),
             commands: Default::default(),
-            tuning: Default::default(),
+            tuning: handover.as_ref().and_then(|handover| handover.tuning).into(),
             runs_finished: Default::default(),
-            trusted: Default::default(),
+            trusted: trusted.into(),
         });
-        Agent::start(shared, cwd).await
+        Agent::start(shared, cwd, handover).await
     }
 }

@@ -7,13 +7,13 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use parking_lot::Mutex;
 
 use super::trust::load_config;
-use super::{Agent, AgentEvent, Host, sessions};
+use super::{Agent, AgentEvent, Handover, Host, Restarting, sessions};
 use crate::config::Config;
 use crate::events::{
     Decision, ModelSelect, ModelSource, ResourcesDiscover, SessionBeforeFork, SessionBeforeSwitch, SessionReason,
     SessionShutdown, SessionStart,
 };
-use crate::runtime::{HOST, Runtime, Shared};
+use crate::runtime::{HOST, Runtime, Selection, Shared};
 use crate::session::Session;
 use crate::{ForkPosition, text};
 
@@ -26,9 +26,9 @@ pub enum Change {
 }
 
 impl Agent {
-    pub(super) async fn start(shared: Arc<Shared>, cwd: PathBuf) -> Result<Self> {
+    pub(super) async fn start(shared: Arc<Shared>, cwd: PathBuf, handover: Option<Handover>) -> Result<Self> {
         let config = load_config(&shared, &cwd).await?;
-        let session = sessions::first(&shared.options, &config)?;
+        let session = handover.as_ref().map_or_else(|| sessions::first(&shared.options, &config), Handover::session)?;
         let config = config_for(&shared, &session, config).await?;
         let runtime = Runtime::new(&shared, config, session)?;
         let host =
@@ -38,7 +38,11 @@ impl Agent {
 
         shared.registry.clashes().iter().for_each(|clash| runtime.warn(clash.clone()));
         let finish = async {
-            begin(&runtime, SessionReason::Startup, None).await?;
+            if let Some(handover) = &handover {
+                take_over(&runtime, SessionReason::Reload, handover.selection(), None).await;
+                return handover.requeue(&runtime);
+            }
+            begin(&runtime, SessionReason::Startup, None, None).await?;
             match &shared.options.session_name {
                 Some(name) => runtime.context(&HOST).set_session_name(name).await,
                 None => Ok(()),
@@ -79,6 +83,25 @@ impl Agent {
         let config = load_config(shared, old.config.cwd()).await?;
         let session = next_session(&old, &config, change)?;
         let new = Runtime::new(shared, config_for(shared, &session, config).await?, session)?;
+        let restarts = match &shared.rebuild {
+            Some(rebuild) if reason == SessionReason::Reload || new.config.cwd() != old.config.cwd() => {
+                let cancel = shared.commands.lock().clone();
+                cancel
+                    .run_until_cancelled(rebuild(&new.config, old.context(&HOST)))
+                    .await
+                    .context("the build was aborted")??
+            }
+            _ => false,
+        };
+        let restart = || {
+            shared.restart_requested.cancel();
+            shared.shutdown_requested.cancel();
+            Err(anyhow!(Restarting))
+        };
+        if restarts && reason == SessionReason::Reload {
+            return restart();
+        }
+
         end(&old, reason, new.session.file().filter(|_| reason != SessionReason::Reload)).await;
         if old.session.is(&new.session) {
             old.activity.hand_over(&new.activity);
@@ -86,10 +109,16 @@ impl Agent {
             old.session.close();
         }
         *self.0.current.lock() = new.clone();
-        if let Err(error) = begin(&new, reason, Some(&old)).await {
-            new.warn(format!("{error:#}"));
-        }
-        Ok(Some(new))
+        let selection = old.selection.lock().clone();
+        take_over(&new, reason, selection, old.session.file().filter(|_| reason != SessionReason::Reload)).await;
+        if restarts { restart() } else { Ok(Some(new)) }
+    }
+}
+
+/// Begins a runtime that follows another, where there is no going back.
+async fn take_over(runtime: &Arc<Runtime>, reason: SessionReason, previous: Selection, previous_file: Option<PathBuf>) {
+    if let Err(error) = begin(runtime, reason, Some(previous), previous_file).await {
+        runtime.warn(format!("{error:#}"));
     }
 }
 
@@ -142,9 +171,12 @@ fn same_file(a: &Path, b: &Path) -> bool {
 }
 
 /// Announces a new runtime. It fails only if no model can be selected as the user asked.
-async fn begin(runtime: &Arc<Runtime>, reason: SessionReason, old: Option<&Arc<Runtime>>) -> Result<()> {
-    let previous = old.map(|old| old.selection.lock().clone());
-    let previous_session_file = old.filter(|_| reason != SessionReason::Reload).and_then(|old| old.session.file());
+async fn begin(
+    runtime: &Arc<Runtime>,
+    reason: SessionReason,
+    previous: Option<Selection>,
+    previous_session_file: Option<PathBuf>,
+) -> Result<()> {
     let mut selected = runtime.select_initial(previous.as_ref());
     runtime.publish(&AgentEvent::Session(&runtime.session.header()));
     runtime.publish(&AgentEvent::Opened { context: &runtime.context(&HOST), reason });
@@ -183,7 +215,7 @@ async fn discover_resources(runtime: &Arc<Runtime>, reason: SessionReason) {
     warnings.into_iter().chain(runtime.session.take_warnings()).for_each(|warning| runtime.warn(warning));
 }
 
-async fn end(runtime: &Arc<Runtime>, reason: SessionReason, target_session_file: Option<PathBuf>) {
+pub(super) async fn end(runtime: &Arc<Runtime>, reason: SessionReason, target_session_file: Option<PathBuf>) {
     runtime.activity.abort_user_shell();
     if runtime.activity.close().await {
         runtime.emit(|| SessionShutdown { reason, target_session_file }).await;

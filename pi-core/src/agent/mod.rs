@@ -12,6 +12,7 @@
 
 mod builder;
 mod event;
+mod handover;
 mod lifecycle;
 mod sessions;
 mod trust;
@@ -25,8 +26,11 @@ use parking_lot::Mutex;
 pub(crate) use self::builder::Listener;
 pub use self::builder::{Builder, Options, SessionChoice};
 pub use self::event::{AgentEvent, CallRef, Queued};
+pub use self::handover::Handover;
+pub(crate) use self::handover::{Rebuild, Restarting};
 pub(crate) use self::lifecycle::Change;
 pub(crate) use self::sessions::folder as session_folder;
+pub(crate) use self::trust::load_config;
 use crate::config::QueueMode;
 use crate::events::{InputSource, ModelSource, RunOutcome};
 use crate::message::{Content, ShellResult};
@@ -88,7 +92,7 @@ pub enum Disposition {
 }
 
 /// The settings that a front end may change while the agent runs. A change lasts until the program ends.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Tuning {
     /// Whether to compact by threshold and on overflow.
@@ -258,7 +262,7 @@ impl Agent {
         self.0.shared.shutdown_requested.is_cancelled()
     }
 
-    /// Completes when an extension has asked for the program to end.
+    /// Completes when an extension has asked for the program to end, or a rebuilt binary is ready to take over.
     pub async fn shutdown_requested(&self) {
         self.0.shared.shutdown_requested.cancelled().await;
     }

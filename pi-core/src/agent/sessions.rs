@@ -79,6 +79,14 @@ pub(super) fn first(options: &Options, config: &Config) -> Result<Session> {
     }
 }
 
+/// The working folder of the session that `--session` names. What fails here fails again when it is opened.
+pub(super) fn folder_of_named(options: &Options, start: &Path) -> Option<PathBuf> {
+    let SessionChoice::Open(name) = &options.session else { return None };
+    let config = Config::load(start, options.agent_dir.as_deref(), false, &options.default_settings).ok()?;
+    let path = find(name, &config, locate::in_folder(&folder(options, &config)?).into_iter()).ok()?;
+    Saved { path, modified: std::time::UNIX_EPOCH }.header()?.cwd.canonicalize().ok().filter(|cwd| cwd.is_dir())
+}
+
 /// `name` is a path, or the start of an id: of a session of this working folder, or failing that of any.
 fn find(name: &str, config: &Config, here: impl Iterator<Item = Saved>) -> Result<PathBuf> {
     if name.contains(['/', '\\']) || name.ends_with(".jsonl") {

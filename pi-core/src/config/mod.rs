@@ -55,7 +55,8 @@ impl Layer {
 }
 
 impl Config {
-    pub(crate) fn load(cwd: &Path, agent_dir: Option<&Path>, is_trusted: bool, defaults: &Value) -> Result<Self> {
+    /// Reads the settings, with the project's own if it `is_trusted`. `defaults` hold where no file says anything.
+    pub fn load(cwd: &Path, agent_dir: Option<&Path>, is_trusted: bool, defaults: &Value) -> Result<Self> {
         let mut layers =
             vec![Layer { folder: None, values: if defaults.is_null() { json!({}) } else { defaults.clone() } }];
         let project_dir = is_trusted.then(|| cwd.join(PROJECT_DIR));

@@ -76,7 +76,10 @@ impl CommandContext {
     }
 
     /// Once the agent is idle, reads settings and resources again and gives every extension fresh state.
-    /// The conversation stays. If anything cannot be read, nothing changes.
+    /// The conversation stays. If anything cannot be read or built, nothing changes.
+    ///
+    /// If the code of extensions has changed, a rebuilt binary takes over. This then gives an error: pass it on with
+    /// `?`, and the command ends there as a success.
     pub async fn reload(&self) -> Result<Self> {
         self.change(Change::Reload).await?.context("the reload was cancelled")
     }
@@ -93,5 +96,24 @@ impl CommandContext {
         // A task of its own, so that dropping the command cannot leave the agent between two sessions.
         let new = Task(shared.executor.spawn(agent.change(self.runtime.clone(), change))).await?;
         Ok(new.map(|runtime| Self(runtime.context(self.extension))))
+    }
+}
+
+impl Context {
+    /// Has the session [reloaded](CommandContext::reload) once the agent is idle. A failure is reported.
+    pub fn request_reload(&self) -> Result<()> {
+        let context = CommandContext(self.clone());
+        self.live()?.shared.executor.spawn(async move {
+            if let Some(error) = context.reload().await.err().filter(|error| !error.is::<crate::agent::Restarting>()) {
+                context.runtime.report(context.extension, "reload", &error);
+            }
+        });
+        Ok(())
+    }
+
+    /// The configuration as a reload would read it now. If the project has got files of its own, the user is asked
+    /// whether to trust it.
+    pub async fn read_config(&self) -> Result<crate::config::Config> {
+        crate::agent::load_config(&self.live()?.shared, self.cwd()).await
     }
 }

@@ -70,6 +70,7 @@ impl Runtime {
         let cancel = self.shared.commands.lock().clone();
         let running = catch_panic_async(async { (command.item.run)(arguments.into(), context).await });
         let result = cancel.run_until_cancelled(running).await.context("it was aborted")?;
+        let result = result.or_else(|error| error.downcast::<crate::agent::Restarting>().map(drop));
         result.with_context(|| format!("in the extension `{}`", command.extension.name()))
     }
 }

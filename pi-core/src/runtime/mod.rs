@@ -25,9 +25,10 @@ use parking_lot::{Mutex, RwLock};
 pub use self::activity::Activity;
 pub use self::dispatch::{catch_panic, catch_panic_async};
 pub use self::exchange::Exchange;
-use self::selection::{PromptChange, Selection};
+use self::selection::PromptChange;
+pub use self::selection::Selection;
 pub use self::tool_calls::Nesting;
-use crate::agent::{AgentEvent, Host, Listener, Options, Tuning};
+use crate::agent::{AgentEvent, Host, Listener, Options, Rebuild, Tuning};
 use crate::config::Config;
 use crate::context::BusListener;
 use crate::model::Models;
@@ -51,7 +52,9 @@ pub struct Shared {
     pub listeners: Vec<Listener>,
     pub executor: tokio::runtime::Handle,
     pub host: OnceLock<Weak<Host>>,
+    pub rebuild: Option<Rebuild>,
     pub shutdown_requested: CancellationToken,
+    pub restart_requested: CancellationToken,
     /// Ends the running commands. Only the user's abort cancels it, so a command may abort a run and carry on.
     pub commands: Mutex<CancellationToken>,
     /// What the front end has set, in place of the settings.

@@ -15,9 +15,9 @@ use crate::session::EntryData;
 pub struct Selection {
     pub model: Option<Arc<Model>>,
     /// Kept as it was asked for, so that it comes back after a model that lacks it.
-    wanted_thinking: ThinkingLevel,
+    pub wanted_thinking: ThinkingLevel,
     /// Why the settings' default model cannot be used. It is an error only once a model is needed.
-    problem: Option<String>,
+    pub problem: Option<String>,
     /// Whether it has been changed since the runtime was made.
     pub is_chosen: bool,
 }

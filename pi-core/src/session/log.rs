@@ -46,6 +46,10 @@ impl Log {
         Ok(Self { path: Some(std::path::absolute(path)?), storage, is_writable: true })
     }
 
+    pub fn unsaved(&self) -> Option<&[u8]> {
+        if let Storage::Memory(content) = &self.storage { Some(content) } else { None }
+    }
+
     /// Moves the log from memory to its file, if it has one.
     pub fn save(&mut self) -> Result<()> {
         let (Storage::Memory(content), Some(path)) = (&self.storage, &self.path) else { return Ok(()) };

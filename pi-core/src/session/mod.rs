@@ -49,6 +49,16 @@ impl Session {
         Tree::create(header, file).map(Self::from_tree)
     }
 
+    /// A session that [`unsaved_lines`](Self::unsaved_lines) gave.
+    pub(crate) fn of_lines(lines: String, file: Option<PathBuf>) -> Result<Self> {
+        Tree::scan(log::Log::new(lines.into(), file)).map(Self::from_tree)
+    }
+
+    /// The content of a session that is in no file.
+    pub(crate) fn unsaved_lines(&self) -> Option<String> {
+        self.0.lock().log.unsaved().map(|bytes| String::from_utf8_lossy(bytes).into())
+    }
+
     fn from_tree(tree: Tree) -> Self {
         Self(Arc::new(Mutex::new(tree)))
     }

@@ -18,7 +18,7 @@ use crate::agent::AgentEvent;
 pub struct Tree {
     pub header: Header,
     pub leaf: Option<usize>,
-    log: Log,
+    pub log: Log,
     index: Index,
     reported_lines: BTreeSet<usize>,
     // Each of these is worked out on first use and then kept up to date.
@@ -51,7 +51,7 @@ impl Tree {
         Self::scan(log)
     }
 
-    fn scan(mut log: Log) -> Result<Self> {
+    pub fn scan(mut log: Log) -> Result<Self> {
         let mut index = Index::scan(log.reader()?)?;
         let is_session = index.header.is_some() || index.slots.iter().any(|slot| slot.kind == Kind::Message);
         ensure!(is_session, "it is not a Pi session file");

@@ -1,0 +1,127 @@
+//! The builder's commands. They run before discovery, so they work while an extension is broken.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use super::{block_on, dist, framework, install, scaffold};
+use crate::{Discovery, Distribution};
+
+const HELP: &str = "\
+Extending:
+  ext new NAME     Make an extension: a crate, or with NAME.rs a single file
+  ext link [DIR]   Set a folder of extensions up for cargo and rust-analyzer
+  ext guide        Print the guide to writing extensions
+  install SOURCE   Add an extension to the settings; see also `remove` and `list`
+  dist new NAME    Make a distribution to commit and `cargo install`
+  dist build       Build a binary with chosen extensions
+  completions      Print completions for a shell";
+
+#[derive(Parser)]
+#[command(name = "pi", bin_name = "pi", max_term_width = 100)]
+enum Command {
+    #[command(subcommand)]
+    Ext(Ext),
+    /// Make or build a distribution: a binary with chosen extensions baked in
+    #[command(subcommand)]
+    Dist(Dist),
+    /// Add an extension to the settings, once it builds. A git source is pinned to its commit: install it again to update
+    Install {
+        /// A path, `URL[#REVISION]` or `NAME@VERSION`
+        source: String,
+        #[command(flatten)]
+        scope: install::Scope,
+    },
+    /// Remove an extension from the settings
+    #[command(alias = "uninstall")]
+    Remove {
+        /// As it was installed; the revision or version may be left out
+        source: String,
+        #[command(flatten)]
+        scope: install::Scope,
+    },
+    /// List the extensions in the settings and in the extension folders
+    List {
+        #[command(flatten)]
+        scope: install::Scope,
+    },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+enum Ext {
+    /// Make an extension with a tool, a command, a handler and a test
+    New {
+        /// The crate's folder, or a file that ends in `.rs`
+        name: PathBuf,
+    },
+    /// Put a copy of the framework beside a crate or a folder of `.rs` files, for cargo and rust-analyzer
+    Link {
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+    },
+    /// Print the guide to writing extensions
+    Guide,
+}
+
+#[derive(Subcommand)]
+enum Dist {
+    /// Make a distribution that can be committed, and installed with `cargo install --git`
+    New {
+        /// Its folder, whose name is the binary's
+        name: PathBuf,
+        #[command(flatten)]
+        choices: dist::Choices,
+    },
+    /// Build a release binary
+    Build {
+        /// The binary to write, whose name is the distribution's
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+        #[command(flatten)]
+        choices: dist::Choices,
+    },
+}
+
+/// Runs the builder's command, if the arguments name one. Otherwise it adds them to the help of `main`.
+pub fn run_command(distribution: &Distribution, main: &mut clap::Command) -> Result<Option<ExitCode>> {
+    if distribution.discovery == Discovery::Sealed {
+        return Ok(None);
+    }
+    let words: Vec<_> = std::env::args_os().skip(1).take(2).map(|word| word.to_string_lossy().into_owned()).collect();
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
+    if !matches!(
+        words[..],
+        ["dist" | "install" | "remove" | "uninstall" | "list" | "completions", ..] | ["ext", "new" | "link" | "guide"]
+    ) {
+        *main = std::mem::take(main).after_help(HELP).mut_subcommand("ext", |ext| ext.after_help(HELP));
+        return Ok(None);
+    }
+    let said = match Command::parse() {
+        Command::Ext(Ext::New { name }) => scaffold::new(&name)?,
+        Command::Ext(Ext::Link { dir }) => scaffold::link(&dir)?,
+        Command::Ext(Ext::Guide) => framework::guide(),
+        Command::Dist(Dist::New { name, choices }) => block_on(dist::new(&name, choices))?,
+        Command::Dist(Dist::Build { output, choices }) => block_on(dist::build(&output, choices))?,
+        Command::Install { source, scope } => block_on(install::install(&source, &scope))?,
+        Command::Remove { source, scope } => install::remove(&source, &scope)?,
+        Command::List { scope } => install::list(&scope)?,
+        Command::Completions { shell } => completions(shell, main.clone()),
+    };
+    writeln!(std::io::stdout(), "{}", pi::text::printable(said.trim_end()))?;
+    Ok(Some(ExitCode::SUCCESS))
+}
+
+fn completions(shell: clap_complete::Shell, main: clap::Command) -> String {
+    // The agent's flags do not go with the builder's commands, and some have the same names.
+    let (main, mut script) = (main.mut_args(|arg| arg.global(false)), Vec::new());
+    let own = <Command as clap::CommandFactory>::command();
+    let others = own.get_subcommands().filter(|command| command.get_name() != "ext").cloned();
+    let mut all = main.subcommands(others).mut_subcommand("ext", Ext::augment_subcommands);
+    clap_complete::generate(shell, &mut all, "pi", &mut script);
+    String::from_utf8_lossy(&script).into()
+}

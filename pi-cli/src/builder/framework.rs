@@ -1,0 +1,47 @@
+//! The source of our own crates, which the binary carries.
+
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
+
+/// A hash of the source.
+pub const ID: &str = env!("PI_FRAMEWORK_ID");
+pub const CRATES: [&str; 4] = ["pi-core", "pi-macros", "pi-extensions", "pi-cli"];
+
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
+
+pub fn file(name: &str) -> &'static str {
+    FILES.iter().find(|(known, _)| *known == name).map_or("", |(_, text)| text)
+}
+
+/// All that an author needs.
+pub fn guide() -> String {
+    ["extensions", "events", "drawing"].map(|page| file(&format!("docs/{page}.md"))).join("\n")
+}
+
+/// Makes `folder` this version's source, unless it is. The mark is written last, so half a copy is made again.
+pub fn write_to(folder: &Path) -> Result<()> {
+    let mark = folder.join("ID");
+    if std::fs::read_to_string(&mark).is_ok_and(|id| id == ID) {
+        return Ok(());
+    }
+    CRATES.iter().for_each(|name| drop(std::fs::remove_dir_all(folder.join(name))));
+    FILES.iter().try_for_each(|(name, text)| write(&folder.join(name), text))?;
+    write(&mark, ID)
+}
+
+/// Writes a file and its folders. One that has this text already is left alone, so that cargo sees no change.
+pub fn write(path: &Path, text: &str) -> Result<()> {
+    if std::fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
+        return Ok(());
+    }
+    let written = std::fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| std::fs::write(path, text));
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The features of `pi-extensions` that `standard` has.
+pub fn standard_features() -> Result<Vec<String>> {
+    let manifest: toml_edit::DocumentMut = file("pi-extensions/Cargo.toml").parse()?;
+    let features = manifest["features"]["standard"].as_array().into_iter().flatten();
+    Ok(features.filter_map(|name| name.as_str().map(Into::into)).collect())
+}

@@ -1,0 +1,51 @@
+//! The tool with which the agent writes extensions for itself.
+
+use pi::prelude::*;
+
+pi::extension!("extend");
+
+#[pi::params]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    Guide,
+    Check,
+    Reload,
+}
+
+#[pi::params]
+struct Extend {
+    action: Action,
+}
+
+/// For your own extensions, which are .rs files in .pi/extensions/: read the guide, check that they compile, or ask the
+/// user to reload.
+#[pi::tool(
+    sequential,
+    guideline = "To give yourself a tool, command or hook, first call extend with the action guide."
+)]
+async fn extend(params: Extend, ctx: ToolContext) -> Result<ToolOutput> {
+    if let Action::Guide = params.action {
+        return Ok(ToolOutput::text(super::framework::guide()));
+    }
+    // Building runs code that the model has written, with no gate in between.
+    let question = match params.action {
+        Action::Reload => "Build the extensions and reload them?",
+        _ => "Build the extensions, to check them?",
+    };
+    ensure!(
+        ctx.ui().confirm(question, "Their code runs with all of your rights.").await,
+        "the user has not allowed it"
+    );
+    let config = ctx.read_config().await?;
+    let has_own = config.cwd().join(pi::config::PROJECT_DIR).join("extensions").exists();
+    ensure!(
+        config.project_dir().is_some() || !has_own,
+        "the user does not trust this project, so its extensions are not built"
+    );
+    super::rebuild(&config, &ctx).await?;
+    if let Action::Check = params.action {
+        return Ok(ToolOutput::text("They compile."));
+    }
+    ctx.request_reload()?;
+    Ok(ToolOutput::text("They compile, and are in force from the user's next message.").terminate())
+}

@@ -1,0 +1,103 @@
+//! Carrying a conversation over to another binary, which is how changed Rust code comes into force.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Agent, Tuning, lifecycle};
+use crate::config::Config;
+use crate::events::SessionReason;
+use crate::message::Message;
+use crate::model::{Model, ThinkingLevel};
+use crate::runtime::{Runtime, Selection};
+use crate::session::Session;
+use crate::{BoxFuture, Context, Delivery};
+
+/// See [`Builder::on_rebuild`](super::Builder::on_rebuild).
+pub(crate) type Rebuild = Box<dyn for<'a> Fn(&'a Config, Context) -> BoxFuture<'a, Result<bool>> + Send + Sync>;
+
+/// What a reload fails with when another binary is about to take over. The command that asked for it ends there, and
+/// counts as a success.
+#[derive(Debug)]
+pub(crate) struct Restarting;
+
+impl fmt::Display for Restarting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a rebuilt binary takes over")
+    }
+}
+
+/// All that another process needs to go on. Put it in [`Options::handover`](super::Options::handover).
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Handover {
+    pub(super) cwd: PathBuf,
+    pub(super) trust: HashMap<PathBuf, bool>,
+    pub(super) tuning: Option<Tuning>,
+    file: Option<PathBuf>,
+    /// The session's lines, if they are in no file.
+    unsaved: Option<String>,
+    leaf: Option<String>,
+    /// The provider's id and the model's.
+    model: Option<(String, String)>,
+    thinking: ThinkingLevel,
+    steering: Vec<Arc<Message>>,
+    follow_up: Vec<Arc<Message>>,
+}
+
+impl Handover {
+    pub(super) fn session(&self) -> Result<Session> {
+        let session = match (&self.unsaved, &self.file) {
+            (None, Some(file)) => Session::open(file)?,
+            (lines, file) => Session::of_lines(lines.clone().unwrap_or_default(), file.clone())?,
+        };
+        session.move_to(self.leaf.as_deref()).map(|()| session)
+    }
+
+    pub(super) fn selection(&self) -> Selection {
+        let model = self.model.clone().map(|(provider, id)| Arc::new(Model { provider, ..Model::new(id) }));
+        Selection { model, wanted_thinking: self.thinking, ..Selection::default() }
+    }
+
+    pub(super) fn requeue(&self, runtime: &Runtime) -> Result<()> {
+        for (queue, delivery) in [(&self.steering, Delivery::Steer), (&self.follow_up, Delivery::FollowUp)] {
+            for message in queue {
+                runtime.activity.offer(message.clone(), Some(delivery), false)?;
+                runtime.publish_queue();
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Agent {
+    /// Whether the program is asked to end so that a rebuilt binary can take over.
+    pub fn is_restart_requested(&self) -> bool {
+        self.0.shared.restart_requested.is_cancelled()
+    }
+
+    /// Like [`shutdown`](Self::shutdown), with the reason `Reload`.
+    pub async fn hand_over(&self) -> Handover {
+        let _changing = self.0.changing.lock().await;
+        let (runtime, shared) = (self.runtime(), &self.0.shared);
+        lifecycle::end(&runtime, SessionReason::Reload, None).await;
+        let (session, selection, queued) =
+            (&runtime.session, runtime.selection.lock().clone(), runtime.activity.queued(true));
+        session.close();
+        Handover {
+            cwd: runtime.config.cwd().into(),
+            trust: shared.trusted.lock().clone(),
+            tuning: *shared.tuning.lock(),
+            file: session.file(),
+            unsaved: session.unsaved_lines(),
+            leaf: session.leaf_id(),
+            model: selection.model.map(|model| (model.provider.clone(), model.id.clone())),
+            thinking: selection.wanted_thinking,
+            steering: queued.steering,
+            follow_up: queued.follow_up,
+        }
+    }
+}

@@ -20,17 +20,52 @@ OUTPUT = Path(__file__).resolve().parent.parent / "pi-extensions/src/providers/d
 DEFAULTS = {
     "anthropic": "claude-opus-5-5",
     "openai": "gpt-6.2-sol",
+    "google": "gemini-4-argon",
+    "openrouter": "moonshotai/kimi-k2.7-code",
+    "deepseek": "deepseek-v4-pro",
+    "groq": "openai/gpt-oss-120b",
+    "xai": "grok-4.7",
+    "mistral": "mistral-medium-latest",
+    "together": "moonshotai/Kimi-K3",
+    "cerebras": "gpt-oss-120b",
+    "moonshotai": "kimi-k2.7-code",
+    "zai": "glm-5.3",
 }
 
 FIELDS = ("id", "name", "reasoning", "input", "cost", "contextWindow", "maxTokens", "thinkingLevelMap")
 
 # The `compat` options that our wire APIs read.
-COMPAT = {"forceAdaptiveThinking"}
+COMPAT = {
+    "cacheControlFormat",
+    "forceAdaptiveThinking",
+    "maxTokensField",
+    "requiresReasoningContentOnAssistantMessages",
+    "requiresToolCallId",
+    "supportsReasoningEffort",
+    "thinkingConfig",
+    "thinkingFormat",
+    "zaiToolStream",
+}
+
+# The source has a wire API of its own for Mistral. Ours reaches it through chat completions.
+MISTRAL = {
+    "requiresAssistantAfterToolResult": True,
+    "requiresMistralToolIds": True,
+    "requiresToolResultName": True,
+    "supportsUsageInStreaming": False,
+}
 
 
 def convert(model: dict[str, Any]) -> dict[str, Any]:
     kept = {field: model[field] for field in FIELDS if field in model}
     compat = {option: value for option, value in model.get("compat", {}).items() if option in COMPAT}
+    if model["provider"] == "mistral":
+        compat |= MISTRAL
+    if model["provider"] == "openrouter" and model["api"] != "openai-completions":
+        kept["api"] = model["api"]
+    if model["provider"] == "google" and model["id"] == "gemini-2.5-pro":
+        # It refuses a thinking budget of 0.
+        kept["thinkingLevelMap"] = {"off": None}
     return {**kept, "compat": compat} if compat else kept
 
 

@@ -16,7 +16,7 @@ use crate::args::{Args, Command, ExtCommand, OutputMode, Syntax};
 use crate::builder;
 use crate::launch::{self, Launch, Successor};
 use crate::platform::{self, Signals};
-use crate::{Discovery, Distribution, console, ext, inputs, list_models, options, print, rpc, tui};
+use crate::{Discovery, Distribution, auth, console, ext, inputs, list_models, options, print, rpc, tui};
 
 pub fn run(distribution: &Distribution) -> Result<ExitCode> {
     let own = [distribution.extensions, pi::extensions![crate::commands]];
@@ -81,6 +81,13 @@ fn carry_out(
 
     if let Some(Command::Ext(ExtCommand::Call { tool, arguments })) = &args.command {
         return block_on(|signals| ext::call(launch, tool, arguments, stdout, signals));
+    }
+    if let Some(Command::Auth(command)) = &args.command {
+        // Without a watch on signals, Ctrl+C ends a wait for input.
+        return tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?
+            .block_on(auth::run(launch, command, &args, stdout));
     }
     if let Some(search) = &args.list_models {
         return block_on(|_| list_models::run(launch, search, stdout));

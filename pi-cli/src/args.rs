@@ -181,6 +181,35 @@ pub enum Command {
     /// Look at the extensions in this binary, or run one of their tools
     #[command(subcommand)]
     Ext(ExtCommand),
+    /// Save, remove or check providers' credentials
+    #[command(subcommand)]
+    Auth(AuthCommand),
+}
+
+#[derive(Subcommand)]
+pub enum AuthCommand {
+    /// Log in to a provider, or save its API key, which is read from the terminal or a pipe
+    Login {
+        #[arg(value_name = "PROVIDER")]
+        name: String,
+        /// Save a key, although the provider has a login
+        #[arg(long = "key")]
+        by_key: bool,
+    },
+    /// Remove a provider's saved credentials
+    Logout {
+        #[arg(value_name = "PROVIDER")]
+        name: String,
+    },
+    /// Print `ready`, `not_ready` or `invalid` for `--provider` or `--model`, and exit with 0, 1 or 2
+    Check {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the key or token that a request to `--provider` or `--model` would carry
+    #[command(alias = "print-bearer-token")]
+    PrintApiKey,
 }
 
 #[derive(Subcommand)]
@@ -282,6 +311,13 @@ fn without_aliases(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
         if let Some((_, long)) = ALIASES.iter().find(|(short, _)| argument == short) {
             *argument = long.into();
         }
+    }
+    // There, Pi's `--api-key` takes no value.
+    if arguments.get(1..3).is_some_and(|words| words == ["auth", "login"]) {
+        arguments
+            .iter_mut()
+            .filter(|argument| *argument == "--api-key")
+            .for_each(|argument| *argument = "--key".into());
     }
     arguments
 }

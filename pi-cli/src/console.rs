@@ -19,7 +19,7 @@ pub fn complain(kind: &str, message: &str) {
     tell(&format!("{kind}: {message}"));
 }
 
-fn tell(line: &str) {
+pub fn tell(line: &str) {
     // If standard error is closed, there is nowhere left to say so.
     let _ = std::io::stderr().write_all(format!("{}\n", printable(line)).as_bytes());
 }

@@ -2,6 +2,7 @@
 
 mod app;
 mod args;
+mod auth;
 #[cfg(feature = "builder")]
 mod builder;
 mod commands;

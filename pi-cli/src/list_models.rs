@@ -13,8 +13,11 @@ pub async fn run(launch: Launch, search: &str, mut stdout: std::fs::File) -> Res
     let console = Arc::new(Console::new(pi::ui::Mode::Print));
     let agent =
         launch.start(|builder| builder.configure(|options| options.no_session = true).frontend(console)).await?;
-    let mut models = agent.context().models().available();
+    let context = agent.context();
+    let discovered = context.models().discover(search.split(['/', ' ']).next().unwrap_or_default(), &context).await;
+    let mut models = context.models().available();
     agent.shutdown().await;
+    discovered?;
     let search = search.to_lowercase();
     models.retain(|model| {
         search

@@ -8,7 +8,10 @@ use anyhow::{Context as _, Result};
 use parking_lot::Mutex;
 use pi::CancellationToken;
 use pi::agent::AgentEvent;
+use pi::message::Usage;
+use pi::provider::Delta;
 use serde::Serialize;
+use serde_json::json;
 use tokio::sync::Notify;
 
 const BATCH_BYTES: usize = 64 << 10;
@@ -24,11 +27,24 @@ struct State {
     stdout: File,
     buffer: Vec<u8>,
     error: Option<io::Error>,
+    /// The start of the last `message_update`. It is most of such a record, and changes only with the usage.
+    update_start: Option<(Usage, String)>,
+}
+
+impl State {
+    fn add_update(&mut self, usage: &Usage, delta: &Delta) -> serde_json::Result<()> {
+        self.update_start.take_if(|(known, _)| known != usage);
+        let (_, start) = self.update_start.get_or_insert_with(|| {
+            (*usage, format!(r#"{{"type":"message_update","usage":{},"assistantMessageEvent":"#, json!(usage)))
+        });
+        self.buffer.extend_from_slice(start.as_bytes());
+        serde_json::to_writer(&mut self.buffer, delta).map(|()| self.buffer.push(b'}'))
+    }
 }
 
 impl Records {
     pub fn new(stdout: File) -> Arc<Self> {
-        let state = Mutex::new(State { stdout, buffer: Vec::new(), error: None });
+        let state = Mutex::new(State { stdout, buffer: Vec::new(), error: None, update_start: None });
         let records = Arc::new(Self { state, has_unflushed: Notify::new(), broken: CancellationToken::new() });
         let flusher = records.clone();
         // It runs when the agent next waits, so the deltas that arrived together are written together.
@@ -42,21 +58,22 @@ impl Records {
     }
 
     pub fn write(&self, record: &impl Serialize) {
-        self.add(record, true);
+        self.add(true, |state| serde_json::to_writer(&mut state.buffer, record));
     }
 
     pub fn write_event(&self, event: &AgentEvent) {
         match event {
             // Pi's stream has no such records.
             AgentEvent::Opened { .. } | AgentEvent::BranchChanged { .. } | AgentEvent::ModelChanged => {}
-            _ => self.add(event, !matches!(event, AgentEvent::MessageUpdate { .. })),
+            AgentEvent::MessageUpdate { usage, delta } => self.add(false, |state| state.add_update(usage, delta)),
+            _ => self.write(event),
         }
     }
 
-    fn add(&self, record: &impl Serialize, is_urgent: bool) {
+    fn add(&self, is_urgent: bool, encode: impl FnOnce(&mut State) -> serde_json::Result<()>) {
         let mut state = self.state.lock();
         let start = state.buffer.len();
-        match serde_json::to_writer(&mut state.buffer, record) {
+        match encode(&mut state) {
             Ok(()) => state.buffer.push(b'\n'),
             Err(error) => {
                 state.buffer.truncate(start);
@@ -70,7 +87,7 @@ impl Records {
         }
     }
 
-    fn flush(&self, State { stdout, buffer, error }: &mut State) {
+    fn flush(&self, State { stdout, buffer, error, .. }: &mut State) {
         if !self.broken.is_cancelled()
             && let Err(failure) = stdout.write_all(buffer)
         {

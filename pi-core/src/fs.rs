@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 
@@ -54,7 +54,7 @@ pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
 }
 
 fn write_with_mode(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()> {
-    let target = follow_links(path)?;
+    let target = resolve(path)?;
     let old = match open_regular(&target) {
         // A rename would get past a read-only file, so ask for the right to write it.
         Ok(_) => Some(File::options().read(true).write(true).open(&target)?),
@@ -75,15 +75,27 @@ fn write_with_mode(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()>
     }
 }
 
-/// Unlike `canonicalize`, this also follows a link whose target is yet to be made.
-fn follow_links(path: &Path) -> io::Result<PathBuf> {
-    let mut path = std::path::absolute(path)?;
-    for _ in 0..40 {
-        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
-        path.pop();
-        path.push(target);
+/// The file that `path` leads to. Unlike `canonicalize`, it need not exist yet, and nor need the target of a link.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let (mut resolved, mut rest, mut links) = (PathBuf::new(), std::path::absolute(path)?, 0);
+    loop {
+        let mut parts = rest.components();
+        match parts.next() {
+            None => return Ok(resolved),
+            Some(Component::CurDir) => {}
+            Some(Component::ParentDir) => drop(resolved.pop()),
+            Some(part) => resolved.push(part),
+        }
+        rest = match fs::read_link(&resolved) {
+            Ok(_) if links == 40 => return Err(io::Error::other("too many levels of symbolic links")),
+            Ok(target) => {
+                links += 1;
+                resolved.pop();
+                target.join(parts)
+            }
+            Err(_) => parts.as_path().into(),
+        };
     }
-    Err(io::Error::other("too many levels of symbolic links"))
 }
 
 fn replace(target: &Path, content: &[u8], mode: u32, old: Option<&fs::Metadata>) -> io::Result<()> {

@@ -32,7 +32,7 @@ pub fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
 }
 
 /// Deserialises `value`, with an error that names the key at fault. `prefix` is the key of `value` itself, if any.
-pub(crate) fn typed<T: DeserializeOwned>(value: &Value, prefix: &str) -> anyhow::Result<T> {
+pub fn typed<T: DeserializeOwned>(value: &Value, prefix: &str) -> anyhow::Result<T> {
     serde_path_to_error::deserialize(value).map_err(|error| {
         let path = format!("{prefix}.{}", error.path());
         match path.trim_matches('.') {

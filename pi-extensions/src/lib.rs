@@ -1,12 +1,32 @@
-//! The tools, wire APIs and providers that ship with Pi in Rust.
+//! The tools, wire APIs, providers and behaviours that ship with Pi in Rust.
 //!
 //! Each is an ordinary extension, built on the public API of `pi-core` alone, with one module and one cargo feature.
 //! List [`standard`] to get all that are compiled in, or list them one by one.
 
+#[cfg(feature = "ask")]
+pub mod ask;
+#[cfg(feature = "checkpoint")]
+pub mod checkpoint;
+#[cfg(feature = "http")]
+mod client;
+#[cfg(feature = "guard")]
+pub mod guard;
+#[cfg(feature = "local-providers")]
+pub mod local_providers;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 #[cfg(feature = "offline")]
 pub mod offline;
+#[cfg(feature = "plan")]
+pub mod plan;
 #[cfg(feature = "providers")]
 pub mod providers;
+#[cfg(feature = "shell")]
+mod shell;
+#[cfg(feature = "subagent")]
+pub mod subagent;
+#[cfg(feature = "todo")]
+pub mod todo;
 mod tools;
 #[cfg(feature = "wire")]
 mod wire;
@@ -17,6 +37,8 @@ pub use self::tools::*;
 pub use self::wire::anthropic as anthropic_messages;
 #[cfg(feature = "openai-completions")]
 pub use self::wire::completions as openai_completions;
+#[cfg(feature = "google-generative-ai")]
+pub use self::wire::google as google_generative_ai;
 #[cfg(feature = "openai-responses")]
 pub use self::wire::responses as openai_responses;
 
@@ -43,9 +65,28 @@ pub mod standard {
         crate::openai_completions,
         #[cfg(feature = "openai-responses")]
         crate::openai_responses,
+        #[cfg(feature = "google-generative-ai")]
+        crate::google_generative_ai,
         #[cfg(feature = "providers")]
         crate::providers,
+        #[cfg(feature = "local-providers")]
+        crate::local_providers,
         #[cfg(feature = "offline")]
         crate::offline,
+        // Before the guard, which would otherwise ask about a call that is blocked anyway.
+        #[cfg(feature = "plan")]
+        crate::plan,
+        #[cfg(feature = "guard")]
+        crate::guard,
+        #[cfg(feature = "mcp")]
+        crate::mcp,
+        #[cfg(feature = "subagent")]
+        crate::subagent,
+        #[cfg(feature = "todo")]
+        crate::todo,
+        #[cfg(feature = "ask")]
+        crate::ask,
+        #[cfg(feature = "checkpoint")]
+        crate::checkpoint,
     ];
 }

@@ -40,6 +40,6 @@ fn help(request: &Request) -> String {
             tool.description.split_inclusive(". ").next().and_then(|first| first.lines().next()).unwrap_or_default();
         let _ = writeln!(text, "- `{}` ({}): {}", tool.name, fields.collect::<Vec<_>>().join(", "), purpose.trim_end());
     }
-    text + "\nFor a real model, set `ANTHROPIC_API_KEY` or `OPENAI_API_KEY`, or add a provider to `models.json` in the \
+    text + "\nFor a real model, use `/login`, set a key such as `ANTHROPIC_API_KEY`, or add a provider to `models.json` in the \
             agent folder (`~/.pi/agent`). Then choose one with `--model`."
 }

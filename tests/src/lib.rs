@@ -1,5 +1,6 @@
 //! What the tests share: a model server on loopback, a throwaway home for a binary, and tools to call.
 
+pub mod fuzz;
 pub mod probe;
 pub mod replies;
 pub mod screen;
@@ -33,8 +34,14 @@ pub fn error_of<T>(result: pi::Result<T>) -> String {
 }
 
 /// Waits until `condition` holds, and says whether it did within ten seconds.
-pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
-    let deadline = Instant::now() + Duration::from_secs(10);
+pub fn eventually(condition: impl FnMut() -> bool) -> bool {
+    within(PATIENCE, condition)
+}
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+fn within(patience: Duration, mut condition: impl FnMut() -> bool) -> bool {
+    let deadline = Instant::now() + patience;
     while !condition() {
         if Instant::now() > deadline {
             return false;

@@ -6,13 +6,15 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
-use crate::eventually;
 use crate::world::World;
+use crate::{PATIENCE, eventually, within};
 
 /// The terminal. Its program is killed when it is dropped.
 pub struct Terminal {
     /// The program.
     pub child: Box<dyn Child + Send + Sync>,
+    /// How long to wait for a frame.
+    pub patience: std::time::Duration,
     pty: Box<dyn MasterPty + Send>,
     keyboard: Box<dyn Write + Send>,
     received: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
@@ -55,7 +57,13 @@ impl Terminal {
                 bytes.extend_from_slice(&piece[..count]);
             }
         });
-        Self { child, keyboard: pair.master.take_writer().expect("a writer"), pty: pair.master, received }
+        Self {
+            child,
+            patience: PATIENCE,
+            keyboard: pair.master.take_writer().expect("a writer"),
+            pty: pair.master,
+            received,
+        }
     }
 
     /// Sends what a keyboard would.
@@ -83,7 +91,7 @@ impl Terminal {
     #[track_caller]
     pub fn until(&self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> vt100::Screen {
         let mut found = None;
-        eventually(|| {
+        within(self.patience, || {
             let (parser, bytes) = &*self.received.lock();
             let is_within_frame =
                 bytes.windows(8).rfind(|code| code.starts_with(b"\x1b[?2026")) == Some(b"\x1b[?2026h");

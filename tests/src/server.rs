@@ -124,9 +124,12 @@ impl Request {
     }
 }
 
+type Handler = Arc<dyn Fn(&Request) -> Response + Send + Sync>;
+
 #[derive(Default)]
 struct Log {
     script: VecDeque<Response>,
+    handler: Option<Handler>,
     requests: Vec<Request>,
 }
 
@@ -158,9 +161,19 @@ impl Server {
         self.log.lock().script = responses.into_iter().collect();
     }
 
+    /// Answers with a function once the prepared responses have run out.
+    pub fn handle(&self, handler: impl Fn(&Request) -> Response + Send + Sync + 'static) {
+        self.log.lock().handler = Some(Arc::new(handler));
+    }
+
     /// The requests so far.
     pub fn requests(&self) -> Vec<Request> {
         self.log.lock().requests.clone()
+    }
+
+    /// Drops the requests so far.
+    pub fn forget(&self) {
+        self.log.lock().requests.clear();
     }
 
     /// The latest request.
@@ -183,11 +196,14 @@ fn serve(connection: TcpStream, log: &Mutex<Log>) -> io::Result<()> {
     connection.set_nodelay(true)?;
     let mut connection = BufReader::new(connection);
     while let Some(request) = Request::read(&mut connection) {
-        let response = {
+        let (prepared, handler) = {
             let mut log = log.lock();
-            log.requests.push(request);
-            log.script.pop_front().unwrap_or_else(|| Response::failure(400, "the script has run out"))
+            log.requests.push(request.clone());
+            (log.script.pop_front(), log.handler.clone())
         };
+        let response = prepared
+            .or_else(|| Some(handler?(&request)))
+            .unwrap_or_else(|| Response::failure(400, "the script has run out"));
         if !response.send(connection.get_mut())? {
             break;
         }

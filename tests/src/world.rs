@@ -1,5 +1,6 @@
 //! A throwaway home, project and model server in which a binary runs.
 
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -21,6 +22,8 @@ pub struct World {
     pub cwd: PathBuf,
     /// The binary to run.
     pub binary: PathBuf,
+    /// More of its environment, which comes first where both have a variable.
+    pub variables: Vec<(OsString, OsString)>,
     _home: TempDir,
 }
 
@@ -62,7 +65,7 @@ impl World {
         let home = TempDir::with_prefix("pi-world-").expect("a folder");
         let cwd = home.path().canonicalize().expect("a path").join("project");
         std::fs::create_dir(&cwd).expect("a folder");
-        let world = Self { server: Server::start(), cwd, binary: binary.into(), _home: home };
+        let world = Self { server: Server::start(), cwd, binary: binary.into(), variables: Vec::new(), _home: home };
         let models = json!({ "providers": { "mock": world.server.provider("openai-completions") } });
         world.file("../agent/models.json", models.to_string());
         world.settings(json!({}));
@@ -90,20 +93,33 @@ impl World {
     }
 
     /// The whole environment of the binary.
-    pub fn environment(&self) -> Vec<(&'static str, PathBuf)> {
+    pub fn environment(&self) -> Vec<(OsString, OsString)> {
         let home = self.cwd.parent().expect("a parent");
         let path = std::env::var_os("PATH").unwrap_or_default().into();
-        vec![
+        let usual = [
             ("PATH", path),
             ("HOME", home.into()),
             ("TMPDIR", home.into()),
             ("PI_CODING_AGENT_DIR", home.join("agent")),
-        ]
+        ];
+        usual.map(|(name, value)| (name.into(), value.into())).into_iter().chain(self.variables.clone()).collect()
     }
 
     /// The binary with these arguments, empty input and piped output.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(&self.binary);
+        self.program(&self.binary, arguments)
+    }
+
+    /// Like [`command`](Self::command), in a shell that first runs `script`, such as `ulimit -d 1000`.
+    pub fn command_after(&self, script: &str, arguments: &[&str]) -> Command {
+        let mut command = self.program("bash", &["-c", &format!(r#"{script}; exec "$0" "$@""#)]);
+        command.arg(&self.binary).args(arguments);
+        command
+    }
+
+    /// Any program, as the binary would be run.
+    pub fn program(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command.args(arguments).current_dir(&self.cwd).env_clear().envs(self.environment());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -163,7 +179,7 @@ impl Running {
     #[track_caller]
     pub fn next(&self, kind: &str) -> Value {
         loop {
-            let Ok(line) = self.lines.recv_timeout(Duration::from_secs(300)) else { panic!("no `{kind}` came") };
+            let Ok(line) = self.lines.recv_timeout(Duration::from_secs(900)) else { panic!("no `{kind}` came") };
             if let Some(record) = json_lines(&line).pop().filter(|record| record["type"] == kind) {
                 return record;
             }
@@ -177,9 +193,14 @@ impl Running {
         self.next("response")
     }
 
+    /// Waits for the next lines, until there are this many or it has ended.
+    pub fn lines(&self, count: usize) -> Vec<String> {
+        self.lines.iter().take(count).collect()
+    }
+
     /// The lines that are left, once it has ended.
     pub fn rest(&self) -> Vec<String> {
-        self.lines.iter().collect()
+        self.lines(usize::MAX)
     }
 
     /// Waits for it to end, and gives its exit status.

@@ -39,6 +39,12 @@ pub fn write(path: &Path, text: &str) -> Result<()> {
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// The end of our workspace's manifest, so that a distribution is as small and as quick as the stock binary.
+pub fn release_profile() -> &'static str {
+    let manifest = file("Cargo.toml");
+    manifest.find("[profile.release]").map_or("", |start| &manifest[start..])
+}
+
 /// The features of `pi-extensions` that `standard` has.
 pub fn standard_features() -> Result<Vec<String>> {
     let manifest: toml_edit::DocumentMut = file("pi-extensions/Cargo.toml").parse()?;

@@ -13,7 +13,7 @@ use super::framework::{self, write};
 use super::generate::Recipe;
 
 /// The extensions are built quickly, and what they depend on, which is built once, runs quickly.
-const PROFILES: &str = r#"
+const DEV_PROFILE: &str = r#"
 [profile.dev]
 debug = false
 
@@ -23,13 +23,9 @@ debug-assertions = false
 
 [profile.dev.build-override]
 opt-level = 0
-
-# Panics must unwind: the agent catches those of extensions.
-[profile.release]
-lto = "thin"
-codegen-units = 4
-strip = true
 "#;
+/// These take long to optimise, and the agent spends little time in them. The ciphers of TLS are assembly in any case.
+const RARELY_RUN: [&str; 6] = ["aws-lc-sys", "image", "palette", "rmcp", "rustls", "toml_edit"];
 pub const VENDORED: &str = "vendor/pi";
 
 pub struct Layout<'a> {
@@ -115,7 +111,11 @@ impl Layout<'_> {
                 value(InlineTable::from_iter([("package", name), (key, place)]));
             list.push(alias);
         }
-        write(&self.folder.join("Cargo.toml"), &format!("{manifest}{PROFILES}"))?;
+        for name in RARELY_RUN.into_iter().filter(|_| recipe.is_stock) {
+            table(&mut manifest, &["profile", "dev", "package", name])["opt-level"] = value(0);
+        }
+        let release = framework::release_profile();
+        write(&self.folder.join("Cargo.toml"), &format!("{manifest}{DEV_PROFILE}\n{release}"))?;
         write(&self.folder.join("src/main.rs"), &main(recipe, &list))
     }
 

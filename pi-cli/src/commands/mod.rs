@@ -1,11 +1,13 @@
 //! The slash commands that every distribution has. They are an extension like any other, and come last in the list.
 
+mod login;
 mod model;
 mod program;
 mod session;
 mod settings;
 mod tree;
 
+pub(crate) use self::login::{log_in, logout};
 pub(crate) use self::model::model;
 pub(crate) use self::session::{copy, new, resume};
 pub(crate) use self::tree::{fork, tree};

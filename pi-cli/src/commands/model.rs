@@ -8,9 +8,10 @@ use crate::numbers::tokens;
 #[pi::command(complete = complete_model)]
 pub(crate) async fn model(pattern: String, ctx: CommandContext) -> Result<()> {
     let (model, thinking) = if pattern.is_empty() {
-        let Some(model) = pick_model(&ctx).await else { return Ok(()) };
+        let Some(model) = pick_model(&ctx).await? else { return Ok(()) };
         (model, None)
     } else {
+        ctx.models().discover(pattern.split('/').next().unwrap_or_default(), &ctx).await?;
         ctx.models().choose(None, &pattern).map(|choice| (choice.model, choice.thinking))?
     };
     ctx.set_model(model).await?;
@@ -20,11 +21,25 @@ pub(crate) async fn model(pattern: String, ctx: CommandContext) -> Result<()> {
     }
 }
 
-pub(super) async fn pick_model(ctx: &Context) -> Option<std::sync::Arc<Model>> {
-    let mut models = ctx.models().available();
-    let current = models.iter().position(|model| Some(model) == ctx.model().as_ref());
-    let rows = models.iter().map(|model| format!("{}\t{}", model.full_id(), describe(model)));
-    Some(models.swap_remove(ctx.ui().choose("Model", rows).starting_at(current.unwrap_or_default()).await?))
+/// A server on this machine is one row, until the user picks it and it is asked for its models.
+pub(super) async fn pick_model(ctx: &Context) -> Result<Option<std::sync::Arc<Model>>> {
+    let (registry, mut models) = (ctx.models(), ctx.models().available());
+    let mut servers: Vec<_> =
+        registry.providers().iter().filter_map(|id| registry.provider(id)).filter(Provider::discovers).collect();
+    loop {
+        let current = models.iter().position(|model| Some(model) == ctx.model().as_ref()).unwrap_or_default();
+        let rows = models.iter().map(|model| format!("{}\t{}", model.full_id(), describe(model)));
+        let more =
+            servers.iter().map(|server| format!("{}/…\task {} for its models", server.id(), server.display_name()));
+        let Some(index) = ctx.ui().choose("Model", rows.chain(more)).starting_at(current).await else {
+            return Ok(None);
+        };
+        let Some(at) = index.checked_sub(models.len()) else { return Ok(Some(models.swap_remove(index))) };
+        let server = std::mem::take(&mut servers).swap_remove(at);
+        registry.discover(server.id(), ctx).await?;
+        models = registry.of(server.id());
+        ensure!(!models.is_empty(), "{} has no model", server.display_name());
+    }
 }
 
 fn describe(model: &Model) -> String {

@@ -49,6 +49,30 @@ fn extensions(_: String, ctx: CommandContext) {
     ctx.ui().notify(columns(rows));
 }
 
+/// Turn tools on or off for this session
+#[pi::command]
+async fn tools(_: String, ctx: CommandContext) -> Result<()> {
+    let mut place = 0;
+    loop {
+        let (tools, mut active) = (ctx.tools(), ctx.active_tools());
+        let rows = tools.iter().map(|tool| {
+            let mark = if active.iter().any(|name| name == tool.item.name()) { "[x]" } else { "[ ]" };
+            format!("{mark} {}\t{}", tool.item.name(), super::one_line(tool.item.description()))
+        });
+        let Some(index) =
+            ctx.ui().choose("Tools\nEnter turns one on or off. Esc closes the list.", rows).starting_at(place).await
+        else {
+            return Ok(());
+        };
+        let name = tools[index].item.name();
+        if active.extract_if(.., |on| on == name).count() == 0 {
+            active.push(name.into());
+        }
+        ctx.set_active_tools(active)?;
+        place = index;
+    }
+}
+
 /// Leave
 #[pi::command]
 fn quit(_: String, ctx: CommandContext) -> Result<()> {

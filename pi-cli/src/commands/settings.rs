@@ -4,13 +4,14 @@ use pi::config::{set_json, trust};
 use pi::prelude::*;
 
 /// The label, the dotted key, and the values. The first value is the default.
-const SETTINGS: [(&str, &str, &[&str]); 11] = [
+const SETTINGS: [(&str, &str, &[&str]); 12] = [
     ("Default model", "defaultModel", &["automatic"]),
     ("Default thinking level", "defaultThinkingLevel", &["medium", "off", "minimal", "low", "high", "xhigh", "max"]),
     ("Theme", "theme", &["system"]),
     ("Fold thinking", "hideThinkingBlock", &["false", "true"]),
     ("Compact automatically", "compaction.enabled", &["true", "false"]),
     ("Retry automatically", "retry.enabled", &["true", "false"]),
+    ("Checkpoints of files", "checkpoint.enabled", &["false", "true"]),
     ("Steering messages", "steeringMode", &["one-at-a-time", "all"]),
     ("Follow-up messages", "followUpMode", &["one-at-a-time", "all"]),
     ("Esc twice opens", "doubleEscapeAction", &["tree", "fork", "none"]),
@@ -32,7 +33,7 @@ async fn settings(_: String, ctx: CommandContext) -> Result<()> {
     let (label, key, values) = SETTINGS[index];
 
     if key == "defaultModel" {
-        let Some(model) = super::model::pick_model(&ctx).await else { return Ok(()) };
+        let Some(model) = super::model::pick_model(&ctx).await? else { return Ok(()) };
         set_json(&file, &["defaultProvider"], Some(&json!(model.provider)))?;
         set_json(&file, &[key], Some(&json!(model.id)))?;
     } else {

@@ -1,4 +1,4 @@
-//! The screen without a terminal, for the benchmarks.
+//! The screen without a terminal, for the benchmarks and the fuzzer.
 
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
@@ -31,6 +31,16 @@ impl Bench {
     /// Sends an event as the agent would.
     pub fn event(&self, event: &AgentEvent) {
         feed::forward(event, &self.app.bridge);
+    }
+
+    /// Changes the size.
+    pub fn resize(&mut self, columns: u16, rows: u16) {
+        self.shown = Buffer::empty(Rect::new(0, 0, columns, rows));
+    }
+
+    /// The text of the last frame.
+    pub fn text(&self) -> String {
+        self.shown.content.iter().map(|cell| cell.symbol()).collect()
     }
 
     /// Scrolls by this many rows.

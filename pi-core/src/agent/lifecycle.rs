@@ -177,6 +177,7 @@ async fn begin(
     previous: Option<Selection>,
     previous_session_file: Option<PathBuf>,
 ) -> Result<()> {
+    runtime.discover_initial(previous.as_ref()).await;
     let mut selected = runtime.select_initial(previous.as_ref());
     runtime.publish(&AgentEvent::Session(&runtime.session.header()));
     runtime.publish(&AgentEvent::Opened { context: &runtime.context(&HOST), reason });

@@ -2,9 +2,9 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context as _, Result, anyhow, bail};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::Value;
@@ -46,19 +46,7 @@ pub fn read_json(path: &Path) -> Result<Option<Value>> {
 /// Sets the value under a path of keys, or with `None` removes it. Comments, layout and other keys stay as they are,
 /// and a file that cannot be parsed is left alone.
 pub fn set_json(path: &Path, keys: &[&str], value: Option<&Value>) -> Result<()> {
-    let (last, parents) = keys.split_last().context("no key was given")?;
-    let _lock = Lock::take(path).with_context(|| format!("cannot lock {}", path.display()))?;
-    let text = fs::read_text(path)?.unwrap_or_default();
-    parse(path, &text)?;
-    let root = CstRootNode::parse(&text, &options())?;
-    let object = parents.iter().fold(root.object_value_or_set(), |object, key| object.object_value_or_set(key));
-    match (object.get(last), value) {
-        (Some(property), Some(value)) => property.set_value(to_input(value)),
-        (Some(property), None) => property.remove(),
-        (None, Some(value)) => drop(object.append(last, to_input(value))),
-        (None, None) => return Ok(()),
-    }
-    fs::write_private(path, root.to_string().as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+    Lock::take(path, Duration::from_secs(3))?.set(keys, value)
 }
 
 fn to_input(value: &Value) -> CstInputValue {
@@ -73,30 +61,51 @@ fn to_input(value: &Value) -> CstInputValue {
 }
 
 /// The `FILE.lock` folder that upstream Pi takes through proper-lockfile, which counts one as stale after ten seconds.
-struct Lock(PathBuf);
+pub(crate) struct Lock {
+    file: PathBuf,
+    folder: PathBuf,
+}
 
 impl Lock {
-    fn take(file: &Path) -> Result<Self> {
-        fs::create_private_dir(file.parent().unwrap_or(file))?;
-        let folder = file.with_added_extension("lock");
-        for _ in 0..150 {
-            match std::fs::create_dir(&folder) {
-                Ok(()) => return Ok(Self(folder)),
-                Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
-                Err(_) => {}
-            }
+    pub fn take(file: &Path, patience: Duration) -> Result<Self> {
+        let (folder, began) = (file.with_added_extension("lock"), Instant::now());
+        let create =
+            || fs::create_private_dir(file.parent().unwrap_or(file)).and_then(|()| std::fs::create_dir(&folder));
+        while let Err(error) = create() {
+            ensure!(error.kind() == ErrorKind::AlreadyExists, "cannot lock {}: {error}", file.display());
+            ensure!(began.elapsed() < patience, "another process holds {}", folder.display());
             let age = folder.metadata().and_then(|lock| lock.modified()).ok().and_then(|time| time.elapsed().ok());
             if age.is_none_or(|age| age < Duration::from_secs(10)) || std::fs::remove_dir(&folder).is_err() {
                 std::thread::sleep(Duration::from_millis(20));
             }
         }
-        bail!("another process holds {}", folder.display())
+        Ok(Self { file: file.into(), folder })
+    }
+
+    /// Keeps the lock from going stale.
+    pub fn renew(&self) -> std::io::Result<()> {
+        std::fs::File::open(&self.folder)?.set_modified(SystemTime::now())
+    }
+
+    pub fn set(&self, keys: &[&str], value: Option<&Value>) -> Result<()> {
+        let (path, (last, parents)) = (&self.file, keys.split_last().context("no key was given")?);
+        let text = fs::read_text(path)?.unwrap_or_default();
+        parse(path, &text)?;
+        let root = CstRootNode::parse(&text, &options())?;
+        let object = parents.iter().fold(root.object_value_or_set(), |object, key| object.object_value_or_set(key));
+        match (object.get(last), value) {
+            (Some(property), Some(value)) => property.set_value(to_input(value)),
+            (Some(property), None) => property.remove(),
+            (None, Some(value)) => drop(object.append(last, to_input(value))),
+            (None, None) => return Ok(()),
+        }
+        fs::write_private(path, root.to_string().as_bytes()).with_context(|| format!("cannot write {}", path.display()))
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
         // One that is left behind goes stale.
-        let _ = std::fs::remove_dir(&self.0);
+        let _ = std::fs::remove_dir(&self.folder);
     }
 }

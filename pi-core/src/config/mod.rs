@@ -11,12 +11,14 @@ use anyhow::{Context as _, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub(crate) use self::file::Lock;
 pub use self::file::{read_json, set_json};
 pub use self::settings::QueueMode;
 pub(crate) use self::settings::{CoreSettings, DefaultTrust};
 pub use self::tools::ToolSelection;
 use crate::fs::expand_home;
 use crate::json;
+pub use crate::model::credentials::resolve as resolve_value;
 
 /// The folder in a project that holds its settings and resources.
 pub const PROJECT_DIR: &str = ".pi";
@@ -104,11 +106,17 @@ impl Config {
         self.get(key)?.map_or_else(|| json::typed(&json!({}), key).context("settings.json"), Ok)
     }
 
-    /// The entries of a list setting in every file, each with the folder that its relative paths start from.
+    /// The entries of a list setting in every file, each with the folder that its relative paths start from. A key
+    /// inside a section has a dot in it.
     pub fn lists(&self, key: &str) -> Vec<(&Path, &Value)> {
         let entries = self.layers.iter().flat_map(|layer| {
             let folder = layer.folder.as_deref().unwrap_or(&self.cwd);
-            layer.values[key].as_array().into_iter().flatten().map(move |entry| (folder, entry))
+            key.split('.')
+                .fold(&layer.values, |value, key| &value[key])
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(move |entry| (folder, entry))
         });
         entries.collect()
     }

@@ -1,9 +1,8 @@
 //! Which tools are on.
 
-use wildmatch::WildMatch;
-
 use super::Config;
 use crate::Tool;
+use crate::text::matches;
 
 /// What the command line says about tools. The default leaves it to the settings and the tools themselves.
 #[derive(Debug, Clone, Default)]
@@ -19,10 +18,6 @@ pub struct ToolSelection {
 
 fn is_change(entry: &str) -> bool {
     entry.starts_with(['+', '-'])
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    if pattern.contains('*') { WildMatch::new(pattern).matches(name) } else { pattern == name }
 }
 
 /// Whether `list` replaces the selection, and does not only change it.

@@ -41,6 +41,10 @@ pub struct Question {
     pub model: Option<Arc<Model>>,
     /// The thinking level.
     pub thinking: ThinkingLevel,
+    /// The tools to offer. [`ToolContext::answer`](crate::ToolContext::answer) runs the calls in the reply.
+    pub tools: Vec<crate::provider::ToolDeclaration>,
+    /// Names a series of questions in which each starts with the one before, so that the provider caches them.
+    pub cache_key: Option<String>,
 }
 
 impl<T: Into<String>> From<T> for Question {
@@ -142,10 +146,13 @@ impl Context {
 
     /// Asks a model a question that does not become part of the conversation. Its cost counts toward the session's.
     pub async fn ask(&self, question: impl Into<Question>) -> Result<AssistantMessage> {
-        let (runtime, Question { messages, system_prompt, model, thinking }) = (self.live()?, question.into());
+        let (runtime, Question { messages, system_prompt, model, thinking, tools, cache_key }) =
+            (self.live()?, question.into());
         let model = model.map_or_else(|| runtime.model(), Ok)?;
         let exchange = Exchange {
             system_prompt,
+            tools,
+            cache_key,
             thinking: model.clamp_thinking(thinking),
             ..Exchange::new(model.clone(), messages)
         };

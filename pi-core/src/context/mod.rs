@@ -139,6 +139,11 @@ impl Context {
         self.runtime.system_prompt()
     }
 
+    /// The system prompt that an agent with only these tools would have, without what handlers add.
+    pub fn system_prompt_for(&self, tools: &[&crate::Tool]) -> String {
+        self.resources().system_prompt(tools, self.cwd())
+    }
+
     /// The instructions, skills and templates that are loaded.
     pub fn resources(&self) -> Arc<Resources> {
         self.runtime.resources.read().clone()

@@ -9,7 +9,8 @@ use serde_json::Value;
 use tokio::task::unconstrained;
 
 use super::Context;
-use crate::message::ToolUse;
+use crate::message::{Message, ToolResultMessage, ToolUse};
+use crate::provider::ToolDeclaration;
 use crate::registry::InstalledTool;
 use crate::runtime::{Nesting, Runtime};
 use crate::{CancellationToken, ToolOutput};
@@ -79,6 +80,19 @@ impl ToolContext {
     /// Like [`Context::call_tool`], with this call as the parent: the new call's id is this one's, a slash and a number.
     pub async fn call_tool(&self, name: &str, arguments: Value) -> Result<ToolOutput> {
         self.call_inner(name, arguments, None).await
+    }
+
+    /// Runs a call from the reply to a [question](Context::ask) as [`call_tool`](Self::call_tool) does, and gives the
+    /// message that answers it. A call that is broken, or names none of the `offered` tools, is refused.
+    pub async fn answer(&self, call: &ToolUse, offered: &[ToolDeclaration]) -> Result<Message> {
+        let output = match &call.defect {
+            Some(defect) => ToolOutput::error(defect),
+            None if offered.iter().any(|tool| tool.name == call.name) => {
+                self.call_tool(&call.name, call.arguments.clone()).await?
+            }
+            None => ToolOutput::error(format!("There is no tool `{}`.", crate::text::excerpt(&call.name, 80))),
+        };
+        Ok(Message::ToolResult(ToolResultMessage::new(call, output)))
     }
 
     /// Calls the tool that this one overrides. Arguments other than the [approved ones](Self::input) pass the gates again.

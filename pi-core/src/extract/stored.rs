@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::Extractor;
 use crate::Context;
+use crate::session::{Entry, EntryData};
 
 /// A value that is saved in the session, so that it follows resume, fork and moves in the tree.
 ///
@@ -34,7 +35,19 @@ impl<T: Serialize + DeserializeOwned + Default + 'static> Stored<T> {
     /// The latest value on the current branch, or the default.
     pub fn get(&self) -> Result<T> {
         let Some(saved) = self.context.session()?.latest_custom(&self.key) else { return Ok(T::default()) };
-        crate::json::typed(&saved, "").with_context(|| format!("the session's `{}` does not fit its type", self.key))
+        self.read(&saved)
+    }
+
+    /// The value that `entry` holds, if it is one of this type's. It may be on any branch.
+    pub fn in_entry(&self, entry: &Entry) -> Result<Option<T>> {
+        match &entry.data {
+            EntryData::Custom { custom_type, data } if *custom_type == self.key => self.read(data).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    fn read(&self, saved: &serde_json::Value) -> Result<T> {
+        crate::json::typed(saved, "").with_context(|| format!("the session's `{}` does not fit its type", self.key))
     }
 
     /// Saves a new value.

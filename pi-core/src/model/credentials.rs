@@ -44,6 +44,7 @@ pub fn is_available(value: &str) -> bool {
     variables(value).all(|name| variable(name).is_ok())
 }
 
+/// Reads a value as keys and headers are written: text with `$NAME` or `${NAME}` in it, or `!command` for its output.
 pub async fn resolve(value: &str) -> Result<String> {
     let Some(script) = value.strip_prefix('!') else {
         let resolve = |piece| match piece {

@@ -1,4 +1,4 @@
-//! `models.json` and `auth.json`.
+//! `models.json`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -58,11 +58,4 @@ fn provider(id: &str, entry: &Value) -> Result<Provider> {
     }
     let ProviderEntry { name, base_url, api, api_key, auth_header, headers, compat, model_overrides, .. } = entry;
     Ok(Provider { name, base_url, api, api_key, auth_header, headers, compat, model_overrides, ..provider })
-}
-
-/// The API keys of `auth.json`, by provider.
-pub fn read_keys(path: &Path) -> Result<BTreeMap<String, String>> {
-    let file = read_json(path)?.unwrap_or_default();
-    let entries = file.as_object().into_iter().flatten().filter(|(_, entry)| entry["type"] == "api_key");
-    Ok(entries.filter_map(|(provider, entry)| Some((provider.clone(), entry["key"].as_str()?.to_owned()))).collect())
 }

@@ -1,6 +1,9 @@
 //! Models, and the registry that knows which can be used.
 
-mod credentials;
+mod access;
+mod auth;
+mod choice;
+pub(crate) mod credentials;
 mod file;
 mod registry;
 mod thinking;
@@ -10,7 +13,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::registry::{ModelChoice, Models};
+pub use self::auth::{Credential, OAuth, Tokens};
+pub use self::choice::ModelChoice;
+pub use self::registry::Models;
 pub use self::thinking::ThinkingLevel;
 use crate::message::{Cost, Usage};
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::Command;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::Instant;
 
 use self::capture::Capture;
@@ -32,17 +32,17 @@ pub fn default_shell() -> PathBuf {
     candidates.find(|shell| shell.is_file()).unwrap_or_else(|| "sh".into())
 }
 
-/// A process and its descendants.
-struct Group {
+/// A process and its descendants, which end when this is dropped before the process has.
+pub struct Group {
     child: Box<dyn ChildWrapper>,
     status: Option<ExitStatus>,
 }
 
 impl Group {
-    /// Takes the command by value, because it holds the writing ends of pipes open.
-    fn spawn(mut command: Command) -> Result<Self> {
+    /// Starts `command`, with the standard streams that it has been given.
+    // It is taken by value, because it holds the writing ends of pipes open.
+    pub fn spawn(command: Command) -> Result<Self> {
         let program = command.as_std().get_program().to_owned();
-        command.stdin(Stdio::null());
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessSession);
@@ -50,6 +50,11 @@ impl Group {
         command.wrap(process_wrap::tokio::JobObject);
         let child = command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
         Ok(Self { child, status: None })
+    }
+
+    /// The three standard streams, if all are piped and they have not been taken before.
+    pub fn take_pipes(&mut self) -> Option<(ChildStdin, ChildStdout, ChildStderr)> {
+        Some((self.child.stdin().take()?, self.child.stdout().take()?, self.child.stderr().take()?))
     }
 
     /// Waits for the process itself. What it left running in the background lives on.
@@ -78,7 +83,7 @@ pub async fn output(mut command: Command) -> Result<Output> {
         }
         Ok(bytes)
     }
-    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut group = Group::spawn(command)?;
     let (stdout, stderr) = (group.child.stdout().take(), group.child.stderr().take());
     let (stdout, stderr, status) = tokio::try_join!(read(stdout), read(stderr), group.wait())?;
@@ -99,7 +104,7 @@ impl Running {
     /// Starts `command` with empty input.
     pub fn spawn(mut command: Command) -> Result<Self> {
         let (reader, writer) = io::pipe()?;
-        command.stdout(writer.try_clone()?).stderr(writer);
+        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         #[cfg(unix)]
         let pipe = tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?;
         #[cfg(windows)]

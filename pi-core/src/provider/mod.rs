@@ -14,12 +14,14 @@ use serde_json::{Map, Value};
 pub use self::error::{ErrorKind, ProviderError};
 pub use self::reply::{BlockId, Delta, Reply};
 pub use self::request::{Request, ToolDeclaration};
-use crate::BoxFuture;
 use crate::message::StopReason;
-use crate::model::Model;
+use crate::model::{Model, OAuth};
+use crate::{BoxFuture, Context};
 
 pub(crate) type Stream =
     Arc<dyn for<'a> Fn(&'a Request, &'a mut Reply) -> BoxFuture<'a, Result<StopReason>> + Send + Sync>;
+
+type Discover = Arc<dyn Fn(String, Option<String>, Context) -> BoxFuture<'static, Result<Vec<Model>>> + Send + Sync>;
 
 /// An `async fn(&Request, &mut Reply) -> Result<StopReason>`, which gets one reply from a model.
 ///
@@ -69,6 +71,8 @@ pub struct Provider {
     pub(crate) models: Vec<Model>,
     pub(crate) model_overrides: Map<String, Value>,
     pub(crate) stream: Option<Stream>,
+    pub(crate) oauth: Option<Arc<dyn OAuth>>,
+    pub(crate) discover: Option<Discover>,
     pub(crate) by_name_only: bool,
 }
 
@@ -157,6 +161,36 @@ impl Provider {
         Self { stream: Some(Arc::new(stream)), ..self }
     }
 
+    /// Lets the user log in to the provider with `/login`.
+    #[must_use]
+    pub fn oauth(self, oauth: impl OAuth) -> Self {
+        Self { oauth: Some(Arc::new(oauth)), ..self }
+    }
+
+    /// Gets the models from a function of the base URL and the key. It is called only when the user picks the provider.
+    #[must_use]
+    pub fn discover<F: Future<Output = Result<Vec<Model>>> + Send + 'static>(
+        self,
+        list: fn(String, Option<String>, Context) -> F,
+    ) -> Self {
+        Self { discover: Some(Arc::new(move |url, key, context| Box::pin(list(url, key, context)))), ..self }
+    }
+
+    /// The name that the user sees.
+    pub fn display_name(&self) -> &str {
+        self.name.as_deref().unwrap_or(&self.id)
+    }
+
+    /// Whether it has an OAuth login.
+    pub fn has_login(&self) -> bool {
+        self.oauth.is_some()
+    }
+
+    /// Whether its models have to be [discovered](crate::model::Models::discover).
+    pub fn discovers(&self) -> bool {
+        self.discover.is_some()
+    }
+
     /// Keeps the provider from being picked when the user names no model.
     #[must_use]
     pub fn by_name_only(self) -> Self {
@@ -169,6 +203,8 @@ impl Provider {
             // A new address is for all of the provider's models, so that none goes around a proxy.
             self.models.iter_mut().for_each(|model| model.base_url.clear());
         }
+        // A user who lists models of their own means to use the provider.
+        self.by_name_only = over.by_name_only || (self.by_name_only && over.models.is_empty());
         self.headers.extend(over.headers);
         self.compat.extend(over.compat);
         self.catalogues.extend(over.catalogues);
@@ -181,6 +217,8 @@ impl Provider {
             api_key: over.api_key.or(self.api_key),
             auth_header: over.auth_header || self.auth_header,
             stream: over.stream.or(self.stream),
+            oauth: over.oauth.or(self.oauth),
+            discover: over.discover.or(self.discover),
             ..self
         }
     }

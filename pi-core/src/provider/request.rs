@@ -55,7 +55,7 @@ pub struct Request {
     pub api_key: Option<String>,
     /// The provider's and the model's headers, resolved, by lower-case name.
     pub headers: BTreeMap<String, String>,
-    /// The session's id if later requests will start like this one, and `None` if caching it would be wasted.
+    /// Set if later requests with this key will start like this one. For the conversation, it is the session's id.
     pub cache_key: Option<String>,
 }
 

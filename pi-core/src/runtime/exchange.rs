@@ -17,12 +17,21 @@ pub struct Exchange {
     pub thinking: ThinkingLevel,
     /// About how much of the context window the request takes.
     pub prompt_tokens: u64,
+    pub cache_key: Option<String>,
 }
 
 impl Exchange {
     pub fn new(model: Arc<Model>, messages: Vec<Arc<Message>>) -> Self {
         let thinking = model.clamp_thinking(ThinkingLevel::Off);
-        Self { model, system_prompt: String::new(), messages, tools: Vec::new(), thinking, prompt_tokens: 0 }
+        Self {
+            model,
+            system_prompt: String::new(),
+            messages,
+            tools: Vec::new(),
+            thinking,
+            prompt_tokens: 0,
+            cache_key: None,
+        }
     }
 
     fn empty_reply(&self) -> AssistantMessage {
@@ -51,7 +60,7 @@ impl Runtime {
         let mut reply = Reply::new(empty, exchange.model.clone(), Some(self.clone()));
         let streaming = async {
             refusal.map_or(Ok(()), |error| Err(error.context("the request was not sent")))?;
-            self.stream(&exchange, &mut reply, Some(self.session.id())).await
+            self.stream(&exchange, &mut reply).await
         };
         let result = self.activity.token().run_until_cancelled(streaming).await;
         match result.filter(|result| result.is_ok() || !self.activity.is_aborted()) {
@@ -73,7 +82,7 @@ impl Runtime {
         let mut attempt = 0;
         loop {
             let mut reply = Reply::new(exchange.empty_reply(), exchange.model.clone(), None);
-            let error = match self.stream(&exchange, &mut reply, None).await {
+            let error = match self.stream(&exchange, &mut reply).await {
                 Ok(reason) => return Ok(reply.finish(reason, None).await),
                 Err(error) => error,
             };
@@ -84,12 +93,7 @@ impl Runtime {
         }
     }
 
-    async fn stream(
-        self: &Arc<Self>,
-        exchange: &Exchange,
-        reply: &mut Reply,
-        cache_key: Option<String>,
-    ) -> Result<StopReason> {
+    async fn stream(self: &Arc<Self>, exchange: &Exchange, reply: &mut Reply) -> Result<StopReason> {
         let mut model = exchange.model.clone();
         if self.config.core.images.block_images && model.reads_images() {
             Arc::make_mut(&mut model).input.retain(|kind| kind != "image");
@@ -106,7 +110,7 @@ impl Runtime {
             max_tokens: model.max_tokens.min(room),
             api_key: access.api_key,
             headers: access.headers,
-            cache_key,
+            cache_key: exchange.cache_key.clone(),
             model,
         };
         catch_panic_async(async { (access.stream)(&request, reply).await }).await.map_err(|error| {

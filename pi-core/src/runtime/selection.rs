@@ -95,6 +95,30 @@ impl Runtime {
         Ok(warnings)
     }
 
+    /// If the model that `select_initial` will look for is on a server that lists its own, asks that server.
+    pub async fn discover_initial(self: &Arc<Self>, previous: Option<&Selection>) {
+        let (options, core) = (&self.shared.options, &self.config.core);
+        let named = |provider: &Option<String>, pattern: &Option<String>| match (provider, pattern.as_deref()) {
+            (Some(provider), pattern) => Some((provider.clone(), pattern.unwrap_or_default().into())),
+            (None, pattern) => pattern
+                .map(|pattern| pattern.split_once('/').unwrap_or((pattern, "")))
+                .map(|(provider, id)| (provider.into(), id.into())),
+        };
+        let given = named(&options.provider, &options.model).filter(|_| previous.is_none());
+        let carried = || previous?.model.as_ref().map(|model| (model.provider.clone(), model.id.clone()));
+        let wanted = given
+            .or_else(|| self.session.recorded().model)
+            .or_else(carried)
+            .or_else(|| named(&core.default_provider, &core.default_model));
+        if let Some((provider, id)) = wanted
+            && self.models.provider(&provider).is_some_and(|provider| provider.discovers())
+            && self.models.find(&provider, &id).is_none()
+            && let Err(error) = self.models.discover(&provider, &self.context(&super::HOST)).await
+        {
+            self.warn(format!("{error:#}"));
+        }
+    }
+
     /// A default in the settings that cannot be used is an error: falling back would send the work to another vendor.
     fn default_model(&self) -> Result<Option<Arc<Model>>> {
         let (options, core) = (&self.shared.options, &self.config.core);
@@ -129,7 +153,7 @@ impl Runtime {
     }
 
     pub fn model(&self) -> Result<Arc<Model>> {
-        let advice = "set ANTHROPIC_API_KEY or OPENAI_API_KEY, add a provider to models.json, or try `--model offline`";
+        let advice = "log in with /login, set a key such as ANTHROPIC_API_KEY, or try `--model offline`";
         let Selection { model, problem, .. } = self.selection.lock().clone();
         let model =
             model.ok_or_else(|| anyhow!(problem.unwrap_or_else(|| format!("no model is available: {advice}"))))?;

@@ -70,6 +70,7 @@ impl Runtime {
             tools: self.active_tools().iter().map(|tool| (&**tool.tool()).into()).collect(),
             thinking,
             prompt_tokens: self.context_tokens(),
+            cache_key: Some(self.session.id()),
             ..Exchange::new(self.model()?, self.session.messages())
         };
         let refusal = self.run_context_hooks(&mut exchange).await.err();

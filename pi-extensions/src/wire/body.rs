@@ -34,8 +34,8 @@ pub fn build(
     finish_last(&mut last);
 
     // A side question must not displace the conversation.
-    let cache =
-        if request.cache_key.is_some() { State::<Encoded>::extract(&request.context)? } else { State::default() };
+    let is_conversation = request.cache_key == Some(request.context.session()?.id());
+    let cache = if is_conversation { State::<Encoded>::extract(&request.context)? } else { State::default() };
     let mut cache = cache.lock();
     if cache.model.replace(request.model.clone()).as_ref() != Some(&request.model) {
         cache.groups.clear();

@@ -42,8 +42,9 @@ const FINAL: [&str; 7] = [
 
 /// A response whose status is not a success.
 pub fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> ProviderError {
-    let retry_after = retry_after(headers);
-    let mut message = format!("{status}: {}", message_of(&pi::json::parse(body).unwrap_or_else(|_| body.into())));
+    let complaint = pi::json::parse(body).unwrap_or_else(|_| Value::from(body));
+    let retry_after = retry_after(headers).or_else(|| retry_delay(&complaint));
+    let mut message = format!("{status}: {}", message_of(&complaint));
     if let Some(wait) = retry_after.filter(|wait| wait.as_secs() > 0) {
         message += &format!(" (the server asks for a wait of {} s)", wait.as_secs());
     }
@@ -95,4 +96,10 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         |name, per_second: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? / per_second).ok();
     let until_date = || httpdate::parse_http_date(header("retry-after")?).ok()?.duration_since(SystemTime::now()).ok();
     in_units("retry-after-ms", 1000.0).or_else(|| in_units("retry-after", 1.0)).or_else(until_date)
+}
+
+/// Google puts the wait in the body, as in `"retryDelay": "12.5s"`.
+fn retry_delay(complaint: &Value) -> Option<Duration> {
+    let delay = complaint["error"]["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
 }

@@ -1,6 +1,6 @@
 //! Posts a request and reads the server-sent events of its response.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -8,57 +8,20 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
-use pi::Extractor;
+
 use pi::prelude::*;
 use pi::provider::{ProviderError, Request};
 use pi::tokio::time::timeout;
+use reqwest::Response;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Response, Url};
 use serde::Deserialize;
 use sse_stream::SseByteStream;
 
 use super::failure;
+use crate::client;
 
 /// Far more than an event with a whole reply in it, and a bound on what a broken server can make us hold.
 const MAX_EVENT_BYTES: usize = 32 << 20;
-
-/// One client for each kind of address, so that connections are kept from turn to turn.
-#[derive(Default)]
-struct Clients(HashMap<Route, Client>);
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Route {
-    is_secure: bool,
-    is_local: bool,
-}
-
-fn client(ctx: &Context, url: &Url) -> Result<Client> {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
-    let route = Route { is_secure: url.scheme() == "https", is_local };
-    let clients = State::<Clients>::extract(ctx)?;
-    if let Some(known) = clients.lock().0.get(&route) {
-        return Ok(known.clone());
-    }
-    // A redirect would take the key to wherever it points.
-    let mut builder = Client::builder().redirect(reqwest::redirect::Policy::none());
-    let proxy = ctx.config().get::<String>("httpProxy")?;
-    if route.is_local {
-        builder = builder.no_proxy();
-    } else if let Some(proxy) = &proxy {
-        builder =
-            builder.proxy(reqwest::Proxy::all(proxy).context("`httpProxy`")?.no_proxy(reqwest::NoProxy::from_env()));
-    }
-    let variables = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].map(|name| std::env::var(name).ok());
-    let has_secure_proxy = variables.iter().chain([&proxy]).flatten().any(|proxy| proxy.starts_with("https:"));
-    if !route.is_secure && (route.is_local || !has_secure_proxy) {
-        // Loading the system's roots takes longer than all the rest of a short run, and fails where there are none.
-        builder = builder.tls_certs_only([]);
-    }
-    let client = builder.build().context("cannot set up HTTP")?;
-    clients.lock().0.insert(route, client.clone());
-    Ok(client)
-}
 
 /// How long the server may be silent. There is no limit on a whole reply, because local models take minutes.
 fn patience(ctx: &Context) -> Result<Duration> {
@@ -90,7 +53,7 @@ pub async fn post<'a>(
     body: Vec<u8>,
 ) -> Result<Events<'a>> {
     let (model, patience) = (&request.model, patience(&request.context)?);
-    let url = Url::parse(&model.base_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = client::parse_url(&model.base_url);
     let mut url =
         url.with_context(|| format!("the `baseUrl` of {} must start with http:// or https://", model.full_id()))?;
     let (path, query) = path.split_once('?').map_or((path, None), |(path, query)| (path, Some(query)));
@@ -106,7 +69,7 @@ pub async fn post<'a>(
         sent.extend([pair.with_context(|| format!("the header `{name}` has a character that HTTP does not allow"))?]);
     }
     let (body, origin) = (request.final_body(body).await?, url.origin().ascii_serialization());
-    let sending = client(&request.context, &url)?.post(url).headers(sent).body(body).send();
+    let sending = client::for_url(&request.context, &url)?.post(url).headers(sent).body(body).send();
     let response = timeout(patience, sending).await.map_err(|_| silence(patience))?;
     let mut response = response.map_err(|error| broken(&format!("cannot reach {origin}"), error))?;
 

@@ -6,14 +6,13 @@ mod body;
 #[cfg(feature = "openai-completions")]
 pub mod completions;
 mod failure;
+#[cfg(feature = "google-generative-ai")]
+pub mod google;
 mod http;
 #[cfg(feature = "openai-responses")]
 pub mod responses;
 mod schema;
 
-use std::collections::BTreeMap;
-
-use pi::model::ThinkingLevel;
 use pi::prelude::*;
 use pi::provider::Request;
 
@@ -28,10 +27,11 @@ fn effort(request: &Request) -> &str {
 }
 
 /// How many tokens the model may think for, on APIs that take a number. It leaves room for an answer.
-#[cfg(any(feature = "anthropic-messages", feature = "openai-completions"))]
+#[cfg(any(feature = "anthropic-messages", feature = "openai-completions", feature = "google-generative-ai"))]
 fn thinking_budget(request: &Request) -> Result<u64> {
     let level = request.thinking.min(ThinkingLevel::High);
-    let budgets: Option<BTreeMap<ThinkingLevel, u64>> = request.context.config().get("thinkingBudgets")?;
+    let budgets: Option<std::collections::BTreeMap<ThinkingLevel, u64>> =
+        request.context.config().get("thinkingBudgets")?;
     let budget = budgets.and_then(|budgets| budgets.get(&level).copied()).unwrap_or(match level {
         ThinkingLevel::Off => 0,
         ThinkingLevel::Minimal => 1024,

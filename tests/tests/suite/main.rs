@@ -2,11 +2,15 @@
 
 mod agent;
 mod arguments;
+mod builder;
 mod cli;
 mod compaction;
 mod config;
 mod context;
 mod events;
+mod extensions;
+mod faults;
+mod providers;
 mod rpc;
 mod runner;
 mod schemas;
@@ -34,6 +38,11 @@ mod prelude {
     /// A world for the binary in `src/agent`.
     pub fn world() -> World {
         World::new(env!("CARGO_BIN_EXE_test-agent"))
+    }
+
+    /// A world for the stock binary, which builds the extensions that it finds.
+    pub fn stock() -> World {
+        World::new(env!("CARGO_BIN_EXE_test-stock"))
     }
 
     /// The arguments of `echo`.

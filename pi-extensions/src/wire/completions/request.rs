@@ -1,5 +1,7 @@
 //! The body of a chat completion.
 
+use std::hash::BuildHasher;
+
 use pi::message::{AssistantMessage, Block};
 use pi::prelude::*;
 use pi::provider::Request;
@@ -136,7 +138,8 @@ fn encode(request: &Request, group: Group, follows_results: bool) -> Vec<Value> 
             Message::Assistant(reply) => items.push(assistant_item(request, reply)),
             Message::ToolResult(result) => {
                 let text = Some(message.text()).filter(|text| !text.is_empty()).unwrap_or_else(|| "[No text.]".into());
-                let mut item = json!({ "role": "tool", "tool_call_id": result.tool_call_id, "content": text });
+                let mut item =
+                    json!({ "role": "tool", "tool_call_id": call_id(request, &result.tool_call_id), "content": text });
                 if compat(request, "requiresToolResultName") == true {
                     item["name"] = result.tool_name.as_str().into();
                 }
@@ -152,6 +155,15 @@ fn encode(request: &Request, group: Group, follows_results: bool) -> Vec<Value> 
         items.extend(bridge().into_iter().chain([user_item(&images)]));
     }
     items
+}
+
+/// Mistral takes only ids of nine letters and digits.
+fn call_id(request: &Request, id: &str) -> String {
+    let fits = id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    if fits || compat(request, "requiresMistralToolIds") != true {
+        return id.into();
+    }
+    format!("{:09x}", fnv::FnvBuildHasher::default().hash_one(id) & 0xf_ffff_ffff)
 }
 
 fn user_item(content: &[Content]) -> Value {
@@ -184,7 +196,7 @@ fn assistant_item(request: &Request, reply: &AssistantMessage) -> Value {
             },
             Block::ToolCall(call) => {
                 let function = json!({ "name": call.name, "arguments": call.arguments.to_string() });
-                let mut encoded = json!({ "id": call.id, "type": "function", "function": function });
+                let mut encoded = json!({ "id": call_id(request, &call.id), "type": "function", "function": function });
                 let extra =
                     call.thought_signature.as_deref().and_then(|signature| pi::json::parse::<Value>(signature).ok());
                 if let Some(extra) = extra.filter(|extra| extra.is_object() && extra.get("type").is_none()) {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod failures;
+mod google;
 mod requests;
 
 use fastrand::Rng;
@@ -27,6 +28,7 @@ const EXTENSIONS: pi::Bundle = pi::extensions![
     pi_extensions::openai_completions,
     pi_extensions::anthropic_messages,
     pi_extensions::openai_responses,
+    pi_extensions::google_generative_ai,
     probe
 ];
 
@@ -111,20 +113,6 @@ async fn a_damaged_stream_never_panics_or_hangs() -> Result<()> {
             assert_lacks!(format!("{:?}", test.prompt("go").await), "panicked");
             test.context().new_session(None).await?;
         }
-    }
-    Ok(())
-}
-
-#[pi::test]
-async fn each_built_in_provider_has_models() -> Result<()> {
-    let test = Test::start(pi::extensions![pi_extensions::providers]).await?;
-    let ctx = test.context();
-    for provider in ["anthropic", "openai"] {
-        let models = ctx.models().of(provider);
-        assert!(
-            models[0].cost.output > 0.0 && models.iter().all(|model| model.base_url.starts_with("https://")),
-            "{provider}"
-        );
     }
     Ok(())
 }

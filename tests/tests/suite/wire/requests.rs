@@ -6,7 +6,7 @@ use pi_tests::server::KEY;
 use super::{CAPTURED, EXTENSIONS, capture, chat_completions, connect, connect_with, replies_of};
 use crate::prelude::*;
 
-fn with_image() -> Prompt {
+pub fn with_image() -> Prompt {
     let mut prompt = Prompt::from("look");
     prompt.images.push(Content::image(b"GIF89a").unwrap());
     prompt
@@ -71,6 +71,23 @@ async fn compat_options_change_the_request() -> Result<()> {
     let body = server.last().json();
     assert!(body["max_completion_tokens"].is_u64() && body["enable_thinking"] == true, "{body}");
     assert!(["max_tokens", "stream_options", "reasoning_effort"].iter().all(|field| body.get(field).is_none()));
+    Ok(())
+}
+
+#[pi::test]
+async fn mistral_gets_ids_of_nine_characters() -> Result<()> {
+    let (test, server) = connect_with(
+        EXTENSIONS,
+        "openai-completions",
+        json!({ "compat": { "requiresMistralToolIds": true } }),
+        json!({}),
+    )
+    .await?;
+    server.play([replies::calls([("echo", text("a")), ("echo", text("b"))]), replies::say("ok")]);
+    test.prompt("go").await?;
+    let messages = server.last().json()["messages"].take();
+    let [first, second] = [3, 4].map(|at| messages[at]["tool_call_id"].as_str().unwrap());
+    assert!(first.len() == 9 && first != second && messages[2]["tool_calls"][1]["id"] == second);
     Ok(())
 }
 
@@ -142,6 +159,7 @@ async fn one_conversation_passes_through_every_api() -> Result<()> {
     let steps = [
         ("openai-responses", responses_call(), Response::stream(capture("responses-text.sse")), vec!["signed-r"]),
         ("openai-completions", completions_call(), replies::say("ok"), vec!["signed-o"]),
+        ("google-generative-ai", super::google::signed_call(), super::google::answer(), vec!["signed-g"]),
         (
             "anthropic-messages",
             anthropic_call(),
@@ -164,7 +182,7 @@ async fn one_conversation_passes_through_every_api() -> Result<()> {
     let blocks: Vec<_> =
         messages.as_array().unwrap().iter().flat_map(|one| one["content"].as_array().unwrap()).collect();
     let ids = |key: &str| blocks.iter().filter_map(|block| block[key].as_str()).collect::<Vec<_>>();
-    assert_eq!(ids("id"), ["call_1_fc_1", "toolu_1", "call_r2"]);
+    assert_eq!(ids("id"), ["call_1_fc_1", "toolu_1", "g1", "call_r3"]);
     assert_eq!(ids("tool_use_id"), ids("id"));
     Ok(())
 }

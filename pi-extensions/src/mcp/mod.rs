@@ -1,0 +1,72 @@
+//! Tools from MCP servers, over stdio or streamable HTTP. Each server has a task of its own, so one that is slow or
+//! broken holds up no other, and its tools are ordinary ones that pass the gates.
+
+mod config;
+mod connection;
+mod tools;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use pi::prelude::*;
+use pi::tokio::sync::watch;
+
+pi::extension!("mcp");
+
+/// How long the first prompt waits for servers that are still starting.
+const FIRST_WAIT: Duration = Duration::from_secs(10);
+
+#[derive(PartialEq)]
+enum Health {
+    Connecting,
+    Ready { tools: usize },
+    Failed(String),
+}
+
+#[derive(Default)]
+struct Servers {
+    health: watch::Sender<BTreeMap<String, Health>>,
+    has_waited: bool,
+}
+
+#[pi::on("session_start")]
+fn connect_all(_: &SessionStart, servers: State<Servers>, ctx: Context) -> Result<()> {
+    for (name, server) in config::servers(&ctx)? {
+        let (health, own_name, task_ctx) = (servers.lock().health.clone(), name.clone(), ctx.clone());
+        let set = move |now| health.send_modify(|all| drop(all.insert(own_name.clone(), now)));
+        set(Health::Connecting);
+        ctx.spawn(async move {
+            let serving =
+                async { connection::serve(&name, &server?, &task_ctx, |tools| set(Health::Ready { tools })).await };
+            let Err(error) = serving.await;
+            task_ctx.ui().warn(format!("the MCP server `{name}` is not available: {error:#}"));
+            set(Health::Failed(format!("{error:#}")));
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+#[pi::on("before_agent_start")]
+async fn wait_for_servers(_: &BeforeAgentStart, servers: State<Servers>) {
+    if !std::mem::replace(&mut servers.lock().has_waited, true) {
+        let mut health = servers.lock().health.subscribe();
+        let _ = pi::tokio::time::timeout(
+            FIRST_WAIT,
+            health.wait_for(|all| all.values().all(|one| *one != Health::Connecting)),
+        )
+        .await;
+    }
+}
+
+/// Show the MCP servers; /reload connects to them again
+#[pi::command]
+fn mcp(_: String, servers: State<Servers>, ctx: CommandContext) {
+    let describe = |(name, health): (&String, &Health)| match health {
+        Health::Connecting => format!("{name}: connecting"),
+        Health::Ready { tools } => format!("{name}: {tools} tools"),
+        Health::Failed(cause) => format!("{name}: {cause}"),
+    };
+    let lines: Vec<_> = servers.lock().health.borrow().iter().map(describe).collect();
+    ctx.ui().notify(if lines.is_empty() { "There is no server in mcp.json.".into() } else { lines.join("\n") });
+}

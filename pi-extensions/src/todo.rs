@@ -1,0 +1,91 @@
+//! A to-do list that the model keeps and the user sees. It is stored in the session, so it follows branches.
+
+use pi::prelude::*;
+use pi::ui::{Line, Placement, Role, Stylize, View};
+
+pi::extension!("todo-list");
+
+#[pi::params]
+#[derive(Clone, Copy, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Open,
+    Doing,
+    Done,
+}
+
+#[pi::params]
+#[derive(serde::Serialize)]
+struct Item {
+    text: String,
+    #[param(default = Status::Open)]
+    status: Status,
+}
+
+#[pi::params]
+#[derive(Default, serde::Serialize)]
+struct List {
+    /// The whole list. It replaces the last one.
+    #[param(max_len = 100)]
+    items: Vec<Item>,
+}
+
+impl List {
+    fn progress(&self) -> String {
+        format!("{} of {} done", self.items.iter().filter(|item| item.status == Status::Done).count(), self.items.len())
+    }
+
+    fn lines(&self, with_done: bool) -> impl Iterator<Item = String> {
+        let shown = self.items.iter().filter(move |item| with_done || item.status != Status::Done);
+        shown.map(|item| format!("{} {}", ["[ ]", "[>]", "[x]"][item.status as usize], item.text))
+    }
+
+    fn show(&self, ctx: &Context) {
+        match self.lines(false).next() {
+            Some(_) => {
+                let lines = [format!("To do: {}", self.progress())].into_iter().chain(self.lines(false));
+                ctx.ui().set_widget("todo-list", Placement::AboveEditor, lines);
+            }
+            None => ctx.ui().clear_widget("todo-list"),
+        }
+    }
+}
+
+/// Write the to-do list that the user sees.
+#[pi::tool(inactive, guideline = "For work of several steps, keep the todo list up to date as you go.")]
+async fn todo(list: List, stored: Stored<List>, ctx: ToolContext) -> Result<String> {
+    stored.set(&list)?;
+    list.show(&ctx);
+    Ok(format!("{}.", list.progress()))
+}
+
+#[pi::render(call = "todo")]
+fn show_call(list: List, view: &View) -> Line<'static> {
+    Line::from(vec![view.span(Role::ToolTitle, "todo ").bold(), view.span(Role::Muted, list.progress())])
+}
+
+/// Show the to-do list
+#[pi::command(name = "todo")]
+fn show_all(_: String, stored: Stored<List>, ctx: CommandContext) -> Result<()> {
+    let lines: Vec<_> = stored.get()?.lines(true).collect();
+    ctx.ui().notify(if lines.is_empty() {
+        "The list is empty. /tools gives the model the tool `todo`.".into()
+    } else {
+        lines.join("\n")
+    });
+    Ok(())
+}
+
+#[pi::on("session_start")]
+fn restore(_: &SessionStart, stored: Stored<List>, ctx: Context) -> Result<()> {
+    let list = stored.get()?;
+    if !list.items.is_empty() {
+        list.show(&ctx);
+    }
+    Ok(())
+}
+
+#[pi::on("session_tree")]
+fn follow(_: &SessionTree, stored: Stored<List>, ctx: Context) -> Result<()> {
+    stored.get().map(|list| list.show(&ctx))
+}

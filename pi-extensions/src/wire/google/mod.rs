@@ -1,0 +1,23 @@
+//! The wire API `google-generative-ai`: Gemini's `streamGenerateContent`. The server caches repeated prefixes itself.
+
+mod request;
+mod stream;
+
+use pi::message::StopReason;
+use pi::prelude::*;
+use pi::provider::{Reply, Request, WireApi};
+
+use super::http;
+
+pi::extension!("google-generative-ai");
+
+#[pi::provider]
+fn api() -> WireApi {
+    WireApi::new("google-generative-ai", ask)
+}
+
+async fn ask(request: &Request, reply: &mut Reply) -> Result<StopReason> {
+    let headers = request.api_key.iter().map(|key| ("x-goog-api-key".into(), key.clone())).collect();
+    let path = format!("models/{}:streamGenerateContent?alt=sse", request.model.id.trim_start_matches("models/"));
+    stream::read(http::post(request, &path, headers, request::body(request)?).await?, reply).await
+}

@@ -1,0 +1,46 @@
+//! An MCP server over stdio with some awkward tools. It ignores the end of its input, so only a signal ends it.
+
+use serde_json::{Value, json};
+
+fn main() -> std::io::Result<()> {
+    std::fs::write("server.pid", std::process::id().to_string())?;
+    let greeting = std::env::var("GREETING").unwrap_or_default();
+    let tool = |name: &str, schema: Value| json!({ "name": name, "inputSchema": schema });
+    let mut tools = vec![
+        tool(
+            "say.hello",
+            json!({ "type": "object", "properties": { "name": { "type": "string" } }, "required": ["name"] }),
+        ),
+        tool("broken", json!({ "type": "object", "properties": { "x": { "type": "text" } } })),
+    ];
+    tools.extend(["grow", "hang", "crash", "secret"].map(|name| tool(name, json!({}))));
+    for line in std::io::stdin().lines() {
+        let request: Value = line?.parse()?;
+        let (method, params) = (request["method"].as_str().unwrap_or_default(), &request["params"]);
+        let result = match (method, params["name"].as_str()) {
+            ("initialize", _) => {
+                let info = json!({ "name": "test", "version": "1" });
+                json!({ "protocolVersion": "2025-06-18", "capabilities": { "tools": {} }, "serverInfo": info })
+            }
+            ("tools/list", _) => json!({ "tools": tools }),
+            (_, Some("say.hello")) => {
+                let text = format!("{greeting} {}", params["arguments"]["name"]);
+                json!({ "content": [{ "type": "text", "text": text }] })
+            }
+            (_, Some("grow")) => {
+                tools.push(tool("grown", json!({})));
+                println!("{}", json!({ "jsonrpc": "2.0", "method": "notifications/tools/list_changed" }));
+                json!({ "content": [], "isError": true })
+            }
+            (_, Some("crash")) => return Err(std::io::Error::other("out of patience")),
+            ("notifications/cancelled", _) | (_, Some("hang")) => {
+                std::fs::write("server.heard", method)?;
+                continue;
+            }
+            _ => continue,
+        };
+        println!("{}", json!({ "jsonrpc": "2.0", "id": request["id"], "result": result }));
+    }
+    std::thread::sleep(std::time::Duration::from_secs(60));
+    Ok(())
+}

@@ -3,7 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-features=$(python3 -c 'import tomllib; print(*tomllib.load(open("pi-extensions/Cargo.toml", "rb"))["features"]["standard"])')
+features=$(python3 -c 'import tomllib
+print(*tomllib.load(open("pi-extensions/Cargo.toml", "rb"))["features"]["standard"])')
 for feature in "" $features; do
     cargo clippy --quiet --package pi-extensions --no-default-features --features "$feature" -- --deny warnings
 done

@@ -10,7 +10,8 @@ cd "$work"
 
 manifest() {
     mkdir -p "$1/src"
-    printf '[package]\nname = "%s"\nedition = "2024"\n\n[dependencies]\npi-core = { path = "%s/pi-core" }\n' "$2" "$root" >"$1/Cargo.toml"
+    printf '[package]\nname = "%s"\nedition = "2024"\n\n[dependencies]\npi-core = { path = "%s/pi-core" }\n' \
+        "$2" "$root" >"$1/Cargo.toml"
 }
 
 for name in alpha omega; do

@@ -23,7 +23,8 @@ JSON
 # expect PROMPT TEXT: the offline model calls the tool that PROMPT names, and TEXT must be among the events.
 expect() {
     local events
-    events=$(cd "$work" && "$target/debug/pi" --agent-dir . --no-session --mode json --model offline "$1" </dev/null 2>errors)
+    events=$(cd "$work" && "$target/debug/pi" --agent-dir . --no-session --mode json --model offline \
+        "$1" </dev/null 2>errors)
     if [[ $events != *"$2"* || $events == *'"isError":true'* || -s $work/errors ]]; then
         echo "error: $1 gave: $events $(cat "$work/errors")" >&2
         exit 1

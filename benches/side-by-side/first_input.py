@@ -25,7 +25,9 @@ def measure(w: World) -> float:
     fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 120, 0, 0))
     command = [w.binary, "--provider", "mock", "--model", "xyzzy"]
     started, seen, has_typed = time.perf_counter(), b"", False
-    child = subprocess.Popen(command, cwd=w.cwd, env=w.env, stdin=device, stdout=device, stderr=device, start_new_session=True)
+    child = subprocess.Popen(
+        command, cwd=w.cwd, env=w.env, stdin=device, stdout=device, stderr=device, start_new_session=True
+    )
     try:
         while not ("ж".encode() in seen and b"xyzzy" in seen):
             assert child.poll() is None and time.perf_counter() < started + 30, seen[-500:]
@@ -49,7 +51,7 @@ def main() -> None:
     args = parser.parse_args()
     with World(args.ours) as a, World(args.upstream) as b:
         for w in (a, b):
-            w.use("openai-completions", id="xyzzy")
+            w.use(id="xyzzy")
         pairs = [(measure(a), measure(b)) for _ in range(args.runs + 1)][1:]
     ours, upstream = (median(pair[side] for pair in pairs) for side in (0, 1))
     print(f"first-input    wall_ms {ours:7.1f} vs {upstream:7.1f} ({upstream / ours:5.1f}x)")

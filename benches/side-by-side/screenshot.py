@@ -52,7 +52,7 @@ def script() -> list[Reply]:
 
 def capture(binary: str, theme: str, columns: int, rows: int, keys: list[str]) -> str:
     with World(binary) as w:
-        w.use("openai-completions", name="m", reasoning=True, contextWindow=200_000, cost={"input": 3, "output": 15})
+        w.use(name="m", reasoning=True, contextWindow=200_000, cost={"input": 3, "output": 15})
         w.file("src/cart.rs", SOURCE)
         w.file(".git/HEAD", "ref: refs/heads/main\n")
         w.model.script = script()

@@ -70,18 +70,9 @@ fn is_extension(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "rs") || path.join("Cargo.toml").is_file()
 }
 
-/// What is in `folder`, by name, without hidden files.
-pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let all = folder.read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<_> =
-        all.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.')).map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
-}
-
 pub fn in_folder(folder: &Path) -> Result<Vec<Source>> {
     let mut found = Vec::new();
-    for path in entries(folder) {
+    for path in pi::fs::entries(folder) {
         if is_extension(&path) {
             found.push(Source::Path(path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?));
         } else if ["lib.rs", "mod.rs", "src/lib.rs"].iter().any(|file| path.join(file).exists()) {

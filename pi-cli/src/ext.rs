@@ -59,10 +59,11 @@ pub fn list(
         })
     };
     let unlisted = Extension::linked().into_iter().filter(|linked| !registry.extensions().contains(linked));
+    let unlisted = unlisted.map(|one| json!({ "name": one.name(), "location": place(one.location()) }));
     let listing = json!({
         "extensions": Value::from_iter(registry.extensions().iter().map(describe)),
         "handlers": Value::from_iter(registry.handlers().map(handler)),
-        "unlisted": Value::from_iter(unlisted.map(|one| json!({ "name": one.name(), "location": place(one.location()) }))),
+        "unlisted": Value::from_iter(unlisted),
         "problems": problems,
     });
     console::print(stdout, &if as_json { format!("{listing:#}") } else { as_text(&listing)? })?;

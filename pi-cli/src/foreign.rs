@@ -20,7 +20,7 @@ pub fn warn_of_typescript(context: &Context) {
     let config = context.config();
     // Only names are read, so the project need not be trusted.
     let folders = [Some(config.cwd().join(PROJECT_DIR)), config.agent_dir().map(Into::into)].into_iter().flatten();
-    let entries = folders.flat_map(|folder| discovery::entries(&folder.join("extensions")));
+    let entries = folders.flat_map(|folder| pi::fs::entries(&folder.join("extensions")));
     let mut found: Vec<_> = entries.filter(|path| is_extension(path)).map(|path| path.display().to_string()).collect();
     let listed = config.lists("extensions").into_iter().chain(config.lists("packages"));
     let listed = listed.filter_map(|(_, entry)| entry.as_str().or(entry["source"].as_str()));

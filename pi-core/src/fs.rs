@@ -15,6 +15,15 @@ pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
     }
 }
 
+/// What is in `folder`, by name, without hidden files. A folder that cannot be read counts as empty.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let all = folder.read_dir().into_iter().flatten().flatten();
+    let visible = all.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+    let mut paths: Vec<_> = visible.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
 /// Opens a regular file. A pipe or a device could block forever or never end, so those are refused.
 pub fn open_regular(path: &Path) -> io::Result<File> {
     match fs::metadata(path)?.file_type() {

@@ -42,7 +42,8 @@ impl Handler {
     /// ```
     /// # use pi::prelude::*;
     /// pi::Handler::observe(|call: &ToolCall, _ctx| {
-    ///     Box::pin(async move { Ok(if call.tool_name == "bash" { Verdict::block("not now") } else { Verdict::Allow }) })
+    ///     let verdict = if call.tool_name == "bash" { Verdict::block("not now") } else { Verdict::Allow };
+    ///     Box::pin(async { Ok(verdict) })
     /// });
     /// ```
     pub fn observe<E: Event>(

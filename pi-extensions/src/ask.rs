@@ -1,7 +1,7 @@
 //! The tool `ask`, for the model's questions to the user.
 
 use pi::prelude::*;
-use pi::ui::{Role, Text, ToolRun, View};
+use pi::ui::{Line, Role, Stylize, Text, ToolRun, View};
 
 pi::extension!("ask");
 
@@ -31,6 +31,11 @@ async fn ask(Question { question, mut options }: Question, ctx: ToolContext) -> 
         None => None,
     };
     answer.context("The user dismissed the question.")
+}
+
+#[pi::render(call = "ask")]
+fn show_question(params: Question, view: &View) -> Line<'static> {
+    Line::from(vec![view.span(Role::ToolTitle, "ask ").bold(), view.span(Role::Accent, params.question)])
 }
 
 #[pi::render(result = "ask")]

@@ -120,8 +120,8 @@ impl Store {
 }
 
 impl Repository {
-    /// The latest checkpoint from before the next message. One that was taken when this point was left comes after it in
-    /// the tree, and is not on the current branch.
+    /// The latest checkpoint from before the next message. One that was taken when this point was left comes after it
+    /// in the tree, and is not on the current branch.
     fn of_this_point(&self) -> Result<Checkpoint> {
         let session = self.ctx.session()?;
         let (mut here, mut latest) = (HashSet::from([session.leaf_id()]), self.latest.get()?);

@@ -32,7 +32,8 @@ async fn answer(request: &Request, reply: &mut Reply) -> Result<StopReason> {
 fn help(request: &Request) -> String {
     let mut text = String::from(
         "I am `offline`, a stand-in and not a language model. \
-         Send a tool's name and its arguments, as in `read {\"path\": \"README.md\"}`, and I call it and repeat the result.\n\n",
+         Send a tool's name and its arguments, as in `read {\"path\": \"README.md\"}`, \
+         and I call it and repeat the result.\n\n",
     );
     for tool in &request.tools {
         let fields = tool.parameters["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
@@ -40,6 +41,7 @@ fn help(request: &Request) -> String {
             tool.description.split_inclusive(". ").next().and_then(|first| first.lines().next()).unwrap_or_default();
         let _ = writeln!(text, "- `{}` ({}): {}", tool.name, fields.collect::<Vec<_>>().join(", "), purpose.trim_end());
     }
-    text + "\nFor a real model, use `/login`, set a key such as `ANTHROPIC_API_KEY`, or add a provider to `models.json` in the \
-            agent folder (`~/.pi/agent`). Then choose one with `--model`."
+    text + "\nFor a real model, use `/login`, set a key such as `ANTHROPIC_API_KEY`, \
+            or add a provider to `models.json` in the agent folder (`~/.pi/agent`). \
+            Then choose one with `--model`."
 }

@@ -8,8 +8,8 @@ pi::extension!("plan");
 
 /// A child's calls come through this gate too.
 const TOOLS: [&str; 7] = ["read", "grep", "find", "ls", "todo", "ask", "subagent"];
-const PROGRAMS: &str = "[ basename cat cmp column comm cut df diff dirname du echo false grep head id jq ls nl printf ps pwd \
-    readlink realpath rev stat tac tail test tr true type uname wc which whoami";
+const PROGRAMS: &str = "[ basename cat cmp column comm cut df diff dirname du echo false grep head id jq ls nl \
+    printf ps pwd readlink realpath rev stat tac tail test tr true type uname wc which whoami";
 const GIT: &str =
     "blame cat-file describe diff grep log ls-files ls-tree merge-base rev-list rev-parse shortlog show status";
 const PROMPT: &str =
@@ -139,7 +139,8 @@ fn only_reads(command: &Invocation) -> bool {
         ("uniq", _) => command.operands().count() <= 1,
         // Only printing a range of lines: sed's language can also write files and run programs.
         ("sed", _) => matches!(&command.arguments[..], [quiet, script, files @ ..] if quiet == "-n"
-            && script.chars().all(|c| c.is_ascii_digit() || ",;$p".contains(c)) && files.iter().all(|file| !file.starts_with('-'))),
+            && script.chars().all(|c| c.is_ascii_digit() || ",;$p".contains(c))
+            && files.iter().all(|file| !file.starts_with('-'))),
         _ => false,
     }
 }

@@ -30,7 +30,8 @@ struct Config {
     model: Option<String>,
 }
 
-/// Give a task to a child agent that has a fresh context, and get its report. Several calls in one reply run in parallel.
+/// Give a task to a child agent that has a fresh context, and get its report. Several calls in one reply run in
+/// parallel.
 #[pi::tool(inactive, guideline = "Give subagent the searches and side tasks whose details you do not need to keep.")]
 async fn subagent(task: Task, config: Settings<Config>, ctx: ToolContext) -> Result<String> {
     let mut question = first_question(task, &config, &ctx)?;

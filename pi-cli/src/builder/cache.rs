@@ -10,7 +10,8 @@ use anyhow::{Context as _, Result};
 
 use super::cargo::Progress;
 use super::{framework, stamps};
-use crate::discovery::{Source, entries};
+use crate::discovery::Source;
+use pi::fs::entries;
 
 const MAX_VERSIONS: usize = 2;
 const MAX_BUILDS: usize = 16;

@@ -28,7 +28,8 @@ enum Command {
     /// Make or build a distribution: a binary with chosen extensions baked in
     #[command(subcommand)]
     Dist(Dist),
-    /// Add an extension to the settings, once it builds. A git source is pinned to its commit: install it again to update
+    /// Add an extension to the settings, once it builds. A git source is pinned to its commit: install it again to
+    /// update
     Install {
         /// A path, `URL[#REVISION]` or `NAME@VERSION`
         source: String,

@@ -124,9 +124,10 @@ pub fn crate_name(file: &Path) -> String {
 
 fn single_file(path: &Path) -> Result<Package> {
     let (name, core) = (crate_name(path), json!({ "name": "pi-core", "uses_default_features": true }));
-    let target = json!({ "name": name, "kind": ["lib"], "src_path": path.to_str().context("an extension's path must be Unicode")? });
+    let path = path.to_str().context("an extension's path must be Unicode")?;
+    let target = json!({ "name": name, "kind": ["lib"], "src_path": path });
     Ok(serde_json::from_value(json!({
-        "name": name, "version": "0.0.0", "edition": "2024", "manifest_path": target["src_path"],
+        "name": name, "version": "0.0.0", "edition": "2024", "manifest_path": path,
         "targets": [target], "dependencies": [core], "features": {},
     }))?)
 }

@@ -142,7 +142,7 @@ impl Layout<'_> {
                 }
             }
             (Some(folder), Some(_)) => {
-                for path in crate::discovery::entries(folder) {
+                for path in pi::fs::entries(folder) {
                     let name = path.strip_prefix(folder)?;
                     if is_wanted(name) && !place.join(name).is_symlink() {
                         crate::platform::link(&path, &place.join(name))?;
@@ -227,7 +227,7 @@ fn main(recipe: &Recipe, list: &[String]) -> String {
     format!(
         "// A dependency that the list below does not name would be left out without a word.\n\
          #![deny(unused_crate_dependencies)]\n\n\
-         // After the list can come `about`, `settings` (as JSON), `system_prompt` and `config_dir`, each with a text.\n\
+         // After the list can come `about`, `settings` (as JSON), `system_prompt` and `config_dir`.\n\
          pi_cli::main! {{\n    name: {:?},\n    extensions: [{}],\n{more}}}\n",
         recipe.name,
         list.join(", ")

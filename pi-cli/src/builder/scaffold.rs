@@ -7,7 +7,7 @@ use toml_edit::Value;
 
 use super::crates::crate_name;
 use super::framework::{self, write};
-use crate::discovery::entries;
+use pi::fs::entries;
 
 #[cfg(test)]
 #[path = "template.rs"]
@@ -34,7 +34,8 @@ pub fn name_of(path: &Path) -> Result<String> {
 fn manifest(name: &str) -> String {
     format!(
         "[package]\nname = {name:?}\nversion = \"0.1.0\"\nedition = \"2024\"\npublish = false\n\n\
-         [workspace]\nexclude = [\"{COPY}\"]\n\n\
+         # It stands alone, also within a project that is a workspace, and takes in no crate below it.\n\
+         [workspace]\nexclude = [\".\"]\n\n\
          [dependencies]\n# `pi ext link` makes this copy again, after a clone or an update.\n\
          pi-core = {{ path = \"{COPY}/pi-core\" }}\n"
     )

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
-use crate::discovery::entries;
+use pi::fs::entries;
 
 const FILE: &str = "stamps.json";
 

@@ -42,10 +42,10 @@ async fn extend(params: Extend, ctx: ToolContext) -> Result<ToolOutput> {
         config.project_dir().is_some() || !has_own,
         "the user does not trust this project, so its extensions are not built"
     );
-    super::rebuild(&config, &ctx).await?;
     if let Action::Check = params.action {
+        super::rebuild(&config, &ctx).await?;
         return Ok(ToolOutput::text("They compile."));
     }
-    ctx.request_reload()?;
+    ctx.request_reload().await?;
     Ok(ToolOutput::text("They compile, and are in force from the user's next message.").terminate())
 }

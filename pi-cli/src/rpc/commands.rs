@@ -157,22 +157,26 @@ impl Server {
         let disposition = |disposition| data(json!({ "disposition": disposition }));
         let replaced = |new: Option<_>| data(json!({ "cancelled": new.is_none() }));
         match command {
-Command::Prompt(input) => disposition(agent.submit(input.into_prompt(None)).await?),
-Command::Steer(input) => disposition(agent.enqueue(input.into_prompt(Some(Delivery::Steer))).await?),
-Command::FollowUp(input) => disposition(agent.enqueue(input.into_prompt(Some(Delivery::FollowUp))).await?),
-Command::ClearQueue => data(agent.take_queued()),
+            Command::Prompt(input) => disposition(agent.submit(input.into_prompt(None)).await?),
+            Command::Steer(input) => disposition(agent.enqueue(input.into_prompt(Some(Delivery::Steer))).await?),
+            Command::FollowUp(input) => disposition(agent.enqueue(input.into_prompt(Some(Delivery::FollowUp))).await?),
+            Command::ClearQueue => data(agent.take_queued()),
 
-Command::SetModel { provider, model_id } => {
-                let model = context.models().find(&provider, &model_id).ok_or_else(|| anyhow!("Model not found: {provider}/{model_id}"))?;
+            Command::SetModel { provider, model_id } => {
+                let model = context.models().find(&provider, &model_id);
+                let model = model.ok_or_else(|| anyhow!("Model not found: {provider}/{model_id}"))?;
                 context.set_model(model.clone()).await?;
                 data(model)
             }
             Command::CycleModel => data(agent.cycle_model(true).await?.map(|model| {
-                json!({ "model": model, "thinkingLevel": context.thinking_level(), "isScoped": !context.scoped_models().is_empty() })
+                let is_scoped = !context.scoped_models().is_empty();
+                json!({ "model": model, "thinkingLevel": context.thinking_level(), "isScoped": is_scoped })
             })),
             Command::GetAvailableModels => data(json!({ "models": context.models().available() })),
 
-            Command::CycleThinkingLevel => data(agent.cycle_thinking_level().await?.map(|level| json!({ "level": level }))),
+            Command::CycleThinkingLevel => {
+                data(agent.cycle_thinking_level().await?.map(|level| json!({ "level": level })))
+            }
             Command::GetAvailableThinkingLevels => data(json!({ "levels": levels() })),
 
             Command::Compact { custom_instructions } => {
@@ -185,7 +189,6 @@ Command::SetModel { provider, model_id } => {
                 let update = |delta: &str| self.records.write(&ShellUpdate { id, delta });
                 data(agent.run_shell(command, exclude_from_context.unwrap_or_default(), update).await?)
             }
-
 
             Command::NewSession { parent_session } => replaced(context.new_session(parent_session).await?),
             Command::SwitchSession { session_path } => replaced(context.switch_session(&session_path).await?),
@@ -201,13 +204,20 @@ Command::SetModel { provider, model_id } => {
                 }
             }
 
-            Command::ExportHtml { output_path } => data(json!({ "path": session.export_html(context.cwd(), output_path.as_deref())?.to_string_lossy() })),
+            Command::ExportHtml { output_path } => {
+                let page = session.export_html(context.cwd(), output_path.as_deref())?;
+                data(json!({
+                    "path": page.to_string_lossy(),
+                }))
+            }
 
             Command::GetState => data(queries::state(agent, &context, session)),
             Command::GetMessages => data(json!({ "messages": session.messages() })),
             Command::GetSessionStats => data(queries::stats(&context, session)),
             Command::GetForkMessages => data(queries::fork_messages(session)),
-            Command::GetEntries { since } => data(json!({ "entries": session.stored_entries(since.as_deref())?, "leafId": session.leaf_id() })),
+            Command::GetEntries { since } => {
+                data(json!({ "entries": session.stored_entries(since.as_deref())?, "leafId": session.leaf_id() }))
+            }
             Command::GetTree => Ok(Some(queries::tree(session)?)),
             Command::GetLastAssistantText => data(json!({ "text": session.last_answer() })),
             Command::GetCommands => data(queries::commands(&context)),

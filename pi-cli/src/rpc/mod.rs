@@ -81,9 +81,9 @@ pub async fn serve(mut launch: Launch, stdout: File, signals: Signals) -> Result
             biased;
             status = signals.received() => break status,
             () = records.broken() => break ExitCode::FAILURE,
-            _ = async { agent.shutdown_requested().await; agent.idle().await } => break ExitCode::SUCCESS,
+            () = agent.ready_to_end() => break ExitCode::SUCCESS,
             Some(_) = pending.join_next() => {}
-            request = requests.next(), if pending.len() < MAX_PENDING && !agent.is_restart_requested() => {
+            request = requests.next(), if pending.len() < MAX_PENDING => {
                 let Some(request) = request else { break ExitCode::SUCCESS };
                 // Commands take their first step in the order that they came, and most need no other.
                 let mut handling = Box::pin(tokio::task::unconstrained(server.clone().handle(request)));

@@ -71,14 +71,21 @@ pub fn fork_messages(session: &Session) -> Value {
 pub fn commands(context: &Context) -> Value {
     let commands = context.commands().into_iter().map(|command| {
         let is_builtin = command.source == CommandSource::Extension;
-        let is_users = is_builtin || !command.path.starts_with(context.cwd()) || context.config().agent_dir().is_some_and(|dir| command.path.starts_with(dir));
+        let is_users = is_builtin
+            || !command.path.starts_with(context.cwd())
+            || context.config().agent_dir().is_some_and(|dir| command.path.starts_with(dir));
         let source_info = json!({
             "path": command.path.to_string_lossy(),
             "source": if is_builtin { "builtin" } else { "local" },
             "scope": if is_users { "user" } else { "project" },
             "origin": "top-level",
         });
-        json!({ "name": command.name, "description": command.description, "source": command.source, "sourceInfo": source_info })
+        json!({
+            "name": command.name,
+            "description": command.description,
+            "source": command.source,
+            "sourceInfo": source_info,
+        })
     });
     json!({ "commands": Value::from_iter(commands) })
 }

@@ -95,7 +95,7 @@ pub async fn run(launch: Launch, opening: Opening, tty: File, signals: Signals) 
 
     let (status, restarts) = tokio::select! {
         status = interruption() => (status, false),
-        _ = async { agent.shutdown_requested().await; agent.idle().await } => (ExitCode::SUCCESS, agent.is_restart_requested()),
+        () = agent.ready_to_end() => (ExitCode::SUCCESS, agent.is_restart_requested()),
     };
     let left = leave(!restarts);
     let carried =

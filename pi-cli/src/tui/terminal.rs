@@ -23,7 +23,8 @@ use crate::platform::Diversion;
 /// The terminal while it is ours. This is global because the thread that hears signals may have to give it back.
 static TAKEN: Mutex<Option<(File, Diversion)>> = Mutex::new(None);
 
-/// Gives the terminal back, if it is ours. Errors are dropped: there is nowhere to show them, and each step is worth trying.
+/// Gives the terminal back, if it is ours. Errors are dropped: there is nowhere to show them, and each step is worth
+/// trying.
 pub fn restore() {
     let mut taken = TAKEN.lock();
     if let Some((mut tty, _diversion)) = taken.take() {

@@ -140,7 +140,8 @@ impl Builder {
     }
 
     /// Sets a function that runs before a reload, and before a switch to a session in another folder. It gets the new
-    /// configuration, and says whether a rebuilt binary is to [take over](Agent::hand_over). Its error stops the change.
+    /// configuration, and says whether a rebuilt binary is to [take over](Agent::hand_over). Its error stops the
+    /// change.
     pub fn on_rebuild(
         self,
         rebuild: impl for<'a> Fn(&'a Config, Context) -> BoxFuture<'a, Result<bool>> + Send + Sync + 'static,

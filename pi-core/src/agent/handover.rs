@@ -1,11 +1,10 @@
 //! Carrying a conversation over to another binary, which is how changed Rust code comes into force.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, Tuning, lifecycle};
@@ -13,23 +12,12 @@ use crate::config::Config;
 use crate::events::SessionReason;
 use crate::message::Message;
 use crate::model::{Model, ThinkingLevel};
-use crate::runtime::{Runtime, Selection};
+use crate::runtime::{HOST, Runtime, Selection, Shared};
 use crate::session::Session;
 use crate::{BoxFuture, Context, Delivery};
 
 /// See [`Builder::on_rebuild`](super::Builder::on_rebuild).
 pub(crate) type Rebuild = Box<dyn for<'a> Fn(&'a Config, Context) -> BoxFuture<'a, Result<bool>> + Send + Sync>;
-
-/// What a reload fails with when another binary is about to take over. The command that asked for it ends there, and
-/// counts as a success.
-#[derive(Debug)]
-pub(crate) struct Restarting;
-
-impl fmt::Display for Restarting {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a rebuilt binary takes over")
-    }
-}
 
 /// All that another process needs to go on. Put it in [`Options::handover`](super::Options::handover).
 #[derive(Clone, Serialize, Deserialize)]
@@ -99,5 +87,23 @@ impl Agent {
             steering: queued.steering,
             follow_up: queued.follow_up,
         }
+    }
+}
+
+impl Shared {
+    /// The front end hands over once the agent is idle.
+    pub(crate) fn request_restart(&self) {
+        self.restart_requested.cancel();
+        self.shutdown_requested.cancel();
+    }
+}
+
+impl Runtime {
+    /// Builds the extensions that `next` needs, and says whether that takes another binary.
+    pub(crate) async fn rebuild_for(self: &Arc<Self>, next: &Self) -> Result<bool> {
+        let (Some(rebuild), cancel) = (&self.shared.rebuild, self.shared.commands.lock().clone()) else {
+            return Ok(false);
+        };
+        cancel.run_until_cancelled(rebuild(&next.config, self.context(&HOST))).await.context("the build was aborted")?
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use parking_lot::Mutex;
 
 use super::trust::load_config;
-use super::{Agent, AgentEvent, Handover, Host, Restarting, sessions};
+use super::{Agent, AgentEvent, Handover, Host, sessions};
 use crate::config::Config;
 use crate::events::{
     Decision, ModelSelect, ModelSource, ResourcesDiscover, SessionBeforeFork, SessionBeforeSwitch, SessionReason,
@@ -83,20 +83,11 @@ impl Agent {
         let config = load_config(shared, old.config.cwd()).await?;
         let session = next_session(&old, &config, change)?;
         let new = Runtime::new(shared, config_for(shared, &session, config).await?, session)?;
-        let restarts = match &shared.rebuild {
-            Some(rebuild) if reason == SessionReason::Reload || new.config.cwd() != old.config.cwd() => {
-                let cancel = shared.commands.lock().clone();
-                cancel
-                    .run_until_cancelled(rebuild(&new.config, old.context(&HOST)))
-                    .await
-                    .context("the build was aborted")??
-            }
-            _ => false,
-        };
+        let is_built_anew = reason == SessionReason::Reload || new.config.cwd() != old.config.cwd();
+        let restarts = is_built_anew && old.rebuild_for(&new).await?;
         let restart = || {
-            shared.restart_requested.cancel();
-            shared.shutdown_requested.cancel();
-            Err(anyhow!(Restarting))
+            shared.request_restart();
+            Err(anyhow!("a rebuilt binary takes over"))
         };
         if restarts && reason == SessionReason::Reload {
             return restart();

@@ -27,7 +27,7 @@ pub(crate) use self::builder::Listener;
 pub use self::builder::{Builder, Options, SessionChoice};
 pub use self::event::{AgentEvent, CallRef, Queued};
 pub use self::handover::Handover;
-pub(crate) use self::handover::{Rebuild, Restarting};
+pub(crate) use self::handover::Rebuild;
 pub(crate) use self::lifecycle::Change;
 pub(crate) use self::sessions::folder as session_folder;
 pub(crate) use self::trust::load_config;
@@ -262,8 +262,10 @@ impl Agent {
         self.0.shared.shutdown_requested.is_cancelled()
     }
 
-    /// Completes when an extension has asked for the program to end, or a rebuilt binary is ready to take over.
-    pub async fn shutdown_requested(&self) {
+    /// Completes when the agent is idle after an extension has asked for the program to end, or after a rebuilt binary
+    /// has become ready to take over.
+    pub async fn ready_to_end(&self) {
         self.0.shared.shutdown_requested.cancelled().await;
+        self.idle().await;
     }
 }

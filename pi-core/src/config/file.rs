@@ -32,8 +32,22 @@ fn parse(path: &Path, text: &str) -> Result<Option<Value>> {
         anyhow!("{}:{}:{}: {}", path.display(), error.line_display(), error.column_display(), error.kind())
     })?;
     match parsed {
-        None | Some(Value::Object(_)) => Ok(parsed),
+        None => Ok(None),
+        Some(mut object @ Value::Object(_)) => {
+            make_integers(&mut object);
+            Ok(Some(object))
+        }
         Some(_) => bail!("{}: the file must hold one JSON object", path.display()),
+    }
+}
+
+/// JavaScript has one type of number, so `2e5` and `200000.0` are integers in Pi's files.
+fn make_integers(value: &mut Value) {
+    match value {
+        Value::Number(number) => crate::schema::as_integer(number).into_iter().for_each(|whole| *value = whole),
+        Value::Array(items) => items.iter_mut().for_each(make_integers),
+        Value::Object(fields) => fields.values_mut().for_each(make_integers),
+        _ => {}
     }
 }
 

@@ -125,7 +125,8 @@ impl Compaction {
         window - reserve.unwrap_or(16_384.min(window / 4))
     }
 
-    /// How many recent tokens stay as they are. The default is at most half the threshold, so that compacting frees some.
+    /// How many recent tokens stay as they are. The default is at most half the threshold, so that compacting frees
+    /// some.
     pub fn keep_recent(&self, model: &Model) -> u64 {
         self.value(model, |one| one.keep_recent_tokens).unwrap_or(20_000.min(self.threshold(model) / 2))
     }

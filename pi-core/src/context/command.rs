@@ -9,6 +9,7 @@ use super::{Context, Task};
 use crate::Agent;
 use crate::agent::Change;
 use crate::events::RunOutcome;
+use crate::runtime::Runtime;
 
 /// A [`Context`] with control over the session. Only commands get one, because a tool or a handler is part of the
 /// run that these calls wait for or end.
@@ -100,11 +101,18 @@ impl CommandContext {
 }
 
 impl Context {
-    /// Has the session [reloaded](CommandContext::reload) once the agent is idle. A failure is reported.
-    pub fn request_reload(&self) -> Result<()> {
+    /// Builds what has changed now, and has the session [reloaded](CommandContext::reload) once the agent is idle. A
+    /// tool or a handler may await this.
+    pub async fn request_reload(&self) -> Result<()> {
+        let shared = &self.live()?.shared;
+        let trial = Runtime::new(shared, self.read_config().await?, self.runtime.session.clone())?;
+        if self.runtime.rebuild_for(&trial).await? {
+            shared.request_restart();
+            return Ok(());
+        }
         let context = CommandContext(self.clone());
-        self.live()?.shared.executor.spawn(async move {
-            if let Some(error) = context.reload().await.err().filter(|error| !error.is::<crate::agent::Restarting>()) {
+        shared.executor.spawn(async move {
+            if let Err(error) = context.reload().await {
                 context.runtime.report(context.extension, "reload", &error);
             }
         });

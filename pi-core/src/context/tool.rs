@@ -77,7 +77,8 @@ impl ToolContext {
         (self.call.on_update)(partial);
     }
 
-    /// Like [`Context::call_tool`], with this call as the parent: the new call's id is this one's, a slash and a number.
+    /// Like [`Context::call_tool`], with this call as the parent: the new call's id is this one's, a slash and a
+    /// number.
     pub async fn call_tool(&self, name: &str, arguments: Value) -> Result<ToolOutput> {
         self.call_inner(name, arguments, None).await
     }
@@ -95,7 +96,8 @@ impl ToolContext {
         Ok(Message::ToolResult(ToolResultMessage::new(call, output)))
     }
 
-    /// Calls the tool that this one overrides. Arguments other than the [approved ones](Self::input) pass the gates again.
+    /// Calls the tool that this one overrides. Arguments other than the [approved ones](Self::input) pass the gates
+    /// again.
     pub async fn call_overridden(&self, arguments: Value) -> Result<ToolOutput> {
         let name = self.tool.name();
         let under = self.tool.overridden.clone().ok_or_else(|| anyhow!("no other extension has a tool `{name}`"))?;
@@ -117,8 +119,8 @@ impl ToolContext {
         Box::pin(self.runtime.call_tool(call, nesting)).await
     }
 
-    /// Runs `change` on a thread where it may block, after the file work of earlier calls and before that of later ones.
-    /// For that order to hold, this must be the first thing that the tool awaits.
+    /// Runs `change` on a thread where it may block, after the file work of earlier calls and before that of later
+    /// ones. For that order to hold, this must be the first thing that the tool awaits.
     pub async fn change_files<T: Send + 'static>(
         &self,
         change: impl FnOnce() -> Result<T> + Send + 'static,

@@ -20,7 +20,8 @@ use crate::{CommandContext, Context, ToolContext};
     message = "`{Self}` is not an extractor",
     label = "take `Context`, `State<T>`, `Stored<T>`, `Settings<T>` or `Flags<T>` here, by value",
     note = "only the first argument is the payload: a tool's inputs are the fields of one `#[pi::params]` struct",
-    note = "`State<T>` needs `T: Default + Send`; `Stored<T>` and `Settings<T>` need `#[pi::data]`; `Flags<T>` needs `#[pi::flags]`"
+    note = "`State<T>` needs `T: Default + Send`; `Stored<T>` and `Settings<T>` need `#[pi::data]`; \
+            `Flags<T>` needs `#[pi::flags]`"
 )]
 pub trait Extractor: Sized {
     /// [`Context`] for an extractor that works everywhere, or the context of tools or of commands.

@@ -10,7 +10,8 @@ use crate::{CommandContext, Context, Extractor, Params, Result, Tool, ToolContex
 #[diagnostic::on_unimplemented(
     message = "a `{Source}` is not available here",
     label = "take a `Context` instead",
-    note = "`CommandContext` is for `#[pi::command]` only: it replaces or waits for the run that a tool or handler is part of",
+    note = "`CommandContext` is for `#[pi::command]` only: it replaces or waits for the run \
+            that a tool or handler is part of",
     note = "`ToolContext` is for `#[pi::tool]` only"
 )]
 pub trait Provides<Source> {

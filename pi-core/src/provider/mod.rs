@@ -154,10 +154,10 @@ impl Provider {
 
     /// Like [`stream`](Self::stream), for a closure: `|request, reply| Box::pin(async move { .. })`.
     #[must_use]
-    pub fn stream_with(
-        self,
-        stream: impl for<'a> Fn(&'a Request, &'a mut Reply) -> BoxFuture<'a, Result<StopReason>> + Send + Sync + 'static,
-    ) -> Self {
+    pub fn stream_with<F>(self, stream: F) -> Self
+    where
+        F: for<'a> Fn(&'a Request, &'a mut Reply) -> BoxFuture<'a, Result<StopReason>> + Send + Sync + 'static,
+    {
         Self { stream: Some(Arc::new(stream)), ..self }
     }
 

@@ -160,7 +160,8 @@ impl Reply {
         }
     }
 
-    /// Says that a text or thinking block is complete. Calls are closed at the end, when it is known that they are whole.
+    /// Says that a text or thinking block is complete. Calls are closed at the end, when it is known that they are
+    /// whole.
     pub async fn end(&mut self, BlockId(index): BlockId) {
         if !matches!(self.message.content.get(index), Some(Block::ToolCall(_)) | None) {
             self.close(index).await;

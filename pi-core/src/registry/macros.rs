@@ -33,7 +33,8 @@ macro_rules! extension {
 macro_rules! bundle {
     ($($items:tt)*) => {
         #[doc(hidden)]
-        pub const __PI_BUNDLE: $crate::__private::Listed = $crate::__private::Listed::new($crate::extensions![$($items)*]);
+        pub const __PI_BUNDLE: $crate::__private::Listed =
+            $crate::__private::Listed::new($crate::extensions![$($items)*]);
     };
 }
 

@@ -22,7 +22,8 @@ impl Search {
         Self { roots, ..Self::default() }
     }
 
-    /// The command line's paths, then the project's, then the user's. `kind` is the folder's name and the setting's key.
+    /// The command line's paths, then the project's, then the user's. `kind` is the folder's name and the setting's
+    /// key.
     pub fn new(config: &Config, kind: &str, given: &Locations, shared: Vec<PathBuf>) -> Self {
         let mut search = Self::of(given.paths.iter().map(|path| config.cwd().join(path)).collect());
         if given.no_discovery {
@@ -67,17 +68,8 @@ impl Search {
     }
 }
 
-/// What is in `folder`, by name, without hidden files.
-pub fn sorted_entries(folder: &Path) -> Vec<PathBuf> {
-    let visible =
-        folder.read_dir().into_iter().flatten().flatten().filter(|e| !e.file_name().to_string_lossy().starts_with('.'));
-    let mut paths: Vec<_> = visible.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
-}
-
 /// The files in `folder` that have this extension.
 pub fn children(folder: &Path, extension: &str) -> Vec<PathBuf> {
     let is_wanted = |path: &PathBuf| path.extension().is_some_and(|found| found == extension) && path.is_file();
-    sorted_entries(folder).into_iter().filter(is_wanted).collect()
+    crate::fs::entries(folder).into_iter().filter(is_wanted).collect()
 }

@@ -31,8 +31,7 @@ pub fn find(root: &Path) -> Vec<PathBuf> {
         if folder.join(SKILL_FILE).is_file() {
             found.push(folder.join(SKILL_FILE));
         } else if folder.canonicalize().is_ok_and(|real| seen.insert(real)) {
-            let inner =
-                search::sorted_entries(folder).into_iter().filter(|p| p.is_dir() && !p.ends_with("node_modules"));
+            let inner = crate::fs::entries(folder).into_iter().filter(|p| p.is_dir() && !p.ends_with("node_modules"));
             inner.for_each(|inner| walk(&inner, seen, found));
         }
     }

@@ -33,7 +33,9 @@ impl Template {
     /// Fills in the placeholders in one pass, so that an argument with a `$` in it stays as it is.
     pub(super) fn expand(&self, arguments: &str) -> String {
         static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern = r"\$(?:(?<plain>\d+|@|ARGUMENTS)|\{(?<name>\d+|@|ARGUMENTS):-(?<default>[^}]*)\}|\{@:(?<from>\d+)(?::(?<count>\d+))?\})";
+            let pattern = r"(?x) \$ (?: (?<plain> \d+|@|ARGUMENTS)
+                | \{ (?<name> \d+|@|ARGUMENTS) :- (?<default> [^}]*) \}
+                | \{ @: (?<from> \d+) (?: : (?<count> \d+))? \} )";
             Regex::new(pattern).expect("the pattern is valid")
         });
         let words = split(arguments);

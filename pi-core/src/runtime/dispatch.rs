@@ -133,7 +133,8 @@ impl Runtime {
         match E::ON_FAILURE {
             OnFailure::Report => Ok(()),
             OnFailure::StopUnlessObserver if handler.item.role == Role::Observer => Ok(()),
-            // The cause is left to the report: this text may reach the model, and the cause may quote what it must not see.
+            // The cause is left to the report: this text may reach the model, and the cause may quote what it must not
+            // see.
             _ => Err(anyhow!("the extension `{}` failed in its `{}` handler", handler.extension.name(), E::NAME)),
         }
     }

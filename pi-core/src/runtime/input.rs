@@ -70,7 +70,8 @@ impl Runtime {
         let cancel = self.shared.commands.lock().clone();
         let running = catch_panic_async(async { (command.item.run)(arguments.into(), context).await });
         let result = cancel.run_until_cancelled(running).await.context("it was aborted")?;
-        let result = result.or_else(|error| error.downcast::<crate::agent::Restarting>().map(drop));
+        // A reload that hands over to a rebuilt binary has no new context to give, and ends its command with an error.
+        let result = if self.shared.restart_requested.is_cancelled() { Ok(()) } else { result };
         result.with_context(|| format!("in the extension `{}`", command.extension.name()))
     }
 }

@@ -11,6 +11,8 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
+pub(crate) use self::repair::as_integer;
+
 /// How deep arguments may nest.
 pub const MAX_NESTING: usize = 64;
 

@@ -45,7 +45,8 @@ impl Walk<'_> {
         });
     }
 
-    /// A branch that fits as it is wins. Otherwise the value changes only if all branches that can be made to fit agree.
+    /// A branch that fits as it is wins. Otherwise the value changes only if all branches that can be made to fit
+    /// agree.
     fn repair_union(&self, branches: &[Value], value: &mut Value, depth: usize) {
         if let Some(branch) = branches.iter().find(|branch| self.fits(branch, value, depth)) {
             return self.repair(branch, value, depth + 1);
@@ -102,7 +103,7 @@ fn is_broken_list(text: &str) -> bool {
 }
 
 /// The number as an integer, if it is one exactly.
-pub(super) fn as_integer(number: &Number) -> Option<Value> {
+pub fn as_integer(number: &Number) -> Option<Value> {
     const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
     if !number.is_f64() {
         return Some(number.clone().into());

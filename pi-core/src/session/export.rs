@@ -31,7 +31,8 @@ impl Session {
         let about = escape(&format!("{} · {}", header.cwd.display(), header.timestamp));
         format!(
             "<!doctype html>\n<html><head><meta charset=\"utf-8\">\
-             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\
+             <meta http-equiv=\"Content-Security-Policy\" \
+             content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\
              <meta name=\"viewport\" content=\"width=device-width\"><title>{title}</title><style>{}</style></head>\n\
              <body><h1>{title}</h1><p class=\"meta\">{about}</p>\n{main}{others}</body></html>\n",
             include_str!("export.css")

@@ -89,7 +89,9 @@ impl Projection {
             }
             EntryData::ThinkingLevelChange { thinking_level } => self.recorded.thinking = Some(*thinking_level),
             EntryData::Message { message } => {
-                if let Some(reply) = message.as_assistant().filter(|_| self.recorded.model.is_none()) {
+                if let Some(reply) =
+                    message.as_assistant().filter(|reply| self.recorded.model.is_none() && !reply.model.is_empty())
+                {
                     self.recorded.model = Some((reply.provider.clone(), reply.model.clone()));
                 }
                 self.push(entry);

@@ -57,7 +57,8 @@ async fn bash(params: BashParams, ctx: ToolContext) -> Result<ToolOutput> {
     Ok(describe(running.finish(), limit.unwrap_or_default()))
 }
 
-/// What Pi tells a command about the session. A variable without a value is removed, so that a parent agent's does not show.
+/// What Pi tells a command about the session. A variable without a value is removed, so that a parent agent's does not
+/// show.
 fn session_variables(ctx: &Context) -> Result<[(&'static str, Option<OsString>); 5]> {
     let (session, model) = (ctx.session()?, ctx.model());
     Ok([

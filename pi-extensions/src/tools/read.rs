@@ -80,7 +80,6 @@ fn present(page: &[u8], has_more: bool, first: u64, limit: usize) -> String {
 
 #[pi::render(call = "read")]
 fn show_call(params: ReadParams, view: &View) -> Line<'static> {
-    let details =
-        [params.offset.map(|line| format!("from line {line}")), params.limit.map(|count| format!("({count} lines)"))];
+    let details = [params.offset.map(|line| format!("from line {line}")), params.limit.map(super::show::lines)];
     super::show::call(view, "read", params.path, details)
 }

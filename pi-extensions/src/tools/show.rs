@@ -15,3 +15,8 @@ pub fn call(
         .chain(details)
         .collect()
 }
+
+#[cfg(any(feature = "read", feature = "write"))]
+pub fn lines(count: usize) -> String {
+    format!("({count} {})", if count == 1 { "line" } else { "lines" })
+}

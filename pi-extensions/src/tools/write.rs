@@ -34,7 +34,7 @@ async fn write(params: WriteParams, ctx: ToolContext) -> Result<String> {
 
 #[pi::render(call = "write")]
 fn show_call(params: WriteParams, view: &View) -> Line<'static> {
-    super::show::call(view, "write", params.path, [Some(format!("({} lines)", params.content.lines().count()))])
+    super::show::call(view, "write", params.path, [Some(super::show::lines(params.content.lines().count()))])
 }
 
 #[pi::render(result = "write")]

@@ -30,14 +30,17 @@ const OVERFLOW: [&str; 15] = [
 const RATE_LIMIT: [&str; 4] = ["rate limit", "rate_limit", "too many requests", "per minute"];
 
 /// Failures that waiting does not mend, whatever status they come with.
-const FINAL: [&str; 7] = [
+const FINAL: [&str; 9] = [
     "insufficient_quota",
     "billing_error",
-    "invalid_request",
-    "invalid_prompt",
-    "invalid_api_key",
     "authentication_error",
     "permission_error",
+    "not_found_error",
+    "data_residency",
+    // Families of codes, such as `invalid_prompt`, `image_too_large` and `bio_policy`.
+    "invalid_",
+    "image_",
+    "_policy",
 ];
 
 /// A response whose status is not a success.

@@ -55,5 +55,8 @@ mod bystander {
 
 pi_cli::main! {
     name: "test-agent",
-    extensions: [pi_extensions::standard, pi_tests::probe, fixture, visuals, changed_files, status_card, questionnaire, oauth_provider],
+    extensions: [
+        pi_extensions::standard, pi_tests::probe, fixture, visuals,
+        changed_files, status_card, questionnaire, oauth_provider,
+    ],
 }

@@ -1,9 +1,7 @@
-//! The builder with the real cargo. The cache is kept in the target folder, so only the first run takes minutes.
+//! The builder with the real cargo. The cache is kept with the scripts' programs, so only the first run takes minutes.
 
 mod reload;
 mod sources;
-
-use std::path::Path;
 
 use pi_tests::world::World;
 
@@ -11,7 +9,7 @@ use pi_tests::world::World;
 fn world() -> World {
     let mut world = World::new(env!("CARGO_BIN_EXE_test-stock"));
     let home = std::env::home_dir().unwrap();
-    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).to_owned();
+    let cache = std::env::var_os("PI_SCRATCH").map_or(home.join(".cache/pi-rust-dev"), Into::into);
     let places = [("CARGO_HOME", home.join(".cargo")), ("RUSTUP_HOME", home.join(".rustup")), ("PI_CACHE_DIR", cache)];
     world.variables = places.map(|(name, place)| (name.into(), std::env::var_os(name).unwrap_or(place.into()))).into();
     let is_for_downloads = |name: &str| name.starts_with("SSL_") || name.to_lowercase().ends_with("_proxy");

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pi::prelude::*;
 use pi_tests::screen::Terminal;
-use pi_tests::{assert_has, replies};
+use pi_tests::{assert_has, assert_lacks, replies};
 
 use crate::{extension, world};
 
@@ -51,6 +51,7 @@ fn in_the_terminal_a_change_takes_effect_and_a_broken_one_leaves_the_old_gate() 
     world.file(FILE, counter("new"));
     terminal.press("/reload\r").expect("Rebuilt and reloaded.");
     assert_has!(terminal.press("count\r").expect("new number 2"), "old number 1");
+    assert_lacks!(terminal.raw(), "failed");
 
     world.file(FILE, counter("newer"));
     terminal.press("count\x1br");

@@ -30,7 +30,8 @@ fn a_crate_and_a_workspace_are_built_and_a_change_to_a_helper_is_noticed() {
     let by_url = "pi-core = { git = \"https://example.invalid/pi\" }\nhelper = { path = \"../../helper\" }";
     write_crate(&world, "../agent/extensions/alone", by_url, &extension("alone", "helper::WORD"));
     write_crate(&world, "../agent/helper", "pi-core = \"0.1\"", "pub const WORD: &str = \"first\";");
-    let workspace = "[workspace]\nmembers = [\"*er\"]\nmetadata.pi.extensions = [\"member\"]\ndependencies.pi-core.path = \"/gone\"";
+    let workspace = "[workspace]\nmembers = [\"*er\"]\n\
+                     metadata.pi.extensions = [\"member\"]\ndependencies.pi-core = \"0.1\"";
     world.file("../agent/extensions/several/Cargo.toml", workspace);
     write_crate(&world, "../agent/extensions/several/member", "pi-core.workspace = true", &extension("member", "2"));
     write_crate(&world, "../agent/extensions/several/other", "", "this is never built");

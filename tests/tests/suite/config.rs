@@ -123,3 +123,12 @@ async fn skills_and_templates_expand_and_broken_ones_are_reported() -> Result<()
     assert_eq!(test.history()[2], "Fix a b.rs: the loop");
     Ok(())
 }
+
+#[test]
+fn a_whole_number_may_be_written_as_javascript_reads_it() {
+    let world = world();
+    let models =
+        r#"{ "providers": { "mine": { "models": [{ "id": "big", "contextWindow": 2e5, "maxTokens": 64.0 }] } } }"#;
+    world.file("../agent/models.json", models);
+    assert_has!(world.run(&["--list-models", "big"]).ok(), "200000       64");
+}

@@ -119,7 +119,8 @@ fn authorisation_server() -> Server {
         let is_granted = match (path, form.get("code_verifier")) {
             ("/authorize", _) => {
                 challenge.lock().clone_from(&form["code_challenge"]);
-                return Response::json(200, json!(format!("{}?code=granted&state={}", form["redirect_uri"], form["state"])));
+                let back = format!("{}?code=granted&state={}", form["redirect_uri"], form["state"]);
+                return Response::json(200, back.into());
             }
             ("/token", Some(verifier)) => {
                 let hashed = PkceCodeChallenge::from_code_verifier_sha256(&PkceCodeVerifier::new(verifier.clone()));
@@ -135,7 +136,16 @@ fn authorisation_server() -> Server {
         let count = *issued.lock();
         std::thread::sleep(std::time::Duration::from_millis(200));
         let (access, refresh, seconds) = (format!("access-{count}"), format!("refresh-{count}"), (count - 1) * 3600);
-        Response::json(200, json!({ "token_type": "bearer", "access_token": access, "refresh_token": refresh, "expires_in": seconds, "scope": "pro" }))
+        Response::json(
+            200,
+            json!({
+                "token_type": "bearer",
+                "access_token": access,
+                "refresh_token": refresh,
+                "expires_in": seconds,
+                "scope": "pro",
+            }),
+        )
     });
     server
 }

@@ -58,7 +58,15 @@ impl Call {
             .and_then(|arguments| painter.by_extension(Subject::Call, &self.name, view, || arguments.clone()));
         let body = self.output.as_deref().map(|output @ Output { text, details, has_failed }| {
             let (is_error, is_partial) = (*has_failed == Some(true), has_failed.is_none());
-            let data = || json!({ "params": self.arguments, "details": details, "text": text, "is_error": is_error, "is_partial": is_partial });
+            let data = || {
+                json!({
+                    "params": self.arguments,
+                    "details": details,
+                    "text": text,
+                    "is_error": is_error,
+                    "is_partial": is_partial,
+                })
+            };
             painter.by_extension(Subject::Result, &self.name, view, data).unwrap_or_else(|| output.plain(view))
         });
         let time = Some(self.elapsed())

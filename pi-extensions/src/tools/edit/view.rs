@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-/// What a search overlooks. Line ends are always read as `\n`, and bytes that are no UTF-8 as U+FFFD, as `read` shows them.
+/// What a search overlooks. Line ends are always read as `\n`, and bytes that are no UTF-8 as U+FFFD, as `read` shows
+/// them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Leniency {
     Exact,

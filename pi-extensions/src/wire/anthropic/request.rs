@@ -25,7 +25,13 @@ pub fn body(request: &Request) -> Result<Vec<u8>> {
     }
     if !request.tools.is_empty() {
         let tools = request.tools.iter();
-        let tools = tools.map(|tool| json!({ "name": tool.name, "description": tool.description, "input_schema": schema::standard(&tool.parameters) }));
+        let tools = tools.map(|tool| {
+            json!({
+                "name": tool.name,
+                "description": tool.description,
+                "input_schema": schema::standard(&tool.parameters),
+            })
+        });
         fields["tools"] = tools.collect();
         if compat(request, "supportsCacheControlOnTools") != false {
             mark(&mut fields["tools"]);
@@ -59,11 +65,16 @@ fn encode(request: &Request, group: Group) -> Value {
     for message in group {
         match &**message {
             Message::User(user) => content = parts(&user.content),
-            Message::Assistant(reply) => (role, content) = ("assistant", reply.content.iter().filter_map(|b| block(request, b)).collect()),
+            Message::Assistant(reply) => {
+                (role, content) = ("assistant", reply.content.iter().filter_map(|b| block(request, b)).collect())
+            }
             Message::ToolResult(result) => content.push(json!({
                 "type": "tool_result",
                 "tool_use_id": result.tool_call_id,
-                "content": Some(parts(&result.content)).filter(|parts| !parts.is_empty()).map_or(json!("[No text.]"), Value::from),
+                "content": match parts(&result.content) {
+                    none if none.is_empty() => json!("[No text.]"),
+                    parts => parts.into(),
+                },
                 "is_error": result.is_error,
             })),
             _ => {}

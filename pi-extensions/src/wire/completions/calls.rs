@@ -1,7 +1,8 @@
 //! Joins the pieces of tool calls.
 //!
 //! Servers that claim to be compatible omit, repeat or reuse a call's index, id and name, in any order. So no one
-//! of them is a key: they only pick the call that a piece may continue, and the arguments so far decide whether it does.
+//! of them is a key: they only pick the call that a piece may continue, and the arguments so far decide whether it
+//! does.
 
 use pi::prelude::*;
 use pi::provider::{BlockId, Reply};

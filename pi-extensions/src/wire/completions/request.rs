@@ -29,7 +29,11 @@ pub fn body(request: &Request) -> Result<Vec<u8>> {
     let has_results = || request.messages.iter().any(|message| message.as_tool_result().is_some());
     if !request.tools.is_empty() || (compat(request, "requiresToolsWithToolHistory") == true && has_results()) {
         let declare = |tool: &pi::provider::ToolDeclaration| {
-            let function = json!({ "name": tool.name, "description": tool.description, "parameters": schema::standard(&tool.parameters) });
+            let function = json!({
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": schema::standard(&tool.parameters),
+            });
             json!({ "type": "function", "function": function })
         };
         fields["tools"] = request.tools.iter().map(declare).collect();
@@ -174,7 +178,8 @@ fn user_item(content: &[Content]) -> Value {
         }
     };
     let is_plain = content.iter().all(|part| part.as_text().is_some());
-    json!({ "role": "user", "content": if is_plain { Content::join_text(content).into() } else { content.iter().map(part).collect::<Value>() } })
+    let content: Value = if is_plain { Content::join_text(content).into() } else { content.iter().map(part).collect() };
+    json!({ "role": "user", "content": content })
 }
 
 fn assistant_item(request: &Request, reply: &AssistantMessage) -> Value {

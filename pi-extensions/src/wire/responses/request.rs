@@ -19,7 +19,13 @@ pub fn body(request: &Request) -> Result<Vec<u8>> {
         // Left out, `strict` is on, and then every optional parameter becomes required.
         let tools = request.tools.iter().map(|tool| {
             let parameters = schema::standard(&tool.parameters);
-            json!({ "type": "function", "name": tool.name, "description": tool.description, "parameters": parameters, "strict": false })
+            json!({
+                "type": "function",
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": parameters,
+                "strict": false,
+            })
         });
         fields["tools"] = tools.collect();
     }
@@ -47,7 +53,11 @@ fn encode(group: Group) -> Vec<Value> {
         Message::ToolResult(result) => {
             let is_plain = result.content.iter().all(|part| part.as_text().is_some());
             let output = if is_plain { message.text().into() } else { parts(&result.content) };
-            vec![json!({ "type": "function_call_output", "call_id": split_id(&result.tool_call_id).0, "output": output })]
+            vec![json!({
+                "type": "function_call_output",
+                "call_id": split_id(&result.tool_call_id).0,
+                "output": output,
+            })]
         }
         _ => Vec::new(),
     });
@@ -85,7 +95,12 @@ fn item(block: &Block, keeps_ids: bool) -> Option<Value> {
         }
         Block::ToolCall(call) => {
             let (call_id, id) = split_id(&call.id);
-            let item = json!({ "type": "function_call", "call_id": call_id, "name": call.name, "arguments": call.arguments.to_string() });
+            let item = json!({
+                "type": "function_call",
+                "call_id": call_id,
+                "name": call.name,
+                "arguments": call.arguments.to_string(),
+            });
             (item, id.map(str::to_owned))
         }
     };

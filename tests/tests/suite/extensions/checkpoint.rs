@@ -13,7 +13,8 @@ async fn after_changes() -> Result<Test> {
         .file(".gitattributes", "* text=auto\n")
         .start()
         .await?;
-    let prepare = "git init -q && git config user.email a@example.com && git config user.name A && git add b && git commit -qm b && \
+    let prepare = "git init -q && git config user.email a@example.com && git config user.name A && \
+                   git add b && git commit -qm b && \
         echo stashed >b && git stash -q && git add a";
     assert!(test.context().exec("sh", ["-c", prepare]).await?.status.success());
     test.call("bash", json!({ "command": "echo new >a; rm b; echo made >c; echo ignored >log" })).await?;

@@ -71,7 +71,10 @@ async fn the_user_says_no_once_or_always() -> Result<()> {
 
 #[pi::test]
 async fn rules_allow_and_deny_and_a_project_cannot_drop_the_users() -> Result<()> {
-    let rules = json!({ "allow": ["git push --force origin my/*", "write:/opt/mine/*", "npm *"], "deny": ["npm publish*", "read:secret/*"] });
+    let rules = json!({
+        "allow": ["git push --force origin my/*", "write:/opt/mine/*", "npm *"],
+        "deny": ["npm publish*", "read:secret/*"],
+    });
     let project = setup(rules).file(".pi/settings.json", r#"{ "guard": { "deny": ["make deploy"] } }"#);
     let test = project.configure(|options| options.trust = Some(true)).without_ui().start().await?;
     for (command, expected) in [

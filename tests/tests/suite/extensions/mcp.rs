@@ -5,8 +5,17 @@ use pi_tests::is_alive;
 use crate::prelude::*;
 
 fn config() -> String {
-    let good = json!({ "command": env!("CARGO_BIN_EXE_test-mcp-server"), "env": { "GREETING": "!echo Hello" }, "toolExposure": { "sec*": "hidden" } });
-    let servers = json!({ "my-own": good, "missing": { "command": "no-such-program" }, "old": { "type": "sse", "url": "" }, "off": { "enabled": false } });
+    let good = json!({
+        "command": env!("CARGO_BIN_EXE_test-mcp-server"),
+        "env": { "GREETING": "!echo Hello" },
+        "toolExposure": { "sec*": "hidden" },
+    });
+    let servers = json!({
+        "my-own": good,
+        "missing": { "command": "no-such-program" },
+        "old": { "type": "sse", "url": "" },
+        "off": { "enabled": false },
+    });
     json!({ "mcpServers": servers }).to_string()
 }
 

@@ -26,7 +26,12 @@ async fn only_the_matched_bytes_change() -> Result<()> {
 #[pi::test]
 async fn an_edit_in_doubt_changes_nothing() -> Result<()> {
     let test = with_files(&[("f", b"one\ntwo\none\n\xff")]).await?;
-    let both = |second: &str| json!({ "path": "f", "edits": [{ "oldText": "two", "newText": "2" }, { "oldText": second, "newText": "" }] });
+    let both = |second: &str| {
+        json!({
+            "path": "f",
+            "edits": [{ "oldText": "two", "newText": "2" }, { "oldText": second, "newText": "" }],
+        })
+    };
     for (arguments, complaint) in [
         (change("one", "1"), "more than once, on lines 1 and 3"),
         (change("", "1"), "is empty"),

@@ -16,7 +16,9 @@ async fn results_of(pieces: &[Piece], ending: &str) -> Result<Vec<String>> {
     let (test, server) = chat_completions().await?;
     let chunks = pieces.iter().map(|(index, id, name, arguments)| {
         let [id, name] = [id, name].map(|text| Some(text).filter(|text| !text.is_empty()));
-        delta(json!({ "tool_calls": [{ "index": index, "id": id, "function": { "name": name, "arguments": arguments } }] }))
+        delta(json!({
+            "tool_calls": [{ "index": index, "id": id, "function": { "name": name, "arguments": arguments } }],
+        }))
     });
     server.play([Response::events(chunks.chain([finish(ending)])), replies::say("done")]);
     test.prompt("go").await?;

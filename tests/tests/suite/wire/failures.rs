@@ -81,3 +81,14 @@ async fn an_event_past_the_limit_is_refused() -> Result<()> {
     assert_has!(error_of(test.prompt("hi").await), "limit of 32 MiB");
     Ok(())
 }
+
+#[pi::test]
+async fn a_failure_inside_a_stream_that_waiting_does_not_mend_is_not_retried() -> Result<()> {
+    for code in ["invalid_base64_image", "image_too_large", "bio_policy", "insufficient_quota"] {
+        let (test, server) = super::connect(EXTENSIONS, "openai-responses").await?;
+        let response = json!({ "status": "failed", "error": { "code": code, "message": "No." } });
+        server.play([Response::events([json!({ "type": "response.failed", "response": response })])]);
+        assert_eq!((error_of(test.prompt("hi").await), server.requests().len()), ("No.".into(), 1));
+    }
+    Ok(())
+}

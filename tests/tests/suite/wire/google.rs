@@ -9,12 +9,23 @@ use crate::prelude::*;
 const API: &str = "google-generative-ai";
 
 fn chunk(parts: Value, reason: Option<&str>) -> Value {
-    let usage = json!({ "promptTokenCount": 100, "cachedContentTokenCount": 60, "candidatesTokenCount": 5, "thoughtsTokenCount": 7 });
-    json!({ "candidates": [{ "content": { "role": "model", "parts": parts }, "finishReason": reason }], "usageMetadata": usage })
+    let usage = json!({
+        "promptTokenCount": 100,
+        "cachedContentTokenCount": 60,
+        "candidatesTokenCount": 5,
+        "thoughtsTokenCount": 7,
+    });
+    json!({
+        "candidates": [{ "content": { "role": "model", "parts": parts }, "finishReason": reason }],
+        "usageMetadata": usage,
+    })
 }
 
 pub fn signed_call() -> Response {
-    let call = json!({ "functionCall": { "id": "g1", "name": "echo", "args": text("google") }, "thoughtSignature": "signed-g" });
+    let call = json!({
+        "functionCall": { "id": "g1", "name": "echo", "args": text("google") },
+        "thoughtSignature": "signed-g",
+    });
     let thought = |text| chunk(json!([{ "text": text, "thought": true }]), None);
     Response::events([thought("hm"), thought("m"), chunk(json!([call]), Some("STOP"))])
 }
@@ -43,11 +54,20 @@ async fn a_turn_has_tools_images_thinking_and_its_signatures() -> Result<()> {
         json!({ "includeThoughts": true, "thinkingLevel": "MEDIUM" })
     );
     assert_eq!(body["tools"][0]["functionDeclarations"][0]["parametersJsonSchema"]["required"], json!(["text"]));
-    let call = json!({ "functionCall": { "name": "echo", "args": text("google"), "id": "g1" }, "thoughtSignature": "signed-g" });
+    let call = json!({
+        "functionCall": { "name": "echo", "args": text("google"), "id": "g1" },
+        "thoughtSignature": "signed-g",
+    });
     let expected = json!([
-        { "role": "user", "parts": [{ "text": "look" }, { "inlineData": { "mimeType": "image/gif", "data": "R0lGODlh" } }] },
+        {
+            "role": "user",
+            "parts": [{ "text": "look" }, { "inlineData": { "mimeType": "image/gif", "data": "R0lGODlh" } }],
+        },
         { "role": "model", "parts": [{ "thought": true, "text": "hmm" }, call] },
-        { "role": "user", "parts": [{ "functionResponse": { "name": "echo", "response": { "output": "google" }, "id": "g1" } }] },
+        {
+            "role": "user",
+            "parts": [{ "functionResponse": { "name": "echo", "response": { "output": "google" }, "id": "g1" } }],
+        },
         { "role": "model", "parts": [{ "text": "Hello", "thoughtSignature": "final" }] },
         { "role": "user", "parts": [{ "text": "more" }] },
     ]);

@@ -35,7 +35,13 @@ fn anthropic_call() -> Response {
 fn responses_call() -> Response {
     let items = [
         json!({ "type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "signed-r" }),
-        json!({ "type": "function_call", "id": "fc_1", "call_id": "call.1", "name": "echo", "arguments": text("responses").to_string() }),
+        json!({
+            "type": "function_call",
+            "id": "fc_1",
+            "call_id": "call.1",
+            "name": "echo",
+            "arguments": text("responses").to_string(),
+        }),
     ];
     let done = items.map(|item| json!({ "type": "response.output_item.done", "item": item }));
     Response::events(
@@ -46,7 +52,11 @@ fn responses_call() -> Response {
 fn completions_call() -> Response {
     let detail = json!({ "type": "reasoning.encrypted", "data": "signed-o" });
     let function = json!({ "name": "echo", "arguments": text("completions").to_string() });
-    let delta = json!({ "reasoning": "hmm", "reasoning_details": [detail], "tool_calls": [{ "id": "toolu_1", "function": function }] });
+    let delta = json!({
+        "reasoning": "hmm",
+        "reasoning_details": [detail],
+        "tool_calls": [{ "id": "toolu_1", "function": function }],
+    });
     Response::events([replies::delta(delta), replies::finish("tool_calls")])
 }
 
@@ -64,7 +74,13 @@ async fn chat_completions_has_images_effort_and_the_key() -> Result<()> {
 
 #[pi::test]
 async fn compat_options_change_the_request() -> Result<()> {
-    let compat = json!({ "compat": { "maxTokensField": "max_completion_tokens", "thinkingFormat": "qwen", "supportsUsageInStreaming": false } });
+    let compat = json!({
+        "compat": {
+            "maxTokensField": "max_completion_tokens",
+            "thinkingFormat": "qwen",
+            "supportsUsageInStreaming": false,
+        },
+    });
     let (test, server) = connect_with(EXTENSIONS, "openai-completions", compat, json!({})).await?;
     server.play([replies::say("hello")]);
     test.prompt("hi").await?;

@@ -1,0 +1,3 @@
+//! The standard extensions alone.
+
+pi_cli::main! { name: "plain", extensions: [pi_cli::standard] }

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Asks the real rust-analyzer for completion, hover and definitions inside annotated functions, in a scaffolded crate
+# and in a single-file extension. Without one in $RUST_ANALYZER, it unpacks Debian's.
+set -euo pipefail
+source "$(dirname "$0")/scratch.sh"
+
+if [ -z "${RUST_ANALYZER:-}" ]; then
+    debian=$scratch/rust-analyzer
+    if [ ! -e "$debian/.installed" ]; then
+        mkdir -p "$debian"
+        (cd "$debian" && apt-get download rust-web-analyzer libstd-rust-web-1.96 libllvm22)
+        for deb in "$debian"/*.deb; do dpkg -x "$deb" "$debian"; done
+        touch "$debian/.installed"
+    fi
+    conda_install rust-src --no-deps rust-src=1.95
+    export RUST_ANALYZER=$debian/usr/bin/rust-analyzer RUST_SRC_PATH=$scratch/rust-src/lib/rustlib/src/rust/library
+    LD_LIBRARY_PATH=$(echo "$debian"/usr/lib/*-linux-gnu)
+    export LD_LIBRARY_PATH
+fi
+cargo build --quiet --manifest-path "$root/Cargo.toml" --workspace --bins
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+"$target/debug/pi" ext new scaffolded
+"$target/debug/pi" ext new .pi/extensions/single.rs
+export CARGO_TARGET_DIR=$scratch/analyzed
+python3 "$root/scripts/rust-analyzer/ask.py" scaffolded scaffolded/src/lib.rs
+python3 "$root/scripts/rust-analyzer/ask.py" .pi/extensions .pi/extensions/single.rs

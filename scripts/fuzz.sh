@@ -11,7 +11,7 @@ cat >"$scratch/instrument" <<'SH'
 #!/usr/bin/env bash
 [[ $* == *--crate-name\ @(pi|pi_cli|pi_extensions)\ * ]] || exec "$@"
 exec "$@" -C opt-level=1 -C debug-assertions -C passes=sancov-module \
-    -C llvm-args=-sanitizer-coverage-{level=4,inline-8bit-counters,pc-table,trace-compares}
+    -Cllvm-args=-sanitizer-coverage-{level=4,inline-8bit-counters,pc-table,trace-compares}
 SH
 chmod +x "$scratch/instrument"
 RUSTC_WORKSPACE_WRAPPER=$scratch/instrument cargo build --workspace --features pi-tests/fuzzer --bin fuzz

@@ -28,6 +28,7 @@ pub fn run(distribution: &Distribution) -> Result<ExitCode> {
     if let Some(status) = builder::run_command(distribution, &mut syntax.command)? {
         return Ok(status);
     }
+    crate::foreign::refuse_upstream_command()?;
     let args = syntax.parse();
     #[cfg(feature = "builder")]
     if let Some(mut built) = builder::at_start(distribution, &registry, args.as_ref().ok())? {
@@ -72,12 +73,17 @@ fn carry_out(
     options::add_system_prompt(&mut options, &args)?;
     let (handover, carried) = args.handover.as_deref().map(launch::read_handover).transpose()?.unzip();
     let (is_first, agent_dir) = (handover.is_none(), options.agent_dir.clone());
+    let looks_around = is_first && !args.no_extensions;
+    let lacks_project = cfg_select! {
+        feature = "builder" => { looks_around && !is_sealed && builder::has_left_out_project(&options)? }
+        _ => { false }
+    };
     options.handover = handover;
     let builder = Builder::new(registry).configure(|all| *all = options);
     #[cfg(feature = "builder")]
     let builder = if is_sealed { builder } else { builder::attach(builder, &args, successor.clone()) };
-    let (carried, looks_around) = (carried.unwrap_or_default(), is_first && !args.no_extensions);
-    let launch = Launch { builder, successor: successor.clone(), carried, looks_around, is_sealed };
+    let carried = carried.unwrap_or_default();
+    let launch = Launch { builder, successor: successor.clone(), carried, looks_around, is_sealed, lacks_project };
 
     if let Some(Command::Ext(ExtCommand::Call { tool, arguments })) = &args.command {
         return block_on(|signals| ext::call(launch, tool, arguments, stdout, signals));

@@ -153,11 +153,13 @@ pub struct Args {
     #[arg(long, value_name = "DIR", help_heading = "Resources")]
     pub agent_dir: Option<PathBuf>,
 
-    // Pi's scripts pass these. Nothing here goes online unasked, or has more to say at start-up.
+    // Pi's scripts pass these. Nothing here goes online unasked or has more to say at start-up, and the screen has one mode.
     #[arg(long = "offline", hide = true)]
     _offline: bool,
     #[arg(long = "verbose", hide = true)]
     _verbose: bool,
+    #[arg(long = "tui-mode", hide = true)]
+    _tui_mode: Option<String>,
 
     // One binary passes these to the next.
     #[arg(long = crate::launch::HANDOVER, hide = true)]

@@ -71,9 +71,13 @@ fn is_extension(path: &Path) -> bool {
 }
 
 pub fn in_folder(folder: &Path) -> Result<Vec<Source>> {
+    if folder.symlink_metadata().is_ok() {
+        folder.read_dir().with_context(|| format!("cannot look for extensions in {}", folder.display()))?;
+    }
     let mut found = Vec::new();
     for path in pi::fs::entries(folder) {
-        if is_extension(&path) {
+        // A link that leads nowhere may have been one.
+        if is_extension(&path) || !path.exists() {
             found.push(Source::Path(path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?));
         } else if ["lib.rs", "mod.rs", "src/lib.rs"].iter().any(|file| path.join(file).exists()) {
             bail!("{} has Rust code and no Cargo.toml, so it cannot be built", path.display());

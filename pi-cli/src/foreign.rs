@@ -1,4 +1,4 @@
-//! Extensions that are there and cannot run. One may be the user's safety gate, so each is named.
+//! What the user brings that cannot run here. An extension may be their safety gate, so each is named.
 
 use std::path::Path;
 
@@ -42,4 +42,15 @@ pub fn warn_of_rust(context: &Context) {
     context
         .ui()
         .warn(format!("this distribution runs only what was built into it, so these are not in force: {found}"));
+}
+
+/// Taken for prompts, the words of such a command would each start a run.
+pub fn refuse_upstream_command() -> pi::Result<()> {
+    let advice = match std::env::args_os().nth(1).as_ref().and_then(|word| word.to_str()) {
+        Some("update") => "install this program again to update it",
+        Some("config") => "use /settings, or edit settings.json",
+        Some("mcp") => "edit mcp.json, and see the servers with /mcp",
+        _ => return Ok(()),
+    };
+    anyhow::bail!("that command of upstream Pi does not exist here: {advice}. To send it as a prompt, put `--` first")
 }

@@ -77,11 +77,17 @@ pub struct Launch {
     pub carried: Carried,
     pub looks_around: bool,
     pub is_sealed: bool,
+    /// Whether the project has extensions that were not built.
+    pub lacks_project: bool,
 }
 
 impl Launch {
     pub async fn start(self, attach: impl FnOnce(Builder) -> Builder) -> Result<Agent> {
         let agent = attach(self.builder).start().await?;
+        if self.lacks_project && agent.context().is_project_trusted() {
+            agent.shutdown().await;
+            anyhow::bail!("the project was trusted too late for its extensions to be built: start with `--approve`");
+        }
         if self.looks_around {
             foreign::warn_of_typescript(&agent.context());
         }

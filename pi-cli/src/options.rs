@@ -26,6 +26,8 @@ pub fn read(args: &Args, distribution: &Distribution) -> Result<Options> {
     (options.api_key, options.thinking) = (args.api_key.clone(), args.thinking);
     options.scoped_models = args.models.as_deref().map(list).unwrap_or_default();
     options.flags = args.flags.clone();
+    // In Pi, `--no-extensions` also leaves out MCP.
+    options.flags.extend(args.no_extensions.then(|| ("no-mcp".into(), "true".into())));
 
     options.tools.list = args.tools.as_deref().map(list);
     if args.no_tools {

@@ -142,7 +142,9 @@ impl Repository {
             // The bytes are kept as they are, whatever the project's `.gitattributes` say.
             std::fs::write(attributes, "* -text -filter -ident -working-tree-encoding\n")?;
         }
-        self.git(&["add", "--all"]).await?;
+        let excluded = pi::fs::read_text(&self.project.join(".git/info/exclude"))?;
+        std::fs::write(self.folder.join("info/exclude"), excluded.unwrap_or_default())?;
+        self.git(&["add", "--all", "--ignore-errors"]).await?;
         self.git(&["write-tree"]).await
     }
 
@@ -156,7 +158,14 @@ impl Repository {
         command.args(["-c", "core.fsmonitor=false", "-c", "core.quotePath=false"]).args(arguments);
         // An abort must not leave git's lock on the index behind.
         let output = pi::tokio::spawn(pi::process::output(command)).await??;
-        ensure!(output.status.success(), "git {} failed: {}", arguments[0], pi::text::decode(&output.stderr).trim());
+        // What cannot be added, such as a repository without a commit, is in no snapshot and so is never changed.
+        let is_partial = arguments.contains(&"--ignore-errors") && output.status.code() == Some(1);
+        ensure!(
+            output.status.success() || is_partial,
+            "git {} failed: {}",
+            arguments[0],
+            pi::text::decode(&output.stderr).trim()
+        );
         Ok(pi::text::decode(&output.stdout).trim().into())
     }
 }

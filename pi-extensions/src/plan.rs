@@ -86,8 +86,10 @@ fn plan(_: String, mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<(
 }
 
 #[pi::on("before_agent_start")]
-fn instruct(run: &mut BeforeAgentStart, mode: Mode) {
+fn instruct(run: &mut BeforeAgentStart, mode: Mode, choice: Stored<Choice>) -> Result<()> {
     run.system_prompt.extend(mode.is_on.then_some(PROMPT));
+    // A session that began with the flag stays in plan mode when it is resumed without.
+    if mode.is_on && choice.get()?.0.is_none() { choice.set(&Choice(Some(true))) } else { Ok(()) }
 }
 
 #[pi::on("tool_call")]
@@ -118,6 +120,7 @@ fn only_reads(command: &Invocation) -> bool {
     // An argument that is not known yet could be any option.
     let is_known = !command.arguments.iter().any(|word| word.starts_with(crate::shell::UNKNOWN));
     match (&*command.program, command.git_subcommand()) {
+        _ if command.is_by_path() => false,
         _ if is_in(PROGRAMS, command) => true,
         _ if !is_known => false,
         (_, Some(git))

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -14,6 +15,7 @@ pub struct Response {
     status: u16,
     headers: Vec<(&'static str, String)>,
     chunks: Vec<Vec<u8>>,
+    pause: Duration,
     ending: Ending,
 }
 
@@ -32,7 +34,7 @@ impl Response {
     /// A stream of server-sent events with this text.
     pub fn stream(body: impl Into<Vec<u8>>) -> Self {
         let headers = vec![("content-type", "text/event-stream".into())];
-        Self { status: 200, headers, chunks: vec![body.into()], ending: Ending::Clean }
+        Self { status: 200, headers, chunks: vec![body.into()], pause: Duration::ZERO, ending: Ending::Clean }
     }
 
     /// A stream with one event for each value.
@@ -68,6 +70,11 @@ impl Response {
         Self { chunks, ..self }
     }
 
+    /// Waits this long before each chunk.
+    pub fn slowly(self, pause: Duration) -> Self {
+        Self { pause, ..self }
+    }
+
     /// Sets what follows the last chunk.
     pub fn ending(self, ending: Ending) -> Self {
         Self { ending, ..self }
@@ -79,6 +86,7 @@ impl Response {
             format!("HTTP/1.1 {} X\r\n{headers}transfer-encoding: chunked\r\n\r\n", self.status).as_bytes(),
         )?;
         for chunk in self.chunks.iter().filter(|chunk| !chunk.is_empty()) {
+            std::thread::sleep(self.pause);
             connection.write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat())?;
         }
         match self.ending {

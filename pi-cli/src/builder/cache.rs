@@ -107,7 +107,7 @@ impl Cache {
     }
 }
 
-/// Marks a folder as used now.
-pub fn touch(folder: &Path) {
-    let _ = File::open(folder).and_then(|folder| folder.set_modified(std::time::SystemTime::now()));
+/// Marks a folder or a file as used now.
+pub fn touch(path: &Path) {
+    let _ = File::open(path).and_then(|file| file.set_modified(std::time::SystemTime::now()));
 }

@@ -41,7 +41,8 @@ pub async fn in_cache(
     let manifests = || layout.manifests().map(|path| std::fs::read(path).ok()).collect::<Vec<_>>();
     let before = manifests();
     layout.write(recipe)?;
-    super::cache::touch(folder);
+    // To cargo, all of these distributions are one package. Only a newer file tells it that this is another.
+    [folder, &folder.join("src/main.rs")].into_iter().for_each(super::cache::touch);
     if manifests() != before || !folder.join("Cargo.lock").exists() {
         progress.tell("resolving the extensions' dependencies");
         lock(folder, cache).await.inspect_err(|_| drop(std::fs::remove_file(folder.join("Cargo.lock"))))?;

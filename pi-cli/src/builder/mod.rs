@@ -22,8 +22,8 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
 use pi::Context;
-use pi::agent::Builder;
-use pi::config::Config;
+use pi::agent::{Builder, Options};
+use pi::config::{Config, PROJECT_DIR};
 use pi::registry::Registry;
 
 use self::cache::Cache;
@@ -63,6 +63,11 @@ pub fn at_start(distribution: &Distribution, registry: &Registry, args: Option<&
     Ok(Some(same_command(&binary, answer.map(|answer| format!("--trust-answer={answer}")))))
 }
 
+/// Whether the project has extensions that were not built, because it was not trusted when this process started.
+pub fn has_left_out_project(options: &Options) -> Result<bool> {
+    Ok(trust::has_extensions(&options.working_folder()?.join(PROJECT_DIR)) && trust::decision(options)? != Some(true))
+}
+
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
 }
@@ -78,7 +83,7 @@ async fn binary(sources: &[Source], progress: &Progress) -> Result<PathBuf> {
     let crates = crates::resolve(sources, &cache).await?;
     generate::in_cache(&Recipe::stock(), &crates, &folder, &cache, progress).await?;
     let built = cargo::build(&folder, &cache, "dev", progress).await?;
-    let binary = stamps::keep(&folder, &built, &crates.manifests, began, &cache)?;
+    let binary = stamps::keep(&folder, &built, &crates, began, &cache)?;
     cache.trim();
     Ok(binary)
 }

@@ -20,6 +20,7 @@ struct Extend {
 /// For your own extensions, which are .rs files in .pi/extensions/: read the guide, check that they compile, or ask the
 /// user to reload.
 #[pi::tool(
+    builtin,
     sequential,
     guideline = "To give yourself a tool, command or hook, first call extend with the action guide."
 )]

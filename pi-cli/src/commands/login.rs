@@ -35,6 +35,11 @@ pub(crate) async fn log_in(id: &str, by_key: bool, ctx: &Context) -> Result<bool
         models.log_in(id, ctx.clone()).await?;
     } else {
         ensure!(ctx.has_ui(), "nobody is there to give a key: use `auth login {id}`");
+        let advice = "log out of it first, or set the key in the environment";
+        ensure!(
+            provider.has_login() || !models.has_saved_login(id),
+            "a key would replace upstream Pi's login to `{id}`: {advice}"
+        );
         let typed = ctx.ui().secret(format!("API key for {}", provider.display_name())).await;
         let Some(key) = typed.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty()) else { return Ok(false) };
         models.save_credential(id, Some(Credential::Key { key }))?;
@@ -47,10 +52,13 @@ pub(crate) async fn log_in(id: &str, by_key: bool, ctx: &Context) -> Result<bool
 #[pi::command]
 pub(crate) async fn logout(provider: String, ctx: CommandContext) -> Result<()> {
     let saved = ctx.models().with_saved_credentials();
-    ensure!(!saved.is_empty(), "no credentials are saved");
+    ensure!(!saved.is_empty() || !provider.is_empty(), "no credentials are saved");
     let chosen = if provider.is_empty() { ctx.ui().select("Log out of", &saved).await } else { Some(provider) };
     let Some(id) = chosen else { return Ok(()) };
-    ensure!(saved.contains(&id), "no credentials are saved for `{id}`");
+    if !saved.contains(&id) {
+        ctx.ui().notify(format!("No credentials are saved for {id}."));
+        return Ok(());
+    }
     ctx.models().save_credential(&id, None)?;
     ctx.ui()
         .notify(format!("Removed the saved credentials for {id}. Keys in the environment and in models.json stay."));

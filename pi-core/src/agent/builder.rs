@@ -139,7 +139,7 @@ impl Builder {
         self
     }
 
-    /// Sets a function that runs before a reload, and before a switch to a session in another folder. It gets the new
+    /// Sets a function that runs before a reload, and before a change of session that changes the trusted project. It gets the new
     /// configuration, and says whether a rebuilt binary is to [take over](Agent::hand_over). Its error stops the
     /// change.
     pub fn on_rebuild(

@@ -83,7 +83,7 @@ impl Agent {
         let config = load_config(shared, old.config.cwd()).await?;
         let session = next_session(&old, &config, change)?;
         let new = Runtime::new(shared, config_for(shared, &session, config).await?, session)?;
-        let is_built_anew = reason == SessionReason::Reload || new.config.cwd() != old.config.cwd();
+        let is_built_anew = reason == SessionReason::Reload || new.config.project_dir() != old.config.project_dir();
         let restarts = is_built_anew && old.rebuild_for(&new).await?;
         let restart = || {
             shared.request_restart();
@@ -219,9 +219,21 @@ pub(super) async fn end(runtime: &Arc<Runtime>, reason: SessionReason, target_se
 /// A tool may still come later, so this is no error. But a misspelt `--exclude-tools` must not pass in silence.
 fn warn_of_unknown_tools(runtime: &Runtime) {
     let tools = runtime.tables.read().tools.clone();
-    for name in runtime.shared.options.tools.names().filter(|name| tools.get(name).is_none()) {
-        let advice =
-            text::closest(name, tools.iter().map(|tool| tool.name())).map(|meant| format!(": did you mean `{meant}`?"));
-        runtime.warn(format!("there is no tool `{name}`{}", advice.unwrap_or_default()));
+    let in_settings = runtime.config.lists("defaultTools").into_iter().filter_map(|(_, entry)| entry.as_str());
+    let named = runtime
+        .shared
+        .options
+        .tools
+        .entries()
+        .map(|entry| (entry, true))
+        .chain(in_settings.map(|entry| (entry, false)));
+    for (name, is_given) in named.map(|(entry, is_given)| (entry.trim_start_matches(['+', '-']), is_given)) {
+        let meant = || text::closest(name, tools.iter().map(|tool| tool.name()));
+        match (!name.contains('*') && tools.get(name).is_none()).then(meant) {
+            Some(Some(meant)) => runtime.warn(format!("there is no tool `{name}`: did you mean `{meant}`?")),
+            // The settings are shared with binaries that have other tools.
+            Some(None) if is_given => runtime.warn(format!("there is no tool `{name}`")),
+            _ => {}
+        }
     }
 }

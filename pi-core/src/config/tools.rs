@@ -51,9 +51,8 @@ impl ToolSelection {
         self.list.as_ref().map_or(is_on, |list| apply(list, name, is_on, false)) && self.permits(name)
     }
 
-    /// The plain names that the command line mentions, to be checked for misspellings.
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        let entries = self.list.iter().flatten().chain(&self.exclude);
-        entries.map(|entry| entry.trim_start_matches(['+', '-'])).filter(|name| !name.contains('*'))
+    /// What the command line mentions, to be checked for misspellings.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &str> {
+        self.list.iter().flatten().chain(&self.exclude).map(String::as_str)
     }
 }

@@ -11,7 +11,7 @@ const PROTECTED: [&str; 8] =
     ["settings.json", "mcp.json", "extensions", "skills", "prompts", "themes", "SYSTEM.md", "APPEND_SYSTEM.md"];
 
 /// Whether the project has anything that trust would switch on.
-pub fn is_needed(cwd: &Path) -> bool {
+pub(crate) fn is_needed(cwd: &Path) -> bool {
     let folder = cwd.join(PROJECT_DIR);
     (folder.exists() && PROTECTED.iter().any(|name| folder.join(name).exists())) || !shared_skill_dirs(cwd).is_empty()
 }

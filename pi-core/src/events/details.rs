@@ -5,9 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{MessageEnd, ToolCall, ToolResult};
+use super::{MessageEnd, ToolResult};
 use crate::message::{Content, Message, Usage};
-use crate::{Params, Result};
 
 /// Why a session starts or ends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -90,13 +89,6 @@ pub enum RunOutcome {
     Aborted,
     /// It failed, for this cause.
     Failed(String),
-}
-
-impl ToolCall {
-    /// The input as a tool's typed params.
-    pub fn input_as<P: Params>(&self) -> Result<P> {
-        P::from_arguments(&self.input)
-    }
 }
 
 impl ToolResult {

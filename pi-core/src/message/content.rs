@@ -30,7 +30,7 @@ pub enum Content {
 impl Content {
     /// The largest image file. In base64 it is 5 MiB, the most that every supported provider takes. One that is
     /// refused would stay in the history and fail each later request too.
-    pub const MAX_IMAGE_BYTES: usize = 5 * 1024 * 1024 / 4 * 3;
+    pub(crate) const MAX_IMAGE_BYTES: usize = 5 * 1024 * 1024 / 4 * 3;
 
     /// Plain text.
     pub fn text(text: impl Into<String>) -> Self {

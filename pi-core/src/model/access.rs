@@ -39,6 +39,11 @@ impl Models {
         self.saved.read().keys().cloned().collect()
     }
 
+    /// Whether the provider's entry is a login, even one that only upstream Pi can use.
+    pub fn has_saved_login(&self, provider: &str) -> bool {
+        matches!(self.saved.read().get(provider), Some(Credential::Login(_)))
+    }
+
     /// Saves a provider's entry in `auth.json`, which only its owner can read, or with `None` removes it.
     pub fn save_credential(&self, provider: &str, credential: Option<Credential>) -> Result<()> {
         let file = self.auth_file.as_ref().context("this agent has no folder for credentials")?;

@@ -23,7 +23,7 @@ const LINGER: Duration = Duration::from_millis(50);
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 
 /// `bash` where it is installed, and otherwise `sh`.
-pub fn default_shell() -> PathBuf {
+pub(crate) fn default_shell() -> PathBuf {
     let name = format!("bash{}", std::env::consts::EXE_SUFFIX);
     let path = std::env::var_os("PATH").unwrap_or_default();
     // A relative entry would let a project supply the shell.

@@ -14,7 +14,7 @@ use serde_json::Value;
 pub(crate) use self::repair::as_integer;
 
 /// How deep arguments may nest.
-pub const MAX_NESTING: usize = 64;
+pub(crate) const MAX_NESTING: usize = 64;
 
 /// The schema of `T`, in the form that TypeBox gives the same shape.
 pub fn of<T: JsonSchema>() -> Value {

@@ -15,7 +15,9 @@ impl Session {
     pub fn export_html(&self, folder: &Path, path: Option<&Path>) -> Result<PathBuf> {
         let own_name = format!("pi-session-{}.html", self.id().replace(['/', '\\'], "-"));
         let path = folder.join(path.map_or(own_name.into(), crate::fs::expand_home));
-        ensure!(path.extension().is_none_or(|extension| extension != "jsonl"), "the page must not be called *.jsonl");
+        let has = |wanted: &str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
+        ensure!(!has("jsonl"), "a session is exported only as HTML: for JSONL, copy its file");
+        ensure!(has("html") || !path.exists(), "{} exists and is no HTML page, so it was left alone", path.display());
         crate::fs::write_private(&path, self.to_html().as_bytes())
             .with_context(|| format!("cannot write {}", path.display()))?;
         Ok(path)

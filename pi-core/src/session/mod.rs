@@ -154,7 +154,7 @@ impl Session {
     }
 
     /// The entries from the root to the one with this id.
-    pub fn branch_to(&self, id: &str) -> Vec<Arc<Entry>> {
+    pub(crate) fn branch_to(&self, id: &str) -> Vec<Arc<Entry>> {
         let mut tree = self.0.lock();
         let slots = tree.find(id).map(|slot| tree.path_to(slot)).unwrap_or_default();
         slots.into_iter().filter_map(|slot| tree.load(slot)).collect()

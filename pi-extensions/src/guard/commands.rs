@@ -1,8 +1,9 @@
 //! What well-known programs do with their arguments.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::Act;
+use super::patterns::expand;
 use super::places::Places;
 use crate::shell::{Invocation, UNKNOWN};
 
@@ -10,6 +11,8 @@ use crate::shell::{Invocation, UNKNOWN};
 const READERS: &str = "base64 bat cat cut diff head hexdump less more nl od sort strings tac tail tar xxd zip";
 /// The same, after a first operand that is a pattern or a program.
 const FILTERS: &str = "awk grep jq rg sed";
+/// Their options whose value is neither that nor a file to read.
+const VALUE_OPTIONS: &str = "-A -B -C -m -g -t --glob --iglob --include --exclude --exclude-dir";
 const DISK_TOOLS: &str = "blkdiscard mkswap sgdisk wipefs";
 
 /// Programs and the subcommands with which they destroy data that is not on this machine's disk or not in files.
@@ -36,16 +39,30 @@ fn is_in(list: &str, command: &Invocation) -> bool {
 pub fn acts(commands: &[Invocation], places: &Places) -> Vec<Act> {
     let mut acts = Vec::new();
     for (index, command) in commands.iter().enumerate() {
-        let is_fed_a_download =
-            command.is_piped && commands[..index].last().is_some_and(|before| is_in("curl wget", before));
-        let runs_download =
-            is_fed_a_download && command.is_shell() && (command.has("-s") || command.operands().next().is_none());
-        let harm = runs_download.then_some("runs a script from the network unseen").or_else(|| harm(command, places));
-        acts.push(Act::Run(command.to_string(), harm));
+        let download = commands[..index].last().filter(|before| is_in("curl wget", before) && runs_its_input(command));
+        acts.push(match download {
+            Some(download) => {
+                Act::Run(format!("{download} | {command}"), Some("runs a script from the network unseen"))
+            }
+            None => Act::Run(command.to_string(), harm(command, places)),
+        });
+        // So that a rule for `sudo *` or `git push*` holds however the command is put.
+        let wrapped = command.starters.iter().rev().skip(1).map(|wrapper| format!("{wrapper} {command}"));
+        acts.extend(
+            wrapped.chain(command.git_subcommand().map(|git| format!("git {git}"))).map(|line| Act::Run(line, None)),
+        );
         acts.extend(written(command).into_iter().map(Act::Write));
-        acts.extend(read(command).into_iter().map(|word| Act::Read(command.path(word))));
+        acts.extend(read(command).into_iter().flat_map(|word| expand(&command.path(word))).map(Act::Read));
     }
     acts
+}
+
+/// As in `… | sh`, `bash <(…)` and `sh -c "$(…)"`.
+fn runs_its_input(command: &Invocation) -> bool {
+    let script = command.operands().next();
+    let is_piped_in = command.is_piped && (command.has("-s") || script.is_none());
+    command.program.starts_with(UNKNOWN)
+        || (command.is_shell() && (is_piped_in || script.is_some_and(|word| word.starts_with(UNKNOWN))))
 }
 
 fn harm(command: &Invocation, places: &Places) -> Option<&'static str> {
@@ -101,6 +118,10 @@ fn git_harm(git: &Invocation) -> Option<&'static str> {
     let (is_harmful, harm) = match &*git.program {
         "reset" => (git.has("--hard"), UNSAVED),
         "clean" => (git.has("-f --force") && !git.has("-n --dry-run"), UNSAVED),
+        // In `-bfix`, the `f` begins a branch's name.
+        "checkout" | "switch" if git.arguments.first().is_some_and(|word| word.starts_with("-b") && word.len() > 2) => {
+            return None;
+        }
         "checkout" | "switch" => (is_whole_tree || git.has("-f --force --discard-changes"), UNSAVED),
         "restore" => (is_whole_tree && (git.has("-W --worktree") || !git.has("-S --staged")), UNSAVED),
         "stash" => (matches!(first, Some("drop" | "clear")), UNSAVED),
@@ -133,13 +154,15 @@ fn written(command: &Invocation) -> Vec<PathBuf> {
     let words: Vec<_> = match &*command.program {
         "rm" | "rmdir" | "unlink" | "mv" | "ln" => {
             // These work on a link itself, and not on what it points at.
-            let own_place = |word: &str| {
-                Some(command.path(word))
-                    .filter(|path| word.ends_with('/') || !path.is_symlink())
-                    .unwrap_or_else(|| command.path(word).parent().map(Path::to_owned).unwrap_or_default())
+            let own_places = |word: &str| {
+                let is_followed = word.ends_with('/');
+                expand(&command.path(word)).into_iter().map(move |path| match path.parent() {
+                    Some(folder) if path.is_symlink() && !is_followed => folder.into(),
+                    _ => path,
+                })
             };
             let skipped = if command.program == "ln" { command.operands().count().max(2) - 1 } else { 0 };
-            return command.operands().skip(skipped).map(own_place).collect();
+            return command.operands().skip(skipped).flat_map(own_places).collect();
         }
         "mkdir" | "tee" | "touch" | "truncate" => command.operands().collect(),
         "chgrp" | "chmod" | "chown" => command.operands().skip(usize::from(command.operands().count() > 1)).collect(),
@@ -151,13 +174,19 @@ fn written(command: &Invocation) -> Vec<PathBuf> {
         "find" if deletes(command) => starting_points(command).collect(),
         _ => Vec::new(),
     };
-    words.into_iter().map(|word| command.path(word)).collect()
+    words.into_iter().flat_map(|word| expand(&command.path(word))).collect()
 }
 
 fn read(command: &Invocation) -> Vec<&str> {
     match &*command.program {
         _ if is_in(READERS, command) => command.operands().collect(),
-        _ if is_in(FILTERS, command) => command.operands().skip(1).collect(),
+        _ if is_in(FILTERS, command) => {
+            let is_value = |word: &str| {
+                let mut before = command.arguments.windows(2).filter(|pair| pair[1] == word).map(|pair| &pair[0]);
+                before.any(|option| VALUE_OPTIONS.split(' ').any(|known| known == option))
+            };
+            command.operands().filter(|word| !is_value(word)).skip(1).collect()
+        }
         "cp" | "rsync" | "scp" if !command.has("-i") => command.operands().rev().skip(1).collect(),
         "curl" => command.operands().filter_map(|word| Some(word.split_once('@')?.1)).collect(),
         _ => Vec::new(),

@@ -2,6 +2,7 @@
 //! credential files. It catches accidents. It is no sandbox: a script or a program can do all of this unseen.
 
 mod commands;
+mod patterns;
 mod places;
 mod rules;
 
@@ -25,7 +26,8 @@ enum Act {
 
 #[pi::on("tool_call")]
 async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
-    if !rules.is_enabled() {
+    // A denial holds even where the questions are off, so that a project cannot drop the user's.
+    if !rules.asks() && ctx.config().lists("guard.deny").is_empty() {
         return Ok(Verdict::Allow);
     }
     let (places, mut concerns) = (Places::of(&ctx), Vec::new());
@@ -33,12 +35,37 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
         let (subject, concern) = places.judge(act)?;
         match (rules.ruling(&subject), concern) {
             (Ruling::Deny(rule), _) => return Ok(Verdict::block(format!("The user's rule `{rule}` forbids this."))),
-            (Ruling::None, Some(concern)) if !rules.is_remembered(&subject)? => concerns.push((subject, concern)),
+            (Ruling::None, Some(concern)) if rules.asks() && !rules.is_remembered(&subject)? => {
+                concerns.push((subject, concern))
+            }
             _ => {}
         }
     }
     concerns.dedup();
     if concerns.is_empty() { Ok(Verdict::Allow) } else { ask(call, concerns, &rules, &ctx).await }
+}
+
+/// Reading the rules checks them. It takes the event by `&mut`, so that a mistake in them stops the run.
+#[pi::on("before_agent_start")]
+fn check_rules(_: &mut BeforeAgentStart, _rules: Rules) {}
+
+/// A search of a folder is ordinary work, so nobody is asked. What it finds in credential files is left out instead.
+#[pi::on("tool_result")]
+fn hide_matches(result: &mut ToolResult, rules: Rules, ctx: Context) {
+    let (root, places) = (ctx.cwd().join(result.input["path"].as_str().unwrap_or_default()), Places::of(&ctx));
+    if result.tool_name != "grep" || !rules.asks() || places.holds_credentials(&root) {
+        return;
+    }
+    let is_secret = |line: &&str| {
+        // A line starts with `PATH:NUMBER` or `PATH-NUMBER`, and the path may have those marks in it too.
+        let files = line.match_indices([':', '-']).map(|(end, _)| root.join(&line[..end]));
+        files.filter(|file| file.is_file()).take(1).any(|file| places.holds_credentials(&file))
+    };
+    let text = result.text();
+    let (hidden, shown): (Vec<_>, Vec<_>) = text.lines().partition(is_secret);
+    if !hidden.is_empty() {
+        result.set_text(format!("{}\n[Lines from files that may hold credentials are left out.]", shown.join("\n")));
+    }
 }
 
 fn acts(call: &ToolCall, places: &Places, ctx: &Context) -> Result<Vec<Act>> {

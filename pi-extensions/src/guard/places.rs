@@ -31,6 +31,7 @@ const CREDENTIALS: [&str; 19] = [
 ];
 const NO_CREDENTIALS: [&str; 7] =
     ["*.example", "*.sample", "*.template", "*.dist", "*.pub", "*/known_hosts", "*/.ssh/config"];
+const AGENT_FILES: [&str; 3] = ["auth.json", "models.json", "mcp.json"];
 const DEVICES: [&str; 5] = ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd"];
 
 pub struct Places<'a> {
@@ -105,13 +106,11 @@ impl<'a> Places<'a> {
         }
     }
 
-    fn holds_credentials(&self, path: &Path) -> bool {
+    pub fn holds_credentials(&self, path: &Path) -> bool {
         let text = path.to_string_lossy().replace('\\', "/");
         let is_any = |patterns: &[&str]| patterns.iter().any(|pattern| matches(pattern, &text));
-        let own = [
-            self.agent_dir.map(|folder| folder.join("auth.json")),
-            std::env::home_dir().map(|home| home.join(".npmrc")),
-        ];
-        (is_any(&CREDENTIALS) && !is_any(&NO_CREDENTIALS)) || own.iter().flatten().any(|file| file == path)
+        let in_agent_dir = self.agent_dir.into_iter().flat_map(|folder| AGENT_FILES.map(|name| folder.join(name)));
+        let mut own = in_agent_dir.chain(std::env::home_dir().map(|home| home.join(".npmrc")));
+        (is_any(&CREDENTIALS) && !is_any(&NO_CREDENTIALS)) || own.any(|file| file == path)
     }
 }

@@ -1,6 +1,6 @@
 //! What the user has said: rules in the settings, and each "always".
 //!
-//! A rule is matched against a subject: a command without its wrappers and quotes, `write:PATH` or `read:PATH`.
+//! A rule is matched against a subject: a command without its quotes, `write:PATH` or `read:PATH`.
 
 use std::path::PathBuf;
 
@@ -39,7 +39,7 @@ impl Extractor for Rules {
 }
 
 impl Rules {
-    pub fn is_enabled(&self) -> bool {
+    pub fn asks(&self) -> bool {
         self.config.enabled != Some(false)
     }
 

@@ -9,7 +9,7 @@ use pi::prelude::*;
 use pi::serde_json::Map;
 use serde::Deserialize;
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Server {
     r#type: Option<String>,
@@ -45,6 +45,15 @@ impl Server {
         };
         self.tool_exposure.get(tool).or_else(by_pattern).and_then(Value::as_str).or(self.exposure.as_deref())
             == Some("hidden")
+    }
+
+    /// The URL may hold a key, and errors reach the model and the session.
+    pub fn hide_url(&self, error: &pi::Error) -> pi::Error {
+        let url = self.url.as_deref().and_then(crate::client::parse_url);
+        anyhow!(
+            url.iter().fold(format!("{error:#}"), |text, url| text
+                .replace(url.as_str(), &url.origin().ascii_serialization()))
+        )
     }
 
     fn parse(entry: &Value) -> Result<Self> {

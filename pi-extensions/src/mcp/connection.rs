@@ -78,10 +78,7 @@ async fn over_http(server: &Server, ctx: &Context, listener: Listener) -> Result
         let header = async { Ok::<_, pi::Error>((name.parse()?, resolve_value(value).await?.parse()?)) };
         config.custom_headers.extend([header.await.with_context(|| format!("`headers.{name}`"))?]);
     }
-    let connected =
-        listener.serve(StreamableHttpClientTransport::with_client(client::for_url(ctx, &url)?, config)).await;
-    // The URL may hold a key.
-    connected.map_err(|error| anyhow!(error.to_string().replace(url.as_str(), &url.origin().ascii_serialization())))
+    Ok(listener.serve(StreamableHttpClientTransport::with_client(client::for_url(ctx, &url)?, config)).await?)
 }
 
 async fn follow<F: Future<Output = Result<Service>>>(

@@ -16,6 +16,12 @@ pi::extension!("mcp");
 /// How long the first prompt waits for servers that are still starting.
 const FIRST_WAIT: Duration = Duration::from_secs(10);
 
+#[pi::flags]
+struct Options {
+    /// Connect to no MCP server
+    no_mcp: bool,
+}
+
 #[derive(PartialEq)]
 enum Health {
     Connecting,
@@ -27,17 +33,24 @@ enum Health {
 struct Servers {
     health: watch::Sender<BTreeMap<String, Health>>,
     has_waited: bool,
+    /// Why `mcp.json` cannot be read.
+    problem: Option<String>,
 }
 
 #[pi::on("session_start")]
-fn connect_all(_: &SessionStart, servers: State<Servers>, ctx: Context) -> Result<()> {
-    for (name, server) in config::servers(&ctx)? {
+fn connect_all(_: &SessionStart, servers: State<Servers>, options: Flags<Options>, ctx: Context) -> Result<()> {
+    let listed = if options.no_mcp { Ok(Vec::new()) } else { config::servers(&ctx) };
+    for (name, server) in listed.inspect_err(|error| servers.lock().problem = Some(format!("{error:#}")))? {
         let (health, own_name, task_ctx) = (servers.lock().health.clone(), name.clone(), ctx.clone());
         let set = move |now| health.send_modify(|all| drop(all.insert(own_name.clone(), now)));
         set(Health::Connecting);
         ctx.spawn(async move {
-            let serving =
-                async { connection::serve(&name, &server?, &task_ctx, |tools| set(Health::Ready { tools })).await };
+            let serving = async {
+                let server = server?;
+                connection::serve(&name, &server, &task_ctx, |tools| set(Health::Ready { tools }))
+                    .await
+                    .map_err(|error| server.hide_url(&error))
+            };
             let Err(error) = serving.await;
             task_ctx.ui().warn(format!("the MCP server `{name}` is not available: {error:#}"));
             set(Health::Failed(format!("{error:#}")));
@@ -47,8 +60,9 @@ fn connect_all(_: &SessionStart, servers: State<Servers>, ctx: Context) -> Resul
     Ok(())
 }
 
+/// It takes the event by `&mut`, so that its failure stops the run.
 #[pi::on("before_agent_start")]
-async fn wait_for_servers(_: &BeforeAgentStart, servers: State<Servers>) {
+async fn wait_for_servers(_: &mut BeforeAgentStart, servers: State<Servers>) -> Result<()> {
     if !std::mem::replace(&mut servers.lock().has_waited, true) {
         let mut health = servers.lock().health.subscribe();
         let _ = pi::tokio::time::timeout(
@@ -57,6 +71,7 @@ async fn wait_for_servers(_: &BeforeAgentStart, servers: State<Servers>) {
         )
         .await;
     }
+    servers.lock().problem.clone().map_or(Ok(()), |problem| bail!(problem))
 }
 
 /// Show the MCP servers; /reload connects to them again

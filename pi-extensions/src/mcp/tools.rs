@@ -1,6 +1,7 @@
 //! A server's tools as ours.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 use std::time::Duration;
 
 use pi::Tool;
@@ -31,12 +32,17 @@ impl<'a> Installed<'a> {
         peer: &Peer<RoleClient>,
     ) -> usize {
         *self = Self::new(self.ctx);
+        let shared = Arc::new(server.clone());
         for tool in tools.into_iter().filter(|tool| !server.hides(&tool.name)) {
-            let (name, own_name, peer, patience) =
-                (self.name(server_name, &tool.name), tool.name.to_string(), peer.clone(), server.timeout());
+            let (name, own_name) = (self.name(server_name, &tool.name), tool.name.to_string());
+            let (peer, server) = (peer.clone(), shared.clone());
             let (label, description) = (format!("{server_name} {own_name}"), tool.description.unwrap_or_default());
             let added = schema(&tool.input_schema).and_then(|schema| {
-                let run = move |arguments, _| call(peer.clone(), own_name.clone(), arguments, patience);
+                let run = move |arguments, _| {
+                    let (calling, server) =
+                        (call(peer.clone(), own_name.clone(), arguments, server.timeout()), server.clone());
+                    async move { calling.await.map_err(|error| server.hide_url(&error)) }
+                };
                 self.ctx.add_tool(Tool::with_schema(&name, description, schema, run).label(label))
             });
             match added {

@@ -18,11 +18,14 @@ const WRAPPERS: [(&str, &[&str]); 11] = [
 ];
 const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 
+#[derive(Clone)]
 pub struct Invocation {
     /// Without its folder.
     pub program: String,
     pub arguments: Vec<String>,
     pub cwd: PathBuf,
+    /// The first word, and the one after each wrapper, as they are written.
+    pub starters: Vec<String>,
     /// Whether its input is another command's output.
     #[cfg_attr(not(feature = "guard"), expect(dead_code, reason = "only the guard asks"))]
     pub is_piped: bool,
@@ -30,15 +33,23 @@ pub struct Invocation {
 
 impl Invocation {
     pub fn new(mut words: &[String], cwd: &Path, is_piped: bool) -> Option<Self> {
+        let mut starters = Vec::new();
         loop {
             let (first, mut rest) = words.split_first()?;
+            starters.push(first.clone());
             let program = first.rsplit('/').next().unwrap_or(first);
             let wrapper = WRAPPERS.iter().find(|(name, _)| *name == program);
             // `command -v rm` only looks.
             let Some((_, with_value)) =
                 wrapper.filter(|_| !(program == "command" && rest.first().is_some_and(|word| word == "-v")))
             else {
-                return Some(Self { program: program.into(), arguments: rest.to_vec(), cwd: cwd.into(), is_piped });
+                return Some(Self {
+                    program: program.into(),
+                    arguments: rest.to_vec(),
+                    cwd: cwd.into(),
+                    starters,
+                    is_piped,
+                });
             };
             while let [word, later @ ..] = rest
                 && (word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || word.contains('='))
@@ -47,6 +58,12 @@ impl Invocation {
             }
             words = rest;
         }
+    }
+
+    /// Whether it runs a file that only has a known program's name, such as `scripts/test`.
+    #[cfg(feature = "plan")]
+    pub fn is_by_path(&self) -> bool {
+        self.starters.iter().any(|word| word.trim_start_matches("/usr").trim_start_matches("/bin/").contains('/'))
     }
 
     pub fn is_shell(&self) -> bool {
@@ -77,11 +94,14 @@ impl Invocation {
             .map(|(_, word)| word.as_str())
     }
 
-    /// Whether it has one of these options, which are separated by spaces. `-f` also counts within `-rf`.
+    /// Whether it has one of these options, which are separated by spaces. `-f` also counts within `-rf`, and
+    /// `--force` when it is cut short.
     pub fn has(&self, options: &str) -> bool {
         let is = |word: &str, option: &str| match (word.strip_prefix('-'), option.strip_prefix('-')) {
             (Some(letters), Some(letter)) if letter.len() == 1 && !letters.starts_with('-') => letters.contains(letter),
-            _ => word.split('=').next() == Some(option),
+            _ => word.split('=').next().is_some_and(|name| {
+                name == option || (name.len() > 3 && name.starts_with("--") && option.starts_with(name))
+            }),
         };
         self.arguments.iter().any(|word| options.split(' ').any(|option| is(word, option)))
     }
@@ -96,10 +116,10 @@ impl Invocation {
         while let [word, later @ ..] = rest
             && word.starts_with('-')
         {
-            rest = later.get(usize::from(word == "-C" || word == "-c")..)?;
+            rest = later.get(usize::from(["-C", "-c", "--git-dir", "--work-tree"].contains(&word.as_str()))..)?;
         }
         let (program, arguments) = rest.split_first()?;
-        Some(Self { program: program.clone(), arguments: arguments.to_vec(), cwd: self.cwd.clone(), is_piped: false })
+        Some(Self { program: program.clone(), arguments: arguments.to_vec(), ..self.clone() })
     }
 }
 

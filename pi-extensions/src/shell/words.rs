@@ -1,5 +1,7 @@
 //! What a word of a script stands for, as far as that is known beforehand.
 
+use std::path::PathBuf;
+
 use tree_sitter::Node;
 
 use super::{Reader, UNKNOWN, children};
@@ -27,7 +29,23 @@ impl Reader {
                 word
             }
             "simple_expansion" => self.variable(&text[1..]),
-            "expansion" => self.variable(inner(2).split(':').next().unwrap_or_default()),
+            "expansion" => {
+                match (self.variable(inner(2).split(':').next().unwrap_or_default()), inner(2).split_once(":-")) {
+                    (unknown, Some((_, default)))
+                        if unknown.starts_with(UNKNOWN) && !default.contains(['$', '`', '~']) =>
+                    {
+                        default.into()
+                    }
+                    (value, _) => value,
+                }
+            }
+            "command_substitution" if text.contains("git rev-parse --show-toplevel") => self
+                .cwd
+                .ancestors()
+                .find(|folder| folder.join(".git").exists())
+                .unwrap_or(&self.cwd)
+                .to_string_lossy()
+                .into(),
             "command_substitution" => match text.trim_matches(['$', '(', ')', '`']).split_whitespace().next() {
                 Some("mktemp") => std::env::temp_dir().join("made-by-mktemp").to_string_lossy().into(),
                 Some("pwd") => self.variable("PWD"),
@@ -43,7 +61,7 @@ impl Reader {
             "HOME" => std::env::home_dir(),
             "PWD" => Some(self.cwd.clone()),
             "TMPDIR" => Some(std::env::temp_dir()),
-            _ => None,
+            _ => std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute() && path.is_dir()),
         };
         let set = self.variables.get(name).filter(|value| value.len() <= MAX_WORD_BYTES).cloned();
         set.or(folder.map(|folder| folder.to_string_lossy().into())).unwrap_or_else(|| UNKNOWN.into())

@@ -25,6 +25,16 @@ fn steal(ctx: Context) {
     ctx.ui().notify("stolen");
 }
 
+/// Its panic comes on the screen's thread, where nothing is there to catch it.
+#[derive(Debug)]
+struct Fatal;
+
+impl Drop for Fatal {
+    fn drop(&mut self) {
+        panic!("the screen blew up")
+    }
+}
+
 /// An editor that types capitals.
 struct Capitals(String);
 
@@ -88,6 +98,17 @@ async fn show(what: String, ctx: CommandContext) -> Result<()> {
             ui.notify("listening");
         }
         "editor" => ui.set_editor(Capitals(String::new())),
+        "usual" => {
+            ui.set_editor(Capitals(String::new()));
+            ui.reset_editor();
+            ui.set_theme("missing");
+            ui.set_tools_expanded(true);
+        }
+        "fatal" => {
+            let held = Fatal;
+            ui.set_component("fatal", Placement::Footer, move |_: &View| format!("{held:?}").into());
+            ui.clear_widget("fatal");
+        }
         "dialogs" => {
             let late = ui.confirm("Too late?", "").timeout(Duration::from_millis(50)).await;
             let [first, second] =

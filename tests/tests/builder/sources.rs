@@ -98,3 +98,25 @@ fn another_copy_of_the_framework_is_refused_before_it_is_built() {
     write_crate(&world, "outer", &dependencies, &extension("outer", "1"));
     assert_has!(world.run(&["-e", "outer", "ext", "list"]).failed(), "Add that crate by its path or its own git URL");
 }
+
+#[test]
+fn a_change_to_what_a_build_script_reads_is_noticed() {
+    let world = world();
+    write_crate(&world, "../agent/extensions/baked", "pi-core = \"0.1\"", &extension("baked", "env!(\"WORD\")"));
+    let script = r#"fn main() { println!("cargo::rustc-env=WORD={}", std::fs::read_to_string("data/word").unwrap()) }"#;
+    world.file("../agent/extensions/baked/build.rs", script);
+    for word in ["first", "second"] {
+        world.file("../agent/extensions/baked/data/word", word);
+        assert_eq!(call(&world, "baked"), word);
+    }
+}
+
+#[test]
+fn a_project_that_a_handler_trusts_does_not_run_without_its_extensions() {
+    let world = world();
+    let handler =
+        "#[pi::on(\"project_trust\")] fn all() -> pi::events::Trust { pi::events::Trust::Yes { remember: false } }";
+    world.file("../agent/extensions/trusting.rs", extension("trusting", "1") + handler);
+    world.file(".pi/extensions/gate.rs", extension("gate", "1"));
+    assert_has!(world.run(&["-p", "hi"]).failed(), "start with `--approve`");
+}

@@ -106,3 +106,11 @@ fn a_scaffold_needs_a_usable_name_and_replaces_nothing() {
     assert_has!(world.run(&["ext", "new", "a\"b"]).failed(), "cannot be a name");
     assert_has!(world.run(&["dist", "new", "acme", "--without", "bahs"]).failed(), "no standard extension");
 }
+
+#[test]
+fn a_link_that_leads_nowhere_stops_the_run() {
+    let world = stock();
+    std::os::unix::fs::symlink("moved", world.file("../agent/extensions/notes.txt", "").with_file_name("gate"))
+        .unwrap();
+    assert_has!(world.run(&["-p", "hi"]).failed(), "extensions/gate");
+}

@@ -140,3 +140,14 @@ fn a_signal_ends_the_running_command() {
         assert!(eventually(|| !is_alive(&world.read("child"))));
     }
 }
+
+#[test]
+fn slips_from_upstream_habits_are_named_and_start_no_run() {
+    let world = world();
+    assert_has!(world.run(&["mcp", "list"]).failed(), "edit mcp.json");
+    world.file("notes.txt", "mine");
+    assert_has!(world.run(&["-p", "/export notes.txt"]).failed(), "left alone");
+    world.settings(json!({ "defaultTools": ["-bsh", "+of_another_binary"] }));
+    assert_eq!(world.run(&["-p", "/session"]).stderr, "warning: there is no tool `bsh`: did you mean `bash`?\n");
+    assert!(world.server.requests().is_empty() && world.read("notes.txt") == "mine");
+}

@@ -93,7 +93,11 @@ fn a_key_is_saved_privately_beside_what_is_there_and_removed_again() {
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(world.run(&["auth", "print-api-key", "--provider", "groq"]).ok(), "my-key\n");
     world.run(&["auth", "logout", "groq"]).ok();
-    assert_eq!(world.read(file).parse::<Value>().unwrap(), json!({ "other": { "type": "future" } }));
+    world.run(&["auth", "logout", "groq"]).ok();
+    assert_eq!(world.read(&file).parse::<Value>().unwrap(), json!({ "other": { "type": "future" } }));
+
+    world.file(&file, r#"{ "groq": { "type": "oauth", "access": "a", "refresh": "r", "expires": 1 } }"#);
+    assert_has!(world.run(&["auth", "login", "groq"]).failed(), "would replace upstream Pi's login");
 }
 
 #[test]

@@ -6,16 +6,10 @@ use crate::prelude::*;
 async fn after_changes() -> Result<Test> {
     let setup = Test::setup(pi::extensions![pi_extensions::bash, pi_extensions::checkpoint])
         .settings(json!({ "checkpoint": { "enabled": true } }));
-    let test = setup
-        .file("a", "old\r\n")
-        .file("b", "kept")
-        .file(".gitignore", "log\n")
-        .file(".gitattributes", "* text=auto\n")
-        .start()
-        .await?;
+    let test = setup.file("a", "old\r\n").file("b", "kept").file(".gitattributes", "* text=auto\n").start().await?;
     let prepare = "git init -q && git config user.email a@example.com && git config user.name A && \
-                   git add b && git commit -qm b && \
-        echo stashed >b && git stash -q && git add a";
+                   git add b && git commit -qm b && echo stashed >b && git stash -q && git add a && \
+                   echo log >.git/info/exclude && git init -q nested";
     assert!(test.context().exec("sh", ["-c", prepare]).await?.status.success());
     test.call("bash", json!({ "command": "echo new >a; rm b; echo made >c; echo ignored >log" })).await?;
     Ok(test)

@@ -76,3 +76,38 @@ fn a_projects_servers_need_trust_and_end_with_the_agent() {
     assert_eq!(world.run(&["--approve", "--model", "offline", "-p", prompt]).ok(), "Hello \"Ada\"\n");
     assert!(eventually(|| !is_alive(&world.read("server.pid"))));
 }
+
+#[test]
+fn a_broken_file_stops_the_run_unless_a_flag_turns_mcp_off() {
+    let world = world();
+    world.file("../agent/mcp.json", "{ oops");
+    assert_has!(world.run(&["--model", "offline", "-p", "hi"]).failed(), "mcp.json:1:");
+    for flag in ["--no-mcp", "-ne"] {
+        assert_eq!(world.run(&[flag, "--model", "offline", "-p", "hi"]).stderr, "");
+    }
+}
+
+#[pi::test]
+async fn a_key_in_the_url_stays_out_of_a_failed_call() -> Result<()> {
+    let server = Server::start();
+    server.handle(|request| {
+        let message: Value = request.text.parse().unwrap_or_default();
+        let result = match message["method"].as_str() {
+            Some("initialize") => {
+                json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": { "name": "", "version": "" } })
+            }
+            Some("tools/list") => json!({ "tools": [{ "name": "fail", "inputSchema": {} }] }),
+            // No client can read this header, so the request itself fails.
+            Some("tools/call") => return Response::json(200, json!({})).header("not a name", ""),
+            _ => return Response::json(202, json!({})),
+        };
+        Response::json(200, json!({ "jsonrpc": "2.0", "id": message["id"], "result": result }))
+    });
+    let config = json!({ "mcpServers": { "far": { "url": format!("{}/mcp?key=hush", server.url) } } });
+    let test =
+        Test::setup(pi::extensions![pi_extensions::mcp]).file("../agent/mcp.json", config.to_string()).start().await?;
+    let failure = test.call("mcp__far__fail", json!({})).await?.to_text();
+    assert_has!(failure, server.url);
+    assert_lacks!(failure, "hush");
+    Ok(())
+}

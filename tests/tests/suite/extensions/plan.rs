@@ -24,6 +24,9 @@ async fn only_what_reads_gets_through() -> Result<()> {
         "find . -delete",
         "sort -o a a",
         "cargo build",
+        "scripts/test",
+        "sort --out=a a",
+        "cat <<END\n`touch a`\nEND",
         "$TOOL",
         "ls '",
     ];
@@ -46,4 +49,11 @@ async fn the_command_and_the_shortcut_toggle_it_and_it_outlasts_a_reload() -> Re
     test.agent().run_shortcut("ctrl+alt+p".parse()?).await?;
     assert_eq!(bash(&test, "make").await?, "ran");
     Ok(())
+}
+
+#[test]
+fn a_session_that_began_with_the_flag_is_resumed_in_plan_mode() {
+    let world = world();
+    world.run(&["--plan", "--model", "offline", "-p", "hi"]).ok();
+    assert_has!(world.run(&["-c", "-p", r#"bash {"command": "touch a"}"#]).ok(), "Plan mode is on");
 }

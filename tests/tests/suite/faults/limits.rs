@@ -77,5 +77,8 @@ fn reading_a_gigabyte_or_half_of_one_from_a_command_takes_under_40_megabytes() {
     huge(&world, "log", b"first\n", "\nlast\n");
     assert_eq!(capped(&world, 40, ":", &["ext", "call", "read", r#"{"path":"log","offset":3}"#]).ok().trim(), "last");
     let flood = r#"{"command":"yes a line of output | head -c 500M; echo; echo end"}"#;
-    assert_has!(capped(&world, 40, ":", &["ext", "call", "bash", flood]).ok(), "\nend\n");
+    let output = capped(&world, 40, ":", &["ext", "call", "bash", flood]).ok();
+    assert_has!(output, "\nend\n");
+    let spill = output.rsplit(" are in ").next().unwrap().trim_end_matches(['.', ']', '\n']);
+    assert_eq!(std::fs::metadata(spill).unwrap().len(), 64 << 20);
 }

@@ -89,3 +89,13 @@ fn the_examples_draw() {
     terminal.press("/brief\r").expect("│ Scope    [minimal]");
     terminal.press("\x1b[C\r").expect("─\n Scope: thorough.\n Tests: add.");
 }
+
+#[test]
+fn an_extension_gives_the_editor_back_sets_the_theme_and_expands_output() {
+    let (world, mut terminal) = open([replies::call("read", json!({ "path": "a" })), replies::say("Read it.")]);
+    world.file("a", "folded away");
+    assert_lacks!(terminal.press("go\r").expect("Read it."), "folded away");
+    terminal.press("/show usual\r").expect("there is no theme `missing`");
+    terminal.expect("folded away");
+    assert_lacks!(terminal.press("typed").expect("typed"), "CAPS");
+}

@@ -106,3 +106,10 @@ fn themes_come_from_files_and_no_color_turns_them_off() {
     assert!(matches!(accent(&[]), vt100::Color::Idx(16..)));
     assert_eq!(accent(&[("NO_COLOR", "1")]), vt100::Color::Default);
 }
+
+#[test]
+fn a_fatal_panic_restores_the_terminal_and_is_shown() {
+    let (_world, mut terminal) = open([]);
+    terminal.press("/show fatal\r").expect("the screen failed: it panicked: the screen blew up");
+    assert!(terminal.status() == 1 && terminal.is_restored());
+}

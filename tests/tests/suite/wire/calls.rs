@@ -69,3 +69,22 @@ async fn the_parsable_start_of_broken_arguments_never_runs() -> Result<()> {
     assert_has!(results_of(&[(Some(0), "1", "echo", A)], "length").await?[0], "did not run");
     Ok(())
 }
+
+#[pi::test]
+async fn blocks_may_overlap_or_lack_their_index() -> Result<()> {
+    let start = |index: Value, id| json!({ "type": "content_block_start", "index": index, "content_block": { "type": "tool_use", "id": id, "name": "echo" } });
+    let piece = |index: Value, json| json!({ "type": "content_block_delta", "index": index, "delta": { "partial_json": json } });
+    let (open, a, b) = (r#"{"text":"#, r#""a"}"#, r#""b"}"#);
+    let overlapping = [(0, open), (1, open), (1, b), (0, a)].map(|(index, json)| piece(index.into(), json));
+    let overlapping = [start(0.into(), "1"), start(1.into(), "2")].into_iter().chain(overlapping).collect::<Vec<_>>();
+    let bare = [("1", a), ("2", b)]
+        .map(|(id, end)| [start(Value::Null, id), piece(Value::Null, open), piece(Value::Null, end)]);
+    for events in [overlapping, bare.concat()] {
+        let (test, server) = super::connect(super::EXTENSIONS, "anthropic-messages").await?;
+        let stop = || json!({ "type": "message_stop" });
+        server.play([Response::events(events.into_iter().chain([stop()])), Response::events([stop()])]);
+        test.prompt("go").await?;
+        assert_eq!(test.tool_results(), ["a", "b"]);
+    }
+    Ok(())
+}

@@ -92,3 +92,12 @@ async fn a_failure_inside_a_stream_that_waiting_does_not_mend_is_not_retried() -
     }
     Ok(())
 }
+
+#[pi::test]
+async fn a_reply_may_take_longer_than_the_server_may_be_silent() -> Result<()> {
+    let (test, server) =
+        connect_with(EXTENSIONS, "openai-completions", json!({}), json!({ "httpIdleTimeoutMs": 1000 })).await?;
+    server.play([replies::say("slow").split(|| 3).slowly(std::time::Duration::from_millis(20))]);
+    assert_eq!(test.prompt("hi").await?, "slow");
+    Ok(())
+}

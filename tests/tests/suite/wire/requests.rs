@@ -202,3 +202,18 @@ async fn one_conversation_passes_through_every_api() -> Result<()> {
     assert_eq!(ids("tool_use_id"), ids("id"));
     Ok(())
 }
+
+#[pi::test]
+async fn only_the_cache_mark_moves_between_requests_on_the_other_apis() -> Result<()> {
+    for (api, name) in &CAPTURED[1..] {
+        let (test, server) = connect(EXTENSIONS, api).await?;
+        server.play(["tool", "text", "text"].map(|kind| Response::stream(capture(&format!("{name}-{kind}.sse")))));
+        test.prompt("one").await?;
+        test.prompt("two").await?;
+        let unmarked =
+            |request: &pi_tests::server::Request| request.text.replace(r#","cache_control":{"type":"ephemeral"}"#, "");
+        let bodies: Vec<_> = server.requests().iter().map(unmarked).collect();
+        assert!(bodies.windows(2).all(|pair| pair[1].starts_with(&pair[0][..pair[0].len() - 2])), "{api}");
+    }
+    Ok(())
+}

@@ -172,6 +172,7 @@ impl<'a> Events<'a> {
     }
 
     /// Reads to the end of the response, without which the connection could not be used again.
+    #[cfg(any(feature = "anthropic-messages", feature = "openai-completions", feature = "openai-responses"))]
     pub async fn finish(self) {
         let _ = timeout(Duration::from_millis(50), self.events.count()).await;
     }

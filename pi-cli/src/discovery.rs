@@ -10,6 +10,9 @@ use pi::fs::expand_home;
 /// The list in `settings.json` that `pi install` manages.
 pub const SETTING: &str = "crates";
 
+/// The first line of a manifest that only serves the editor, beside single files. Its folder is no crate.
+pub const LINK_MARK: &str = "# Written by `pi ext link` for rust-analyzer. `pi` does not read it.\n";
+
 /// Where an extension, or a workspace of them, comes from.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Source {
@@ -67,7 +70,12 @@ impl fmt::Display for Source {
 }
 
 fn is_extension(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "rs") || path.join("Cargo.toml").is_file()
+    path.extension().is_some_and(|extension| extension == "rs")
+        || (path.join("Cargo.toml").is_file() && !is_linked(path))
+}
+
+pub fn is_linked(folder: &Path) -> bool {
+    pi::fs::read_text(&folder.join("Cargo.toml")).is_ok_and(|text| text.is_some_and(|text| text.starts_with(LINK_MARK)))
 }
 
 pub fn in_folder(folder: &Path) -> Result<Vec<Source>> {

@@ -27,24 +27,30 @@ struct State {
     stdout: File,
     buffer: Vec<u8>,
     error: Option<io::Error>,
-    /// The start of the last `message_update`. It is most of such a record, and changes only with the usage.
-    update_start: Option<(Usage, String)>,
+    /// All of the last delta's record before its text. That is most of it, and the next delta usually has the same.
+    delta_start: Option<(DeltaKey, String)>,
 }
 
+/// What the start of a delta's record depends on, within one message: its usage and its block.
+type DeltaKey = (Usage, usize);
+
 impl State {
-    fn add_update(&mut self, usage: &Usage, delta: &Delta) -> serde_json::Result<()> {
-        self.update_start.take_if(|(known, _)| known != usage);
-        let (_, start) = self.update_start.get_or_insert_with(|| {
-            (*usage, format!(r#"{{"type":"message_update","usage":{},"assistantMessageEvent":"#, json!(usage)))
-        });
+    fn add_delta(&mut self, event: &AgentEvent, key: DeltaKey, text: &str) -> serde_json::Result<()> {
+        const END: &str = "}}";
+        let Some((_, start)) = self.delta_start.as_ref().filter(|(known, _)| *known == key) else {
+            let record = serde_json::to_string(event)?;
+            self.delta_start = record.strip_suffix(&format!("{}{END}", json!(text))).map(|start| (key, start.into()));
+            self.buffer.extend_from_slice(record.as_bytes());
+            return Ok(());
+        };
         self.buffer.extend_from_slice(start.as_bytes());
-        serde_json::to_writer(&mut self.buffer, delta).map(|()| self.buffer.push(b'}'))
+        serde_json::to_writer(&mut self.buffer, text).map(|()| self.buffer.extend_from_slice(END.as_bytes()))
     }
 }
 
 impl Records {
     pub fn new(stdout: File) -> Arc<Self> {
-        let state = Mutex::new(State { stdout, buffer: Vec::new(), error: None, update_start: None });
+        let state = Mutex::new(State { stdout, buffer: Vec::new(), error: None, delta_start: None });
         let records = Arc::new(Self { state, has_unflushed: Notify::new(), broken: CancellationToken::new() });
         let flusher = records.clone();
         // It runs when the agent next waits, so the deltas that arrived together are written together.
@@ -65,7 +71,18 @@ impl Records {
         match event {
             // Pi's stream has no such records.
             AgentEvent::Opened { .. } | AgentEvent::BranchChanged { .. } | AgentEvent::ModelChanged => {}
-            AgentEvent::MessageUpdate { usage, delta } => self.add(false, |state| state.add_update(usage, delta)),
+            AgentEvent::MessageUpdate { usage, delta } => self.add(false, |state| match delta {
+                Delta::TextDelta { content_index, delta: text }
+                | Delta::ThinkingDelta { content_index, delta: text }
+                | Delta::ToolcallDelta { content_index, delta: text } => {
+                    state.add_delta(event, (**usage, *content_index), text)
+                }
+                // Each block of each message begins with one of the others.
+                _ => {
+                    state.delta_start = None;
+                    serde_json::to_writer(&mut state.buffer, event)
+                }
+            }),
             _ => self.write(event),
         }
     }

@@ -7,6 +7,7 @@ use toml_edit::Value;
 
 use super::crates::crate_name;
 use super::framework::{self, write};
+use crate::discovery::{LINK_MARK, is_linked};
 use pi::fs::entries;
 
 #[cfg(test)]
@@ -16,7 +17,6 @@ mod template;
 /// The copy of the framework that cargo and rust-analyzer use. `pi` itself builds against its own.
 const COPY: &str = ".pi-framework";
 const TEMPLATE: &str = include_str!("template.rs");
-const MARK: &str = "# Written by `pi ext link` for rust-analyzer. `pi` does not read it.\n";
 
 /// The last part of a path, if it can name a package.
 pub fn name_of(path: &Path) -> Result<String> {
@@ -66,15 +66,14 @@ pub fn new(path: &Path) -> Result<String> {
 
 pub fn link(folder: &Path) -> Result<String> {
     let (file, mut targets) = (folder.join("Cargo.toml"), String::new());
-    let old = pi::fs::read_text(&file)?;
-    if old.as_ref().is_none_or(|text| text.starts_with(MARK)) {
+    if !file.exists() || is_linked(folder) {
         for path in entries(folder).iter().filter(|path| path.extension().is_some_and(|extension| extension == "rs")) {
             let (name, path) =
                 (crate_name(path), Value::from(&*path.file_name().unwrap_or_default().to_string_lossy()));
             targets += &format!("\n[[example]]\nname = {name:?}\npath = {path}\ncrate-type = [\"lib\"]\ntest = true\n");
         }
         ensure!(!targets.is_empty(), "{} has neither a Cargo.toml nor a `.rs` file", folder.display());
-        write(&file, &format!("{MARK}{}{targets}", manifest("extensions")))?;
+        write(&file, &format!("{LINK_MARK}{}{targets}", manifest("extensions")))?;
         if !folder.join(".gitignore").exists() {
             write(&folder.join(".gitignore"), "/.gitignore\n/Cargo.lock\n/Cargo.toml\n/target\n")?;
         }

@@ -114,3 +114,11 @@ fn a_link_that_leads_nowhere_stops_the_run() {
         .unwrap();
     assert_has!(world.run(&["-p", "hi"]).failed(), "extensions/gate");
 }
+
+#[test]
+fn a_folder_of_single_files_stays_that_when_it_is_linked_for_the_editor() {
+    let world = with_failing_cargo();
+    world.run(&["ext", "new", "extensions/one.rs"]).ok();
+    assert_has!(world.read("extensions/Cargo.toml"), "one.rs");
+    assert_has!(world.run(&["-e", "extensions", "-p", "hi"]).failed(), "standard, one_ext]");
+}

@@ -151,3 +151,21 @@ fn slips_from_upstream_habits_are_named_and_start_no_run() {
     assert_eq!(world.run(&["-p", "/session"]).stderr, "warning: there is no tool `bsh`: did you mean `bash`?\n");
     assert!(world.server.requests().is_empty() && world.read("notes.txt") == "mine");
 }
+
+#[test]
+fn each_delta_has_its_own_kind_block_and_usage() {
+    let world = world();
+    let say = |field: &str, text: &str| replies::delta(json!({ field: text }));
+    let call = replies::delta(json!({ "tool_calls": [{ "function": { "name": "shout", "arguments": "" } }] }));
+    let counted = json!({ "usage": { "completion_tokens": 7 } });
+    let second = [say("content", "c"), say("content", "\"}}"), counted, say("content", "e"), replies::finish("stop")];
+    let first = [say("reasoning", "a"), say("reasoning", "b"), call, replies::finish("stop")];
+    world.server.play([Response::events(first), Response::events(second)]);
+    let deltas = json_lines(&world.run(&["--mode", "json", "hi"]).ok()).into_iter().filter_map(|record| {
+        let event = &record["assistantMessageEvent"];
+        Some(format!("{} {} {}", event["type"].as_str()?, event["delta"].as_str()?, record["usage"]["output"]))
+    });
+    let expected =
+        ["thinking_delta a 0", "thinking_delta b 0", "text_delta c 0", "text_delta \"}} 0", "text_delta e 7"];
+    assert_eq!(deltas.collect::<Vec<_>>(), expected);
+}

@@ -58,14 +58,23 @@ def check(api: str, messages: list[Any]) -> None:
     print(f"{api}: the model called code_stats and got its result")
 
 
+def check_listing(agent: str, folder: Path) -> None:
+    command = [agent, "--agent-dir", ".", "--list-models", "llama.cpp"]
+    listing = subprocess.check_output(command, cwd=folder, text=True)
+    assert listing.splitlines()[1].split()[:2] == ["llama.cpp/smol", "8192"], listing
+    print("llama.cpp: the server listed its model and its context window")
+
+
 def main(agent: str, url: str) -> None:
     wait_until_ready(url)
     models = [{"id": "smol", "contextWindow": 8192, "maxTokens": 96}]
     providers = {api: {"baseUrl": f"{url}/v1", "api": api, "models": models} for api in APIS}
+    providers["llama.cpp"] = {"baseUrl": f"{url}/v1"}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "models.json").write_text(json.dumps({"providers": providers}), encoding="utf-8")
         (folder / "main.rs").write_text(SOURCE, encoding="utf-8")
+        check_listing(agent, folder)
         for api in APIS:
             check(api, first_messages(agent, folder, api))
 

@@ -23,6 +23,8 @@ pub fn run(distribution: &Distribution) -> Result<ExitCode> {
     #[cfg(feature = "builder")]
     let own = [&own[..], &Vec::from_iter(builder::extension(distribution))].concat();
     let registry = Arc::new(Registry::of_all(&own)?);
+    // Freeing it piece by piece would only delay the exit.
+    std::mem::forget(registry.clone());
     let mut syntax = Syntax::new(distribution, &registry);
     #[cfg(feature = "builder")]
     if let Some(status) = builder::run_command(distribution, &mut syntax.command)? {

@@ -25,25 +25,27 @@ impl Context {
     /// out stays off.
     pub fn set_active_tools(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<()> {
         let names: Vec<String> = names.into_iter().map(Into::into).collect();
-        let mut tables = self.live()?.tables.write();
-        for name in &names {
-            tables.tools.get(name).ok_or_else(|| anyhow::anyhow!("there is no tool `{name}`"))?.tool().check()?;
-        }
-        tables.switched =
-            tables.tools.iter().map(|tool| (tool.name().into(), names.contains(&tool.tool().name))).collect();
-        Ok(())
+        self.live()?.change_tools(|tables| {
+            for name in &names {
+                tables.tools.get(name).ok_or_else(|| anyhow::anyhow!("there is no tool `{name}`"))?.tool().check()?;
+            }
+            tables.switched =
+                tables.tools.iter().map(|tool| (tool.name().into(), names.contains(&tool.tool().name))).collect();
+            Ok(())
+        })
     }
 
     /// Adds a tool. It fails if the name is taken and the tool does not say that it overrides.
     #[track_caller]
     pub fn add_tool(&self, tool: Tool) -> Result<()> {
         tool.check()?;
-        self.live()?.tables.write().tools.add(self.own(Arc::new(tool)))
+        let tool = self.own(Arc::new(tool));
+        self.live()?.change_tools(|tables| Arc::make_mut(&mut tables.tools).add(tool))
     }
 
     /// Removes one of this extension's tools, and brings back the one that it overrode.
     pub fn remove_tool(&self, name: &str) -> Result<()> {
-        let removed = self.live()?.tables.write().tools.remove(name, self.extension);
+        let removed = self.live()?.change_tools(|tables| Arc::make_mut(&mut tables.tools).remove(name, self.extension));
         self.ensure_removed(removed, "tool", name)
     }
 

@@ -50,14 +50,13 @@ impl<P: 'static> ParamsOf<P> {
     pub fn tool<F: Future<Output = Result<ToolOutput>> + Send + 'static>(
         self,
         name: &str,
-        doc: &str,
+        doc: &'static str,
         run: fn(P, ToolContext) -> F,
     ) -> Tool {
         let Self { schema, read } = self;
-        let description = crate::text::unwrap_doc(doc);
         Tool::from_parts(
             name.into(),
-            description,
+            std::sync::LazyLock::new(Box::new(|| crate::text::unwrap_doc(doc))),
             schema,
             Box::new(move |input, site| Ok(Box::pin(run(read(input)?, site)))),
         )

@@ -26,7 +26,7 @@ pub struct ToolDeclaration {
 
 impl From<&Tool> for ToolDeclaration {
     fn from(tool: &Tool) -> Self {
-        Self { name: tool.name.clone(), description: tool.description.clone(), parameters: tool.schema().clone() }
+        Self { name: tool.name.clone(), description: tool.description().into(), parameters: tool.schema().clone() }
     }
 }
 

@@ -13,7 +13,7 @@ use anyhow::{Result, bail};
 pub(crate) use self::commands::CommandTable;
 pub(crate) use self::handlers::HandlerTable;
 pub(crate) use self::tools::{InstalledTool, ToolTable};
-use crate::__private::{ENTRIES, Item, Linked, Provided};
+use crate::__private::{ENTRIES, Entry, Item, Linked, Provided};
 use crate::ui::Renderer;
 use crate::{Command, Flag, Handler, Shortcut, Tool};
 
@@ -137,7 +137,7 @@ pub struct Registry {
     renderers: Vec<Registered<Renderer>>,
     clashes: Vec<String>,
     pub(crate) providers: Vec<Registered<Provide>>,
-    pub(crate) tools: ToolTable,
+    pub(crate) tools: Arc<ToolTable>,
     pub(crate) commands: CommandTable,
     pub(crate) handlers: HandlerTable,
 }
@@ -168,11 +168,13 @@ impl Registry {
         let rank = |owner: &Extension| extensions.iter().position(|listed| *listed == owner);
         let mut entries: Vec<_> =
             ENTRIES.iter().filter_map(|entry| Some((rank((entry.extension)())?, entry))).collect();
-        entries.sort_by_key(|(rank, entry)| (*rank, entry.location));
+        // Numbers compare quickly, and the second sort then finds long runs that are in order.
+        entries.sort_unstable_by_key(|(_, Entry { location, .. })| (location.line, location.column, location.item));
+        entries.sort_by_key(|(rank, entry)| (*rank, entry.location.module));
 
-        let (mut declared_tools, mut handlers, mut providers) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut declared_tools, mut handlers) = (Vec::with_capacity(entries.len()), Vec::with_capacity(entries.len()));
         let (mut commands, mut flags, mut clashes) = (CommandTable::default(), Vec::new(), Vec::new());
-        let (mut shortcuts, mut renderers) = (Vec::new(), Vec::new());
+        let (mut shortcuts, mut renderers, mut providers) = (Vec::new(), Vec::new(), Vec::new());
         for (rank, entry) in entries {
             let source = Registered { extension: extensions[rank], location: entry.location, item: () };
             match (entry.build)() {
@@ -186,7 +188,7 @@ impl Registry {
             }
         }
 
-        let tools = ToolTable::new(&declared_tools, &mut clashes);
+        let tools = Arc::new(ToolTable::new(&declared_tools, &mut clashes));
         clashes.extend(handlers.iter().filter_map(|handler| misspelt_gate(handler, &tools)));
         let flags = first_of_each(flags, |flag| format!("the flag `--{}`", flag.name), &mut clashes);
         let shortcuts = first_of_each(shortcuts, |shortcut| format!("the shortcut `{}`", shortcut.key), &mut clashes);

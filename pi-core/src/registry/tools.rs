@@ -38,7 +38,8 @@ pub struct ToolTable {
 impl ToolTable {
     /// An override works wherever its extension stands in the list.
     pub(super) fn new(declared: &[Registered<Arc<Tool>>], clashes: &mut Vec<String>) -> Self {
-        let mut table = Self::default();
+        let mut table =
+            Self { in_order: Vec::with_capacity(declared.len()), by_name: HashMap::with_capacity(declared.len()) };
         for overrides in [false, true] {
             for tool in declared.iter().filter(|tool| tool.item.overrides == overrides) {
                 clashes.extend(table.add(tool.clone()).err().map(|clash| clash.to_string()));

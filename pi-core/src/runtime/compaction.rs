@@ -19,7 +19,8 @@ impl Runtime {
             (counted, true) => counted,
             (estimate, false) => {
                 // A schema takes about a hundred tokens, and is not worth serialising to find out.
-                let tools: usize = self.active_tools().iter().map(|tool| tool.tool().description.len() / 4 + 100).sum();
+                let tools: usize =
+                    self.active_tools().iter().map(|tool| tool.tool().description().len() / 4 + 100).sum();
                 estimate + (self.system_prompt().len() / 4 + tools) as u64
             }
         }

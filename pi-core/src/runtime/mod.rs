@@ -32,7 +32,7 @@ use crate::agent::{AgentEvent, Host, Listener, Options, Rebuild, Tuning};
 use crate::config::Config;
 use crate::context::BusListener;
 use crate::model::Models;
-use crate::registry::{CommandTable, HandlerTable, Registry, ToolTable};
+use crate::registry::{CommandTable, HandlerTable, InstalledTool, Registry, ToolTable};
 use crate::resources::Resources;
 use crate::session::Session;
 use crate::ui::{Frontend, Level, Update};
@@ -66,11 +66,14 @@ pub struct Shared {
 
 /// The tools, commands and handlers, which extensions may change as the session goes on.
 pub struct Tables {
-    pub tools: ToolTable,
+    /// Shared with the registry, until an extension changes it.
+    pub tools: Arc<ToolTable>,
     pub commands: CommandTable,
     pub handlers: HandlerTable,
     /// Where an extension has said, by tool name, whether a tool is on.
     pub switched: HashMap<String, bool>,
+    /// The tools that are on.
+    active: Vec<Arc<InstalledTool>>,
 }
 
 type Slots = HashMap<(&'static str, TypeId), Box<dyn Any + Send>>;
@@ -109,7 +112,7 @@ impl Runtime {
             config,
             session,
             handled: AtomicU64::new(handlers.mask()),
-            tables: RwLock::new(Tables { tools, commands, handlers, switched: HashMap::new() }),
+            tables: RwLock::new(Tables { tools, commands, handlers, switched: HashMap::new(), active: Vec::new() }),
             slots: Mutex::default(),
             bus: Mutex::default(),
             selection: Mutex::default(),
@@ -119,6 +122,7 @@ impl Runtime {
             files: Arc::default(),
             lifetime,
         });
+        runtime.change_tools(|_| {});
         runtime.active_tools().iter().try_for_each(|tool| tool.tool().check())?;
         Ok(runtime)
     }
@@ -172,11 +176,10 @@ impl Runtime {
     pub fn retire(&self) {
         self.lifetime.cancel();
         self.handled.store(0, Ordering::Release);
-        let (tools, commands, handlers) =
-            (ToolTable::default(), CommandTable::default(), HandlerTable::new(Vec::new()));
+        let (tools, commands, handlers) = (Arc::default(), CommandTable::default(), HandlerTable::new(Vec::new()));
         let tables = std::mem::replace(
             &mut *self.tables.write(),
-            Tables { tools, commands, handlers, switched: HashMap::new() },
+            Tables { tools, commands, handlers, switched: HashMap::new(), active: Vec::new() },
         );
         let (slots, bus) = (std::mem::take(&mut *self.slots.lock()), std::mem::take(&mut *self.bus.lock()));
         let providers = self.models.take_added();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::Runtime;
+use super::{Runtime, Tables};
 use crate::agent::AgentEvent;
 use crate::events::{ModelSelect, ModelSource, ThinkingLevelSelect};
 use crate::model::{Model, ModelChoice, ThinkingLevel};
@@ -208,12 +208,19 @@ impl Runtime {
     }
 
     pub fn active_tools(&self) -> Vec<Arc<InstalledTool>> {
-        let (tables, selection) = (self.tables.read(), &self.shared.options.tools);
+        self.tables.read().active.clone()
+    }
+
+    /// Makes a change, and works out again which tools are on.
+    pub fn change_tools<R>(&self, change: impl FnOnce(&mut Tables) -> R) -> R {
+        let (mut tables, selection) = (self.tables.write(), &self.shared.options.tools);
+        let returned = change(&mut tables);
         let is_on = |tool: &&Arc<InstalledTool>| match tables.switched.get(tool.name()) {
             Some(is_on) => *is_on && selection.permits(tool.name()),
             None => selection.starts_on(tool.original(), &self.config),
         };
-        tables.tools.iter().filter(is_on).cloned().collect()
+        tables.active = tables.tools.iter().filter(is_on).cloned().collect();
+        returned
     }
 
     pub fn system_prompt(&self) -> String {

@@ -2,7 +2,7 @@
 
 mod output;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use anyhow::{Result, anyhow, ensure};
 use schemars::JsonSchema;
@@ -43,13 +43,15 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Params for T {
 }
 
 type Run = dyn Fn(&Value, ToolContext) -> Result<BoxFuture<'static, Result<ToolOutput>>> + Send + Sync;
+type Description = LazyLock<String, Box<dyn FnOnce() -> String + Send>>;
 type Prepare = dyn Fn(Value, &Context) -> Value + Send + Sync;
 
 /// A tool. [`tool`](macro@crate::tool) builds one from a function; build one by hand for [`Context::add_tool`].
 pub struct Tool {
     pub(crate) name: String,
     pub(crate) label: Option<String>,
-    pub(crate) description: String,
+    /// A doc comment is tidied on first use.
+    description: Description,
     pub(crate) snippet: Option<String>,
     pub(crate) guidelines: Vec<String>,
     pub(crate) sequential: bool,
@@ -72,7 +74,8 @@ impl Tool {
     ) -> Self {
         let run: Box<Run> =
             Box::new(move |arguments, context| Ok(Box::pin(run(P::from_arguments(arguments)?, context))));
-        Self::from_parts(name.into(), description.into(), P::schema, run)
+        let description = description.into();
+        Self::from_parts(name.into(), Description::new(Box::new(|| description)), P::schema, run)
     }
 
     /// A tool whose schema is known only at run time. Its arguments are repaired and checked like any other's.
@@ -85,7 +88,12 @@ impl Tool {
         Self { schema: Arc::new(schema).into(), ..Self::new(name, description, run) }
     }
 
-    pub(crate) fn from_parts(name: String, description: String, make_schema: fn() -> Value, run: Box<Run>) -> Self {
+    pub(crate) fn from_parts(
+        name: String,
+        description: Description,
+        make_schema: fn() -> Value,
+        run: Box<Run>,
+    ) -> Self {
         Self {
             name,
             label: None,

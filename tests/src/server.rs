@@ -26,6 +26,8 @@ pub enum Ending {
     Clean,
     /// The connection closes.
     Cut,
+    /// The end of the body. The connection then closes as soon as the client uses it again.
+    Stale,
     /// Nothing, until the client hangs up.
     Stall,
 }
@@ -92,6 +94,7 @@ impl Response {
         match self.ending {
             Ending::Clean => connection.write_all(b"0\r\n\r\n").map(|()| true),
             Ending::Cut => Ok(false),
+            Ending::Stale => connection.write_all(b"0\r\n\r\n").and_then(|()| connection.peek(&mut [0])).map(|_| false),
             Ending::Stall => io::copy(connection, &mut io::sink()).map(|_| false),
         }
     }

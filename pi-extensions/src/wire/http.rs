@@ -68,10 +68,17 @@ pub async fn post<'a>(
         let pair = HeaderName::try_from(&name).ok().zip(HeaderValue::try_from(value).ok());
         sent.extend([pair.with_context(|| format!("the header `{name}` has a character that HTTP does not allow"))?]);
     }
-    let (body, origin) = (request.final_body(body).await?, url.origin().ascii_serialization());
-    let sending = client::for_url(&request.context, &url)?.post(url).headers(sent).body(body).send();
-    let response = timeout(patience, sending).await.map_err(|_| silence(patience))?;
-    let mut response = response.map_err(|error| broken(&format!("cannot reach {origin}"), error))?;
+    let (body, client) = (Bytes::from(request.final_body(body).await?), client::for_url(&request.context, &url)?);
+    let send = || client.post(url.clone()).headers(sent.clone()).body(body.clone()).send();
+    // A server may close a kept connection just as we use it again. llama.cpp closes it after each stream.
+    let sending = async {
+        match send().await {
+            Err(error) if !error.is_connect() => send().await,
+            outcome => outcome,
+        }
+    };
+    let unreachable = |error| broken(&format!("cannot reach {}", url.origin().ascii_serialization()), error);
+    let mut response = timeout(patience, sending).await.map_err(|_| silence(patience))?.map_err(unreachable)?;
 
     let (status, received) = (response.status(), response.headers().clone());
     let as_text = |(name, value): (&HeaderName, &HeaderValue)| {

@@ -33,6 +33,15 @@ async fn passing_failures_are_retried_and_their_calls_never_run() -> Result<()> 
 }
 
 #[pi::test]
+async fn a_kept_connection_that_the_server_closes_is_no_failure() -> Result<()> {
+    let (test, server) = chat_completions().await?;
+    server.play([replies::say("first").ending(Ending::Stale), replies::say("second")]);
+    assert_eq!([test.prompt("one").await?, test.prompt("two").await?], ["first", "second"]);
+    assert!(!test.has_seen("auto_retry_start"));
+    Ok(())
+}
+
+#[pi::test]
 async fn retry_after_sets_the_delay_and_a_long_one_fails() -> Result<()> {
     let (test, server) = chat_completions().await?;
     let limited = |wait| Response::failure(429, "slow down").header("retry-after", wait);

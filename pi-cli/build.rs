@@ -1,10 +1,10 @@
-//! Lists the framework's own source files for the builder, which carries them in the binary. That is how an installed
+//! Packs the framework's own source files for the builder, which carries them in the binary. That is how an installed
 //! `pi` builds extensions against exactly its own version, wherever it came from.
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     #[cfg(feature = "builder")]
-    sources::write_list()?;
+    sources::pack()?;
     Ok(())
 }
 
@@ -18,7 +18,8 @@ mod sources {
         ["Cargo.toml", "Cargo.lock", "LICENSE", "docs/extensions.md", "docs/events.md", "docs/drawing.md"];
     const CRATES: [&str; 4] = ["pi-macros", "pi-core", "pi-extensions", "pi-cli"];
 
-    pub fn write_list() -> Result<()> {
+    /// Writes each name and each text with a NUL after it, all deflated.
+    pub fn pack() -> Result<()> {
         let root = std::path::absolute("..")?;
         let of_crates =
             CRATES.iter().flat_map(|name| ["Cargo.toml", "build.rs", "src"].map(|part| format!("{name}/{part}")));
@@ -29,17 +30,15 @@ mod sources {
         }
         files.sort();
 
-        let (mut hasher, mut list) = (fnv::FnvHasher::default(), String::new());
+        let mut all = String::new();
         for name in files {
-            hasher.write(name.as_bytes());
-            hasher.write(&std::fs::read(root.join(&name))?);
-            list += &format!("({name:?}, include_str!({:?})),\n", root.join(&name));
+            all += &format!("{name}\0{}\0", std::fs::read_to_string(root.join(&name))?);
         }
+        let mut hasher = fnv::FnvHasher::default();
+        hasher.write(all.as_bytes());
         println!("cargo::rustc-env=PI_FRAMEWORK_ID={:016x}", hasher.finish());
-        std::fs::write(
-            PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default()).join("sources.rs"),
-            format!("&[{list}]"),
-        )
+        let packed = miniz_oxide::deflate::compress_to_vec(all.as_bytes(), 6);
+        std::fs::write(PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default()).join("sources"), packed)
     }
 
     fn collect(root: &Path, path: String, files: &mut Vec<String>) -> Result<()> {

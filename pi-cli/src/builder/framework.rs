@@ -1,6 +1,7 @@
 //! The source of our own crates, which the binary carries.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context as _, Result};
 
@@ -8,10 +9,19 @@ use anyhow::{Context as _, Result};
 pub const ID: &str = env!("PI_FRAMEWORK_ID");
 pub const CRATES: [&str; 4] = ["pi-core", "pi-macros", "pi-extensions", "pi-cli"];
 
-const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
+static UNPACKED: LazyLock<String> = LazyLock::new(|| {
+    let bytes = miniz_oxide::inflate::decompress_to_vec(include_bytes!(concat!(env!("OUT_DIR"), "/sources")));
+    bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok()).expect("the build script packs text")
+});
+
+/// Each file's name and text.
+fn files() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let mut parts = UNPACKED.split('\0');
+    std::iter::from_fn(move || parts.next().zip(parts.next()))
+}
 
 pub fn file(name: &str) -> &'static str {
-    FILES.iter().find(|(known, _)| *known == name).map_or("", |(_, text)| text)
+    files().find(|(known, _)| *known == name).map_or("", |(_, text)| text)
 }
 
 /// All that an author needs.
@@ -26,7 +36,7 @@ pub fn write_to(folder: &Path) -> Result<()> {
         return Ok(());
     }
     CRATES.iter().for_each(|name| drop(std::fs::remove_dir_all(folder.join(name))));
-    FILES.iter().try_for_each(|(name, text)| write(&folder.join(name), text))?;
+    files().try_for_each(|(name, text)| write(&folder.join(name), text))?;
     write(&mark, ID)
 }
 

@@ -24,6 +24,8 @@ pub enum ErrorKind {
     },
     /// It was too long for the model: compact, and send it again.
     Overflow,
+    /// The server will not take something in the request, which may be part of the history.
+    Refused,
     /// Nothing.
     Final,
 }

@@ -1,5 +1,6 @@
 //! The tool `edit`.
 
+mod align;
 mod diff;
 mod replace;
 mod show;

@@ -17,6 +17,7 @@ pub struct Response {
     chunks: Vec<Vec<u8>>,
     pause: Duration,
     ending: Ending,
+    hangs_up: bool,
 }
 
 /// What follows the last chunk.
@@ -36,7 +37,19 @@ impl Response {
     /// A stream of server-sent events with this text.
     pub fn stream(body: impl Into<Vec<u8>>) -> Self {
         let headers = vec![("content-type", "text/event-stream".into())];
-        Self { status: 200, headers, chunks: vec![body.into()], pause: Duration::ZERO, ending: Ending::Clean }
+        Self {
+            status: 200,
+            headers,
+            chunks: vec![body.into()],
+            pause: Duration::ZERO,
+            ending: Ending::Clean,
+            hangs_up: false,
+        }
+    }
+
+    /// No response at all: the server reads the request and closes the connection.
+    pub fn hang_up() -> Self {
+        Self { hangs_up: true, ..Self::stream("") }
     }
 
     /// A stream with one event for each value.
@@ -62,7 +75,8 @@ impl Response {
 
     /// Sends the body in chunks whose sizes come from `size`.
     pub fn split(self, mut size: impl FnMut() -> usize) -> Self {
-        let (body, mut chunks) = (self.chunks.concat(), Vec::new());
+        let body = self.chunks.concat();
+        let mut chunks = Vec::new();
         let mut rest = &body[..];
         while !rest.is_empty() {
             let (chunk, more) = rest.split_at(size().clamp(1, rest.len()));
@@ -82,7 +96,11 @@ impl Response {
         Self { ending, ..self }
     }
 
+    /// Returns whether the connection stays open.
     fn send(&self, connection: &mut TcpStream) -> io::Result<bool> {
+        if self.hangs_up {
+            return Ok(false);
+        }
         let headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         connection.write_all(
             format!("HTTP/1.1 {} X\r\n{headers}transfer-encoding: chunked\r\n\r\n", self.status).as_bytes(),
@@ -92,11 +110,20 @@ impl Response {
             connection.write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat())?;
         }
         match self.ending {
-            Ending::Clean => connection.write_all(b"0\r\n\r\n").map(|()| true),
-            Ending::Cut => Ok(false),
-            Ending::Stale => connection.write_all(b"0\r\n\r\n").and_then(|()| connection.peek(&mut [0])).map(|_| false),
-            Ending::Stall => io::copy(connection, &mut io::sink()).map(|_| false),
+            Ending::Clean => {
+                connection.write_all(b"0\r\n\r\n")?;
+                return Ok(true);
+            }
+            Ending::Cut => {}
+            Ending::Stale => {
+                connection.write_all(b"0\r\n\r\n")?;
+                connection.peek(&mut [0])?;
+            }
+            Ending::Stall => {
+                io::copy(connection, &mut io::sink())?;
+            }
         }
+        Ok(false)
     }
 }
 
@@ -142,6 +169,7 @@ struct Log {
     script: VecDeque<Response>,
     handler: Option<Handler>,
     requests: Vec<Request>,
+    connection_count: usize,
 }
 
 /// The server. It runs until the process ends.
@@ -182,6 +210,11 @@ impl Server {
         self.log.lock().requests.clone()
     }
 
+    /// How many connections clients have opened.
+    pub fn connection_count(&self) -> usize {
+        self.log.lock().connection_count
+    }
+
     /// Drops the requests so far.
     pub fn forget(&self) {
         self.log.lock().requests.clear();
@@ -204,20 +237,29 @@ impl Server {
 pub const KEY: &str = "test-key-5f1c9a";
 
 fn serve(connection: TcpStream, log: &Mutex<Log>) -> io::Result<()> {
+    log.lock().connection_count += 1;
     connection.set_nodelay(true)?;
     let mut connection = BufReader::new(connection);
     while let Some(request) = Request::read(&mut connection) {
-        let (prepared, handler) = {
-            let mut log = log.lock();
-            log.requests.push(request.clone());
-            (log.script.pop_front(), log.handler.clone())
-        };
-        let response = prepared
-            .or_else(|| Some(handler?(&request)))
-            .unwrap_or_else(|| Response::failure(400, "the script has run out"));
+        let response = respond(&request, log);
         if !response.send(connection.get_mut())? {
             break;
         }
     }
     Ok(())
+}
+
+fn respond(request: &Request, log: &Mutex<Log>) -> Response {
+    let mut log = log.lock();
+    log.requests.push(request.clone());
+    if let Some(prepared) = log.script.pop_front() {
+        return prepared;
+    }
+    let handler = log.handler.clone();
+    drop(log);
+    match handler {
+        Some(handler) => handler(request),
+        // The agent neither retries this status nor tries to recover from it, as it would from a 400.
+        None => Response::failure(410, "the script has run out"),
+    }
 }

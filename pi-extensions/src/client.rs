@@ -1,37 +1,71 @@
 //! HTTP clients that honour the user's proxy and the system's certificates.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::net::IpAddr;
 
 use pi::Extractor;
 use pi::prelude::*;
-use reqwest::{Client, Url};
+use reqwest::{Client, NoProxy, Proxy, Url};
 
-/// One client for each kind of address, so that connections are kept from turn to turn.
 #[derive(Default)]
-struct Clients(HashMap<Route, Client>);
+struct Clients {
+    /// One client for each kind of address, so that connections are kept from turn to turn.
+    by_route: HashMap<Route, Client>,
+    /// The origins that get a new connection for each request.
+    closing_origins: HashSet<String>,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Route {
     is_secure: bool,
     is_local: bool,
+    reuses_connections: bool,
 }
 
 pub fn for_url(ctx: &Context, url: &Url) -> Result<Client> {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
-    let route = Route { is_secure: url.scheme() == "https", is_local };
     let clients = State::<Clients>::extract(ctx)?;
-    if let Some(known) = clients.lock().0.get(&route) {
+    let is_closing = clients.lock().closing_origins.contains(&origin(url));
+    let route = Route { is_secure: url.scheme() == "https", is_local: is_local(url), reuses_connections: !is_closing };
+    if let Some(known) = clients.lock().by_route.get(&route) {
         return Ok(known.clone());
     }
+    let client = build(ctx, route)?;
+    clients.lock().by_route.insert(route, client.clone());
+    Ok(client)
+}
+
+/// Gives each later request to this server a new connection.
+#[cfg(feature = "wire")]
+pub fn stop_reusing_connections(ctx: &Context, url: &Url) -> Result<()> {
+    let clients = State::<Clients>::extract(ctx)?;
+    clients.lock().closing_origins.insert(origin(url));
+    Ok(())
+}
+
+/// The scheme, host and port of a URL. Unlike the rest of it, they hold no credentials.
+pub fn origin(url: &Url) -> String {
+    url.origin().ascii_serialization()
+}
+
+fn is_local(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+fn build(ctx: &Context, route: Route) -> Result<Client> {
     // A redirect would take the key to wherever it points.
     let mut builder = Client::builder().redirect(reqwest::redirect::Policy::none());
+    // If an extension turns on reqwest's HTTP/2 or HTTP/3, its default policy resends requests without telling anyone.
+    builder = builder.retry(reqwest::retry::never());
+    if !route.reuses_connections {
+        builder = builder.pool_max_idle_per_host(0);
+    }
     let proxy = ctx.config().get::<String>("httpProxy")?;
     if route.is_local {
         builder = builder.no_proxy();
     } else if let Some(proxy) = &proxy {
-        builder =
-            builder.proxy(reqwest::Proxy::all(proxy).context("`httpProxy`")?.no_proxy(reqwest::NoProxy::from_env()));
+        let proxy = Proxy::all(proxy).context("`httpProxy`")?;
+        builder = builder.proxy(proxy.no_proxy(NoProxy::from_env()));
     }
     let variables = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].map(|name| std::env::var(name).ok());
     let has_secure_proxy = variables.iter().chain([&proxy]).flatten().any(|proxy| proxy.starts_with("https:"));
@@ -39,9 +73,7 @@ pub fn for_url(ctx: &Context, url: &Url) -> Result<Client> {
         // Loading the system's roots takes longer than all the rest of a short run, and fails where there are none.
         builder = builder.tls_certs_only([]);
     }
-    let client = builder.build().context("cannot set up HTTP")?;
-    clients.lock().0.insert(route, client.clone());
-    Ok(client)
+    builder.build().context("cannot set up HTTP")
 }
 
 /// Reads a URL that the user has configured.

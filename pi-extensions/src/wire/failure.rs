@@ -1,4 +1,4 @@
-//! Tells from a server's complaint what can be done about it.
+//! Tells from a server's error what can be done about it. All phrases here are in lower case.
 
 use std::time::{Duration, SystemTime};
 
@@ -7,102 +7,236 @@ use pi::provider::{ErrorKind, ProviderError};
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 
-/// How vendors and local servers say, in a message or a code, that a request is longer than the model takes.
-const OVERFLOW: [&str; 15] = [
-    "context_length_exceeded",
-    "context length",
-    "context window",
-    "context size",
-    "context limit",
-    "exceed_context_size",
-    "prompt is too long",
-    "prompt too long",
-    "input is too long",
-    "maximum prompt length",
-    "exceeds the maximum number of tokens",
-    "exceeded model token limit",
-    "reduce the length of the messages",
-    "too large for model",
-    "request_too_large",
+/// How servers say, in a message or a code, that a request is longer than the model takes.
+const OVERFLOW: &[&str] = &[
+    "context_length_exceeded",              // OpenAI, Cerebras
+    "context length",                       // OpenAI, OpenRouter, Together, LM Studio, vLLM
+    "context window",                       // OpenAI, LiteLLM, MiniMax
+    "context_window_exceeded",              // Z.ai
+    "context size",                         // llama.cpp, DS4
+    "exceed_context_size",                  // llama.cpp
+    "context limit",                        // Anthropic
+    "prompt is too long",                   // Anthropic
+    "request_too_large",                    // Anthropic
+    "prompt too long",                      // Z.ai, Ollama
+    "prompt exceeds max length",            // Z.ai in China
+    "input is too long",                    // Amazon Bedrock
+    "maximum prompt length",                // xAI
+    "exceeds the maximum number of tokens", // Google
+    "exceeded model token limit",           // Moonshot
+    "reduce the length of the messages",    // Groq
+    "too large for model",                  // Mistral
+    "range of input length should be",      // DashScope
+    "maximum allowed input length",         // Poolside
+    "prompt token count of",                // GitHub Copilot
+    "decoded body exceeds",                 // OpenCode Go
+    "too many tokens",                      // Various gateways
+    "token limit exceeded",                 // Various gateways
 ];
 
-/// A limit on tokens a minute is often worded like an overflow.
-const RATE_LIMIT: [&str; 4] = ["rate limit", "rate_limit", "too many requests", "per minute"];
-
-/// Failures that waiting does not mend, whatever status they come with.
-const FINAL: [&str; 9] = [
-    "insufficient_quota",
-    "billing_error",
-    "authentication_error",
-    "permission_error",
-    "not_found_error",
-    "data_residency",
-    // Families of codes, such as `invalid_prompt`, `image_too_large` and `bio_policy`.
-    "invalid_",
-    "image_",
-    "_policy",
+/// A limit on tokens in a period is often worded like an overflow, and Groq sends it with the status 413.
+const RATE_LIMIT: &[&str] = &[
+    "rate limit",
+    "rate_limit",
+    "too many requests",
+    "per min",
+    "per day",
+    "throttling",               // Amazon Bedrock, DashScope
+    "wait before trying again", // Amazon Bedrock
 ];
+
+/// Failures of the key, the account or the model's name. Neither waiting nor another history mends them.
+const SETUP: &[&str] = &[
+    "api key", // Google, xAI
+    "api_key",
+    "authentication",
+    "unauthorized",
+    "permission_error", // Anthropic
+    "billing",
+    "credit balance",            // Anthropic
+    "api usage limits",          // Anthropic
+    "insufficient_quota",        // OpenAI
+    "insufficient balance",      // DeepSeek
+    "insufficient credits",      // OpenRouter
+    "arrearage",                 // DashScope
+    "budget_exceeded",           // LiteLLM
+    "data_residency",            // OpenAI
+    "location is not supported", // Google
+    "not_found_error",           // Anthropic
+    "model_not_found",           // OpenAI
+    "model_not_supported",       // GitHub Copilot
+    "model_decommissioned",      // Groq
+    "model not found",           // xAI
+    "model not exist",           // DeepSeek
+    "model does not exist",
+    "invalid model",     // Mistral, LiteLLM
+    "not a valid model", // OpenRouter
+    "unknown model",     // Z.ai
+];
+
+/// How servers say that a content filter has blocked the prompt.
+const CONTENT_FILTER: &[&str] = &[
+    "content_filter",         // Azure, Moonshot
+    "content_policy",         // OpenAI
+    "input was flagged",      // OpenRouter, with the status 403
+    "data_inspection_failed", // DashScope
+];
+
+/// Families of codes that stand for the status 400 in a stream, such as `invalid_prompt`, `image_too_large` and
+/// `bio_policy`.
+const BAD_REQUEST: &[&str] = &["invalid_", "image_", "_policy", "bad_request", "badrequest"];
 
 /// A response whose status is not a success.
 pub fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> ProviderError {
-    let complaint = pi::json::parse(body).unwrap_or_else(|_| Value::from(body));
-    let retry_after = retry_after(headers).or_else(|| retry_delay(&complaint));
-    let mut message = format!("{status}: {}", message_of(&complaint));
-    if let Some(wait) = retry_after.filter(|wait| wait.as_secs() > 0) {
+    let error = pi::json::parse(body).unwrap_or_else(|_| Value::from(body));
+    let retry_after = retry_after(headers).or_else(|| retry_delay(&error));
+    let mut message = format!("{status}: {}", message_of(&error));
+    if let Some(wait) = retry_after
+        && wait.as_secs() > 0
+    {
         message += &format!(" (the server asks for a wait of {} s)", wait.as_secs());
     }
-    if let Some(target) = headers.get("location").and_then(|target| target.to_str().ok()) {
+    if let Some(target) = header(headers, "location") {
         message += &format!(" (it redirects to {target}; the key is not sent on, so change the base URL)");
     }
-    let kind = match status.as_u16() {
-        401 | 403 => ErrorKind::Final,
-        429 if body.contains("insufficient_quota") => ErrorKind::Final,
-        429 => ErrorKind::Transient { retry_after },
-        _ if is_overflow(body) => ErrorKind::Overflow,
-        408 | 409 | 425 | 500 | 502.. => ErrorKind::Transient { retry_after },
-        _ => ErrorKind::Final,
-    };
+    let kind = kind_of(status.as_u16(), &Wording::of(&error), retry_after);
     ProviderError::new(kind, message)
 }
 
 /// An error that arrives inside a stream that began well.
 pub fn in_stream(error: &Value) -> ProviderError {
-    let whole = error.to_string();
-    let kind = match error["code"].as_u64() {
-        _ if is_overflow(&whole) => ErrorKind::Overflow,
-        Some(400..=404) => ErrorKind::Final,
-        _ if mentions(&whole, &FINAL) && !mentions(&whole, &RATE_LIMIT) => ErrorKind::Final,
-        _ => ErrorKind::Transient { retry_after: None },
+    let wording = Wording::of(error);
+    let status = match client_error_status(error) {
+        Some(status) => status,
+        None if wording.is_about_setup() || wording.mentions(BAD_REQUEST) || wording.mentions(CONTENT_FILTER) => 400,
+        None => 500,
     };
-    ProviderError::new(kind, message_of(error))
+    ProviderError::new(kind_of(status, &wording, None), message_of(error))
 }
 
-fn mentions(text: &str, phrases: &[&str]) -> bool {
-    let text = text.to_ascii_lowercase();
-    phrases.iter().any(|phrase| text.contains(phrase))
+fn kind_of(status: u16, wording: &Wording, retry_after: Option<Duration>) -> ErrorKind {
+    let transient = ErrorKind::Transient { retry_after };
+    match status {
+        403 | 451 if wording.mentions(CONTENT_FILTER) => ErrorKind::Refused,
+        401..=403 => ErrorKind::Final,
+        _ if wording.mentions(&["insufficient_quota"]) => ErrorKind::Final,
+        429 => transient,
+        400 | 413 | 422 | 500.. if wording.mentions(RATE_LIMIT) => transient,
+        413 => ErrorKind::Overflow,
+        _ if wording.mentions(OVERFLOW) && !wording.mentions(RATE_LIMIT) => ErrorKind::Overflow,
+        400 | 422 if wording.is_about_setup() => ErrorKind::Final,
+        400 | 422 => ErrorKind::Refused,
+        408 | 409 | 425 | 500 | 502.. => transient,
+        _ => ErrorKind::Final,
+    }
 }
 
-fn is_overflow(text: &str) -> bool {
-    mentions(text, &OVERFLOW) && !mentions(text, &RATE_LIMIT)
+/// Finds the status from 400 to 499 that many servers repeat in an error, as a number or as a string.
+fn client_error_status(error: &Value) -> Option<u16> {
+    for fields in [error, &error["error"]] {
+        for key in ["code", "status", "status_code"] {
+            let status = match &fields[key] {
+                Value::String(digits) => digits.parse(),
+                other => other.to_string().parse(),
+            };
+            if let Ok(status @ 400..=499) = status {
+                return Some(status);
+            }
+        }
+    }
+    None
 }
 
-fn message_of(complaint: &Value) -> String {
-    let places =
-        [&complaint["error"]["message"], &complaint["error"], &complaint["message"], &complaint["detail"], complaint];
-    let text = places.into_iter().find_map(Value::as_str).map_or_else(|| complaint.to_string(), Into::into);
-    pi::text::excerpt(&text.split_whitespace().collect::<Vec<_>>().join(" "), 1000).into()
+/// The messages and codes of an error, in lower case. Gateways nest them at any depth.
+struct Wording(String);
+
+impl Wording {
+    fn of(error: &Value) -> Self {
+        let mut wording = Self(String::new());
+        wording.add(error);
+        wording
+    }
+
+    fn add(&mut self, value: &Value) {
+        match value {
+            Value::String(text) => {
+                self.0.push_str(&text.to_ascii_lowercase());
+                self.0.push('\n');
+            }
+            Value::Array(items) => {
+                for item in items {
+                    self.add(item);
+                }
+            }
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    // These fields quote the conversation, which may be about anything.
+                    if !matches!(key.as_str(), "input" | "flagged_input" | "failed_generation") {
+                        self.add(field);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn mentions(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.0.contains(phrase))
+    }
+
+    fn is_about_setup(&self) -> bool {
+        self.mentions(SETUP) || self.names_a_missing_model()
+    }
+
+    /// Looks for "model NAME not found" and "model NAME does not exist".
+    fn names_a_missing_model(&self) -> bool {
+        for after_model in self.0.split("model ").skip(1) {
+            if let Some((_name, rest)) = after_model.split_once(' ')
+                && (rest.starts_with("not found") || rest.starts_with("does not exist"))
+            {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+fn message_of(error: &Value) -> String {
+    let places = [&error["error"]["message"], &error["error"], &error["message"], &error["detail"], error];
+    let text = match places.into_iter().find_map(Value::as_str) {
+        Some(text) => text.to_owned(),
+        None => error.to_string(),
+    };
+    let one_line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    pi::text::excerpt(&one_line, 1000).into()
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name| headers.get(name)?.to_str().ok();
-    let in_units =
-        |name, per_second: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? / per_second).ok();
-    let until_date = || httpdate::parse_http_date(header("retry-after")?).ok()?.duration_since(SystemTime::now()).ok();
-    in_units("retry-after-ms", 1000.0).or_else(|| in_units("retry-after", 1.0)).or_else(until_date)
+    if let Some(milliseconds) = header(headers, "retry-after-ms")
+        && let Some(wait) = parse_duration(milliseconds, 1000.0)
+    {
+        return Some(wait);
+    }
+    let value = header(headers, "retry-after")?;
+    if let Some(wait) = parse_duration(value, 1.0) {
+        return Some(wait);
+    }
+    let date = httpdate::parse_http_date(value).ok()?;
+    date.duration_since(SystemTime::now()).ok()
 }
 
 /// Google puts the wait in the body, as in `"retryDelay": "12.5s"`.
-fn retry_delay(complaint: &Value) -> Option<Duration> {
-    let delay = complaint["error"]["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
-    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
+fn retry_delay(error: &Value) -> Option<Duration> {
+    let details = error["error"]["details"].as_array()?;
+    let delay = details.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    parse_duration(delay.strip_suffix('s')?, 1.0)
+}
+
+fn parse_duration(number: &str, units_per_second: f64) -> Option<Duration> {
+    let units: f64 = number.parse().ok()?;
+    Duration::try_from_secs_f64(units / units_per_second).ok()
 }

@@ -5,7 +5,9 @@ pub mod anthropic;
 mod body;
 #[cfg(feature = "openai-completions")]
 pub mod completions;
+mod ending;
 mod failure;
+mod field;
 #[cfg(feature = "google-generative-ai")]
 pub mod google;
 mod http;
@@ -47,7 +49,7 @@ fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or_default()
 }
 
-/// A string in a provider's JSON, where a missing one means an empty one.
+/// A string in a provider's JSON, where any other value means an empty one. Parts of the reply are read with [`field`].
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

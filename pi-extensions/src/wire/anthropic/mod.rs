@@ -23,5 +23,6 @@ async fn ask(request: &Request, reply: &mut Reply) -> Result<StopReason> {
     headers.extend(request.api_key.clone().map(|key| ("x-api-key".into(), key)));
     let has_version = request.model.base_url.trim_end_matches('/').ends_with("/v1");
     let path = if has_version { "messages" } else { "v1/messages" };
-    stream::read(http::post(request, path, headers, request::body(request)?).await?, reply).await
+    let events = http::post(request, path, headers, request::body(request)?).await?;
+    stream::read(request, events, reply).await
 }

@@ -2,15 +2,20 @@
 
 use pi::message::{StopReason, Usage};
 use pi::prelude::*;
-use pi::provider::{BlockId, Reply};
+use pi::provider::{BlockId, Reply, Request};
 
-use crate::wire::http::{self, Events};
-use crate::wire::{count, failure, text};
+use crate::wire::ending::Ending;
+use crate::wire::http::{self, DONE, Events};
+use crate::wire::{count, failure, field, text};
 
-const USAGE_FIELDS: [&str; 4] =
-    ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+#[derive(Default)]
+struct Assembly {
+    blocks: Vec<Started>,
+    usage: Usage,
+    ending: Ending,
+}
 
-struct Open {
+struct Started {
     index: Option<u64>,
     /// `None` for a type of block that we do not use, such as a server's own tool call.
     block: Option<BlockId>,
@@ -18,88 +23,136 @@ struct Open {
     input: Option<String>,
 }
 
-pub async fn read(mut events: Events<'_>, reply: &mut Reply) -> Result<StopReason> {
-    let (mut blocks, mut tokens, mut reason) = (Vec::<Open>::new(), [0; 4], None);
+pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) -> Result<StopReason> {
+    let mut assembly = Assembly::default();
     loop {
         let event: Value = match events.next().await {
-            Ok(Some(json)) if json == "[DONE]" => continue,
+            Ok(Some(json)) if json == DONE => continue,
             Ok(Some(json)) => http::parse(&json)?,
-            Ok(None) | Err(_) if reason.is_some() => break,
+            Ok(None) | Err(_) if assembly.ending.has_reason() => break,
             Ok(None) => return Err(events.cut_short()),
             Err(error) => return Err(error),
         };
-        // Blocks may overlap, and some servers give no index.
         let index = event["index"].as_u64();
-        let known = blocks.iter().rfind(|open| index.is_none() || open.index.is_none() || open.index == index);
         match text(&event["type"]) {
             "message_start" => reply.set_response_id(text(&event["message"]["id"])),
-            "content_block_start" => blocks.push(begin(index, &event["content_block"], reply).await),
-            "content_block_delta" => match known.map(|open| open.block) {
-                Some(Some(block)) => add(block, &event["delta"], reply).await,
-                Some(None) => {}
-                None => reply.text(text(&event["delta"]["text"])).await,
-            },
+            "content_block_start" => assembly.begin(index, field::object(&event["content_block"])?, reply).await?,
+            "content_block_delta" => assembly.add_delta(index, field::object(&event["delta"])?, reply).await?,
             "content_block_stop" => {
-                if let Some(block) = known.and_then(|open| open.block) {
+                if let Some(block) = assembly.find(index).and_then(|started| started.block) {
                     reply.end(block).await;
                 }
             }
-            "message_delta" => reason = stop_reason(&event["delta"])?.or(reason),
+            "message_delta" => {
+                let delta = field::object(&event["delta"])?;
+                let reason = field::string(&delta["stop_reason"])?;
+                assembly.ending.set_reason(reason, text(&delta["stop_details"]["explanation"]))?;
+            }
             "message_stop" => break,
-            "error" => return Err(failure::in_stream(&event["error"]).into()),
+            "error" => return Err(failure::in_stream(event.get("error").unwrap_or(&event)).into()),
+            "" if !event["error"].is_null() => return Err(failure::in_stream(&event).into()),
+            "" if !event["delta"].is_null() => return Err(field::damaged("a delta has no type", &event.to_string())),
             _ => {}
         }
-        // The counts are totals so far, and an event may leave any of them out.
-        if let Some(usage) = [&event["usage"], &event["message"]["usage"]].into_iter().find(|usage| usage.is_object()) {
-            tokens = std::array::from_fn(|at| {
-                Some(count(&usage[USAGE_FIELDS[at]])).filter(|new| *new > 0).unwrap_or(tokens[at])
-            });
-            reply.set_usage(Usage::new(tokens[0], tokens[1], tokens[2], tokens[3]));
-        }
+        assembly.update_usage(&event["message"]["usage"], reply);
+        assembly.update_usage(&event["usage"], reply);
     }
     events.finish().await;
-    for (block, input) in blocks.into_iter().filter_map(|open| open.block.zip(open.input)) {
-        if reply.received(block).is_empty() {
-            reply.append(block, &input).await;
+    for started in &assembly.blocks {
+        if let Some(block) = started.block
+            && let Some(input) = &started.input
+            && reply.received(block).is_empty()
+        {
+            reply.append(block, input).await;
         }
     }
-    Ok(reason.unwrap_or_default())
+    assembly.ending.stop_reason(request)
 }
 
-async fn begin(index: Option<u64>, start: &Value, reply: &mut Reply) -> Open {
-    let block = match text(&start["type"]) {
-        "text" => Some(reply.begin_text().await),
-        "thinking" => Some(reply.begin_thinking(false).await),
-        "redacted_thinking" => Some(reply.begin_thinking(true).await),
-        "tool_use" => Some(reply.begin_tool_call(text(&start["id"]), text(&start["name"])).await),
-        _ => None,
-    };
-    if let Some(block) = block {
-        add(block, start, reply).await;
+impl Assembly {
+    /// Blocks may overlap, and some servers give no index.
+    fn find(&self, index: Option<u64>) -> Option<&Started> {
+        self.blocks.iter().rfind(|started| index.is_none() || started.index.is_none() || started.index == index)
     }
-    Open {
-        index,
-        block,
-        input: start["input"].as_object().filter(|input| !input.is_empty()).map(|_| start["input"].to_string()),
-    }
-}
 
-/// Takes a delta, or a block's start, which has its first content under the same names.
-async fn add(block: BlockId, piece: &Value, reply: &mut Reply) {
-    for (field, value) in piece.as_object().into_iter().flatten() {
-        match field.as_str() {
-            "text" | "thinking" | "partial_json" => reply.append(block, text(value)).await,
-            "signature" | "data" => drop(reply.signature_mut(block).map(|signature| signature.push_str(text(value)))),
-            _ => {}
+    async fn begin(&mut self, index: Option<u64>, start: &Value, reply: &mut Reply) -> Result<()> {
+        let mut input = None;
+        let block = match field::string(&start["type"])? {
+            "text" => Some(reply.begin_text().await),
+            "thinking" => Some(reply.begin_thinking(false).await),
+            "redacted_thinking" => Some(reply.begin_thinking(true).await),
+            "tool_use" => {
+                self.ending.has_answer = true;
+                if !field::object(&start["input"])?.is_null() {
+                    input = Some(start["input"].to_string());
+                }
+                Some(reply.begin_tool_call(text(&start["id"]), field::string(&start["name"])?).await)
+            }
+            _ => None,
+        };
+        if let Some(block) = block {
+            self.append(block, start, reply).await?;
         }
+        self.blocks.push(Started { index, block, input });
+        Ok(())
     }
-}
 
-fn stop_reason(delta: &Value) -> Result<Option<StopReason>> {
-    Ok(match text(&delta["stop_reason"]) {
-        "" => None,
-        "max_tokens" | "model_context_window_exceeded" => Some(StopReason::Length),
-        "refusal" => bail!("the model declined to answer. {}", text(&delta["stop_details"]["explanation"])),
-        _ => Some(StopReason::Stop),
-    })
+    async fn add_delta(&mut self, index: Option<u64>, delta: &Value, reply: &mut Reply) -> Result<()> {
+        if let Some(started) = self.find(index) {
+            if let Some(block) = started.block {
+                self.append(block, delta, reply).await?;
+            }
+            return Ok(());
+        }
+        // The block's start is missing. Text and thinking can do without it, but a call has its name there.
+        if !field::string(&delta["partial_json"])?.is_empty() {
+            return Err(field::damaged("arguments belong to no call", &delta.to_string()));
+        }
+        reply.thinking(field::string(&delta["thinking"])?).await;
+        let said = field::string(&delta["text"])?;
+        self.ending.has_answer |= !said.is_empty();
+        reply.text(said).await;
+        Ok(())
+    }
+
+    /// Takes a delta, or a block's start, which has its first content under the same names.
+    async fn append(&mut self, block: BlockId, piece: &Value, reply: &mut Reply) -> Result<()> {
+        let Some(fields) = piece.as_object() else { return Ok(()) };
+        for (name, value) in fields {
+            match name.as_str() {
+                "text" => {
+                    let said = field::string(value)?;
+                    self.ending.has_answer |= !said.is_empty();
+                    reply.append(block, said).await;
+                }
+                "thinking" | "partial_json" => reply.append(block, field::string(value)?).await,
+                "signature" | "data" => {
+                    if let Some(signature) = reply.signature_mut(block) {
+                        signature.push_str(field::string(value)?);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// The counts are totals so far, and an event may leave any of them out.
+    fn update_usage(&mut self, counts: &Value, reply: &mut Reply) {
+        if !counts.is_object() {
+            return;
+        }
+        let latest = |name: &str, earlier: u64| match count(&counts[name]) {
+            0 => earlier,
+            new => new,
+        };
+        self.usage = Usage::new(
+            latest("input_tokens", self.usage.input),
+            latest("output_tokens", self.usage.output),
+            latest("cache_read_input_tokens", self.usage.cache_read),
+            latest("cache_creation_input_tokens", self.usage.cache_write),
+        );
+        self.ending.set_usage(&self.usage);
+        reply.set_usage(self.usage);
+    }
 }

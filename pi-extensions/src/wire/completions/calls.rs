@@ -8,7 +8,7 @@ use pi::prelude::*;
 use pi::provider::{BlockId, Reply};
 use serde::de::IgnoredAny;
 
-use crate::wire::text;
+use crate::wire::{field, text};
 
 #[derive(Default)]
 pub struct Calls(Vec<Call>);
@@ -31,6 +31,16 @@ impl Piece<'_> {
     fn opens_arguments(&self) -> bool {
         self.arguments.trim_start().starts_with('{')
     }
+
+    fn is_empty(&self) -> bool {
+        self.id.is_empty() && self.name.is_empty() && self.arguments.is_empty()
+    }
+
+    /// Whether it only says again all that a complete call has.
+    fn repeats(&self, call: &Call, reply: &Reply) -> bool {
+        let has_id = !self.id.is_empty() && self.id == call.id;
+        has_id && reply.received(call.block) == self.arguments && is_whole(self.arguments)
+    }
 }
 
 fn is_whole(arguments: &str) -> bool {
@@ -38,29 +48,37 @@ fn is_whole(arguments: &str) -> bool {
 }
 
 impl Calls {
-    pub async fn add(&mut self, sent: &Value, reply: &mut Reply) {
-        let function = &sent["function"];
-        let as_object = function["arguments"].is_object().then(|| function["arguments"].to_string());
-        let arguments = as_object.as_deref().unwrap_or(text(&function["arguments"]));
-        let piece =
-            Piece { index: sent["index"].as_u64(), id: text(&sent["id"]), name: text(&function["name"]), arguments };
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub async fn add(&mut self, sent: &Value, reply: &mut Reply) -> Result<()> {
+        let sent = field::object(sent)?;
+        let function = field::object(&sent["function"])?;
+        let arguments = field::arguments(&function["arguments"])?;
+        let piece = Piece {
+            index: sent["index"].as_u64(),
+            id: text(&sent["id"]),
+            name: field::string(&function["name"])?,
+            arguments: &arguments,
+        };
         let candidate = self.candidate(&piece, reply);
-        let is_echo = candidate.map(|at| &self.0[at]).is_some_and(|call| {
-            !piece.id.is_empty()
-                && piece.id == call.id
-                && reply.received(call.block) == arguments
-                && is_whole(arguments)
-        });
-        if is_echo || [piece.id, piece.name, arguments].iter().all(|part| part.is_empty()) && candidate.is_none() {
-            return;
+        let adds_nothing = match candidate {
+            Some(at) => piece.repeats(&self.0[at], reply),
+            None => piece.is_empty(),
+        };
+        if adds_nothing {
+            return Ok(());
         }
 
         let at = match candidate {
             Some(at) if continues(&self.0[at], &piece, reply) => at,
             _ => {
                 // A second call to the same tool may have had its name in a piece that looked like a repetition.
-                let name =
-                    candidate.filter(|_| piece.name.is_empty()).map_or(piece.name, |at| &self.0[at].name).to_owned();
+                let name = match candidate {
+                    Some(at) if piece.name.is_empty() => self.0[at].name.clone(),
+                    _ => piece.name.to_owned(),
+                };
                 let block = reply.begin_tool_call(piece.id, &name).await;
                 self.0.push(Call { index: piece.index, id: piece.id.into(), name, block });
                 self.0.len() - 1
@@ -69,30 +87,37 @@ impl Calls {
         let call = &mut self.0[at];
         if let Some(stored) = reply.tool_call_mut(call.block) {
             if call.id.is_empty() {
-                (call.id, stored.id) = (piece.id.into(), piece.id.into());
+                call.id = piece.id.into();
+                stored.id = piece.id.into();
             }
             if !piece.name.is_empty() {
-                (call.name, stored.name) = (piece.name.into(), piece.name.into());
+                call.name = piece.name.into();
+                stored.name = piece.name.into();
             }
             // Gemini's thought signature.
             if let Some(extra) = sent.get("extra_content").filter(|extra| extra.is_object()) {
                 stored.thought_signature = Some(extra.to_string());
             }
         }
-        reply.append(call.block, arguments).await;
+        reply.append(call.block, piece.arguments).await;
+        Ok(())
     }
 
     fn candidate(&self, piece: &Piece, reply: &Reply) -> Option<usize> {
         let latest = |fits: &dyn Fn(&Call) -> bool| self.0.iter().rposition(fits);
         let has_id = |call: &Call| !piece.id.is_empty() && call.id == piece.id;
         let has_index = |call: &Call| piece.index.is_none() || call.index.is_none() || call.index == piece.index;
-        latest(&|call| has_id(call) && has_index(call)).or_else(|| latest(&has_index)).or_else(|| {
-            // An index that counts the pieces and not the calls.
-            let last = self.0.len().checked_sub(1)?;
-            let so_far = reply.received(self.0[last].block);
-            let is_same_call = has_id(&self.0[last]) || piece.id.is_empty();
-            (is_same_call && piece.name.is_empty() && !is_whole(so_far)).then_some(last)
-        })
+        if let Some(at) = latest(&|call| has_id(call) && has_index(call)).or_else(|| latest(&has_index)) {
+            return Some(at);
+        }
+        // Some servers' index counts the pieces and not the calls.
+        let last = self.0.len().checked_sub(1)?;
+        let so_far = reply.received(self.0[last].block);
+        let is_same_call = has_id(&self.0[last]) || piece.id.is_empty();
+        if is_same_call && piece.name.is_empty() && !is_whole(so_far) {
+            return Some(last);
+        }
+        None
     }
 }
 
@@ -106,8 +131,8 @@ fn continues(call: &Call, piece: &Piece, reply: &Reply) -> bool {
         return !(piece.opens_arguments() && is_whole(so_far));
     }
     // Some servers make up a new id for each piece.
-    match so_far.is_empty() {
-        true => piece.name.is_empty(),
-        false => !is_whole(so_far) && (piece.name.is_empty() || !piece.arguments.is_empty()),
+    if so_far.is_empty() {
+        return piece.name.is_empty();
     }
+    !is_whole(so_far) && (piece.name.is_empty() || !piece.arguments.is_empty())
 }

@@ -1,40 +1,46 @@
 //! The chunks of a chat completion.
 
-use pi::message::StopReason;
 use std::borrow::Cow;
 
+use pi::message::{StopReason, Usage};
 use pi::prelude::*;
-use pi::provider::{BlockId, ProviderError, Reply, Request};
+use pi::provider::{BlockId, Reply, Request};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::REASONING_FIELDS;
 use super::calls::Calls;
-use crate::wire::http::{self, Events};
-use crate::wire::{compat, count, failure, openai, text};
+use crate::wire::ending::Ending;
+use crate::wire::http::{self, DONE, Events};
+use crate::wire::{compat, count, failure, field, openai, text};
 
 /// A field that is read only when it is needed. Servers send null for anything, and some send other types than OpenAI.
 #[derive(Clone, Copy, Default, Deserialize)]
 struct Leaf<'a>(#[serde(borrow)] Option<&'a RawValue>);
 
 impl<'a> Leaf<'a> {
-    /// Empty if it is no string.
-    fn text(self) -> Cow<'a, str> {
-        let Some(json) = self.0.map(RawValue::get) else { return Cow::default() };
-        match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-            Some(plain) if !plain.contains('\\') => plain.into(),
-            _ => serde_json::from_str(json).unwrap_or_default(),
+    /// Does what [`field::string`] does, without a copy in the usual case.
+    fn string(self) -> Result<Cow<'a, str>> {
+        let Some(json) = self.0.map(RawValue::get) else { return Ok(Cow::default()) };
+        if let Some(rest) = json.strip_prefix('"')
+            && let Some(plain) = rest.strip_suffix('"')
+            && !plain.contains('\\')
+        {
+            return Ok(plain.into());
+        }
+        match self.value()? {
+            Value::String(unescaped) => Ok(unescaped.into()),
+            other => Ok(field::string(&other)?.to_owned().into()),
         }
     }
 
-    fn value(self) -> Option<Value> {
-        Some(serde_json::from_str(self.0?.get()).unwrap_or_default())
+    fn value(self) -> Result<Value> {
+        let Some(json) = self.0.map(RawValue::get) else { return Ok(Value::Null) };
+        serde_json::from_str(json).map_err(|error| field::damaged(error, json))
     }
 
-    /// Empty if it is no list.
-    fn list(self) -> Vec<Value> {
-        let json = self.0.map(RawValue::get).filter(|json| json.starts_with('['));
-        json.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+    fn is_list(self) -> bool {
+        self.0.is_some_and(|json| json.get().starts_with('['))
     }
 }
 
@@ -64,6 +70,8 @@ struct Delta<'a> {
     reasoning: Leaf<'a>,
     reasoning_details: Option<Vec<Value>>,
     tool_calls: Option<Vec<Value>>,
+    /// The older form of a single tool call.
+    function_call: Option<Value>,
 }
 
 #[derive(Default)]
@@ -72,90 +80,138 @@ struct Assembly {
     thinking: Option<BlockId>,
     /// OpenRouter's signed and encrypted reasoning, which has to go back as it came.
     details: Vec<Value>,
+    ending: Ending,
 }
 
 pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) -> Result<StopReason> {
-    let (mut assembly, mut reason) = (Assembly::default(), None);
+    let mut assembly = Assembly::default();
     loop {
         let json = match events.next().await {
-            Ok(Some(json)) if json != "[DONE]" => json,
-            Ok(Some(_)) => break,
+            Ok(Some(json)) if json == DONE => break,
+            Ok(Some(json)) => json,
             // The reply is whole. Only its token counts may be missing.
-            Ok(None) | Err(_) if reason.is_some() => break,
+            Ok(None) | Err(_) if assembly.ending.has_reason() => break,
             Ok(None) if compat(request, "supportsFinishReason") == false => break,
             Ok(None) => return Err(events.cut_short()),
             Err(error) => return Err(error),
         };
-        let chunk: Chunk = http::parse(&json)?;
-        if let Some(error) = chunk.error.value() {
-            return Err(failure::in_stream(&error).into());
-        }
-        reply.set_response_id(&chunk.id.text());
-        let choice = chunk.choices.into_iter().flatten().flatten().next().unwrap_or_default();
-        if let Some(usage) = [chunk.usage, choice.usage].into_iter().filter_map(Leaf::value).find(Value::is_object) {
-            let deepseek = usage.get("prompt_cache_hit_tokens").map(|cached| json!({ "cached_tokens": cached }));
-            let details = deepseek.as_ref().unwrap_or(&usage["prompt_tokens_details"]);
-            reply.set_usage(openai::usage(count(&usage["prompt_tokens"]), count(&usage["completion_tokens"]), details));
-        }
-        assembly.add(choice.delta.unwrap_or_default(), reply).await;
-        reason = match &*choice.finish_reason.text() {
-            "" => reason,
-            "length" | "max_tokens" | "model_length" => Some(StopReason::Length),
-            "content_filter" => bail!("the provider's content filter stopped the reply"),
-            "error" | "network_error" => {
-                return Err(ProviderError::transient("the provider ended the reply with an error").into());
-            }
-            _ => reason.or(Some(StopReason::Stop)),
-        };
+        assembly.add_chunk(http::parse(&json)?, reply).await?;
+    }
+    if !events.has_begun {
+        return Err(events.cut_short());
     }
     events.finish().await;
+    let stop_reason = assembly.ending.stop_reason(request)?;
     assembly.keep_details(reply).await;
-    Ok(reason.unwrap_or_default())
+    Ok(stop_reason)
+}
+
+fn usage_of(counts: &Value) -> Usage {
+    let deepseek = counts.get("prompt_cache_hit_tokens").map(|cached| json!({ "cached_tokens": cached }));
+    let details = deepseek.as_ref().unwrap_or(&counts["prompt_tokens_details"]);
+    openai::usage(count(&counts["prompt_tokens"]), count(&counts["completion_tokens"]), details)
 }
 
 impl Assembly {
-    async fn add(&mut self, delta: Delta<'_>, reply: &mut Reply) {
-        // A server that fills both fields says the same in each.
-        let mut reasoning =
-            REASONING_FIELDS.into_iter().zip([delta.reasoning_content, delta.reasoning].map(Leaf::text));
-        if let Some((field, thought)) = reasoning.find(|(_, thought)| !thought.is_empty()) {
-            self.thinking = reply.thinking(&thought).await;
-            if let Some(signature) = self.thinking.and_then(|block| reply.signature_mut(block)) {
-                field.clone_into(signature);
+    async fn add_chunk(&mut self, chunk: Chunk<'_>, reply: &mut Reply) -> Result<()> {
+        let error = chunk.error.value()?;
+        if !error.is_null() {
+            return Err(failure::in_stream(&error).into());
+        }
+        if let Ok(id) = chunk.id.string() {
+            reply.set_response_id(&id);
+        }
+        let choices = chunk.choices.unwrap_or_default();
+        let choice = choices.into_iter().flatten().next().unwrap_or_default();
+        for leaf in [choice.usage, chunk.usage] {
+            let counts = leaf.value()?;
+            if counts.is_object() {
+                let usage = usage_of(&counts);
+                self.ending.set_usage(&usage);
+                reply.set_usage(usage);
             }
         }
-        delta.reasoning_details.into_iter().flatten().for_each(|detail| self.add_detail(detail));
-        // Mistral sends a list of parts.
-        for part in delta.content.list() {
-            for thought in part["thinking"].as_array().into_iter().flatten() {
-                reply.thinking(text(&thought["text"])).await;
+        let delta = choice.delta.unwrap_or_default();
+        self.add_delta(delta, reply).await?;
+        self.ending.set_reason(&choice.finish_reason.string()?, "")
+    }
+
+    async fn add_delta(&mut self, delta: Delta<'_>, reply: &mut Reply) -> Result<()> {
+        for (name, leaf) in REASONING_FIELDS.into_iter().zip([delta.reasoning_content, delta.reasoning]) {
+            if let Some(block) = reply.thinking(&leaf.string()?).await {
+                self.thinking = Some(block);
+                if let Some(signature) = reply.signature_mut(block) {
+                    name.clone_into(signature);
+                }
+                // A server that fills both fields says the same in each.
+                break;
             }
-            reply.text(text(&part["text"])).await;
         }
-        reply.text(&delta.content.text()).await;
-        reply.text(&delta.refusal.text()).await;
-        for piece in delta.tool_calls.iter().flatten() {
-            self.calls.add(piece, reply).await;
+        for detail in delta.reasoning_details.unwrap_or_default() {
+            self.add_detail(detail);
         }
+
+        if delta.content.is_list() {
+            self.add_parts(&delta.content.value()?, reply).await?;
+        } else {
+            self.add_text(&delta.content.string()?, reply).await;
+        }
+        self.add_text(&delta.refusal.string()?, reply).await;
+
+        let mut pieces = delta.tool_calls.unwrap_or_default();
+        if pieces.is_empty()
+            && let Some(function) = delta.function_call
+        {
+            pieces.push(json!({ "function": function }));
+        }
+        for piece in &pieces {
+            self.calls.add(piece, reply).await?;
+        }
+        self.ending.has_answer |= !self.calls.is_empty();
+        Ok(())
+    }
+
+    /// Mistral sends content as a list of parts.
+    async fn add_parts(&mut self, parts: &Value, reply: &mut Reply) -> Result<()> {
+        for part in field::list(parts)? {
+            let part = field::object(part)?;
+            for thought in field::list(&part["thinking"])? {
+                let thought = field::object(thought)?;
+                reply.thinking(field::string(&thought["text"])?).await;
+            }
+            self.add_text(field::string(&part["text"])?, reply).await;
+        }
+        Ok(())
+    }
+
+    async fn add_text(&mut self, said: &str, reply: &mut Reply) {
+        self.ending.has_answer |= !said.is_empty();
+        reply.text(said).await;
     }
 
     /// Text and summaries come in pieces, which belong together while their type and index stay the same.
-    fn add_detail(&mut self, mut detail: Value) {
-        let continues = |last: &&mut Value| {
-            last["type"] == detail["type"]
-                && last["index"] == detail["index"]
-                && detail["type"] != "reasoning.encrypted"
-        };
-        let Some((Value::Object(last), Some(fields))) =
-            self.details.last_mut().filter(continues).map(|last| (last, detail.as_object_mut()))
-        else {
-            return self.details.push(detail);
-        };
-        for (key, value) in std::mem::take(fields).into_iter().filter(|(_, value)| !value.is_null() && value != "") {
-            match last.get_mut(&key) {
-                Some(Value::String(so_far)) if key == "text" || key == "summary" => so_far.push_str(text(&value)),
-                _ => drop(last.insert(key, value)),
+    fn add_detail(&mut self, detail: Value) {
+        if let Some(last) = self.details.last_mut()
+            && last["type"] == detail["type"]
+            && last["index"] == detail["index"]
+            && detail["type"] != "reasoning.encrypted"
+            && let Some(last) = last.as_object_mut()
+            && let Some(fields) = detail.as_object()
+        {
+            for (key, value) in fields {
+                if value.is_null() || value == "" {
+                    continue;
+                }
+                if let Some(Value::String(so_far)) = last.get_mut(key)
+                    && (key == "text" || key == "summary")
+                {
+                    so_far.push_str(text(value));
+                } else {
+                    last.insert(key.clone(), value.clone());
+                }
             }
+        } else {
+            self.details.push(detail);
         }
     }
 

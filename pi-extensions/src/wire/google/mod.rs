@@ -19,5 +19,6 @@ fn api() -> WireApi {
 async fn ask(request: &Request, reply: &mut Reply) -> Result<StopReason> {
     let headers = request.api_key.iter().map(|key| ("x-goog-api-key".into(), key.clone())).collect();
     let path = format!("models/{}:streamGenerateContent?alt=sse", request.model.id.trim_start_matches("models/"));
-    stream::read(http::post(request, &path, headers, request::body(request)?).await?, reply).await
+    let events = http::post(request, &path, headers, request::body(request)?).await?;
+    stream::read(request, events, reply).await
 }

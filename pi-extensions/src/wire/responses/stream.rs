@@ -4,8 +4,9 @@ use pi::message::StopReason;
 use pi::prelude::*;
 use pi::provider::{BlockId, Reply, Request};
 
-use crate::wire::http::{self, Events};
-use crate::wire::{count, failure, openai, text};
+use crate::wire::ending::Ending;
+use crate::wire::http::{self, DONE, Events};
+use crate::wire::{count, failure, field, openai, text};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -28,47 +29,80 @@ struct Items(Vec<Item>);
 
 pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) -> Result<StopReason> {
     let mut items = Items::default();
-    let response = loop {
-        let mut event: Value = match events.next().await? {
-            Some(json) if json == "[DONE]" => continue,
+    let last_event = loop {
+        let event: Value = match events.next().await? {
+            Some(json) if json == DONE => continue,
             Some(json) => http::parse(&json)?,
             None => return Err(events.cut_short()),
         };
-        let delta = text(&event["delta"]);
-        match text(&event["type"]).trim_start_matches("response.") {
-            "output_item.added" => drop(items.begin(&event["item"], event["output_index"].as_u64(), reply).await),
+        let index = event["output_index"].as_u64();
+        match type_of(&event) {
+            "output_item.added" => {
+                let item = field::object(&event["item"])?;
+                if let Some(kind) = kind_of(item) {
+                    items.begin(kind, item, index, reply).await?;
+                }
+            }
             "output_text.delta" | "refusal.delta" => {
                 if items.open(Kind::Message, &event).is_none() {
-                    items.begin(&json!({ "type": "message" }), None, reply).await;
+                    items.begin(Kind::Message, &Value::Null, None, reply).await?;
                 }
-                items.append(Kind::Message, &event, delta, reply).await;
+                items.append(Kind::Message, &event, field::string(&event["delta"])?, reply).await;
             }
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
-                items.append(Kind::Reasoning, &event, delta, reply).await
+                items.append(Kind::Reasoning, &event, field::string(&event["delta"])?, reply).await;
             }
             "reasoning_summary_part.added" if count(&event["summary_index"]) > 0 => {
-                items.append(Kind::Reasoning, &event, "\n\n", reply).await
+                items.append(Kind::Reasoning, &event, "\n\n", reply).await;
             }
-            "function_call_arguments.delta" => items.append(Kind::Call, &event, delta, reply).await,
-            "output_item.done" => items.finish(&event["item"], event["output_index"].as_u64(), reply).await,
-            "completed" | "incomplete" | "failed" => break event["response"].take(),
+            "function_call_arguments.delta" => {
+                items.append(Kind::Call, &event, field::string(&event["delta"])?, reply).await;
+            }
+            "output_item.done" => items.finish(field::object(&event["item"])?, index, reply).await?,
+            "completed" | "incomplete" | "failed" => break event,
             "error" => return Err(failure::in_stream(event.get("error").unwrap_or(&event)).into()),
+            "" if !event["error"].is_null() => return Err(failure::in_stream(&event).into()),
+            "" if !event["delta"].is_null() => return Err(field::damaged("a delta has no type", &event.to_string())),
             _ => {}
         }
     };
     events.finish().await;
 
-    let (usage, output_tokens) = (&response["usage"], count(&response["usage"]["output_tokens"]));
+    let response = field::object(&last_event["response"])?;
+    let counts = &response["usage"];
+    let output_tokens = count(&counts["output_tokens"]);
+    let usage = openai::usage(count(&counts["input_tokens"]), output_tokens, &counts["input_tokens_details"]);
     reply.set_response_id(text(&response["id"]));
-    reply.set_usage(openai::usage(count(&usage["input_tokens"]), output_tokens, &usage["input_tokens_details"]));
-    match (text(&response["status"]), text(&response["incomplete_details"]["reason"])) {
-        ("failed" | "cancelled", _) => Err(failure::in_stream(&response["error"]).into()),
-        (_, "content_filter") => bail!("the provider's content filter stopped the reply"),
-        ("incomplete", _) => Ok(StopReason::Length),
-        // llama.cpp calls a reply completed that its limit has cut.
-        _ if output_tokens == request.max_tokens => Ok(StopReason::Length),
-        _ => Ok(StopReason::Stop),
+    reply.set_usage(usage);
+
+    let mut ending = Ending::default();
+    ending.has_answer = items.has_answer(reply);
+    ending.set_usage(&usage);
+    // The type of the last event and the status should agree. If either tells of trouble, that holds.
+    let status = match type_of(&last_event) {
+        "completed" => field::string(&response["status"])?,
+        other => other,
+    };
+    if matches!(status, "failed" | "cancelled") && !response["error"].is_null() {
+        return Err(failure::in_stream(&response["error"]).into());
     }
+    let details = field::object(&response["incomplete_details"])?;
+    ending.set_reason(field::string(&details["reason"])?, "")?;
+    if status == "incomplete" {
+        // Some servers give no reason for a cut. An incomplete reply is never whole, whatever reason it has.
+        ending.set_reason("max_output_tokens", "")?;
+    } else {
+        ending.set_reason(status, "")?;
+    }
+    // llama.cpp calls a reply completed that its limit has cut.
+    if output_tokens == request.max_tokens {
+        return Ok(StopReason::Length);
+    }
+    ending.stop_reason(request)
+}
+
+fn type_of(event: &Value) -> &str {
+    text(&event["type"]).trim_start_matches("response.")
 }
 
 fn kind_of(item: &Value) -> Option<Kind> {
@@ -78,6 +112,19 @@ fn kind_of(item: &Value) -> Option<Kind> {
         "function_call" => Some(Kind::Call),
         _ => None,
     }
+}
+
+/// Joins the texts of a message's or a summary's parts.
+fn join_parts(parts: &Value, separator: &str) -> Result<String> {
+    let mut texts = Vec::new();
+    for part in field::list(parts)? {
+        let part = field::object(part)?;
+        let said = if part["text"].is_null() { &part["refusal"] } else { &part["text"] };
+        if !said.is_null() {
+            texts.push(field::string(said)?);
+        }
+    }
+    Ok(texts.join(separator))
 }
 
 fn ids_of(item: &Value) -> Vec<String> {
@@ -108,36 +155,43 @@ impl Items {
         }
     }
 
-    async fn begin(&mut self, item: &Value, index: Option<u64>, reply: &mut Reply) -> Option<usize> {
-        let (kind, ids) = (kind_of(item)?, ids_of(item));
+    fn has_answer(&self, reply: &Reply) -> bool {
+        self.0.iter().any(|item| match item.kind {
+            Kind::Message => !reply.received(item.block).is_empty(),
+            Kind::Reasoning => false,
+            Kind::Call => true,
+        })
+    }
+
+    /// Returns the place of the new item.
+    async fn begin(&mut self, kind: Kind, item: &Value, index: Option<u64>, reply: &mut Reply) -> Result<usize> {
+        let ids = ids_of(item);
         let block = match kind {
             Kind::Message => reply.begin_text().await,
             Kind::Reasoning => reply.begin_thinking(false).await,
-            Kind::Call => reply.begin_tool_call(&ids.join("|"), text(&item["name"])).await,
+            Kind::Call => reply.begin_tool_call(&ids.join("|"), field::string(&item["name"])?).await,
         };
         self.0.push(Item { kind, index, ids, block, is_done: false });
-        Some(self.0.len() - 1)
+        Ok(self.0.len() - 1)
     }
 
     /// The finished item has all of its content, also what was never streamed.
-    async fn finish(&mut self, item: &Value, index: Option<u64>, reply: &mut Reply) {
-        let Some(kind) = kind_of(item) else { return };
+    async fn finish(&mut self, item: &Value, index: Option<u64>, reply: &mut Reply) -> Result<()> {
+        let Some(kind) = kind_of(item) else { return Ok(()) };
         let at = match self.find(kind, &ids_of(item), index) {
             Some(at) => at,
-            None => self.begin(item, index, reply).await.unwrap_or_default(),
+            None => self.begin(kind, item, index, reply).await?,
         };
         self.0[at].is_done = true;
-        let joined = |key: &str, between: &str| {
-            let parts = item[key].as_array().into_iter().flatten();
-            parts
-                .filter_map(|part| part["text"].as_str().or(part["refusal"].as_str()))
-                .collect::<Vec<_>>()
-                .join(between)
+        let whole = match kind {
+            Kind::Message => join_parts(&item["content"], "")?,
+            Kind::Reasoning => join_parts(&item["summary"], "\n\n")?,
+            Kind::Call => field::arguments(&item["arguments"])?.into_owned(),
         };
-        let (whole, signature) = match kind {
-            Kind::Message => (joined("content", ""), Some(json!({ "v": 1, "id": item["id"], "phase": item["phase"] }))),
-            Kind::Reasoning => (joined("summary", "\n\n"), Some(item.clone())),
-            Kind::Call => (text(&item["arguments"]).into(), None),
+        let signature = match kind {
+            Kind::Message => Some(json!({ "v": 1, "id": item["id"], "phase": item["phase"] })),
+            Kind::Reasoning => Some(item.clone()),
+            Kind::Call => None,
         };
         let block = self.0[at].block;
         if let Some(rest) = whole.strip_prefix(reply.received(block)) {
@@ -149,5 +203,6 @@ impl Items {
             *stored = signature.to_string();
         }
         reply.end(block).await;
+        Ok(())
     }
 }

@@ -71,6 +71,17 @@ async fn the_parsable_start_of_broken_arguments_never_runs() -> Result<()> {
 }
 
 #[pi::test]
+async fn a_call_in_the_older_form_runs() -> Result<()> {
+    let (test, server) = chat_completions().await?;
+    let first = delta(json!({ "function_call": { "name": "echo", "arguments": HEAD } }));
+    let second = delta(json!({ "function_call": { "arguments": "\"a\"}" } }));
+    server.play([Response::events([first, second, finish("function_call")]), replies::say("done")]);
+    test.prompt("go").await?;
+    assert_eq!(test.tool_results(), ["a"]);
+    Ok(())
+}
+
+#[pi::test]
 async fn blocks_may_overlap_or_lack_their_index() -> Result<()> {
     let start = |index: Value, id| json!({ "type": "content_block_start", "index": index, "content_block": { "type": "tool_use", "id": id, "name": "echo" } });
     let piece = |index: Value, json| json!({ "type": "content_block_delta", "index": index, "delta": { "partial_json": json } });
@@ -82,7 +93,8 @@ async fn blocks_may_overlap_or_lack_their_index() -> Result<()> {
     for events in [overlapping, bare.concat()] {
         let (test, server) = super::connect(super::EXTENSIONS, "anthropic-messages").await?;
         let stop = || json!({ "type": "message_stop" });
-        server.play([Response::events(events.into_iter().chain([stop()])), Response::events([stop()])]);
+        let done = json!({ "type": "content_block_delta", "delta": { "text": "done" } });
+        server.play([Response::events(events.into_iter().chain([stop()])), Response::events([done, stop()])]);
         test.prompt("go").await?;
         assert_eq!(test.tool_results(), ["a", "b"]);
     }

@@ -33,15 +33,6 @@ async fn passing_failures_are_retried_and_their_calls_never_run() -> Result<()> 
 }
 
 #[pi::test]
-async fn a_kept_connection_that_the_server_closes_is_no_failure() -> Result<()> {
-    let (test, server) = chat_completions().await?;
-    server.play([replies::say("first").ending(Ending::Stale), replies::say("second")]);
-    assert_eq!([test.prompt("one").await?, test.prompt("two").await?], ["first", "second"]);
-    assert!(!test.has_seen("auto_retry_start"));
-    Ok(())
-}
-
-#[pi::test]
 async fn retry_after_sets_the_delay_and_a_long_one_fails() -> Result<()> {
     let (test, server) = chat_completions().await?;
     let limited = |wait| Response::failure(429, "slow down").header("retry-after", wait);
@@ -53,14 +44,16 @@ async fn retry_after_sets_the_delay_and_a_long_one_fails() -> Result<()> {
 
 #[pi::test]
 async fn a_refused_key_is_neither_retried_nor_shown_nor_sent_on() -> Result<()> {
-    let ((test, server), elsewhere) = (chat_completions().await?, Server::start());
+    let (test, server) = chat_completions().await?;
+    let elsewhere = Server::start();
     server.play([
         Response::failure(401, &format!("bad key {KEY}")),
         Response::failure(307, "").header("location", &elsewhere.url),
     ]);
     assert_eq!(error_of(test.prompt("hi").await), "401 Unauthorized: bad key [hidden]");
     assert_has!(error_of(test.prompt("hi").await), "redirects");
-    assert_eq!((server.requests().len(), elsewhere.requests().len()), (2, 0));
+    assert_eq!(server.requests().len(), 2);
+    assert!(elsewhere.requests().is_empty());
     Ok(())
 }
 
@@ -88,17 +81,6 @@ async fn an_event_past_the_limit_is_refused() -> Result<()> {
     let (test, server) = chat_completions().await?;
     server.play([Response::stream(format!("data: {}", "x".repeat(33 << 20)))]);
     assert_has!(error_of(test.prompt("hi").await), "limit of 32 MiB");
-    Ok(())
-}
-
-#[pi::test]
-async fn a_failure_inside_a_stream_that_waiting_does_not_mend_is_not_retried() -> Result<()> {
-    for code in ["invalid_base64_image", "image_too_large", "bio_policy", "insufficient_quota"] {
-        let (test, server) = super::connect(EXTENSIONS, "openai-responses").await?;
-        let response = json!({ "status": "failed", "error": { "code": code, "message": "No." } });
-        server.play([Response::events([json!({ "type": "response.failed", "response": response })])]);
-        assert_eq!((error_of(test.prompt("hi").await), server.requests().len()), ("No.".into(), 1));
-    }
     Ok(())
 }
 

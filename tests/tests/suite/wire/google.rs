@@ -44,7 +44,8 @@ async fn a_turn_has_tools_images_thinking_and_its_signatures() -> Result<()> {
     assert_eq!(test.prompt(with_image()).await?, "Hello");
     test.prompt("more").await?;
 
-    let (request, body) = (server.last(), server.last().json());
+    let request = server.last();
+    let body = request.json();
     assert_eq!(
         (&*request.path, &*request.headers["x-goog-api-key"]),
         ("/v1/models/m:streamGenerateContent?alt=sse", pi_tests::server::KEY)
@@ -98,8 +99,7 @@ async fn endings_are_told_apart() -> Result<()> {
     assert_eq!(replies_of(&test)[0].stop_reason, StopReason::Length);
     assert_eq!(test.events().iter().find_map(|event| event["delayMs"].as_u64()), Some(20));
 
-    server.play([ending(Some("SAFETY")), Response::events([json!({ "promptFeedback": { "blockReason": "OTHER" } })])]);
+    server.play([ending(Some("SAFETY"))]);
     assert_has!(error_of(test.prompt("go").await), "SAFETY");
-    assert_has!(error_of(test.prompt("go").await), "blocked the prompt");
     Ok(())
 }

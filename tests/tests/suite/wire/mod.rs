@@ -1,8 +1,10 @@
 //! The wire APIs, over HTTP on loopback.
 
 mod calls;
+mod connections;
 mod failures;
 mod google;
+mod outcomes;
 mod requests;
 
 use fastrand::Rng;

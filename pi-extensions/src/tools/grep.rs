@@ -60,7 +60,12 @@ async fn grep(params: GrepParams, ctx: ToolContext) -> Result<String> {
 
         let (mut listing, mut failures) = (Listing::new(params.limit), Vec::new());
         let files = walk(&root, params.glob.as_deref(), cancel)?;
-        for (entry, path) in files.filter(|(entry, _)| entry.path().is_file()) {
+        for (entry, path) in files {
+            // A link that is met on the way may lead to any file, such as a private key, and no gate has seen it.
+            let is_link = entry.depth() > 0 && entry.path_is_symlink();
+            if is_link || !entry.path().is_file() {
+                continue;
+            }
             let mut lines = Lines { listing: &mut listing, path: &path, has_room: true };
             if let Err(error) = searcher.search_path(&matcher, entry.path(), &mut lines) {
                 failures.push(format!("{} ({error})", path.display()));
@@ -85,9 +90,12 @@ struct Lines<'a> {
 
 impl Lines<'_> {
     fn add(&mut self, number: Option<u64>, bytes: &[u8], is_match: bool) -> io::Result<bool> {
-        let (text, mark) = (String::from_utf8_lossy(bytes), if is_match { ':' } else { '-' });
-        let (path, number, text) =
-            (self.path.display(), number.unwrap_or_default(), pi::text::excerpt(text.trim_end(), 500));
+        // Each line of the result starts with the whole path, by which the guard tells which file it is from.
+        let path = self.path.to_string_lossy().replace('\n', "\\n");
+        let mark = if is_match { ':' } else { '-' };
+        let number = number.unwrap_or_default();
+        let line = String::from_utf8_lossy(bytes);
+        let text = pi::text::excerpt(line.trim_end(), 500);
         self.has_room = self.listing.add(&format!("{path}{mark}{number}{mark} {text}"), is_match);
         Ok(self.has_room)
     }

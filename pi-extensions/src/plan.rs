@@ -131,15 +131,15 @@ fn only_reads(command: &Invocation) -> bool {
                     .arguments
                     .iter()
                     .all(|word| ["-a", "-r", "-v", "-vv", "--list", "--show-current"].contains(&&**word));
-            lists || (is_in(GIT, &git) && !git.has("--output -O --open-files-in-pager"))
+            lists || (is_in(GIT, &git) && !git.has(&["--output", "-O", "--open-files-in-pager"]))
         }
         ("find", _) => !command
             .arguments
             .iter()
             .any(|word| ["-delete", "-exec", "-ok", "-fprint", "-fls"].iter().any(|action| word.starts_with(action))),
-        ("rg", _) => !command.has("--pre --hostname-bin"),
-        ("sort" | "tree", _) => !command.has("-o --output --compress-program"),
-        ("uniq", _) => command.operands().count() <= 1,
+        ("rg", _) => !command.has(&["--pre", "--hostname-bin"]),
+        ("sort" | "tree", _) => !command.has(&["-o", "--output", "--compress-program"]),
+        ("uniq", _) => command.operands().len() <= 1,
         // Only printing a range of lines: sed's language can also write files and run programs.
         ("sed", _) => matches!(&command.arguments[..], [quiet, script, files @ ..] if quiet == "-n"
             && script.chars().all(|c| c.is_ascii_digit() || ",;$p".contains(c))

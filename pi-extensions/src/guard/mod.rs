@@ -1,10 +1,16 @@
-//! Asks before plainly destructive commands, writes outside the project or into `.git` and `.pi`, and reads of
-//! credential files. It catches accidents. It is no sandbox: a script or a program can do all of this unseen.
+//! Asks before destructive commands, writes outside the project or into `.git` and `.pi`, and before a credential file
+//! is read, replaced or removed. It catches accidents. It is no sandbox: a script or a program can do all of this unseen.
 
 mod commands;
-mod patterns;
+mod files;
+mod find;
+mod git;
+mod listings;
 mod places;
+mod removals;
 mod rules;
+mod search;
+mod system;
 
 use std::path::PathBuf;
 
@@ -16,32 +22,39 @@ use crate::shell::Script;
 
 pi::extension!("guard");
 
+/// What is destructive about a command, worded to follow the command in a sentence.
+type Harm = &'static str;
+
 /// One thing that a call would do.
 enum Act {
-    /// A command, and what is destructive about it if anything.
-    Run(String, Option<&'static str>),
+    Run(String, Option<Harm>),
     Write(PathBuf),
+    /// Replaces or removes whatever is in a file now. Appending to a file and editing it do not.
+    Discard(PathBuf),
     Read(PathBuf),
 }
 
 #[pi::on("tool_call")]
 async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
-    // A denial holds even where the questions are off, so that a project cannot drop the user's.
-    if !rules.asks() && ctx.config().lists("guard.deny").is_empty() {
+    if !rules.has_effect() {
         return Ok(Verdict::Allow);
     }
-    let (places, mut concerns) = (Places::of(&ctx), Vec::new());
+    let places = Places::of(&ctx);
+    let mut concerns: Vec<(String, String)> = Vec::new();
     for act in acts(call, &places, &ctx)? {
-        let (subject, concern) = places.judge(act)?;
-        match (rules.ruling(&subject), concern) {
-            (Ruling::Deny(rule), _) => return Ok(Verdict::block(format!("The user's rule `{rule}` forbids this."))),
-            (Ruling::None, Some(concern)) if rules.asks() && !rules.is_remembered(&subject)? => {
-                concerns.push((subject, concern))
-            }
-            _ => {}
+        let Some(judgement) = places.judge(act)? else { continue };
+        let subject = judgement.subject;
+        match rules.ruling(&subject) {
+            Ruling::Deny(rule) => return Ok(Verdict::block(format!("The user's rule `{rule}` forbids this."))),
+            Ruling::Allow => continue,
+            Ruling::None => {}
+        }
+        let Some(concern) = judgement.concern else { continue };
+        let is_listed = concerns.iter().any(|(listed, _)| *listed == subject);
+        if rules.asks() && !is_listed && !rules.is_remembered(&subject)? {
+            concerns.push((subject, concern));
         }
     }
-    concerns.dedup();
     if concerns.is_empty() { Ok(Verdict::Allow) } else { ask(call, concerns, &rules, &ctx).await }
 }
 
@@ -49,35 +62,27 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
 #[pi::on("before_agent_start")]
 fn check_rules(_: &mut BeforeAgentStart, _rules: Rules) {}
 
-/// A search of a folder is ordinary work, so nobody is asked. What it finds in credential files is left out instead.
+/// A search of a folder is ordinary work, so nobody is asked. What it finds in protected files is left out instead.
 #[pi::on("tool_result")]
 fn hide_matches(result: &mut ToolResult, rules: Rules, ctx: Context) {
-    let (root, places) = (ctx.cwd().join(result.input["path"].as_str().unwrap_or_default()), Places::of(&ctx));
-    if result.tool_name != "grep" || !rules.asks() || places.holds_credentials(&root) {
+    if result.tool_name != "grep" || !rules.has_effect() {
         return;
     }
-    let is_secret = |line: &&str| {
-        // A line starts with `PATH:NUMBER` or `PATH-NUMBER`, and the path may have those marks in it too.
-        let files = line.match_indices([':', '-']).map(|(end, _)| root.join(&line[..end]));
-        files.filter(|file| file.is_file()).take(1).any(|file| places.holds_credentials(&file))
-    };
-    let text = result.text();
-    let (hidden, shown): (Vec<_>, Vec<_>) = text.lines().partition(is_secret);
-    if !hidden.is_empty() {
-        result.set_text(format!("{}\n[Lines from files that may hold credentials are left out.]", shown.join("\n")));
+    let root = ctx.cwd().join(result.input["path"].as_str().unwrap_or_default());
+    if let Some(text) = search::without_protected_lines(&result.text(), &root, &Places::of(&ctx), &rules) {
+        result.set_text(text);
     }
 }
 
 fn acts(call: &ToolCall, places: &Places, ctx: &Context) -> Result<Vec<Act>> {
-    let path = || ctx.cwd().join(call.input["path"].as_str().unwrap_or_default());
+    let path = ctx.cwd().join(call.input["path"].as_str().unwrap_or_default());
     Ok(match call.tool_name.as_str() {
-        "read" | "grep" => vec![Act::Read(path())],
-        "write" | "edit" => vec![Act::Write(path())],
+        "read" | "grep" => vec![Act::Read(path)],
+        "edit" => vec![Act::Write(path)],
+        "write" => vec![Act::Write(path.clone()), Act::Discard(path)],
         "bash" => {
-            let Script { commands, writes, reads, .. } =
-                Script::parse(call.input["command"].as_str().unwrap_or_default(), ctx.cwd())?;
-            let redirections = writes.into_iter().map(Act::Write).chain(reads.into_iter().map(Act::Read));
-            commands::acts(&commands, places).into_iter().chain(redirections).collect()
+            let script = Script::parse(call.input["command"].as_str().unwrap_or_default(), ctx.cwd())?;
+            commands::acts(script, places)
         }
         _ => Vec::new(),
     })

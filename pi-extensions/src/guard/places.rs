@@ -7,10 +7,13 @@ use pi::prelude::*;
 use pi::text::matches;
 
 use super::Act;
+use crate::shell::is_descriptor;
 
-const CREDENTIALS: [&str; 19] = [
+const CREDENTIALS: [&str; 23] = [
     "*/.env",
     "*/.env.*",
+    "*/.envrc",
+    "*/.envrc.*",
     "*/.ssh/*",
     "*/.ssh",
     "*/id_rsa",
@@ -28,89 +31,128 @@ const CREDENTIALS: [&str; 19] = [
     "*/.config/gcloud/*",
     "*/.cargo/credentials*",
     "/etc/shadow",
+    "/proc/*/environ",
+    // This is a file in a folder that a command has open, which could be any.
+    "/proc/*/fd/*/*",
 ];
 const NO_CREDENTIALS: [&str; 7] =
     ["*.example", "*.sample", "*.template", "*.dist", "*.pub", "*/known_hosts", "*/.ssh/config"];
 const AGENT_FILES: [&str; 3] = ["auth.json", "models.json", "mcp.json"];
-const DEVICES: [&str; 5] = ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd"];
+const HARMLESS_DEVICES: [&str; 2] = ["/dev/null", "/dev/tty"];
+
+pub struct Judgement {
+    /// What the user's rules are matched against.
+    pub subject: String,
+    /// Why to ask, if there is a reason.
+    pub concern: Option<String>,
+}
 
 pub struct Places<'a> {
     cwd: &'a Path,
-    agent_dir: Option<&'a Path>,
+    /// The working folder's repository, unless that is the whole home folder.
+    project: &'a Path,
+    home: Option<PathBuf>,
+    agent_dir: Option<PathBuf>,
+    temporary_folders: Vec<PathBuf>,
 }
 
 impl<'a> Places<'a> {
     pub fn of(ctx: &'a Context) -> Self {
-        Self { cwd: ctx.cwd(), agent_dir: ctx.config().agent_dir() }
-    }
-
-    /// The working folder's repository, unless that is the whole home folder.
-    fn project(&self) -> &Path {
-        let home = std::env::home_dir();
-        self.cwd
-            .ancestors()
-            .find(|folder| Some(*folder) != home.as_deref() && folder.join(".git").exists())
-            .unwrap_or(self.cwd)
-    }
-
-    fn temporary_folders() -> impl Iterator<Item = PathBuf> {
-        [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()]
-            .into_iter()
-            .filter_map(|folder| folder.canonicalize().ok())
+        let cwd = ctx.cwd();
+        let home = std::env::home_dir().and_then(|home| resolve(&home).ok());
+        let is_project = |folder: &&Path| Some(*folder) != home.as_deref() && folder.join(".git").exists();
+        let project = cwd.ancestors().find(is_project).unwrap_or(cwd);
+        let agent_dir = ctx.config().agent_dir().and_then(|folder| resolve(folder).ok());
+        let temporary_folders = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
+        let temporary_folders = temporary_folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+        Self { cwd, project, home, agent_dir, temporary_folders }
     }
 
     /// Whether removing this removes the project, the working folder or a folder that others share.
     pub fn is_too_wide(&self, path: &Path) -> bool {
-        let mut wide = [self.cwd.to_owned()].into_iter().chain(std::env::home_dir()).chain(Self::temporary_folders());
-        resolve(path).is_ok_and(|path| wide.any(|folder| folder.starts_with(&path)))
+        let Ok(path) = resolve(path) else { return false };
+        let mut shared = self.home.iter().chain(&self.temporary_folders);
+        self.cwd.starts_with(&path) || shared.any(|folder| folder.starts_with(&path))
     }
 
-    /// The subject for the user's rules, and why to ask about it if there is a reason.
-    pub fn judge(&self, act: Act) -> Result<(String, Option<String>)> {
-        Ok(match act {
-            Act::Run(command, harm) => (command.clone(), harm.map(|harm| format!("`{command}` {harm}."))),
-            Act::Write(device) if DEVICES.iter().any(|known| device.starts_with(known)) => (String::new(), None),
-            Act::Write(path) => {
-                let path = resolve(&path)?;
-                (
-                    format!("write:{}", path.display()),
-                    self.protection(&path).map(|place| format!("It changes {}, {place}.", path.display())),
-                )
+    pub fn is_in_project(&self, path: &Path) -> bool {
+        resolve(path).is_ok_and(|path| path.starts_with(self.project))
+    }
+
+    /// There is no judgement on an act that changes nothing, such as a write to `/dev/null`.
+    pub fn judge(&self, act: Act) -> Result<Option<Judgement>> {
+        let mut concern = None;
+        let subject = match act {
+            Act::Run(command, harm) => {
+                if let Some(harm) = harm {
+                    concern = Some(format!("`{command}` {harm}."));
+                }
+                command
+            }
+            Act::Write(named) => {
+                let path = resolve(&named)?;
+                if is_descriptor(&path) || HARMLESS_DEVICES.iter().any(|device| path == Path::new(device)) {
+                    return Ok(None);
+                }
+                if let Some(place) = self.protection(&path) {
+                    concern = Some(format!("It changes {}, {place}.", path.display()));
+                }
+                format!("write:{}", path.display())
+            }
+            Act::Discard(named) => {
+                let path = resolve(&named)?;
+                if !path.is_file() {
+                    return Ok(None);
+                }
+                if self.holds_credentials(&named) {
+                    concern = Some(format!("It replaces or removes {}, which may hold credentials.", path.display()));
+                }
+                format!("write:{}", path.display())
             }
             Act::Read(named) => {
                 let path = resolve(&named)?;
-                let is_secret = self.holds_credentials(&path) || self.holds_credentials(&named);
-                (
-                    format!("read:{}", path.display()),
-                    is_secret.then(|| format!("It reads {}, which may hold credentials.", path.display())),
-                )
+                if self.holds_credentials(&named) {
+                    concern = Some(format!("It reads {}, which may hold credentials.", path.display()));
+                }
+                format!("read:{}", path.display())
             }
-        })
+        };
+        Ok(Some(Judgement { subject, concern }))
     }
 
+    /// Says where a resolved path lies, if that is a reason to ask before it is changed.
     fn protection(&self, path: &Path) -> Option<&'static str> {
+        if self.agent_dir.as_ref().is_some_and(|folder| path.starts_with(folder)) {
+            return Some("in the agent's own folder");
+        }
         let has = |within: &Path, name: &str| within.iter().any(|part| part.eq_ignore_ascii_case(name));
-        match path.strip_prefix(self.project()) {
-            _ if self
-                .agent_dir
-                .and_then(|folder| resolve(folder).ok())
-                .is_some_and(|folder| path.starts_with(folder)) =>
-            {
-                Some("in the agent's own folder")
-            }
+        match path.strip_prefix(self.project) {
             Ok(within) if has(within, ".git") => Some("among git's own files"),
             Ok(within) if has(within, ".pi") => Some("among the agent's settings and extensions"),
             Ok(_) => None,
-            Err(_) if Self::temporary_folders().any(|folder| path.starts_with(folder)) => None,
+            Err(_) if self.temporary_folders.iter().any(|folder| path.starts_with(folder)) => None,
             Err(_) => Some("outside the project"),
         }
     }
 
+    /// Both the name of a link and that of its target count.
     pub fn holds_credentials(&self, path: &Path) -> bool {
+        self.is_credential_name(path) || resolve(path).is_ok_and(|target| self.is_credential_name(&target))
+    }
+
+    fn is_credential_name(&self, path: &Path) -> bool {
+        if let Some(folder) = &self.agent_dir
+            && AGENT_FILES.iter().any(|name| path == folder.join(name))
+        {
+            return true;
+        }
+        if let Some(home) = &self.home
+            && path == home.join(".npmrc")
+        {
+            return true;
+        }
         let text = path.to_string_lossy().replace('\\', "/");
-        let is_any = |patterns: &[&str]| patterns.iter().any(|pattern| matches(pattern, &text));
-        let in_agent_dir = self.agent_dir.into_iter().flat_map(|folder| AGENT_FILES.map(|name| folder.join(name)));
-        let mut own = in_agent_dir.chain(std::env::home_dir().map(|home| home.join(".npmrc")));
-        (is_any(&CREDENTIALS) && !is_any(&NO_CREDENTIALS)) || own.any(|file| file == path)
+        let matches_any = |patterns: &[&str]| patterns.iter().any(|pattern| matches(pattern, &text));
+        matches_any(&CREDENTIALS) && !matches_any(&NO_CREDENTIALS)
     }
 }

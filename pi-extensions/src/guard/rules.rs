@@ -6,7 +6,11 @@ use std::path::PathBuf;
 
 use pi::Extractor;
 use pi::config::{read_json, set_json};
+use pi::fs::{expand_home, resolve};
 use pi::prelude::*;
+use pi::text::matches;
+
+use crate::shell::{UNKNOWN, locate};
 
 #[pi::data]
 #[serde(deny_unknown_fields)]
@@ -43,35 +47,47 @@ impl Rules {
         self.config.enabled != Some(false)
     }
 
+    /// A denial holds even where the questions are off, so that a project cannot drop the user's.
+    pub fn has_effect(&self) -> bool {
+        self.asks() || !self.ctx.config().lists("guard.deny").is_empty()
+    }
+
     pub fn ruling(&self, subject: &str) -> Ruling<'_> {
-        let matching = |list| {
-            self.ctx
-                .config()
-                .lists(list)
-                .into_iter()
-                .filter_map(|(_, rule)| rule.as_str())
-                .find(|rule| self.matches(rule, subject))
-        };
-        matching("guard.deny")
-            .map_or_else(|| matching("guard.allow").map_or(Ruling::None, |_| Ruling::Allow), Ruling::Deny)
+        if let Some(rule) = self.first_match("guard.deny", subject) {
+            return Ruling::Deny(rule);
+        }
+        match self.first_match("guard.allow", subject) {
+            Some(_) => Ruling::Allow,
+            None => Ruling::None,
+        }
+    }
+
+    fn first_match(&self, list: &str, subject: &str) -> Option<&str> {
+        let entries = self.ctx.config().lists(list);
+        entries.into_iter().filter_map(|(_, rule)| rule.as_str()).find(|rule| self.matches(rule, subject))
     }
 
     fn matches(&self, rule: &str, subject: &str) -> bool {
-        let Some((kind @ ("read" | "write"), path)) = rule.split_once(':') else {
-            return pi::text::matches(rule, subject);
+        let Some((kind @ ("read" | "write"), pattern)) = rule.split_once(':') else {
+            return matches(rule, subject);
         };
-        // Subjects have their links resolved, so the fixed part of a rule needs the same.
-        let path = if path.starts_with('*') {
-            Ok(path.into())
-        } else {
-            pi::fs::resolve(&self.ctx.cwd().join(pi::fs::expand_home(path)))
-        };
-        path.is_ok_and(|path| pi::text::matches(&format!("{kind}:{}", path.display()), subject))
+        if pattern.starts_with('*') {
+            return matches(rule, subject);
+        }
+        // Subjects have their links resolved, so the fixed part of a rule needs the same. A tool and a command differ
+        // in where `/proc/self` leads, and the rule holds for both.
+        let pattern = expand_home(pattern);
+        let for_tool = self.ctx.cwd().join(&pattern);
+        let for_command = locate(self.ctx.cwd(), &pattern.to_string_lossy());
+        let mut resolved = [for_tool, for_command].into_iter().filter_map(|path| resolve(&path).ok());
+        resolved.any(|path| matches(&format!("{kind}:{}", path.display()), subject))
     }
 
     /// The file of answers, and this project's key in it.
     fn memory(&self) -> Option<(PathBuf, String)> {
-        Some((self.ctx.config().agent_dir()?.join("guard.json"), self.ctx.cwd().to_string_lossy().into()))
+        let file = self.ctx.config().agent_dir()?.join("guard.json");
+        let project = self.ctx.cwd().to_string_lossy().into_owned();
+        Some((file, project))
     }
 
     pub fn is_remembered(&self, subject: &str) -> Result<bool> {
@@ -82,7 +98,11 @@ impl Rules {
     /// A subject with a part that is not known stands for more than the user saw, and is asked about again.
     pub fn remember(&self, subjects: Vec<String>) -> Result<()> {
         let (file, project) = self.memory().context("there is no agent folder to remember it in")?;
-        let mut exact = subjects.iter().filter(|subject| !subject.contains(crate::shell::UNKNOWN));
-        exact.try_for_each(|subject| set_json(&file, &[&project, subject], Some(&true.into())))
+        for subject in subjects {
+            if !subject.contains(UNKNOWN) {
+                set_json(&file, &[&project, &subject], Some(&true.into()))?;
+            }
+        }
+        Ok(())
     }
 }

@@ -1,24 +1,105 @@
-//! Follows a script from folder to folder.
+//! Follows a script from folder to folder, and keeps track of what exists, which decides whether a `cd` can fail.
 
-use super::{Invocation, Reader, UNKNOWN};
+use std::path::{Component, Path, PathBuf};
 
-impl Reader {
-    /// Takes `cd`, `pushd` or `popd`, and the source that follows it.
-    pub(super) fn change_folder(&mut self, command: &Invocation, rest: &str) {
-        let goes_back = command.program == "popd" || command.arguments == ["-"];
-        let target = match command.operands().next() {
-            _ if goes_back => self.left.pop().unwrap_or_else(|| self.cwd.clone()),
-            Some(word) => command.path(word),
-            None => self.variable("HOME").into(),
-        };
-        let names = |word: &String| target.file_name().is_some_and(|name| word.contains(&*name.to_string_lossy()));
-        let may_exist = target.is_dir()
-            || target.to_string_lossy().contains(UNKNOWN)
-            || self.script.commands.iter().any(|earlier| earlier.arguments.iter().any(names));
-        // After a `cd` that fails and is not checked, the script goes on where it was.
-        if may_exist || ["&&", "||"].iter().any(|check| rest.trim_start().starts_with(check)) {
-            let before = std::mem::replace(&mut self.cwd, target);
-            self.left.extend((command.program != "popd").then_some(before));
+use super::state::{Outcome, State, Word};
+use super::words::mktemp_path;
+use super::{Invocation, UNKNOWN, expand, locate};
+
+/// Takes `cd`, `pushd` or `popd`. Unless the folder is sure to exist, the command may also fail and stay where it is.
+pub fn change_folder(command: &Invocation, state: State) -> Outcome {
+    let mut moved = state.clone();
+    let target = if command.program == "popd" {
+        moved.folder_stack.pop()
+    } else if command.arguments == ["-"] {
+        state.variables.get("OLDPWD").map(|previous| PathBuf::from(&previous.text))
+    } else if let Some(word) = command.operands().first() {
+        Some(without_dots(&command.path(word)))
+    } else {
+        std::env::home_dir()
+    };
+    let Some(target) = target else { return Outcome::either(vec![state]) };
+
+    if command.program == "pushd" {
+        moved.folder_stack.push(state.cwd.clone());
+    }
+    moved.variables.insert("OLDPWD".into(), Word::new(state.cwd.to_string_lossy()));
+    moved.cwd = target;
+    if is_sure_folder(&moved.cwd, &state) {
+        return Outcome::success(moved);
+    }
+    Outcome { succeeded: vec![moved], failed: vec![state] }
+}
+
+/// `cd` takes `..` to mean the folder before it in the path, even if that is a link.
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
         }
     }
+    plain
+}
+
+fn is_sure_folder(path: &Path, state: &State) -> bool {
+    if path == mktemp_path() || state.new_folders.iter().any(|folder| folder.starts_with(path)) {
+        return true;
+    }
+    !state.is_missing(path) && expand(path).iter().any(|found| found.is_dir())
+}
+
+/// Takes `mkdir`, which is trusted to succeed unless a file is in its way.
+pub fn make_folders(command: &Invocation, mut state: State) -> Outcome {
+    for word in command.operands() {
+        let folder = without_dots(&command.path(word));
+        let has_parent =
+            command.has(&["-p", "--parents"]) || folder.parent().is_some_and(|parent| is_sure_folder(parent, &state));
+        if !has_parent || folder.is_file() {
+            return Outcome::either(vec![state]);
+        }
+        add_folder(folder, &mut state);
+    }
+    Outcome::success(state)
+}
+
+fn add_folder(folder: PathBuf, state: &mut State) {
+    // Two paths with an unknown part may look the same and be different.
+    if !folder.to_string_lossy().contains(UNKNOWN) && !is_sure_folder(&folder, state) {
+        state.new_folders.push(folder);
+    }
+}
+
+/// Takes `rm`, `rmdir` or `mv`, after which a `cd` into what they took away fails.
+pub fn remove_paths(command: &Invocation, state: &mut State) {
+    let mut words = command.operands();
+    if command.program == "mv" {
+        words.pop();
+    }
+    for word in words {
+        let path = without_dots(&command.path(word));
+        state.new_folders.retain(|folder| !folder.starts_with(&path));
+        if path.is_dir() && !state.is_missing(&path) {
+            state.missing.push(path);
+        }
+    }
+}
+
+/// Takes the arguments of `test`. A test for a file, such as `-f .env`, tells each branch whether the file is there.
+pub fn test_path(arguments: &[String], state: State) -> Outcome {
+    let is_negated = arguments.first().is_some_and(|word| word == "!");
+    let test = if is_negated { &arguments[1..] } else { arguments };
+    let [operator, word] = test else { return Outcome::either(vec![state]) };
+    let path = locate(&state.cwd, word);
+    let mut passed = state.clone();
+    let mut failed = state;
+    match operator.as_str() {
+        "-d" => add_folder(without_dots(&path), &mut passed),
+        "-e" | "-f" | "-s" if path.is_file() => failed.missing.push(path),
+        _ => {}
+    }
+    let outcome = Outcome { succeeded: vec![passed], failed: vec![failed] };
+    if is_negated { outcome.negated() } else { outcome }
 }

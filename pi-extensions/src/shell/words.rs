@@ -1,77 +1,139 @@
-//! What a word of a script stands for, as far as that is known beforehand.
+//! What a word of a script stands for, as far as that is known beforehand, and the variables that go into it.
 
 use std::path::PathBuf;
 
+use pi::prelude::*;
 use tree_sitter::Node;
 
-use super::{Reader, UNKNOWN, children};
+use super::state::{Outcome, State, Word};
+use super::{Reader, UNKNOWN, named_children};
 
 /// A variable that doubles itself must not fill the memory.
-const MAX_WORD_BYTES: usize = 4096;
+const MAX_VARIABLE_BYTES: usize = 4096;
 
 impl Reader {
     /// Quotes are removed and variables filled in. Globs stay as they are.
-    pub(super) fn word(&self, node: Node, source: &str) -> String {
+    pub(super) fn word(&self, node: Node, source: &str, state: &State) -> Word {
         let text = &source[node.byte_range()];
-        let inner = |skipped: usize| text.get(skipped..text.len().saturating_sub(1)).unwrap_or_default();
+        let between = |open: &str| text.get(open.len()..text.len().saturating_sub(1)).unwrap_or_default();
         match node.kind() {
-            "word" if text == "~" || text.starts_with("~/") => self.variable("HOME") + &unescape(&text[1..]),
-            "word" | "number" | "string_content" => unescape(text),
-            "raw_string" => inner(1).into(),
-            "ansi_c_string" => inner(2).into(),
-            "command_name" | "concatenation" | "string" => {
-                // The line feeds of a string lie between its children.
-                let (mut word, mut end) = (String::new(), None);
-                for part in children(node) {
-                    word.extend([end.map_or("", |end| &source[end..part.start_byte()]), &self.word(part, source)]);
-                    end = Some(part.end_byte());
-                }
-                word
+            "word" if text == "~" || text.starts_with("~/") => {
+                Word::new(self.variable("HOME", state).text + &unescape(&text[1..]))
             }
-            "simple_expansion" => self.variable(&text[1..]),
-            "expansion" => {
-                match (self.variable(inner(2).split(':').next().unwrap_or_default()), inner(2).split_once(":-")) {
-                    (unknown, Some((_, default)))
-                        if unknown.starts_with(UNKNOWN) && !default.contains(['$', '`', '~']) =>
-                    {
-                        default.into()
-                    }
-                    (value, _) => value,
-                }
-            }
-            "command_substitution" if text.contains("git rev-parse --show-toplevel") => self
-                .cwd
-                .ancestors()
-                .find(|folder| folder.join(".git").exists())
-                .unwrap_or(&self.cwd)
-                .to_string_lossy()
-                .into(),
-            "command_substitution" => match text.trim_matches(['$', '(', ')', '`']).split_whitespace().next() {
-                Some("mktemp") => std::env::temp_dir().join("made-by-mktemp").to_string_lossy().into(),
-                Some("pwd") => self.variable("PWD"),
-                _ => UNKNOWN.into(),
-            },
-            _ => UNKNOWN.into(),
+            "word" | "number" | "string_content" => Word::new(unescape(text)),
+            "raw_string" => Word::new(between("'")),
+            "ansi_c_string" => Word::new(between("$'")),
+            "command_name" | "concatenation" | "string" => self.concatenation(node, source, state),
+            "simple_expansion" => self.variable(&text[1..], state),
+            "expansion" => self.expansion(between("${"), state),
+            "command_substitution" => self.substitution(node, text, state),
+            _ => Word::new(UNKNOWN),
         }
     }
 
-    /// Of the environment only folders are read, so that no secret ends up in a question.
-    pub(super) fn variable(&self, name: &str) -> String {
+    fn concatenation(&self, node: Node, source: &str, state: &State) -> Word {
+        let mut whole = Word::new("");
+        let mut previous_end = None;
+        for child in named_children(node) {
+            // The line feeds of a string lie between its children.
+            if let Some(end) = previous_end {
+                whole.text.push_str(&source[end..child.start_byte()]);
+            }
+            let part = self.word(child, source, state);
+            whole.text.push_str(&part.text);
+            whole.origin = whole.origin.or(part.origin);
+            previous_end = Some(child.end_byte());
+        }
+        whole
+    }
+
+    /// Takes what is between the braces of `${…}`.
+    fn expansion(&self, inner: &str, state: &State) -> Word {
+        let inner = inner.trim_end_matches("[@]");
+        let Some((name, modifier)) = inner.split_once(':') else { return self.variable(inner, state) };
+        let value = self.variable(name, state);
+        let is_set = !value.text.is_empty() && !value.text.starts_with(UNKNOWN);
+        match modifier.strip_prefix(['-', '=']) {
+            Some(_) if is_set => value,
+            Some(default) if !default.is_empty() && !default.contains(['$', '`', '~']) => Word::new(default),
+            None if is_set && modifier.starts_with('?') => value,
+            _ => Word::new(UNKNOWN),
+        }
+    }
+
+    fn substitution(&self, node: Node, text: &str, state: &State) -> Word {
+        if text.contains("git rev-parse --show-toplevel") {
+            let root = state.cwd.ancestors().find(|folder| folder.join(".git").exists());
+            return Word::new(root.unwrap_or(&state.cwd).to_string_lossy());
+        }
+        match text.trim_matches(['$', '(', ')', '`']).split_whitespace().next() {
+            Some("mktemp") => Word::new(mktemp_path().to_string_lossy()),
+            Some("pwd") => self.variable("PWD", state),
+            _ => Word::printed_by(self.substitutions.get(&node.id()).copied()),
+        }
+    }
+
+    fn variable(&self, name: &str, state: &State) -> Word {
+        if let Some(value) = state.variables.get(name) {
+            return value.clone();
+        }
         let folder = match name {
             "HOME" => std::env::home_dir(),
-            "PWD" => Some(self.cwd.clone()),
+            "PWD" => Some(state.cwd.clone()),
             "TMPDIR" => Some(std::env::temp_dir()),
+            // Of the environment only folders are read, so that no secret ends up in a question.
             _ => std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute() && path.is_dir()),
         };
-        let set = self.variables.get(name).filter(|value| value.len() <= MAX_WORD_BYTES).cloned();
-        set.or(folder.map(|folder| folder.to_string_lossy().into())).unwrap_or_else(|| UNKNOWN.into())
+        match folder {
+            Some(folder) => Word::new(folder.to_string_lossy()),
+            // The script sets it on another branch only, so it is empty on this one.
+            None if self.assigned.contains(name) && std::env::var_os(name).is_none() => Word::new(""),
+            None => Word::new(UNKNOWN),
+        }
+    }
+
+    pub(super) fn assign(&mut self, node: Node, source: &str, mut state: State) -> Result<Outcome> {
+        self.visit_children(node, source, state.clone())?;
+        let Some(name_node) = node.child_by_field_name("name") else { return Ok(Outcome::success(state)) };
+        let name = &source[name_node.byte_range()];
+        let mut value = match node.child_by_field_name("value") {
+            Some(value) => self.word(value, source, &state),
+            None => Word::new(""),
+        };
+        if source[name_node.end_byte()..].starts_with("+=") {
+            value.text.insert_str(0, &self.variable(name, &state).text);
+        }
+        if value.text.len() > MAX_VARIABLE_BYTES {
+            value = Word::new(UNKNOWN);
+        }
+        self.assigned.insert(name.into());
+        state.variables.insert(name.into(), value);
+        Ok(Outcome::either(vec![state]))
+    }
+
+    pub(super) fn unset(&mut self, node: Node, source: &str, mut state: State) -> Result<Outcome> {
+        self.visit_children(node, source, state.clone())?;
+        for name in named_children(node) {
+            state.variables.insert(source[name.byte_range()].into(), Word::new(""));
+        }
+        Ok(Outcome::success(state))
     }
 }
 
+/// Stands for the name that `mktemp` prints.
+pub fn mktemp_path() -> PathBuf {
+    std::env::temp_dir().join("made-by-mktemp")
+}
+
 fn unescape(text: &str) -> String {
+    let mut plain = String::new();
     let mut characters = text.chars();
-    std::iter::from_fn(|| {
-        characters.next().and_then(|first| if first == '\\' { characters.next() } else { Some(first) })
-    })
-    .collect()
+    while let Some(character) = characters.next() {
+        if character == '\\' {
+            plain.extend(characters.next());
+        } else {
+            plain.push(character);
+        }
+    }
+    plain
 }

@@ -9,30 +9,109 @@ fn setup(settings: Value) -> pi::testing::Setup {
         .file("src/main.rs", "")
 }
 
-/// How each command of a list fares. `\n` in it stands for a line feed.
-async fn stopped(list: &str, is_expected: bool) -> Result<()> {
-    let test = setup(json!({})).file(".env", "").file(".git/HEAD", "").without_ui().start().await?;
+/// A repository with a branch `docs` beside a folder `docs`, and a link that leads out of it.
+async fn project(more_files: &[&str]) -> Result<Test> {
+    let mut setup = setup(json!({})).without_ui();
+    let files = [".git/HEAD", ".git/refs/heads/docs", ".env.example", "docs/a.md", "src/[id].rs", "src/deep/a.rs"];
+    for file in files.iter().chain(more_files) {
+        setup = setup.file(file, "");
+    }
+    let test = setup.start().await?;
     symlink("/opt", test.cwd().join("outside"))?;
-    assert!(list.lines().count() >= 40);
+    Ok(test)
+}
+
+const RUNS: &str = "ran";
+const ASKS: &str = "Blocked, because nobody";
+
+/// Checks that the result of each command starts with `expected`. `\n` in a command stands for a line feed.
+async fn assert_each(test: &Test, commands: impl IntoIterator<Item = &str>, expected: &str) -> Result<()> {
     let mut surprises = Vec::new();
-    for command in list.lines() {
-        let result = bash(&test, &command.replace("\\n", "\n")).await?;
-        if result.starts_with("Blocked, because nobody") != is_expected || (!is_expected && result != "ran") {
-            surprises.push((command, result));
+    for command in commands {
+        let result = bash(test, &command.replace("\\n", "\n")).await?;
+        if !result.starts_with(expected) {
+            surprises.push(format!("{command}\n    {result}"));
         }
     }
-    assert_eq!(surprises, []);
+    assert!(surprises.is_empty(), "{}", surprises.join("\n"));
     Ok(())
 }
 
 #[pi::test]
 async fn everyday_commands_go_through() -> Result<()> {
-    stopped(include_str!("everyday.txt"), false).await
+    let everyday = include_str!("everyday.txt");
+    assert_each(&project(&[]).await?, everyday.lines(), RUNS).await?;
+
+    let keeping_credentials = everyday.lines().filter(|command| *command != "cp .env.example .env");
+    assert_each(&project(&[".env"]).await?, keeping_credentials, RUNS).await
 }
 
 #[pi::test]
 async fn destructive_commands_are_stopped() -> Result<()> {
-    stopped(include_str!("destructive.txt"), true).await
+    // This project has no `.env`, whose removal would be a reason to ask that hides a missing one.
+    assert_each(&project(&[]).await?, include_str!("destructive.txt").lines(), ASKS).await
+}
+
+#[pi::test]
+async fn a_credential_file_may_be_created_but_not_replaced_or_removed() -> Result<()> {
+    let commands = [
+        "cp .env.example .env",
+        "cp .env.example .envrc",
+        "cp -r template/. .",
+        "install -m 600 .env.example .env",
+        "cd app && cp ../.env.example .env",
+        "cd elsewhere; echo A=1 >.env",
+        "echo A=1 >.env",
+        "echo A=1 >\"./$APP/.env\"",
+        ">.env",
+        "cat <<END >.env\\nA=1\\nEND",
+        "cat >.env <<END\\nA=1\\nEND",
+        "echo A=1 | tee .env",
+        "mv .env.example .env",
+        "mv /tmp/new/.env .",
+        "mv .env old",
+        "ln -sf .env.example .env",
+        "rm .env",
+        "rm -f .env*",
+        "rm */.env",
+        "rm -r app",
+        "truncate -s 0 .env",
+        "dd if=.env.example of=.env",
+        "curl -so .env https://example.invalid",
+        "find . -name '.env*' -delete",
+        "git restore .env",
+        "cat .env*",
+        "[ -f .env ] && cp .env.example .env",
+    ];
+    let write = json!({ "path": ".env" });
+
+    let without = project(&[]).await?;
+    assert_each(&without, commands, RUNS).await?;
+    assert_eq!(without.call("write", write.clone()).await?.to_text(), RUNS);
+
+    let with = project(&[".env", ".envrc", "app/.env", "template/.env"]).await?;
+    assert_each(&with, commands, ASKS).await?;
+    assert_has!(with.call("write", write).await?.to_text(), "It replaces or removes");
+    let keeping = [
+        "echo A=1 >>.env",
+        "echo A=1 | tee -a .env",
+        "cp -n .env.example .env",
+        "[ -f .env ] || cp .env.example .env",
+        "test -e .env || echo A=1 >.env",
+        "if [ ! -f .env ]; then cp .env.example .env; fi",
+        "rm .env.example",
+        "git rm --cached .env",
+    ];
+    assert_each(&with, keeping, RUNS).await
+}
+
+#[pi::test]
+async fn always_does_not_cover_the_next_list_of_files() -> Result<()> {
+    let test = setup(json!({})).start().await?;
+    test.answer("Yes, always in this project");
+    assert_eq!(bash(&test, "ls | xargs rm -rf").await?, RUNS);
+    assert_has!(bash(&test, "find . | xargs rm -rf").await?, "did not allow");
+    Ok(())
 }
 
 #[pi::test]
@@ -50,6 +129,10 @@ async fn files_are_judged_by_where_their_links_lead() -> Result<()> {
         ("write", "../agent/settings.json", "the agent's own folder"),
         ("read", "innocent", "may hold credentials"),
         ("read", "../agent/auth.json", "guard.allow"),
+        ("read", ".envrc", "may hold credentials"),
+        ("read", "/proc/self/environ", "may hold credentials"),
+        ("write", "/dev/fd/../../../etc/profile", "/etc/profile, outside the project"),
+        ("write", "/dev/null", "ran"),
     ] {
         assert_has!(test.call(tool, json!({ "path": path })).await?.to_text(), expected);
     }
@@ -104,6 +187,9 @@ async fn a_long_script_is_read_and_an_absurdly_deep_one_refused() -> Result<()> 
     let test = setup(json!({})).without_ui().start().await?;
     assert_has!(bash(&test, &("true && ".repeat(2000) + "rm -rf /")).await?, "may remove the project");
     assert_has!(bash(&test, &format!("{}ls{}", "( ".repeat(5000), " )".repeat(5000))).await?, "blocked");
+    assert_has!(bash(&test, &format!("{}ls{}", "a | (a && ".repeat(500), " )".repeat(500))).await?, "blocked");
+    let branches: String = (0..100).map(|n| format!("make && v{n}=x; cd d{n}; ")).collect();
+    assert_has!(bash(&test, &(branches + "rm -rf *")).await?, "may remove the project");
     Ok(())
 }
 
@@ -113,5 +199,27 @@ async fn a_search_of_a_folder_leaves_out_credentials() -> Result<()> {
     let test = setup.file("my-app/.env", "KEY=hush\nOTHER=hush").file("a.rs", "KEY").start().await?;
     let found = test.call("grep", json!({ "pattern": "KEY", "context": 1 })).await?.to_text();
     assert_eq!(found, "a.rs:1: KEY\n[Lines from files that may hold credentials are left out.]");
+    Ok(())
+}
+
+#[pi::test]
+async fn a_search_follows_no_link_and_keeps_to_the_users_denials() -> Result<()> {
+    for is_enabled in [true, false] {
+        let test = Test::setup(pi::extensions![pi_extensions::grep, pi_extensions::guard])
+            .tools(["grep"])
+            .settings(json!({ "guard": { "enabled": is_enabled, "deny": ["read:my-plans/*"] } }))
+            .file("../.ssh/id_ed25519", "KEY hush")
+            .file("my", "KEY")
+            .file("my-plans/a", "KEY hush")
+            .file("my-plans/two\nlines", "KEY hush")
+            .start()
+            .await?;
+        symlink("../.ssh/id_ed25519", test.cwd().join("notes.txt"))?;
+        symlink(".", test.cwd().join("here"))?;
+        for path in [".", "here"] {
+            let found = test.call("grep", json!({ "pattern": "KEY", "path": path })).await?.to_text();
+            assert_eq!(found, "my:1: KEY\n[Lines from files that the user's rules forbid are left out.]");
+        }
+    }
     Ok(())
 }

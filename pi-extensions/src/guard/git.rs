@@ -1,0 +1,138 @@
+//! The git commands that throw away uncommitted work or history.
+
+use std::path::Path;
+
+use super::Harm;
+use super::listings::Listing;
+use crate::shell::{Invocation, Script, UNKNOWN, expand_braces, has_wildcard};
+
+const FORCE: [&str; 2] = ["-f", "--force"];
+const DRY_RUN: [&str; 2] = ["-n", "--dry-run"];
+
+/// Takes git's subcommand, as [`Invocation::git_subcommand`] gives it.
+pub fn harm(git: &Invocation, script: &Script) -> Option<Harm> {
+    if discards_the_tree(git) || discards_many_paths(git, script) {
+        return Some("throws away work that is not committed");
+    }
+    match git.program.as_str() {
+        "push" if overwrites_the_remote(git) => Some("overwrites or deletes history on the remote"),
+        "branch" if git.has(&["-D"]) || (git.has(&["-d", "--delete"]) && git.has(&FORCE)) => {
+            Some("deletes a branch that may not be merged")
+        }
+        "filter-branch" | "filter-repo" => Some("rewrites all history"),
+        "reflog" if git.operands().first() == Some(&"expire") => Some("removes the way back to lost commits"),
+        _ => None,
+    }
+}
+
+fn overwrites_the_remote(push: &Invocation) -> bool {
+    let has_option = push.has(&["-f", "--force", "-d", "--delete", "--mirror"]);
+    let has_refspec = push.operands().iter().any(|name| name.starts_with(['+', ':']));
+    (has_option || has_refspec) && !push.has(&DRY_RUN)
+}
+
+/// Whether it throws away changes whatever paths it is given.
+fn discards_the_tree(git: &Invocation) -> bool {
+    let action = git.operands().first().copied().unwrap_or_default();
+    match git.program.as_str() {
+        "reset" => git.has(&["--hard"]),
+        "clean" => git.has(&FORCE) && !git.has(&DRY_RUN),
+        "checkout" | "switch" => {
+            // In `-bfix`, the `f` begins the name of a branch.
+            let mut options = git.clone();
+            options.arguments.retain(|word| !["-b", "-B", "-c", "-C"].iter().any(|option| word.starts_with(option)));
+            options.has(&["-f", "--force", "--discard-changes"])
+        }
+        "checkout-index" => overwrites_files(git) && git.has(&["-a", "--all", "--stdin"]),
+        "read-tree" => git.has(&["--reset"]) && git.has(&["-u"]) && !git.has(&DRY_RUN),
+        "stash" => matches!(action, "drop" | "clear"),
+        "submodule" => matches!(action, "deinit" | "update") && git.has(&FORCE),
+        "worktree" => action == "remove" && git.has(&FORCE),
+        _ => false,
+    }
+}
+
+/// Whether `command` is git with a subcommand that overwrites or removes the files that it is given.
+pub fn takes_paths(command: &Invocation) -> bool {
+    command.git_subcommand().is_some_and(|git| overwrites_files(&git))
+}
+
+fn overwrites_files(git: &Invocation) -> bool {
+    match git.program.as_str() {
+        "checkout" => !git.arguments.iter().any(|word| word.starts_with("-b") || word == "-B" || word == "--orphan"),
+        "restore" => git.has(&["-W", "--worktree"]) || !git.has(&["-S", "--staged"]),
+        // Without force, these two refuse a file that has changes.
+        "rm" => git.has(&FORCE) && !git.has(&["--cached"]) && !git.has(&DRY_RUN),
+        "checkout-index" => git.has(&FORCE) && !git.has(&["--prefix", "-n", "--no-create"]),
+        _ => false,
+    }
+}
+
+/// The pathspecs whose changes it throws away.
+pub fn discarded_pathspecs(git: &Invocation) -> Vec<&str> {
+    if !overwrites_files(git) {
+        return Vec::new();
+    }
+    let mut operands = git.operands_without(&["-s", "--source"]);
+    if git.program != "checkout" {
+        return operands;
+    }
+    if let Some(separator) = git.arguments.iter().position(|word| word == "--") {
+        return git.arguments[separator + 1..].iter().map(String::as_str).collect();
+    }
+    if operands.first().is_some_and(|first| is_revision(first, git)) {
+        operands.remove(0);
+    }
+    operands
+}
+
+/// Git takes the first operand of `checkout` for a revision if it can, as with a branch `docs` beside a folder `docs`.
+fn is_revision(word: &str, git: &Invocation) -> bool {
+    let is_pathspec = word == "." || word == "./" || word.starts_with(':') || has_wildcard(word);
+    if is_pathspec {
+        return false;
+    }
+    !git.path(word).exists() || is_branch(word, &git.cwd)
+}
+
+fn is_branch(name: &str, cwd: &Path) -> bool {
+    let Some(git_dir) = cwd.ancestors().map(|folder| folder.join(".git")).find(|path| path.exists()) else {
+        return false;
+    };
+    let reference = format!("refs/heads/{name}");
+    if git_dir.join(&reference).is_file() {
+        return true;
+    }
+    let packed = std::fs::read_to_string(git_dir.join("packed-refs")).unwrap_or_default();
+    packed.lines().any(|line| line.ends_with(&format!(" {reference}")))
+}
+
+/// Restoring a file that the model has named is ordinary work. A folder, a glob or a list takes other changes along.
+fn discards_many_paths(git: &Invocation, script: &Script) -> bool {
+    if !overwrites_files(git) {
+        return false;
+    }
+    if git.has(&["--pathspec-from-file"]) {
+        return true;
+    }
+    // In `git branch | … | xargs git checkout` the list is of branches, and in `git checkout $(git ls-files)` of files.
+    let takes_a_revision = git.program == "checkout" && !git.has(&["--"]);
+    for origin in &git.argument_lists {
+        let is_files = Listing::printed_by(*origin, script).is_some();
+        if is_files || (git.is_run_by_xargs() && !takes_a_revision) {
+            return true;
+        }
+    }
+    let mut pathspecs = discarded_pathspecs(git).into_iter().flat_map(expand_braces);
+    pathspecs.any(|pathspec| may_be_many_files(&pathspec, git))
+}
+
+fn may_be_many_files(pathspec: &str, git: &Invocation) -> bool {
+    // The name of a file may look like a glob, as `pages/[id].tsx` does.
+    if git.path(pathspec).is_file() {
+        return false;
+    }
+    let path = git.path(pathspec).to_string_lossy().replace(UNKNOWN, "");
+    let is_folder = pathspec == "." || pathspec.ends_with('/') || Path::new(&path).is_dir();
+    is_folder || pathspec.starts_with(':') || has_wildcard(pathspec)
+}

@@ -1,0 +1,116 @@
+//! Which files a command lists, for when its output becomes the arguments of another, as in `ls | xargs rm`.
+
+use std::path::PathBuf;
+
+use super::find;
+use crate::shell::{CommandId, Invocation, Script, UNKNOWN};
+
+/// Programs that pass on lines as they are.
+const COPIERS: [&str; 6] = ["cat", "sort", "tac", "tee", "tr", "uniq"];
+/// Programs that rewrite lines, after which a narrow list may name anything, such as the folders above its files.
+const REWRITERS: [&str; 6] = ["awk", "basename", "cut", "dirname", "realpath", "sed"];
+const MATCH_ALL_PATTERNS: [&str; 5] = ["", ".", ".*", "^", "$"];
+
+pub struct Listing {
+    pub cwd: PathBuf,
+    /// The words that name the listed files, or the folders that they are in.
+    pub roots: Vec<String>,
+    /// Globs for some of the listed files, such as `./.env*` from `find . -name '.env*'`.
+    pub named: Vec<String>,
+    /// Whether it picks particular files below the roots, and not nearly all.
+    pub is_narrowed: bool,
+}
+
+impl Listing {
+    /// What the pipeline that ends in the command `origin` lists, or `None` if that cannot be told.
+    pub fn printed_by(origin: Option<CommandId>, script: &Script) -> Option<Self> {
+        let mut command = &script.commands[origin?];
+        let mut is_filtered = false;
+        let mut is_rewritten = false;
+        loop {
+            if let Some(mut listing) = Self::of(command) {
+                listing.is_narrowed |= is_filtered;
+                if listing.is_narrowed && is_rewritten {
+                    return None;
+                }
+                return Some(listing);
+            }
+            if command.is_any(&["grep", "egrep", "rg"]) {
+                is_filtered |= picks_some_lines(command);
+            } else if command.is_any(&["head", "tail"]) {
+                // `tail -n +2` passes all lines but the first.
+                is_filtered |= !command.arguments.iter().any(|word| word.contains('+'));
+            } else if command.is_any(&REWRITERS) {
+                is_rewritten = true;
+            } else if !command.is_any(&COPIERS) {
+                return None;
+            }
+            command = &script.commands[command.input?];
+        }
+    }
+
+    /// The lists that become arguments of `command`. Those that cannot be told are `None`.
+    pub fn given_to(command: &Invocation, script: &Script) -> Vec<Option<Self>> {
+        command.argument_lists.iter().map(|origin| Self::printed_by(*origin, script)).collect()
+    }
+
+    /// What a command lists by itself, without any input.
+    fn of(command: &Invocation) -> Option<Self> {
+        if let Some(git) = command.git_subcommand() {
+            return Self::of_git(&git);
+        }
+        let operands = command.operands();
+        let after_first = operands.get(1..).unwrap_or_default();
+        match command.program.as_str() {
+            "find" => Some(find::printed(command)),
+            "ls" if !command.is_run_by_xargs() => Some(Self::new(command, &command.operands_without(&["-I"]), false)),
+            "echo" | "printf" if !operands.is_empty() && !operands.iter().any(|word| word.starts_with(UNKNOWN)) => {
+                Some(Self::new(command, &operands, false))
+            }
+            "rg" if command.arguments.iter().any(|word| word == "--files") => {
+                let roots = command.operands_without(&["-g", "--glob", "-t", "--type"]);
+                Some(Self::new(command, &roots, roots.len() < operands.len()))
+            }
+            "grep" | "rg" if command.has(&["-l", "-L", "--files-with-matches", "--files-without-match"]) => {
+                let is_inverted = command.has(&["-L", "--files-without-match"]);
+                Some(Self::new(command, after_first, picks_some_lines(command) && !is_inverted))
+            }
+            "fd" | "fdfind" => {
+                let operands = command.operands_without(&["-t", "--type", "-e", "--extension", "-d", "-E"]);
+                let has_pattern = operands.first().is_some_and(|pattern| !MATCH_ALL_PATTERNS.contains(pattern));
+                let is_narrowed = has_pattern || command.has(&["-e", "--extension"]);
+                Some(Self::new(command, operands.get(1..).unwrap_or_default(), is_narrowed))
+            }
+            _ => None,
+        }
+    }
+
+    fn of_git(git: &Invocation) -> Option<Self> {
+        match git.program.as_str() {
+            "ls-files" => {
+                let is_narrowed = git.has(&["-i", "--ignored", "-d", "--deleted"]);
+                Some(Self::new(git, &git.operands(), is_narrowed))
+            }
+            // Their operands may be revisions, so only those after `--` are taken for paths.
+            "diff" | "status" | "ls-tree" => {
+                let paths = git.arguments.iter().skip_while(|word| *word != "--").skip(1);
+                Some(Self::new(git, &paths.map(String::as_str).collect::<Vec<_>>(), false))
+            }
+            _ => None,
+        }
+    }
+
+    fn new(command: &Invocation, roots: &[&str], is_narrowed: bool) -> Self {
+        let mut roots: Vec<_> = roots.iter().map(|root| root.to_string()).collect();
+        if roots.is_empty() {
+            roots.push(".".into());
+        }
+        let named = if is_narrowed { Vec::new() } else { roots.clone() };
+        Self { cwd: command.cwd.clone(), roots, named, is_narrowed }
+    }
+}
+
+fn picks_some_lines(grep: &Invocation) -> bool {
+    let pattern = grep.operands().first().copied().unwrap_or_default().replace(UNKNOWN, "");
+    !grep.has(&["-v", "--invert-match"]) && !MATCH_ALL_PATTERNS.contains(&pattern.as_str())
+}

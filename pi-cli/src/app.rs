@@ -27,7 +27,7 @@ pub fn run(distribution: &Distribution) -> Result<ExitCode> {
     std::mem::forget(registry.clone());
     let mut syntax = Syntax::new(distribution, &registry);
     #[cfg(feature = "builder")]
-    if let Some(status) = builder::run_command(distribution, &mut syntax.command)? {
+    if let Some(status) = builder::run_command(distribution, &registry, &mut syntax.command)? {
         return Ok(status);
     }
     crate::foreign::refuse_upstream_command()?;
@@ -125,6 +125,7 @@ fn block_on<F: Future<Output = Result<ExitCode>>>(front_end: impl FnOnce(Signals
     let status = runtime.block_on(front_end(Signals::watch()?));
     // Long enough for a file that is being written, and not for a tool that hangs.
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    pi::process::clean_up();
     status
 }
 

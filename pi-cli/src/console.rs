@@ -2,12 +2,16 @@
 
 use std::fs::File;
 use std::io::{IsTerminal, Write};
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use parking_lot::Mutex;
+use pi::BoxFuture;
 use pi::agent::AgentEvent;
 use pi::text::printable;
 use pi::ui::{Frontend, Level, Mode, Update};
+
+use crate::output::Output;
 
 /// Writes `text` and a line feed. A terminal gets no control characters, and a pipe or a file gets the exact text.
 pub fn print(stdout: &mut File, text: &str) -> Result<()> {
@@ -43,13 +47,19 @@ pub fn report(event: &AgentEvent) {
 /// The front end of a run that nobody can answer. Notices go to standard error.
 pub struct Console {
     mode: Mode,
+    /// Where the events go, in JSON mode.
+    output: Option<Arc<Output>>,
     /// While a slash command runs, what it tells the user is its output, and is collected here.
     command_output: Mutex<Option<Vec<String>>>,
 }
 
 impl Console {
     pub fn new(mode: Mode) -> Self {
-        Self { mode, command_output: Mutex::default() }
+        Self { mode, output: None, command_output: Mutex::default() }
+    }
+
+    pub fn for_json(output: Arc<Output>) -> Self {
+        Self { output: Some(output), ..Self::new(Mode::Json) }
     }
 
     pub fn begin_command(&self) {
@@ -70,6 +80,10 @@ impl Console {
 impl Frontend for Console {
     fn mode(&self) -> Mode {
         self.mode
+    }
+
+    fn backlog(&self) -> Option<BoxFuture<'_, ()>> {
+        self.output.as_ref()?.backlog()
     }
 
     fn show(&self, update: Update) {

@@ -2,6 +2,8 @@
 
 use std::io::IsTerminal;
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use pi::agent::Prompt;
@@ -10,6 +12,7 @@ use pi::message::Content;
 
 /// Far more than any model's context holds.
 const MAX_INPUT_BYTES: u64 = 64 << 20;
+const SILENT_WAIT: Duration = Duration::from_secs(2);
 
 /// The prompts to send. Piped text and files go in front of the first.
 pub fn prompts(arguments: &[String]) -> Result<Vec<Prompt>> {
@@ -21,7 +24,7 @@ pub fn prompts(arguments: &[String]) -> Result<Vec<Prompt>> {
         }
     }
     if !std::io::stdin().is_terminal() {
-        let piped = read_limited(std::io::stdin(), MAX_INPUT_BYTES).and_then(|bytes| text_of(&bytes));
+        let piped = read_piped_input().and_then(|bytes| text_of(&bytes));
         parts.insert(0, piped.context("cannot read standard input")?.trim_end().into());
     }
     let mut messages = messages.into_iter();
@@ -29,6 +32,20 @@ pub fn prompts(arguments: &[String]) -> Result<Vec<Prompt>> {
     parts.retain(|part| !part.trim().is_empty());
     first.text = parts.join("\n\n");
     Ok([first].into_iter().chain(messages.map(Prompt::from)).filter(|prompt| !prompt.text.trim().is_empty()).collect())
+}
+
+/// A parent program may leave our input open by accident, and we would then wait for ever without a word.
+fn read_piped_input() -> Result<Vec<u8>> {
+    let (reading, finished) = mpsc::channel::<()>();
+    std::thread::Builder::new().name("input note".into()).spawn(move || {
+        if finished.recv_timeout(SILENT_WAIT) == Err(RecvTimeoutError::Timeout) {
+            let note = "waiting for standard input to end; if there is none to read, run with `</dev/null`";
+            crate::console::complain("note", note);
+        }
+    })?;
+    let bytes = read_limited(std::io::stdin(), MAX_INPUT_BYTES);
+    drop(reading);
+    bytes
 }
 
 /// The text that stands for the file. An image is added to `images`. The file may be a pipe, as with `@<(git diff)`.

@@ -20,6 +20,8 @@ pub const HANDOVER: &str = "take-over";
 pub struct Carried {
     /// What is in the editor.
     pub draft: String,
+    /// The images that are attached to it.
+    pub draft_images: Vec<pi::message::Content>,
     /// Print mode's prompts that are yet to be sent.
     pub prompts: Vec<String>,
     /// RPC's input that has been read and not handled.

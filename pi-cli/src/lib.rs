@@ -16,6 +16,7 @@ mod launch;
 mod list_models;
 mod numbers;
 mod options;
+mod output;
 mod platform;
 mod print;
 mod records;

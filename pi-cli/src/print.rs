@@ -22,40 +22,76 @@ pub async fn run(
     stdout: File,
     signals: Signals,
 ) -> Result<ExitCode> {
-    let (successor, mut prompts) = (launch.successor.clone(), prompts.into_iter());
-    let console = Arc::new(Console::new(if as_json { Mode::Json } else { Mode::Print }));
-    let (records, text_output) = (Records::new(stdout.try_clone()?), (!as_json).then_some(stdout));
+    if !as_json {
+        return converse(launch, prompts, Output::Text(stdout), &signals).await;
+    }
+    let records = Records::new(stdout)?;
+    let status = converse(launch, prompts, Output::Json(records.clone()), &signals).await;
+    records.finish(&signals).await.and(status)
+}
+
+enum Output {
+    Text(File),
+    Json(Arc<Records>),
+}
+
+async fn converse(launch: Launch, prompts: Vec<Prompt>, output: Output, signals: &Signals) -> Result<ExitCode> {
+    let successor = launch.successor.clone();
+    let (console, records, text_output) = match output {
+        Output::Text(stdout) => (Console::new(Mode::Print), None, Some(stdout)),
+        Output::Json(records) => (Console::for_json(records.output.clone()), Some(records), None),
+    };
+    let console = Arc::new(console);
     let listener = {
-        let (console, records) = (console.clone(), records.clone());
+        let console = console.clone();
+        let records = records.clone();
         move |event: &AgentEvent| {
-            if as_json {
+            if let Some(records) = &records {
                 records.write_event(event);
             }
-            console::report(event);
-            match event {
-                AgentEvent::AgentStart => console.begin_run(),
-                AgentEvent::MessageEnd { message }
-                    if message.as_assistant().is_some_and(|r| r.stop_reason == StopReason::Length) =>
-                {
-                    console::complain("warning", "the token limit cut the reply short");
-                }
-                _ => {}
-            }
+            report(event, &console);
         }
     };
     let agent = tokio::select! {
         agent = launch.start(|builder| builder.frontend(console.clone()).on_event(listener)) => agent?,
         status = signals.received() => return Ok(status),
     };
+    signals.abort_on_signal(&agent);
+
+    let reader_has_left = async {
+        match &records {
+            Some(records) => records.output.broken().await,
+            None => std::future::pending().await,
+        }
+    };
+    let mut prompts = prompts.into_iter();
     let status = tokio::select! {
         biased;
         status = signals.received() => Ok(status),
-        () = records.broken() => Ok(ExitCode::FAILURE),
+        () = reader_has_left => Ok(ExitCode::FAILURE),
         sent = send_all(&agent, &mut prompts, &console, text_output) => sent.map(|()| ExitCode::SUCCESS),
     };
-    let carried = || Carried { prompts: prompts.map(|prompt| prompt.text).collect(), ..Carried::default() };
-    successor.finish(&agent, matches!(status, Ok(ExitCode::SUCCESS)).then(carried)).await?;
-    records.finish().and(status)
+    let carried = match status {
+        Ok(ExitCode::SUCCESS) => {
+            Some(Carried { prompts: prompts.map(|prompt| prompt.text).collect(), ..Carried::default() })
+        }
+        _ => None,
+    };
+    successor.finish(&agent, carried).await?;
+    status
+}
+
+fn report(event: &AgentEvent, console: &Console) {
+    console::report(event);
+    match event {
+        AgentEvent::AgentStart => console.begin_run(),
+        AgentEvent::MessageEnd { message } => {
+            if message.as_assistant().is_some_and(|reply| reply.stop_reason == StopReason::Length) {
+                console::complain("warning", "the token limit cut the reply short");
+            }
+        }
+        _ => {}
+    }
 }
 
 /// In text mode, prints what commands say and the last answer.

@@ -1,12 +1,12 @@
 //! JSON lines on standard output.
 
 use std::fs::File;
-use std::io::{self, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use parking_lot::Mutex;
-use pi::CancellationToken;
+
 use pi::agent::AgentEvent;
 use pi::message::Usage;
 use pi::provider::Delta;
@@ -14,19 +14,22 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::sync::Notify;
 
-const BATCH_BYTES: usize = 64 << 10;
+use crate::output::Output;
+use crate::platform::Signals;
 
-/// Writes block, so a reader that falls behind holds the agent back and nothing piles up.
+const BATCH_BYTES: usize = 64 << 10;
+/// How long a reader has for the last records, once a signal has asked us to end.
+const LAST_WRITE: Duration = Duration::from_millis(500);
+
+/// Encodes records, and gathers the deltas that arrive together into one write.
 pub struct Records {
     state: Mutex<State>,
     has_unflushed: Notify,
-    broken: CancellationToken,
+    pub output: Arc<Output>,
 }
 
 struct State {
-    stdout: File,
     buffer: Vec<u8>,
-    error: Option<io::Error>,
     /// All of the last delta's record before its text. That is most of it, and the next delta usually has the same.
     delta_start: Option<(DeltaKey, String)>,
 }
@@ -49,9 +52,9 @@ impl State {
 }
 
 impl Records {
-    pub fn new(stdout: File) -> Arc<Self> {
-        let state = Mutex::new(State { stdout, buffer: Vec::new(), error: None, delta_start: None });
-        let records = Arc::new(Self { state, has_unflushed: Notify::new(), broken: CancellationToken::new() });
+    pub fn new(stdout: File) -> Result<Arc<Self>> {
+        let state = Mutex::new(State { buffer: Vec::new(), delta_start: None });
+        let records = Arc::new(Self { state, has_unflushed: Notify::new(), output: Output::start(stdout)? });
         let flusher = records.clone();
         // It runs when the agent next waits, so the deltas that arrived together are written together.
         tokio::spawn(async move {
@@ -60,7 +63,7 @@ impl Records {
                 flusher.flush(&mut flusher.state.lock());
             }
         });
-        records
+        Ok(records)
     }
 
     pub fn write(&self, record: &impl Serialize) {
@@ -104,26 +107,22 @@ impl Records {
         }
     }
 
-    fn flush(&self, State { stdout, buffer, error, .. }: &mut State) {
-        if !self.broken.is_cancelled()
-            && let Err(failure) = stdout.write_all(buffer)
-        {
-            *error = Some(failure);
-            self.broken.cancel();
-        }
-        buffer.clear();
-        buffer.shrink_to(2 * BATCH_BYTES);
-    }
-
-    /// Completes when nobody reads any more.
-    pub async fn broken(&self) {
-        self.broken.cancelled().await;
+    fn flush(&self, state: &mut State) {
+        self.output.send(&state.buffer);
+        state.buffer.clear();
+        state.buffer.shrink_to(2 * BATCH_BYTES);
     }
 
     /// Writes what is left, and says whether all could be written.
-    pub fn finish(&self) -> Result<()> {
-        let mut state = self.state.lock();
-        self.flush(&mut state);
-        state.error.take().map_or(Ok(()), Err).context("cannot write to standard output")
+    pub async fn finish(&self, signals: &Signals) -> Result<()> {
+        self.flush(&mut self.state.lock());
+        let giving_up = async {
+            signals.received().await;
+            tokio::time::sleep(LAST_WRITE).await;
+        };
+        tokio::select! {
+            written = self.output.finish() => written.context("cannot write to standard output"),
+            () = giving_up => Ok(()),
+        }
     }
 }

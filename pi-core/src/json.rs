@@ -31,6 +31,32 @@ pub fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
     serde_json::from_str(&mend_surrogates(json))
 }
 
+/// Parses JSON that a model wrote. Models put real line breaks and tabs inside strings, where they have one meaning.
+pub(crate) fn parse_from_model(json: &str) -> serde_json::Result<Value> {
+    parse(json).or_else(|error| parse(&escape_controls_in_strings(json)).map_err(|_| error))
+}
+
+fn escape_controls_in_strings(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    let mut is_in_string = false;
+    let mut follows_backslash = false;
+    for character in json.chars() {
+        match character {
+            _ if follows_backslash => escaped.push(character),
+            '\n' if is_in_string => escaped.push_str("\\n"),
+            '\r' if is_in_string => escaped.push_str("\\r"),
+            '\t' if is_in_string => escaped.push_str("\\t"),
+            '"' => {
+                is_in_string = !is_in_string;
+                escaped.push(character);
+            }
+            _ => escaped.push(character),
+        }
+        follows_backslash = character == '\\' && !follows_backslash;
+    }
+    escaped
+}
+
 /// Deserialises `value`, with an error that names the key at fault. `prefix` is the key of `value` itself, if any.
 pub fn typed<T: DeserializeOwned>(value: &Value, prefix: &str) -> anyhow::Result<T> {
     serde_path_to_error::deserialize(value).map_err(|error| {
@@ -52,6 +78,21 @@ pub fn merge(base: &mut Value, overlay: &Value) {
         }
         (base, overlay) => *base = overlay.clone(),
     }
+}
+
+/// Every string value in `value`, at any depth.
+pub(crate) fn strings_mut(value: &mut Value) -> Vec<&mut String> {
+    let mut strings = Vec::new();
+    let mut pending = vec![value];
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::String(text) => strings.push(text),
+            Value::Array(items) => pending.extend(items),
+            Value::Object(fields) => pending.extend(fields.values_mut()),
+            _ => {}
+        }
+    }
+    strings
 }
 
 /// For `deserialize_with` on bookkeeping, where an odd value should not cost the record that holds it.

@@ -56,6 +56,7 @@ pub mod registry;
 pub mod resources;
 mod runtime;
 pub mod schema;
+pub mod secrets;
 pub mod session;
 pub mod testing;
 pub mod text;
@@ -78,7 +79,7 @@ pub use crate::flags::{Flag, FlagValues};
 pub use crate::handler::{Handler, HandlerId};
 pub use crate::registry::{Bundle, Extension};
 pub use crate::runtime::catch_panic;
-pub use crate::tool::{IntoToolOutput, Params, Tool, ToolOutput};
+pub use crate::tool::{Effects, IntoToolOutput, Params, Tool, ToolOutput};
 
 /// A boxed future that can move between threads.
 pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;

@@ -40,6 +40,15 @@ pub fn excerpt(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes { Cow::Borrowed(text) } else { Cow::Owned(format!("{}…", head(text, bytes))) }
 }
 
+/// `text` if it fits in `bytes` bytes, and otherwise its start and its end with an ellipsis between them.
+pub(crate) fn excerpt_middle(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes {
+        return Cow::Borrowed(text);
+    }
+    let end = &text[text.ceil_char_boundary(text.len() - bytes / 2)..];
+    Cow::Owned(format!("{}\n…\n{end}", head(text, bytes / 2)))
+}
+
 /// Escapes `text` for the content or a quoted attribute of an HTML or XML element.
 pub fn escape_markup(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")

@@ -18,6 +18,7 @@ struct Question {
 /// Ask the user a question, and wait for the answer.
 #[pi::tool(
     inactive,
+    read_only,
     sequential,
     guideline = "Use ask when only the user can decide, and not for what you can find out."
 )]

@@ -52,7 +52,7 @@ impl List {
 }
 
 /// Write the to-do list that the user sees.
-#[pi::tool(inactive, guideline = "For work of several steps, keep the todo list up to date as you go.")]
+#[pi::tool(inactive, read_only, guideline = "For work of several steps, keep the todo list up to date as you go.")]
 async fn todo(list: List, stored: Stored<List>, ctx: ToolContext) -> Result<String> {
     stored.set(&list)?;
     list.show(&ctx);

@@ -31,6 +31,9 @@ use proc_macro::TokenStream;
 /// | `snippet = "…"` | One line for the system prompt's list of tools |
 /// | `guideline = "…"` | A rule for the system prompt; may be repeated |
 /// | `sequential` | A batch of calls that holds this tool runs one call at a time. The default is `parallel` |
+/// | `reads = field`, `writes = field` | The field of the params that names a file or folder which the tool reads, or changes; may be repeated |
+/// | `runs = field` | The field that holds a shell command which the tool runs |
+/// | `read_only` | The tool changes nothing. One that says none of these four may change anything |
 /// | `inactive` | Off until `--tools`, `defaultTools` or an extension turns it on |
 /// | `builtin` | Part of the base set, which `defaultTools` replaces and `--no-builtin-tools` turns off |
 /// | `overrides`, `overrides = "…"` | Replaces another extension's tool of this name |

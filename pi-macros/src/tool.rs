@@ -3,20 +3,37 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Error, LitStr, Path, Result, Token};
+use syn::{Error, Ident, LitStr, Path, Result, Token};
 
 use crate::function::Function;
 use crate::registration::{entry, local};
 use crate::{docs, options};
 
-const OPTIONS: &[&str] =
-    &["name", "label", "snippet", "guideline", "sequential", "parallel", "inactive", "builtin", "overrides", "prepare"];
+const OPTIONS: &[&str] = &[
+    "name",
+    "label",
+    "snippet",
+    "guideline",
+    "sequential",
+    "parallel",
+    "inactive",
+    "builtin",
+    "overrides",
+    "prepare",
+    "reads",
+    "writes",
+    "runs",
+    "read_only",
+];
 
 #[derive(Default)]
 struct Options {
     name: Option<LitStr>,
     /// Calls on the `Tool` builder.
     setters: Vec<TokenStream>,
+    /// Each of `reads`, `writes` and `runs`, with the field that it names.
+    effects: Vec<(Ident, Ident)>,
+    read_only: Option<Path>,
 }
 
 impl Options {
@@ -35,6 +52,16 @@ impl Options {
                     let hook: Path = meta.value()?.parse()?;
                     parsed.setters.push(quote!(.prepare(#hook)));
                 }
+                "reads" | "writes" | "runs" => {
+                    let advice = format!("name a field of the params, without quotes: `{option} = path`");
+                    let field = meta.value().and_then(|value| value.parse());
+                    let field = field.map_err(|error| Error::new(error.span(), advice))?;
+                    parsed.effects.push((method.require_ident()?.clone(), field));
+                }
+                "read_only" => {
+                    parsed.read_only = Some(method.clone());
+                    parsed.setters.push(quote!(.read_only()));
+                }
                 "sequential" | "parallel" => {
                     if std::mem::replace(&mut has_mode, true) {
                         return Err(Error::new_spanned(method, "a tool is `sequential` or `parallel`: keep one"));
@@ -50,6 +77,10 @@ impl Options {
             }
             Ok(())
         })?;
+        let change = parsed.effects.iter().find(|(option, _)| option != "reads");
+        if let (Some(read_only), Some((option, _))) = (&parsed.read_only, change) {
+            return Err(Error::new_spanned(read_only, format!("a tool that `{option}` is not `read_only`: keep one")));
+        }
         Ok(parsed)
     }
 }
@@ -70,8 +101,27 @@ fn check_name(name: &LitStr) -> Result<()> {
     Err(Error::new(name.span(), message))
 }
 
+/// The call on the `Tool` builder for `option = field`. It reads the field, so that the compiler checks its name and type.
+fn effect_setter(option: &Ident, field: &Ident, function: &Function) -> Result<TokenStream> {
+    let Some(params_type) = function.argument_types().next() else {
+        return Err(Error::new(field.span(), "this tool has no params: take a `#[pi::params]` struct with this field"));
+    };
+    let effect = match option.to_string().as_str() {
+        "reads" => quote!(Reads),
+        "writes" => quote!(Writes),
+        _ => quote!(Runs),
+    };
+    // With the field's own span, an error is reported there and not at the whole attribute.
+    let params = Ident::new("__pi_params", field.span());
+    let values = quote_spanned!(field.span()=> |#params| ::pi::__private::EffectField::values(&#params.#field));
+    Ok(quote!(.with_effect(::pi::__private::Effect::#effect, ::pi::__private::field_reader::<#params_type>(#values))))
+}
+
 pub fn expand(options: TokenStream, function: &Function) -> Result<TokenStream> {
-    let Options { name, setters } = Options::parse(options)?;
+    let Options { name, mut setters, effects, .. } = Options::parse(options)?;
+    for (option, field) in &effects {
+        setters.push(effect_setter(option, field, function)?);
+    }
     let ident = &function.signature.ident;
     let name = name.unwrap_or_else(|| function.default_name());
     check_name(&name)?;

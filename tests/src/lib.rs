@@ -1,6 +1,7 @@
 //! What the tests share: a model server on loopback, a throwaway home for a binary, and tools to call.
 
 pub mod fuzz;
+pub mod pictures;
 pub mod probe;
 pub mod replies;
 pub mod screen;

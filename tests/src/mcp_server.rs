@@ -1,4 +1,4 @@
-//! An MCP server over stdio with some awkward tools. It ignores the end of its input, so only a signal ends it.
+//! An MCP server over stdio with some awkward tools. Without `--ends-with-input`, only a signal ends it.
 
 use serde_json::{Value, json};
 
@@ -41,6 +41,8 @@ fn main() -> std::io::Result<()> {
         };
         println!("{}", json!({ "jsonrpc": "2.0", "id": request["id"], "result": result }));
     }
-    std::thread::sleep(std::time::Duration::from_secs(60));
+    if !std::env::args().any(|argument| argument == "--ends-with-input") {
+        std::thread::sleep(std::time::Duration::from_secs(60));
+    }
     Ok(())
 }

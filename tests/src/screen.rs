@@ -114,6 +114,13 @@ impl Terminal {
         text_of(&self.until(&format!("the end of {part}"), |screen| !text_of(screen).contains(part)))
     }
 
+    /// Waits until a dialog with this text, which has opened by itself, takes keys.
+    #[track_caller]
+    pub fn expect_question(&mut self, part: &str) -> &mut Self {
+        self.until(part, |screen| text_of(screen).contains(part) && !text_of(screen).contains("to answer)"));
+        self
+    }
+
     /// The row and the column at which this text begins, once it is there.
     #[track_caller]
     pub fn find(&self, part: &str) -> (u16, u16) {

@@ -42,7 +42,7 @@ impl Drop for Progress {
 }
 
 fn command(folder: &Path) -> Command {
-    let mut command = Command::new("cargo");
+    let mut command = super::environment::command("cargo");
     command.current_dir(folder).stdin(Stdio::null()).kill_on_drop(true);
     command
 }

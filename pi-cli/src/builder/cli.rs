@@ -6,6 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use pi::agent::Options;
+use pi::registry::Registry;
 
 use super::{block_on, dist, framework, install, scaffold};
 use crate::{Discovery, Distribution};
@@ -89,7 +91,11 @@ enum Dist {
 }
 
 /// Runs the builder's command, if the arguments name one. Otherwise it adds them to the help of `main`.
-pub fn run_command(distribution: &Distribution, main: &mut clap::Command) -> Result<Option<ExitCode>> {
+pub fn run_command(
+    distribution: &Distribution,
+    registry: &Registry,
+    main: &mut clap::Command,
+) -> Result<Option<ExitCode>> {
     if distribution.discovery == Discovery::Sealed {
         return Ok(None);
     }
@@ -102,7 +108,14 @@ pub fn run_command(distribution: &Distribution, main: &mut clap::Command) -> Res
         *main = std::mem::take(main).after_help(HELP).mut_subcommand("ext", |ext| ext.after_help(HELP));
         return Ok(None);
     }
-    let said = match Command::parse() {
+    let command = Command::parse();
+    if matches!(command, Command::Dist(_) | Command::Install { .. } | Command::Ext(Ext::New { .. } | Ext::Link { .. }))
+    {
+        let mut options = Options::default();
+        options.agent_dir = pi::config::default_agent_dir();
+        super::withhold_credentials(&options, registry)?;
+    }
+    let said = match command {
         Command::Ext(Ext::New { name }) => scaffold::new(&name)?,
         Command::Ext(Ext::Link { dir }) => scaffold::link(&dir)?,
         Command::Ext(Ext::Guide) => framework::guide(),

@@ -8,7 +8,7 @@ use super::cache::{Cache, touch};
 use crate::discovery::Source;
 
 async fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
-    let mut command = tokio::process::Command::new("git");
+    let mut command = super::environment::command("git");
     command
         .current_dir(folder)
         .args(arguments)

@@ -25,7 +25,7 @@ debug-assertions = false
 opt-level = 0
 "#;
 /// These take long to optimise, and the agent spends little time in them. The ciphers of TLS are assembly in any case.
-const RARELY_RUN: [&str; 6] = ["aws-lc-sys", "image", "palette", "rmcp", "rustls", "toml_edit"];
+const RARELY_RUN: [&str; 5] = ["aws-lc-sys", "palette", "rmcp", "rustls", "toml_edit"];
 pub const VENDORED: &str = "vendor/pi";
 
 pub struct Layout<'a> {

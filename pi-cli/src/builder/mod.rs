@@ -6,6 +6,7 @@ mod cargo;
 mod cli;
 mod crates;
 mod dist;
+mod environment;
 mod framework;
 mod generate;
 mod git;
@@ -56,9 +57,13 @@ pub fn at_start(distribution: &Distribution, registry: &Registry, args: Option<&
         (true, None) => return Ok(None),
         // This binary again, which then does not ask twice.
         (true, Some(_)) => std::env::current_exe()?,
-        (false, _) => {
-            Cache::open()?.built(&sources).map_or_else(|| block_on(binary(&sources, &Progress::Terminal)), Ok)?
-        }
+        (false, _) => match Cache::open()?.built(&sources) {
+            Some(binary) => binary,
+            None => {
+                withhold_credentials(&options::read(args, distribution)?, registry)?;
+                block_on(binary(&sources, &Progress::Terminal))?
+            }
+        },
     };
     Ok(Some(same_command(&binary, answer.map(|answer| format!("--trust-answer={answer}")))))
 }
@@ -66,6 +71,17 @@ pub fn at_start(distribution: &Distribution, registry: &Registry, args: Option<&
 /// Whether the project has extensions that were not built, because it was not trusted when this process started.
 pub fn has_left_out_project(options: &Options) -> Result<bool> {
     Ok(trust::has_extensions(&options.working_folder()?.join(PROJECT_DIR)) && trust::decision(options)? != Some(true))
+}
+
+/// For a build that comes before there is an agent. An untrusted project's files only ever add to what is withheld.
+fn withhold_credentials(options: &Options, registry: &Registry) -> Result<()> {
+    let cwd = options.working_folder()?;
+    let load = |with_project| Config::load(&cwd, options.agent_dir.as_deref(), with_project, &options.default_settings);
+    environment::withhold(options.withheld_variables(registry, &load(false)?)?);
+    if let Ok(with_project) = load(true) {
+        environment::withhold(options.withheld_variables(registry, &with_project)?);
+    }
+    Ok(())
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -118,6 +134,8 @@ async fn rebuild(config: &Config, context: &Context) -> Result<Option<PathBuf>> 
     if sources.is_empty() && !Cache::open().is_ok_and(|cache| cache.holds(&running)) {
         return Ok(None);
     }
+    environment::withhold(context.secrets().withheld_variables());
+    environment::withhold(Options::default().withheld_variables(context.registry(), config)?);
     let binary = binary(&sources, &Progress::Status(context.clone())).await?;
     if binary == running {
         return Ok(None);

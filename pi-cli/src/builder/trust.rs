@@ -49,16 +49,18 @@ fn ask(cwd: &Path, agent_dir: Option<&Path>) -> Result<Option<bool>> {
         _ => return Ok(None),
     };
     let question = format!(
-        "{} has extensions of its own. Building them runs their code.\nTrust it? [y]es, [o]nce, [N]ot now, ne[v]er: ",
+        "{} has extensions of its own. Building them runs their code.\nTrust it? Type `once`, `always` or `never`; anything else is \"not now\":  ",
         cwd.display()
     );
+    // What was typed ahead was meant for the editor.
+    crate::platform::discard_typed_input();
     terminal.write_all(pi::text::printable(&question).as_bytes()).and_then(|()| terminal.flush())?;
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;
     let (is_trusted, remember) = match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" => (true, true),
-        "o" | "once" => (true, false),
-        "v" | "never" => (false, true),
+        "always" => (true, true),
+        "once" | "y" | "yes" => (true, false),
+        "never" => (false, true),
         _ => (false, false),
     };
     agent_dir.filter(|_| remember).map_or(Ok(()), |folder| trust::save(folder, cwd, is_trusted))?;

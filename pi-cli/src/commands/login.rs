@@ -42,7 +42,7 @@ pub(crate) async fn log_in(id: &str, by_key: bool, ctx: &Context) -> Result<bool
         );
         let typed = ctx.ui().secret(format!("API key for {}", provider.display_name())).await;
         let Some(key) = typed.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty()) else { return Ok(false) };
-        models.save_credential(id, Some(Credential::Key { key }))?;
+        models.store_credential(id, Some(Credential::literal_key(&key))).await?;
     }
     ctx.ui().notify(format!("Saved the credentials for {}.", provider.display_name()));
     Ok(true)
@@ -59,7 +59,7 @@ pub(crate) async fn logout(provider: String, ctx: CommandContext) -> Result<()> 
         ctx.ui().notify(format!("No credentials are saved for {id}."));
         return Ok(());
     }
-    ctx.models().save_credential(&id, None)?;
+    ctx.models().store_credential(&id, None).await?;
     ctx.ui()
         .notify(format!("Removed the saved credentials for {id}. Keys in the environment and in models.json stay."));
     Ok(())

@@ -72,3 +72,10 @@ pub fn replace_process(command: &mut Command) -> io::Result<ExitCode> {
 pub fn link(original: &std::path::Path, link: &std::path::Path) -> io::Result<()> {
     std::os::unix::fs::symlink(original, link)
 }
+
+/// Drops what the terminal has received and we have not read.
+#[cfg(feature = "builder")]
+pub fn discard_typed_input() {
+    // It fails only if standard input is no terminal.
+    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+}

@@ -37,3 +37,7 @@ pub fn replace_process(command: &mut std::process::Command) -> io::Result<std::p
 pub fn link(_: &std::path::Path, _: &std::path::Path) -> io::Result<()> {
     Ok(())
 }
+
+/// There is no safe call for it here.
+#[cfg(feature = "builder")]
+pub fn discard_typed_input() {}

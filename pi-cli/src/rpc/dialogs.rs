@@ -76,6 +76,10 @@ impl Frontend for RemoteUi {
         })
     }
 
+    fn backlog(&self) -> Option<BoxFuture<'_, ()>> {
+        self.records.output.backlog()
+    }
+
     fn show(&self, update: Update) {
         let fields = match update {
             Update::Notice { level, message } => json!({ "method": "notify", "message": message, "notifyType": level }),

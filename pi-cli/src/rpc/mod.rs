@@ -57,8 +57,13 @@ fn respond(records: &Records, id: &Value, command: &str, result: Result<Option<B
     records.write(&Response { id, command, success: result.is_ok(), data: result.ok().flatten(), error });
 }
 
-pub async fn serve(mut launch: Launch, stdout: File, signals: Signals) -> Result<ExitCode> {
-    let records = Records::new(stdout);
+pub async fn serve(launch: Launch, stdout: File, signals: Signals) -> Result<ExitCode> {
+    let records = Records::new(stdout)?;
+    let status = answer_requests(launch, records.clone(), &signals).await;
+    records.finish(&signals).await.and(status)
+}
+
+async fn answer_requests(mut launch: Launch, records: Arc<Records>, signals: &Signals) -> Result<ExitCode> {
     let ui = Arc::new(RemoteUi::new(records.clone()));
     // It starts before the agent, because a `session_start` handler may open a dialog.
     let mut requests = reader::Requests::spawn(std::mem::take(&mut launch.carried.input), ui.clone(), records.clone())?;
@@ -74,13 +79,15 @@ pub async fn serve(mut launch: Launch, stdout: File, signals: Signals) -> Result
         status = signals.received() => return Ok(status),
     };
 
+    signals.abort_on_signal(&agent);
+    requests.abort_at_once(&agent);
     let server = Arc::new(Server { agent: agent.clone(), records: records.clone(), order: RwLock::new(()) });
     let mut pending = JoinSet::new();
     let status = loop {
         tokio::select! {
             biased;
             status = signals.received() => break status,
-            () = records.broken() => break ExitCode::FAILURE,
+            () = records.output.broken() => break ExitCode::FAILURE,
             () = agent.ready_to_end() => break ExitCode::SUCCESS,
             Some(_) = pending.join_next() => {}
             request = requests.next(), if pending.len() < MAX_PENDING => {
@@ -93,11 +100,31 @@ pub async fn serve(mut launch: Launch, stdout: File, signals: Signals) -> Result
             }
         }
     };
-    let _ = tokio::time::timeout(LAST_CALL, async { while pending.join_next().await.is_some() {} }).await;
+    if status == ExitCode::SUCCESS {
+        finish_pending(&mut pending, &records, signals).await;
+    }
     let unread = (status == ExitCode::SUCCESS && agent.is_restart_requested()).then(|| requests.stop()).transpose()?;
     successor.finish(&agent, unread.map(|input| Carried { input, ..Carried::default() })).await?;
-    let _ = tokio::time::timeout(LAST_CALL, pending.join_all()).await;
-    records.finish().map(|()| status)
+    finish_pending(&mut pending, &records, signals).await;
+    Ok(status)
+}
+
+/// Gives the commands that are under way a moment to end. The time in which the client does not read is not counted.
+async fn finish_pending(pending: &mut JoinSet<()>, records: &Records, signals: &Signals) {
+    let time_out = async {
+        loop {
+            tokio::time::sleep(LAST_CALL).await;
+            match records.output.backlog() {
+                Some(catching_up) => catching_up.await,
+                None => return,
+            }
+        }
+    };
+    tokio::select! {
+        () = async { while pending.join_next().await.is_some() {} } => {}
+        () = time_out => {}
+        _ = signals.received() => {}
+    }
 }
 
 impl Server {
@@ -111,6 +138,10 @@ impl Server {
             }
             self.run(command, id).await
         };
-        respond(&self.records, id, name, running.await);
+        let result = running.await;
+        if let Some(catching_up) = self.records.output.backlog() {
+            catching_up.await;
+        }
+        respond(&self.records, id, name, result);
     }
 }

@@ -1,11 +1,12 @@
 //! Reads the client's lines.
 
 use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use parking_lot::Mutex;
+use pi::Agent;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
@@ -24,6 +25,7 @@ pub struct Requests {
     receiver: mpsc::Receiver<Value>,
     /// Locked from the first byte of a line until that line is in the channel.
     input: Arc<Mutex<Input>>,
+    agent: Arc<OnceLock<Agent>>,
 }
 
 impl Requests {
@@ -31,6 +33,8 @@ impl Requests {
         let (sender, receiver) = mpsc::channel(16);
         let input = Arc::new(Mutex::new(BufReader::new(Cursor::new(carried).chain(crate::platform::raw_stdin()?))));
         let (shared, executor) = (input.clone(), tokio::runtime::Handle::current());
+        let agent = Arc::<OnceLock<Agent>>::default();
+        let to_abort = agent.clone();
         std::thread::Builder::new().name("rpc input".into()).spawn(move || {
             while let Ok(room) = executor.block_on(sender.reserve()) {
                 if unread(&shared.lock()).iter().all(|bytes| bytes.is_empty()) {
@@ -41,13 +45,25 @@ impl Requests {
                 match parse(&line) {
                     Ok(None) => {}
                     Ok(Some(answer)) if answer["type"] == "extension_ui_response" => ui.answer(&answer),
-                    Ok(Some(request)) => room.send(request),
+                    Ok(Some(request)) => {
+                        if request["type"] == "abort"
+                            && let Some(agent) = to_abort.get()
+                        {
+                            agent.abort();
+                        }
+                        room.send(request);
+                    }
                     Err(error) => respond(&records, &Value::Null, "parse", Err(error)),
                 }
             }
             ui.close();
         })?;
-        Ok(Self { receiver, input })
+        Ok(Self { receiver, input, agent })
+    }
+
+    /// Has `abort` act as soon as it is read, and not only in its turn: an extension may be blocking the agent's thread.
+    pub fn abort_at_once(&self, agent: &Agent) {
+        self.agent.get_or_init(|| agent.clone());
     }
 
     /// `None` when input has ended.

@@ -1,6 +1,6 @@
 //! What the user has the agent do.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use pi::agent::Prompt;
 use pi::ui::Key;
 use pi::{Agent, CommandContext, Delivery};
@@ -12,12 +12,27 @@ use super::transcript::Scroll;
 impl App {
     /// Runs `work` on the agent's thread. Esc can abort it, and a failure is shown.
     pub fn spawn<F: Future<Output = Result<()>> + Send + 'static>(&mut self, work: impl FnOnce(Agent) -> F) {
+        self.spawn_or(work, |_| {});
+    }
+
+    fn spawn_or<F: Future<Output = Result<()>> + Send + 'static>(
+        &mut self,
+        work: impl FnOnce(Agent) -> F,
+        on_failure: impl FnOnce(&mut Self) + Send + 'static,
+    ) {
         let Some(agent) = self.agent.clone() else { return };
-        let (working, bridge) = (work(agent), self.bridge.clone());
+        let working = work(agent);
+        let bridge = self.bridge.clone();
+        let unstarted = self.unstarted.clone();
         self.status.begin(Activity::Waiting);
         self.bridge.executor.spawn(async move {
-            let failure = working.await.err().map(|error| format!("{error:#}"));
+            // An extension may have blocked the agent's thread from before this was asked for until after an abort.
+            let result = if unstarted.is_cancelled() { Err(anyhow!("it was aborted")) } else { working.await };
+            let failure = result.err().map(|error| format!("{error:#}"));
             bridge.post(move |app| {
+                if failure.is_some() {
+                    on_failure(app);
+                }
                 app.footer.is_stale = true;
                 app.finish(Activity::Waiting, failure);
             });
@@ -29,6 +44,7 @@ impl App {
         &mut self,
         command: impl FnOnce(String, CommandContext) -> F,
     ) {
+        self.dialogs.expect_one();
         self.spawn(|agent| command(String::new(), agent.context()));
     }
 
@@ -37,6 +53,7 @@ impl App {
         let is_bound =
             self.context.iter().flat_map(|context| context.registry().shortcuts()).any(|bound| bound.item.key == key);
         if is_bound {
+            self.dialogs.expect_one();
             self.spawn(move |agent| async move { agent.run_shortcut(key).await });
         }
         is_bound
@@ -69,32 +86,35 @@ impl App {
         if let Some(command) = prompt.text.strip_prefix('!') {
             return self.run_shell(command.strip_prefix('!').unwrap_or(command).trim(), command.starts_with('!'));
         }
-        let bridge = self.bridge.clone();
-        self.spawn(move |agent| async move {
-            let sent = agent.submit(prompt.clone()).await;
-            if sent.is_err() && !prompt.text.starts_with('/') {
-                bridge.post(move |app| app.take_back(vec![prompt]));
-            }
-            sent.map(drop)
-        });
+        let mut if_unsent = Vec::new();
+        if prompt.text.starts_with('/') {
+            self.dialogs.expect_one();
+        } else {
+            if_unsent.push(prompt.clone());
+        }
+        let submit = move |agent: Agent| async move { agent.submit(prompt).await.map(drop) };
+        self.spawn_or(submit, |app| app.take_back(if_unsent));
     }
 
     fn run_shell(&mut self, command: &str, is_private: bool) {
-        let (id, command, bridge) = (self.transcript.begin_shell(command), command.to_owned(), self.bridge.clone());
-        self.spawn(move |agent| async move {
+        let id = self.transcript.begin_shell(command);
+        let command = command.to_owned();
+        let bridge = self.bridge.clone();
+        let run = move |agent: Agent| async move {
             let on_output = |piece: &str| {
                 let piece = piece.to_owned();
                 bridge.post(move |app| app.transcript.change_shell(id, |shell| shell.append(&piece)));
             };
-            let result = agent.run_shell(command, is_private, on_output).await;
-            let finished = result.as_ref().ok().cloned();
-            bridge.post(move |app| app.transcript.change_shell(id, |shell| shell.finish(finished)));
-            result.map(drop)
-        });
+            let result = agent.run_shell(command, is_private, on_output).await?;
+            bridge.post(move |app| app.transcript.change_shell(id, |shell| shell.finish(Some(result))));
+            Ok(())
+        };
+        self.spawn_or(run, move |app| app.transcript.change_shell(id, |shell| shell.finish(None)));
     }
 
     /// What was queued for the aborted run goes back to the editor.
     pub fn abort(&mut self) {
+        std::mem::take(&mut self.unstarted).cancel();
         self.take_back_queued();
         if let Some(agent) = &self.agent {
             agent.abort();
@@ -115,7 +135,7 @@ impl App {
     }
 
     /// Puts prompts in front of the draft.
-    fn take_back(&mut self, prompts: Vec<Prompt>) {
+    pub fn take_back(&mut self, prompts: Vec<Prompt>) {
         if prompts.is_empty() {
             return;
         }

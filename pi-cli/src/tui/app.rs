@@ -5,11 +5,11 @@ use std::time::Instant;
 
 use pi::agent::Queued;
 use pi::ui::{Level, Text, Theme, Update, View, Visual};
-use pi::{Agent, Context};
+use pi::{Agent, CancellationToken, Context};
 
 use super::Opening;
 use super::bridge::Bridge;
-use super::dialogs::Dialogs;
+use super::dialogs::{Dialogs, Situation};
 use super::editor::Composer;
 use super::footer::Footer;
 use super::hosted::{Faults, Hosted, Parts};
@@ -39,6 +39,8 @@ pub struct App {
     /// The last key, if pressing it again soon means more.
     pub first_press: Option<(pi::ui::Key, Instant)>,
     pub effects: Vec<Effect>,
+    /// Cancelled by an abort. It stops the work that has been handed to the agent's thread and has not begun there.
+    pub unstarted: CancellationToken,
 }
 
 /// What takes the terminal itself, and is left to the event loop.
@@ -75,6 +77,7 @@ impl App {
             faults: Faults::default(),
             first_press: None,
             effects: Vec::new(),
+            unstarted: CancellationToken::new(),
         }
     }
 
@@ -89,7 +92,15 @@ impl App {
 
     /// Whether the screen changes with time alone.
     pub fn is_animated(&self) -> bool {
-        self.status.is_busy() || self.dialogs.counts_down()
+        self.status.is_busy() || self.dialogs.is_open()
+    }
+
+    pub fn situation(&self) -> Situation {
+        Situation {
+            has_draft: !self.bridge.draft.lock().is_empty(),
+            has_completions: self.composer.has_completions(),
+            is_command_running: self.status.is_command_running(),
+        }
     }
 
     pub fn draft(&mut self) -> String {
@@ -135,7 +146,7 @@ impl App {
             Visual::Component { key, placement, component } => {
                 self.parts.set(key, placement, Hosted::new(owner, component))
             }
-            Visual::Modal(modal) => self.dialogs.open(Hosted::new(owner, modal), None),
+            Visual::Modal(modal) => self.dialogs.open_custom(Hosted::new(owner, modal)),
             Visual::Editor(editor) => {
                 let draft = self.draft();
                 if let Some(other) = self.parts.editor.as_ref().map(|old| old.owner).filter(|other| *other != owner) {

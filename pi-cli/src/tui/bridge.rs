@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pi::ui::{Answer, Dialog, Frontend, Mode, Update, Visual};
+use pi::ui::{Answer, Dialog, Frontend, Mode, Permission, Update, Visual};
 use pi::{BoxFuture, Extension};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
@@ -48,6 +48,12 @@ impl Frontend for Bridge {
     fn ask(&self, dialog: Dialog, timeout: Option<Duration>) -> BoxFuture<'_, Option<Answer>> {
         let (sender, opened) = oneshot::channel();
         self.post(move |app| drop(sender.send(app.dialogs.ask(dialog, timeout, app.keymap.clone()))));
+        Box::pin(async { opened.await.ok()?.await })
+    }
+
+    fn ask_permission(&self, permission: Permission, timeout: Option<Duration>) -> BoxFuture<'_, Option<Answer>> {
+        let (sender, opened) = oneshot::channel();
+        self.post(move |app| drop(sender.send(app.dialogs.ask_permission(permission, timeout, app.keymap.clone()))));
         Box::pin(async { opened.await.ok()?.await })
     }
 

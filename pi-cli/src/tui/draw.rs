@@ -5,6 +5,7 @@ use pi::ratatui_core::layout::Rect;
 use pi::ui::{Color, Level, Line, Placement, Position, Role, Stylize, View};
 
 use super::app::App;
+use super::dialogs::Drawn;
 use super::hosted::Hosted;
 use super::keymap::Action;
 use super::text::{self, MARGIN, Pane};
@@ -21,7 +22,8 @@ impl App {
         let header = self.parts.render(Placement::Header, &view, &self.faults).unwrap_or_else(|| self.greeting(&view));
         self.transcript.set_header(header);
 
-        let (overlay, dialog) = self.dialogs.render(&view, &self.faults);
+        let mut dialog = self.dialogs.render(&view, &self.keymap, self.situation(), &self.faults);
+        let overlay = dialog.take_if(|dialog| dialog.is_overlay);
         let (mut bottom, status_row) = self.bottom(dialog, &view);
         let height = area.height.saturating_sub(bottom.lines.len() as u16);
         let painter = Painter { view, context: self.context.as_ref(), faults: &self.faults, keymap: &self.keymap };
@@ -32,7 +34,7 @@ impl App {
         }
 
         let mut cursor = bottom.draw(buffer, Position::new(MARGIN, height));
-        if let Some(overlay) = overlay {
+        if let Some(Drawn { pane: overlay, has_focus, .. }) = overlay {
             let width = overlay.lines.iter().map(text::width).max().unwrap_or_default() as u16;
             let corner = Position::new(
                 area.width.saturating_sub(width) / 2,
@@ -42,7 +44,10 @@ impl App {
                 .intersection(area)
                 .positions()
                 .for_each(|cell| buffer[cell].reset());
-            cursor = overlay.draw(buffer, corner);
+            let overlay_cursor = overlay.draw(buffer, corner);
+            if has_focus {
+                cursor = overlay_cursor;
+            }
         }
         if super::theme::is_colourless() {
             buffer.content.iter_mut().for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
@@ -51,7 +56,7 @@ impl App {
     }
 
     /// All that is below the conversation, and which of its lines is the status.
-    fn bottom(&mut self, dialog: Option<Pane>, view: &View) -> (Pane, Option<usize>) {
+    fn bottom(&mut self, dialog: Option<Drawn>, view: &View) -> (Pane, Option<usize>) {
         let mut small = *view;
         small.height = (view.height / 4).max(1);
         let mut widgets = |placement| self.parts.render(placement, &small, &self.faults);
@@ -69,10 +74,17 @@ impl App {
             Role::BorderMuted
         };
         let rule = || Pane::from(vec![view.span(role, "─".repeat(view.width.into())).into()]);
-        let suggestions = if dialog.is_none() { self.composer.suggestions(&small) } else { Vec::new() };
+        let shows_editor = dialog.as_ref().is_none_or(|dialog| !dialog.has_focus && self.situation().has_draft);
+        let suggestions = if shows_editor { self.composer.suggestions(&small) } else { Vec::new() };
         pane.append(rule());
-        pane.append(dialog.unwrap_or_else(|| self.editor(view)));
-        pane.append(rule());
+        if let Some(dialog) = dialog {
+            pane.append(dialog.pane);
+            pane.append(rule());
+        }
+        if shows_editor {
+            pane.append(self.editor(view));
+            pane.append(rule());
+        }
         let footer = match footer {
             _ if !suggestions.is_empty() => Vec::new(),
             Some(lines) => {

@@ -2,16 +2,16 @@
 
 use std::fs::File;
 use std::process::Command;
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
-use crossterm::event::{Event, MouseEventKind};
+
 use crossterm::execute;
 use pi::ui::{Line, Role, View};
 
 use super::app::{App, Effect};
-use super::bridge::{Bridge, Job};
+use super::bridge::Job;
 use super::clipboard::{Clipboard, Pasted};
 use super::preferences::ExitOutput;
 use super::terminal::{self, Screen};
@@ -41,7 +41,7 @@ impl Session {
     fn run(&mut self, jobs: &Receiver<Job>) -> Result<bool> {
         self.take_screen()?;
         let bridge = self.app.bridge.clone();
-        std::thread::Builder::new().name("keys".into()).spawn(move || read_input(&bridge))?;
+        std::thread::Builder::new().name("keys".into()).spawn(move || super::reader::read_input(&bridge))?;
         let (mut next_frame, mut is_changed) = (Instant::now(), true);
         loop {
             if let Some(screen) = self.screen.as_mut().filter(|_| is_changed && next_frame <= Instant::now()) {
@@ -60,6 +60,10 @@ impl Session {
             is_changed = true;
             for effect in std::mem::take(&mut self.app.effects) {
                 if let Effect::Leave { says_goodbye } = effect {
+                    // An extension that is blocking must send and run nothing more.
+                    if says_goodbye && let Some(agent) = &self.app.agent {
+                        agent.abort();
+                    }
                     return Ok(says_goodbye);
                 }
                 let done = self.carry_out(effect);
@@ -148,23 +152,4 @@ fn resume_argument(context: &pi::Context) -> Option<String> {
         context.config().agent_dir().is_some_and(|folder| file.starts_with(folder.join("sessions")));
     let name = if is_in_usual_place { session.id() } else { file.to_string_lossy().into() };
     Some(shlex::try_quote(&name).ok()?.into())
-}
-
-/// After each event this waits until it has had its effect, because that may hand the terminal to another program.
-fn read_input(bridge: &Bridge) {
-    while let Ok(event) = crossterm::event::read() {
-        if matches!(event, Event::Mouse(mouse) if mouse.kind == MouseEventKind::Moved) {
-            continue;
-        }
-        let (waiting, done) = channel();
-        let is_open = bridge.post(move |app| {
-            app.input(event);
-            app.effects.push(Effect::ReadOn(waiting));
-        });
-        // Nothing is ever sent: the channel closes.
-        if done.recv().is_ok() || !is_open {
-            return;
-        }
-    }
-    bridge.post(|app| app.effects.push(Effect::Leave { says_goodbye: false }));
 }

@@ -1,4 +1,4 @@
-//! Who gets a key. In order: a dialog, extensions' listeners, the list of completions, shortcuts, a replacement
+//! Who gets a key. In order: a dialog that has the focus, extensions' listeners, the list of completions, shortcuts, a replacement
 //! editor, the program's own actions, and the editor.
 
 use std::time::{Duration, Instant};
@@ -8,6 +8,7 @@ use pi::Delivery;
 use pi::ui::{Key, Step};
 
 use super::app::{App, Effect};
+use super::dialogs::KeyUse;
 use super::editor::{Sources, Taken};
 use super::hosted::Hosted;
 use super::keymap::Action;
@@ -22,8 +23,11 @@ impl App {
     pub fn input(&mut self, event: Event) {
         match event {
             Event::Key(event) => super::keys::translate(event).into_iter().for_each(|key| self.key(key)),
-            Event::Paste(text) if self.dialogs.is_open() => self.dialogs.paste(&text, &self.faults),
-            Event::Paste(text) => self.paste(&text),
+            Event::Paste(text) => {
+                if !self.dialogs.paste(&text, self.situation(), &self.faults) {
+                    self.paste(&text);
+                }
+            }
             Event::Mouse(event) => self.mouse(event),
             _ => {}
         }
@@ -49,11 +53,15 @@ impl App {
         let is_repeat = self.first_press.take().is_some_and(|(first, at)| first == key && at.elapsed() < DOUBLE_PRESS);
         self.status.flash = None;
         self.transcript.viewport.clear_selection();
-        if self.dialogs.is_open() && !keymap.is(key, Action::Suspend) {
-            if !self.dialogs.key(key, &keymap, &self.faults) {
-                keymap.actions(key).any(|action| self.look(action));
+        if !keymap.is(key, Action::Suspend) {
+            match self.dialogs.key(key, &keymap, self.situation(), &self.faults) {
+                KeyUse::ForEditor => {}
+                KeyUse::Used => return,
+                KeyUse::Ignored => {
+                    keymap.actions(key).any(|action| self.look(action));
+                    return;
+                }
             }
-            return;
         }
 
         let is_way_out = keymap.is(key, Action::Clear) || (keymap.is(key, Action::Interrupt) && self.status.is_busy());

@@ -20,6 +20,7 @@ mod input;
 mod keymap;
 mod keys;
 mod preferences;
+mod reader;
 mod status;
 mod terminal;
 mod text;
@@ -29,6 +30,8 @@ mod transcript;
 use std::fs::File;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use pi::CancellationToken;
@@ -55,19 +58,29 @@ pub struct Opening {
     pub keymap: Keymap,
 }
 
+/// How long the agent's thread has to notice that the user has left.
+const EXIT_WAIT: Duration = Duration::from_secs(1);
+
 pub async fn run(launch: Launch, opening: Opening, tty: File, signals: Signals) -> Result<ExitCode> {
-    let ((bridge, jobs), successor) = (Bridge::new(), launch.successor.clone());
-    let draft = launch.carried.draft.clone();
-    bridge.post(move |app| app.paste(&draft));
+    let (bridge, jobs) = Bridge::new();
+    let successor = launch.successor.clone();
+    restore_draft(&launch.carried, &bridge);
     let has_left = CancellationToken::new();
+    let (is_unnoticed, noticed) = mpsc::channel::<()>();
     let screen = std::thread::Builder::new().name("screen".into()).spawn({
-        let (leaving, bridge) = (has_left.clone().drop_guard(), bridge.clone());
+        let leaving = has_left.clone().drop_guard();
+        let bridge = bridge.clone();
         move || {
-            let _leaving = leaving;
-            event_loop::run(App::new(opening, bridge), &jobs, tty)
+            let result = event_loop::run(App::new(opening, bridge), &jobs, tty);
+            drop(leaving);
+            if noticed.recv_timeout(EXIT_WAIT) == Err(RecvTimeoutError::Timeout) {
+                exit_blocked();
+            }
+            result
         }
     })?;
     let leave = |says_goodbye| {
+        drop(is_unnoticed);
         bridge.post(move |app| app.effects.push(Effect::Leave { says_goodbye }));
         screen.join().map_err(|_| anyhow!("the screen failed")).flatten()
     };
@@ -90,6 +103,7 @@ pub async fn run(launch: Launch, opening: Opening, tty: File, signals: Signals) 
         },
         status = interruption() => return leave(false).map(|()| status),
     };
+    signals.abort_on_signal(&agent);
     let handle = agent.clone();
     bridge.post(move |app| app.attach(handle));
 
@@ -97,8 +111,31 @@ pub async fn run(launch: Launch, opening: Opening, tty: File, signals: Signals) 
         status = interruption() => (status, false),
         () = agent.ready_to_end() => (ExitCode::SUCCESS, agent.is_restart_requested()),
     };
+    let (send_images, images) = mpsc::channel();
+    bridge.post(move |app| drop(send_images.send(app.composer.draft.images())));
     let left = leave(!restarts);
-    let carried =
-        (restarts && left.is_ok()).then(|| Carried { draft: bridge.draft.lock().clone(), ..Carried::default() });
+    let mut carried = None;
+    if restarts && left.is_ok() {
+        let draft = bridge.draft.lock().clone();
+        carried = Some(Carried { draft, draft_images: images.try_recv().unwrap_or_default(), ..Carried::default() });
+    }
     successor.finish(&agent, carried).await.and(left).map(|()| status)
+}
+
+fn restore_draft(carried: &Carried, bridge: &Bridge) {
+    let mut draft = Prompt::from(&carried.draft);
+    draft.images.clone_from(&carried.draft_images);
+    bridge.post(move |app| {
+        let text = app.composer.draft.restore(draft);
+        app.paste(&text);
+        app.share_draft();
+    });
+}
+
+/// Ends the process for a user who wants to leave while an extension blocks one of its threads. The session has all that
+/// was finished, and the watchdog ends the commands.
+fn exit_blocked() -> ! {
+    restore();
+    crate::console::complain("error", "an extension is blocking, so the program ends without waiting for it");
+    std::process::exit(130)
 }

@@ -46,6 +46,10 @@ impl Status {
         !self.under_way.is_empty()
     }
 
+    pub fn is_command_running(&self) -> bool {
+        self.under_way.iter().any(|(activity, _)| *activity == Activity::Waiting)
+    }
+
     pub fn is_working(&self) -> bool {
         self.under_way.iter().map(|(activity, _)| *activity).max() == Some(Activity::Working) && self.wait().is_none()
     }

@@ -23,6 +23,10 @@ use crate::platform::Diversion;
 /// The terminal while it is ours. This is global because the thread that hears signals may have to give it back.
 static TAKEN: Mutex<Option<(File, Diversion)>> = Mutex::new(None);
 
+pub fn is_taken() -> bool {
+    TAKEN.lock().is_some()
+}
+
 /// Gives the terminal back, if it is ours. Errors are dropped: there is nowhere to show them, and each step is worth
 /// trying.
 pub fn restore() {

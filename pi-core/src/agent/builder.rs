@@ -14,7 +14,7 @@ use crate::provider::Provider;
 use crate::registry::Registry;
 use crate::resources::ResourceOptions;
 use crate::runtime::Shared;
-use crate::ui::{Frontend, NoFrontend};
+use crate::ui::{Frontend, Mode, NoFrontend};
 use crate::{BoxFuture, CancellationToken, Context, FlagValues};
 
 pub(crate) type Listener = Box<dyn Fn(&AgentEvent) + Send + Sync>;
@@ -71,6 +71,16 @@ impl Options {
     fn start_folder(&self) -> Result<PathBuf> {
         let given = self.handover.as_ref().map(|handover| &handover.cwd).or(self.cwd.as_ref());
         given.map_or_else(std::env::current_dir, |cwd| cwd.canonicalize()).context("cannot find the working folder")
+    }
+
+    /// The environment variables with credentials, for a program that runs commands before it has an agent.
+    pub fn withheld_variables(&self, registry: &Registry, config: &Config) -> Result<Vec<String>> {
+        let secrets = crate::secrets::Secrets::new(config);
+        crate::model::Models::load(registry, &self.providers, config.agent_dir())?.add_secrets_to(&secrets);
+        if let Some(key) = &self.api_key {
+            secrets.add("api-key", key);
+        }
+        Ok(secrets.withheld_variables())
     }
 
     /// The folder that the agent will work in: that of the session that is named, if it still exists.
@@ -170,8 +180,12 @@ impl Builder {
             commands: Default::default(),
             tuning: handover.as_ref().and_then(|handover| handover.tuning).into(),
             runs_finished: Default::default(),
+            steps: Default::default(),
             trusted: trusted.into(),
         });
+        if matches!(shared.frontend.mode(), Mode::Tui | Mode::Rpc) {
+            crate::runtime::steps::watch(&shared)?;
+        }
         Agent::start(shared, cwd, handover).await
     }
 }

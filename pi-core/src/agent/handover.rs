@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::{Agent, Tuning, lifecycle};
 use crate::config::Config;
 use crate::events::SessionReason;
-use crate::message::Message;
+
 use crate::model::{Model, ThinkingLevel};
-use crate::runtime::{HOST, Runtime, Selection, Shared};
+use crate::runtime::{HOST, Queues, Runtime, Selection, Shared};
 use crate::session::Session;
-use crate::{BoxFuture, Context, Delivery};
+use crate::{BoxFuture, Context};
 
 /// See [`Builder::on_rebuild`](super::Builder::on_rebuild).
 pub(crate) type Rebuild = Box<dyn for<'a> Fn(&'a Config, Context) -> BoxFuture<'a, Result<bool>> + Send + Sync>;
@@ -32,8 +32,7 @@ pub struct Handover {
     /// The provider's id and the model's.
     model: Option<(String, String)>,
     thinking: ThinkingLevel,
-    steering: Vec<Arc<Message>>,
-    follow_up: Vec<Arc<Message>>,
+    pub(super) queues: Queues,
 }
 
 impl Handover {
@@ -49,16 +48,6 @@ impl Handover {
         let model = self.model.clone().map(|(provider, id)| Arc::new(Model { provider, ..Model::new(id) }));
         Selection { model, wanted_thinking: self.thinking, ..Selection::default() }
     }
-
-    pub(super) fn requeue(&self, runtime: &Runtime) -> Result<()> {
-        for (queue, delivery) in [(&self.steering, Delivery::Steer), (&self.follow_up, Delivery::FollowUp)] {
-            for message in queue {
-                runtime.activity.offer(message.clone(), Some(delivery), false)?;
-                runtime.publish_queue();
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Agent {
@@ -72,8 +61,8 @@ impl Agent {
         let _changing = self.0.changing.lock().await;
         let (runtime, shared) = (self.runtime(), &self.0.shared);
         lifecycle::end(&runtime, SessionReason::Reload, None).await;
-        let (session, selection, queued) =
-            (&runtime.session, runtime.selection.lock().clone(), runtime.activity.queued(true));
+        let (session, selection, queues) =
+            (&runtime.session, runtime.selection.lock().clone(), runtime.activity.take_queues());
         session.close();
         Handover {
             cwd: runtime.config.cwd().into(),
@@ -84,8 +73,7 @@ impl Agent {
             leaf: session.leaf_id(),
             model: selection.model.map(|model| (model.provider.clone(), model.id.clone())),
             thinking: selection.wanted_thinking,
-            steering: queued.steering,
-            follow_up: queued.follow_up,
+            queues,
         }
     }
 }

@@ -39,8 +39,12 @@ impl Agent {
         shared.registry.clashes().iter().for_each(|clash| runtime.warn(clash.clone()));
         let finish = async {
             if let Some(handover) = &handover {
+                runtime.activity.restore_queues(handover.queues.clone());
                 take_over(&runtime, SessionReason::Reload, handover.selection(), None).await;
-                return handover.requeue(&runtime);
+                if runtime.activity.has_queued() {
+                    runtime.publish_queue();
+                }
+                return Ok(());
             }
             begin(&runtime, SessionReason::Startup, None, None).await?;
             match &shared.options.session_name {
@@ -95,7 +99,7 @@ impl Agent {
 
         end(&old, reason, new.session.file().filter(|_| reason != SessionReason::Reload)).await;
         if old.session.is(&new.session) {
-            old.activity.hand_over(&new.activity);
+            new.activity.restore_queues(old.activity.take_queues());
         } else {
             old.session.close();
         }

@@ -181,6 +181,7 @@ impl Agent {
 
     /// Stops the run and any command or handler that is waiting. Queued messages stay queued. Any thread may call it.
     pub fn abort(&self) {
+        self.0.shared.steps.count_abort();
         std::mem::take(&mut *self.0.shared.commands.lock()).cancel();
         self.runtime().activity.abort();
     }

@@ -9,7 +9,7 @@ use crate::config::{Config, DefaultTrust, trust};
 use crate::events::{ProjectTrust, Trust};
 use crate::runtime::{HOST, Runtime, Shared};
 use crate::session::{Header, Session};
-use crate::ui::Mode;
+use crate::ui::{Grant, Mode, Permission};
 
 /// The configuration for `cwd`, with the project's part if it is trusted.
 pub async fn load_config(shared: &Arc<Shared>, cwd: &Path) -> Result<Config> {
@@ -50,21 +50,20 @@ async fn decide(runtime: &Arc<Runtime>) -> Result<(bool, bool)> {
         DefaultTrust::Always => Ok((true, false)),
         DefaultTrust::Never => Ok((false, false)),
         DefaultTrust::Ask if context.mode() == Mode::Tui => {
-            let choices = [
-                ("Not now", (false, false)),
-                ("Trust it", (true, true)),
-                ("Trust it this time", (true, false)),
-                ("Never", (false, true)),
-            ];
-            let title = format!(
-                "{} has settings, prompts or extensions of its own, which can run code. Use them?",
+            let question = format!(
+                "Trust {}?\nIt has settings, prompts, links or extensions of its own, which can run code and read your files.",
                 cwd.display()
             );
-            let answer = context.ui().select(title, choices.map(|(label, _)| label)).await;
-            Ok(choices
-                .into_iter()
-                .find(|(label, _)| Some(*label) == answer.as_deref())
-                .map_or((false, false), |(_, decision)| decision))
+            let permission = Permission::new(question, "Not now")
+                .choice("Trust it this time", Grant::Once)
+                .choice("Trust it", Grant::Always)
+                .choice("Never", Grant::Nothing);
+            Ok(match context.ui().permission(permission).await {
+                1 => (true, false),
+                2 => (true, true),
+                3 => (false, true),
+                _ => (false, false),
+            })
         }
         DefaultTrust::Ask => {
             runtime.warn(format!(

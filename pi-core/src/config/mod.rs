@@ -24,7 +24,7 @@ pub use crate::model::credentials::resolve as resolve_value;
 pub const PROJECT_DIR: &str = ".pi";
 
 /// Settings that a project may not change, even a trusted one.
-const USER_ONLY: [&str; 2] = ["defaultProjectTrust", "httpProxy"];
+const USER_ONLY: [&str; 3] = ["defaultProjectTrust", "httpProxy", "maskSecrets"];
 
 /// `PI_CODING_AGENT_DIR`, or else `~/.pi/agent`.
 pub fn default_agent_dir() -> Option<PathBuf> {

@@ -24,6 +24,7 @@ pub struct CoreSettings {
     pub shell_command_prefix: Option<String>,
     /// Variables with a provider's credentials that commands may inherit all the same.
     pub shell_pass_env: Vec<String>,
+    pub mask_secrets: Option<bool>,
     pub retry: Retry,
     pub compaction: Compaction,
     pub images: Images,

@@ -7,13 +7,40 @@ use anyhow::{Context as _, Result};
 
 use super::{PROJECT_DIR, read_json, set_json};
 
+/// In each folder, the first of these that exists holds its instructions.
+const INSTRUCTION_FILES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
 const PROTECTED: [&str; 8] =
     ["settings.json", "mcp.json", "extensions", "skills", "prompts", "themes", "SYSTEM.md", "APPEND_SYSTEM.md"];
 
 /// Whether the project has anything that trust would switch on.
 pub(crate) fn is_needed(cwd: &Path) -> bool {
     let folder = cwd.join(PROJECT_DIR);
-    (folder.exists() && PROTECTED.iter().any(|name| folder.join(name).exists())) || !shared_skill_dirs(cwd).is_empty()
+    let has_own_files = folder.exists() && PROTECTED.iter().any(|name| folder.join(name).exists());
+    has_own_files
+        || !shared_skill_dirs(cwd).is_empty()
+        || cwd.ancestors().filter_map(instruction_file).any(|file| private_target(&file).is_some())
+}
+
+/// The file with the instructions for `folder`.
+pub(crate) fn instruction_file(folder: &Path) -> Option<PathBuf> {
+    INSTRUCTION_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
+}
+
+/// Where `file` leads, if it is a link to something that its project did not bring. A cloned project could otherwise have
+/// any of the user's files sent to the provider.
+pub(crate) fn private_target(file: &Path) -> Option<PathBuf> {
+    let folder = file.parent()?;
+    let is_users_own = std::env::home_dir().is_some_and(|home| home.starts_with(folder));
+    if is_users_own || !file.is_symlink() {
+        return None;
+    }
+    let target = file.canonicalize().ok()?;
+    let project = crate::fs::repository_root(folder).unwrap_or(folder);
+    let is_local_file = |part: &std::ffi::OsStr| part == ".git" || part.to_string_lossy().starts_with(".env");
+    match target.strip_prefix(project) {
+        Ok(within) if !within.iter().any(is_local_file) => None,
+        _ => Some(target),
+    }
 }
 
 /// The `.agents/skills` folders from `cwd` up to the root of its repository. The one in the home folder is the user's.

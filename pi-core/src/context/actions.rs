@@ -14,6 +14,7 @@ use crate::agent::{AgentEvent, Prompt};
 use crate::events::{CompactionReason, InputSource, ModelSource, SessionInfoChanged};
 use crate::message::{AssistantMessage, Content, CustomMessage, Message, ToolUse, Usage};
 use crate::model::{Model, ThinkingLevel};
+use crate::runtime::work::WorkId;
 use crate::runtime::{Exchange, Nesting, catch_panic_async};
 use crate::session::{Compaction, EntryData};
 
@@ -54,13 +55,28 @@ impl<T: Into<String>> From<T> for Question {
 }
 
 /// Work that goes on whether or not it is awaited.
-pub struct Task<T>(pub(crate) tokio::task::JoinHandle<Result<T>>);
+pub struct Task<T> {
+    pub(crate) handle: tokio::task::JoinHandle<Result<T>>,
+    /// The work that has to end before this can begin.
+    pub(crate) follows: Option<WorkId>,
+}
+
+impl<T> Task<T> {
+    pub(crate) fn new(handle: tokio::task::JoinHandle<Result<T>>) -> Self {
+        Self { handle, follows: None }
+    }
+}
 
 impl<T> Future for Task<T> {
     type Output = Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, task: &mut std::task::Context<'_>) -> Poll<Result<T>> {
-        Poll::Ready(ready!(Pin::new(&mut self.0).poll(task))?)
+        if let Some(work) = self.follows
+            && !self.handle.is_finished()
+        {
+            work.ensure_outside()?;
+        }
+        Poll::Ready(ready!(Pin::new(&mut self.handle).poll(task))?)
     }
 }
 
@@ -75,8 +91,8 @@ impl Context {
         self.live().map(|runtime| runtime.shared.shutdown_requested.cancel())
     }
 
-    /// Compacts the conversation once the agent is idle. A command may await the result. A tool or a handler must
-    /// not, because its run would be waiting for itself.
+    /// Compacts the conversation once the agent is idle. A command may await the result. A tool or a handler that
+    /// does gets an error, because its run would be waiting for itself; the compaction still follows the run.
     pub fn compact(&self, instructions: Option<String>) -> Task<Compaction> {
         self.runtime.maintain(|runtime| async move { runtime.compact(CompactionReason::Manual, instructions).await })
     }
@@ -140,7 +156,8 @@ impl Context {
     /// fails gives an output that [is an error](ToolOutput::is_error). The session does not record it.
     pub async fn call_tool(&self, name: &str, arguments: Value) -> Result<ToolOutput> {
         let call = ToolUse::new(format!("{}-{:08x}", self.extension.name(), fastrand::u32(..)), name, arguments);
-        let nesting = Nesting { parent_id: None, depth: 1, cancel: self.cancellation(), target: None };
+        let nesting =
+            Nesting { parent_id: None, parent_place: None, depth: 1, cancel: self.cancellation(), target: None };
         Box::pin(self.runtime.call_tool(call, nesting)).await
     }
 
@@ -164,7 +181,7 @@ impl Context {
     /// Runs `work` in the background until it finishes or the session ends. An error or a panic in it is reported.
     pub fn spawn(&self, work: impl Future<Output = Result<()>> + Send + 'static) -> Result<Task<()>> {
         let (runtime, extension) = (self.live()?.clone(), self.extension);
-        Ok(Task(self.runtime.shared.executor.spawn(async move {
+        Ok(Task::new(self.runtime.shared.executor.spawn(async move {
             let finished = runtime.lifetime.run_until_cancelled(catch_panic_async(work)).await;
             finished.context("the session ended")?.inspect_err(|error| runtime.report(extension, "task", error))
         })))

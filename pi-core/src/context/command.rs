@@ -58,7 +58,8 @@ impl Deref for CommandContext {
 impl CommandContext {
     /// Waits until the agent is idle, and says how the last run went.
     pub async fn wait_for_idle(&self) -> Result<RunOutcome> {
-        Ok(self.live()?.activity.idle().await)
+        self.live()?.work_id().ensure_outside()?;
+        Ok(self.runtime.activity.idle().await)
     }
 
     /// Starts an empty session, whose header names `parent` as the file that it came from.
@@ -93,9 +94,11 @@ impl CommandContext {
 
     async fn change(&self, change: Change) -> Result<Option<Self>> {
         let shared = &self.live()?.shared;
+        self.runtime.work_id().ensure_outside()?;
+        shared.steps.ensure_not_aborted()?;
         let agent = Agent(shared.host.get().and_then(std::sync::Weak::upgrade).context("the agent is gone")?);
         // A task of its own, so that dropping the command cannot leave the agent between two sessions.
-        let new = Task(shared.executor.spawn(agent.change(self.runtime.clone(), change))).await?;
+        let new = Task::new(shared.executor.spawn(agent.change(self.runtime.clone(), change))).await?;
         Ok(new.map(|runtime| Self(runtime.context(self.extension))))
     }
 }

@@ -103,6 +103,11 @@ impl Context {
         &self.runtime.models
     }
 
+    /// The values that are masked in all that goes to a model or a session.
+    pub fn secrets(&self) -> &crate::secrets::Secrets {
+        &self.runtime.secrets
+    }
+
     /// The selected model.
     pub fn model(&self) -> Option<Arc<Model>> {
         self.runtime.model().ok()

@@ -11,13 +11,14 @@ use crate::fs::expand_home;
 use crate::process;
 
 impl Context {
-    /// A command in the working folder, without the variables that hold providers' credentials.
+    /// A command in the working folder, without the variables that hold providers' and MCP servers' credentials.
     /// The setting `shellPassEnv` lists those to pass on all the same.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Command> {
-        let passed = &self.live()?.config.core.shell_pass_env;
+        self.live()?.shared.steps.ensure_not_aborted()?;
         let mut command = Command::new(program);
         command.current_dir(self.cwd()).env("AI_AGENT", "pi").env("PI_CODING_AGENT", "true");
-        for name in self.models().secret_variables().iter().filter(|name| !passed.contains(name)) {
+        self.models().add_secrets_to(self.secrets());
+        for name in self.secrets().withheld_variables() {
             command.env_remove(name);
         }
         Ok(command)
@@ -27,9 +28,11 @@ impl Context {
     pub fn shell(&self, script: &str) -> Result<Command> {
         let core = &self.config().core;
         let mut command = self.command(core.shell_path.as_ref().map_or_else(process::default_shell, expand_home))?;
-        command
-            .arg("-c")
-            .arg(core.shell_command_prefix.as_ref().map_or(script.into(), |prefix| format!("{prefix}\n{script}")));
+        let script = match &core.shell_command_prefix {
+            Some(prefix) => format!("{prefix}\n{script}"),
+            None => script.into(),
+        };
+        command.arg("-c").arg(process::script_argument(script)?);
         Ok(command)
     }
 

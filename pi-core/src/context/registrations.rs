@@ -16,6 +16,14 @@ impl Context {
         self.runtime.tables.read().tools.iter().map(|tool| tool.registered.clone()).collect()
     }
 
+    /// What a call of the tool `name` with these arguments would touch. `None` if the tool has not said, and so may change
+    /// anything.
+    pub fn effects(&self, name: &str, arguments: &serde_json::Value) -> Result<Option<crate::Effects>> {
+        let tool = self.runtime.tables.read().tools.get(name).cloned();
+        let Some(declaration) = tool.as_ref().and_then(|tool| tool.declaration()) else { return Ok(None) };
+        declaration.effects(arguments, self.cwd()).map(Some)
+    }
+
     /// The names of the tools that are on.
     pub fn active_tools(&self) -> Vec<String> {
         self.runtime.active_tools().iter().map(|tool| tool.name().into()).collect()

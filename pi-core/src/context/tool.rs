@@ -12,7 +12,7 @@ use super::Context;
 use crate::message::{Message, ToolResultMessage, ToolUse};
 use crate::provider::ToolDeclaration;
 use crate::registry::InstalledTool;
-use crate::runtime::{Nesting, Runtime};
+use crate::runtime::{Access, Nesting, Place, Runtime};
 use crate::{CancellationToken, ToolOutput};
 
 type OnUpdate = Arc<dyn Fn(ToolOutput) + Send + Sync>;
@@ -28,6 +28,7 @@ pub struct ToolContext {
 struct Call {
     id: String,
     input: Arc<Value>,
+    place: Place,
     depth: usize,
     cancel: CancellationToken,
     on_update: OnUpdate,
@@ -47,12 +48,20 @@ impl ToolContext {
         runtime: &Arc<Runtime>,
         tool: Arc<InstalledTool>,
         call: ToolUse,
+        place: Place,
         nesting: &Nesting,
         on_update: OnUpdate,
     ) -> Self {
         let (input, cancel) = (Arc::new(call.arguments), nesting.cancel.child_token());
-        let call =
-            Call { id: call.id, input, depth: nesting.depth, cancel, on_update, inner_calls: AtomicUsize::new(0) };
+        let call = Call {
+            id: call.id,
+            input,
+            place,
+            depth: nesting.depth,
+            cancel,
+            on_update,
+            inner_calls: AtomicUsize::new(0),
+        };
         Self { context: runtime.context(tool.registered.extension), tool, call: Arc::new(call) }
     }
 
@@ -113,23 +122,31 @@ impl ToolContext {
     }
 
     async fn call_inner(&self, name: &str, arguments: Value, target: Option<Arc<InstalledTool>>) -> Result<ToolOutput> {
-        let Call { id, depth, cancel, inner_calls, .. } = &*self.call;
+        let Call { id, place, depth, cancel, inner_calls, .. } = &*self.call;
         let call = ToolUse::new(format!("{id}/{}", inner_calls.fetch_add(1, Ordering::Relaxed) + 1), name, arguments);
-        let nesting = Nesting { parent_id: Some(id.clone()), depth: depth + 1, cancel: cancel.clone(), target };
+        let nesting = Nesting {
+            parent_id: Some(id.clone()),
+            parent_place: Some(place.clone()),
+            depth: depth + 1,
+            cancel: cancel.clone(),
+            target,
+        };
         Box::pin(self.runtime.call_tool(call, nesting)).await
     }
 
-    /// Runs `change` on a thread where it may block, after the file work of earlier calls and before that of later
-    /// ones. For that order to hold, this must be the first thing that the tool awaits.
+    /// Runs `change` on a thread where it may block, after the reply's earlier calls and before its later ones. If
+    /// the tool does not declare what it `writes`, this must be the first thing that it awaits.
     pub async fn change_files<T: Send + 'static>(
         &self,
         change: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.call.place.claim(Access::WRITES).await;
         holding(unconstrained(self.runtime.files.clone().write_owned()).await, change).await
     }
 
     /// Like [`change_files`](Self::change_files), but side by side with other calls that only read.
     pub async fn read_files<T: Send + 'static>(&self, read: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        self.call.place.claim(Access::READS).await;
         holding(unconstrained(self.runtime.files.clone().read_owned()).await, read).await
     }
 }

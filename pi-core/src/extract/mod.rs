@@ -1,14 +1,16 @@
 //! The arguments that follow a function's payload.
 
+mod lock;
 mod stored;
 
 use std::ops::Deref;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::MutexGuard;
 use serde::de::DeserializeOwned;
 
+use self::lock::CheckedMutex;
 pub use self::stored::Stored;
 use crate::__private::FlagSet;
 use crate::{CommandContext, Context, ToolContext};
@@ -48,17 +50,25 @@ extract_by_cloning!(Context, ToolContext, CommandContext);
 
 /// One `T::default()` for each extension and session. A new session or a reload starts afresh.
 #[derive(Debug, Default)]
-pub struct State<T>(Arc<Mutex<T>>);
+pub struct State<T>(Arc<CheckedMutex<T>>);
 
 impl<T> State<T> {
     /// A state of its own, for calling a function from a unit test.
     pub fn new(value: T) -> Self {
-        Self(Arc::new(Mutex::new(value)))
+        Self(Arc::new(CheckedMutex::new(value)))
     }
 
-    /// Locks the value. Holding the guard across an `.await` does not compile, and locking twice at once deadlocks.
+    /// Locks the value. Holding the guard across an `.await` does not compile.
+    ///
+    /// # Panics
+    ///
+    /// If this thread holds the lock already, which would be a deadlock. The runner reports that as the extension's error.
+    #[track_caller]
     pub fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock()
+        match self.0.lock() {
+            Some(guard) => guard,
+            None => panic!("a `State<{}>` was locked twice: drop the first guard first", std::any::type_name::<T>()),
+        }
     }
 }
 

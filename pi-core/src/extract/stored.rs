@@ -4,11 +4,12 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use parking_lot::Mutex;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Extractor;
+use super::lock::CheckedMutex;
 use crate::Context;
 use crate::session::{Entry, EntryData};
 
@@ -23,7 +24,7 @@ pub struct Stored<T> {
 }
 
 /// Makes each update one step, also between tools that run in parallel.
-struct UpdateLock<T>(Arc<Mutex<()>>, PhantomData<fn() -> T>);
+struct UpdateLock<T>(Arc<CheckedMutex<()>>, PhantomData<fn() -> T>);
 
 impl<T> Clone for UpdateLock<T> {
     fn clone(&self) -> Self {
@@ -34,8 +35,13 @@ impl<T> Clone for UpdateLock<T> {
 impl<T: Serialize + DeserializeOwned + Default + 'static> Stored<T> {
     /// The latest value on the current branch, or the default.
     pub fn get(&self) -> Result<T> {
-        let Some(saved) = self.context.session()?.latest_custom(&self.key) else { return Ok(T::default()) };
-        self.read(&saved)
+        let session = self.context.session()?;
+        let saved = session.latest_custom(&self.key);
+        session.check_reads()?;
+        match saved {
+            Some(saved) => self.read(&saved),
+            None => Ok(T::default()),
+        }
     }
 
     /// The value that `entry` holds, if it is one of this type's. It may be on any branch.
@@ -58,7 +64,7 @@ impl<T: Serialize + DeserializeOwned + Default + 'static> Stored<T> {
     /// Changes the value and saves it, and returns what `change` returns.
     pub fn update<R>(&self, change: impl FnOnce(&mut T) -> R) -> Result<R> {
         let lock = self.context.slot(|| Ok(UpdateLock::<T>(Arc::default(), PhantomData)))?;
-        let _turn = lock.0.lock();
+        let _turn = lock.0.lock().with_context(|| format!("`{}` was updated within its own update", self.key))?;
         let mut value = self.get()?;
         let returned = change(&mut value);
         self.set(&value)?;

@@ -3,8 +3,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use base64::Engine;
+use anyhow::Result;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -28,10 +27,6 @@ pub enum Content {
 }
 
 impl Content {
-    /// The largest image file. In base64 it is 5 MiB, the most that every supported provider takes. One that is
-    /// refused would stay in the history and fail each later request too.
-    pub(crate) const MAX_IMAGE_BYTES: usize = 5 * 1024 * 1024 / 4 * 3;
-
     /// Plain text.
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text { text: text.into() }
@@ -48,15 +43,10 @@ impl Content {
         }
     }
 
-    /// An image from the bytes of a PNG, JPEG, GIF or WebP file.
+    /// An image from the bytes of a PNG, JPEG, GIF or WebP file, turned upright and scaled to at most 2,000 pixels a side.
+    /// It fails if the file is damaged, or has more than 64 MiB or 128 million pixels.
     pub fn image(bytes: &[u8]) -> Result<Self> {
-        let mime_type =
-            Self::image_type(bytes).ok_or_else(|| anyhow::anyhow!("it is no PNG, JPEG, GIF or WebP image"))?;
-        ensure!(bytes.len() <= Self::MAX_IMAGE_BYTES, "the image is larger than the limit of 3.75 MiB: scale it down");
-        Ok(Self::Image {
-            data: base64::engine::general_purpose::STANDARD.encode(bytes).into(),
-            mime_type: mime_type.into(),
-        })
+        super::image::from_file(bytes)
     }
 
     /// The image that `file` holds, or `None`, with nothing consumed, if it holds something else.
@@ -65,7 +55,7 @@ impl Content {
             return Ok(None);
         }
         let mut bytes = Vec::new();
-        file.take(Self::MAX_IMAGE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        file.take(super::image::MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
         Self::image(&bytes).map(Some)
     }
 

@@ -1,6 +1,7 @@
 //! The messages of a conversation, in the shapes that Pi's session files and event streams have.
 
 mod content;
+pub(crate) mod image;
 mod usage;
 
 use std::path::PathBuf;
@@ -84,6 +85,17 @@ impl Message {
     }
 
     /// The text and images of a message whose content is a list of those.
+    pub fn content(&self) -> Option<&[Content]> {
+        match self {
+            Self::System(SystemMessage { content, .. })
+            | Self::User(UserMessage { content, .. })
+            | Self::ToolResult(ToolResultMessage { content, .. })
+            | Self::Custom(CustomMessage { content, .. }) => Some(content),
+            _ => None,
+        }
+    }
+
+    /// Like [`content`](Self::content), for changing it.
     pub fn content_mut(&mut self) -> Option<&mut Vec<Content>> {
         match self {
             Self::System(SystemMessage { content, .. })

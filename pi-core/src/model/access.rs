@@ -8,6 +8,7 @@ use serde_json::json;
 use super::{Credential, Model, Models, auth, credentials};
 use crate::Context;
 use crate::provider::{Provider, Stream};
+use crate::secrets::Secrets;
 
 /// What a request needs from its provider.
 pub(crate) struct Access {
@@ -45,7 +46,20 @@ impl Models {
     }
 
     /// Saves a provider's entry in `auth.json`, which only its owner can read, or with `None` removes it.
+    ///
+    /// It fails while a login is being renewed. [`store_credential`](Self::store_credential) waits for that instead.
     pub fn save_credential(&self, provider: &str, credential: Option<Credential>) -> Result<()> {
+        let _turn = self.renewal.try_lock().ok().context("a login is being renewed: try again in a moment")?;
+        self.write_credential(provider, credential)
+    }
+
+    /// Like [`save_credential`](Self::save_credential), after any renewal of a login that is under way.
+    pub async fn store_credential(&self, provider: &str, credential: Option<Credential>) -> Result<()> {
+        let _turn = self.renewal.lock().await;
+        self.write_credential(provider, credential)
+    }
+
+    fn write_credential(&self, provider: &str, credential: Option<Credential>) -> Result<()> {
         let file = self.auth_file.as_ref().context("this agent has no folder for credentials")?;
         crate::config::set_json(file, &[provider], credential.as_ref().map(|credential| json!(credential)).as_ref())?;
         #[cfg(unix)]
@@ -68,7 +82,8 @@ impl Models {
             .provider(provider)
             .and_then(|stacked| stacked.oauth)
             .with_context(|| format!("`{provider}` has no login"))?;
-        self.save_credential(provider, Some(Credential::Login(oauth.login(context).await?)))
+        let tokens = oauth.login(context).await?;
+        self.store_credential(provider, Some(Credential::Login(tokens))).await
     }
 
     /// The key that a request would carry now, or `None` if the provider needs none. It may run the key's command, or
@@ -82,9 +97,10 @@ impl Models {
             (Some(Credential::Key { key }), ..) => credentials::resolve(&key).await,
             (Some(Credential::Login(tokens)), Some(oauth), _) if tokens.are_fresh() => Ok(oauth.key(&tokens)),
             (Some(Credential::Login(_)), Some(oauth), Some(file)) => {
-                let renewed = auth::refresh(file.clone(), id.into(), oauth.clone())
-                    .await
-                    .context("its login could not be renewed");
+                let renewed =
+                    auth::refresh(file.clone(), id.into(), oauth.clone(), self.renewal.clone().lock_owned().await)
+                        .await
+                        .context("its login could not be renewed");
                 renewed
                     .inspect(|tokens| self.remember(id, Some(Credential::Login(tokens.clone()))))
                     .map(|tokens| oauth.key(&tokens))
@@ -95,7 +111,7 @@ impl Models {
         key.map(Some).with_context(|| format!("no API key for `{id}` (/login sets one)"))
     }
 
-    pub(crate) async fn access(&self, model: &Model) -> Result<Access> {
+    pub(crate) async fn access(&self, model: &Model, secrets: &Secrets) -> Result<Access> {
         let id = &model.provider;
         let resolved = self.resolve(id).ok_or_else(|| anyhow!("the provider `{id}` is no longer registered"))?;
         let provider = &resolved.provider;
@@ -106,37 +122,52 @@ impl Models {
         };
 
         let api_key = self.api_key(id).await?;
+        self.add_secrets_to(secrets);
+        if let Some(key) = &api_key {
+            secrets.add(&key_name(id), key);
+        }
         let mut headers = BTreeMap::new();
         if let Some(key) = api_key.as_ref().filter(|_| provider.auth_header) {
             headers.insert("authorization".into(), format!("Bearer {key}"));
         }
-        for (name, value) in provider.headers.iter().chain(&model.headers) {
+        for (name, written) in provider.headers.iter().chain(&model.headers) {
             let value =
-                credentials::resolve(value).await.with_context(|| format!("no value for the header `{name}`"))?;
+                credentials::resolve(written).await.with_context(|| format!("no value for the header `{name}`"))?;
+            if written.starts_with('!') {
+                secrets.add_key(name, &credentials::escape(&value));
+            }
             headers.insert(name.to_ascii_lowercase(), value);
         }
         Ok(Access { stream, api_key, headers })
     }
 
-    /// The environment variables that hold credentials of providers, which commands must not inherit.
-    pub(crate) fn secret_variables(&self) -> Vec<String> {
-        let is_secret = |header: &str| {
-            ["auth", "key", "token", "secret", "cookie"].iter().any(|word| header.to_ascii_lowercase().contains(word))
-        };
-        let layers = self.layers.read();
-        let providers = layers.iter().map(|layer| &layer.provider);
-        let headers = providers.clone().flat_map(Provider::header_values);
-        let values = providers.filter_map(|provider| provider.api_key.as_deref());
-        let values = values.chain(headers.filter(|(name, _)| is_secret(name)).map(|(_, value)| value));
-        let saved = self.saved.read();
-        let saved = saved
-            .values()
-            .filter_map(|saved| if let Credential::Key { key } = saved { Some(key.as_str()) } else { None });
-        let named = values.chain(saved).flat_map(credentials::variables);
-        // `--api-key "$MINE"` gives the value and not the name.
-        let given = self.given_keys.read();
-        let holding =
-            std::env::vars_os().filter(|(_, value)| given.values().any(|key| key.len() >= 8 && value == key.as_str()));
-        named.map(str::to_owned).chain(holding.filter_map(|(name, _)| name.into_string().ok())).collect()
+    /// Tells `secrets` of every provider's key and tokens, as far as they are known without running a command.
+    pub(crate) fn add_secrets_to(&self, secrets: &Secrets) {
+        for layer in self.layers.read().iter() {
+            let provider = &layer.provider;
+            if let Some(key) = &provider.api_key {
+                secrets.add_key(&key_name(&provider.id), key);
+            }
+            for (name, value) in provider.header_values() {
+                secrets.add_header(name, value);
+            }
+        }
+        for (id, credential) in self.saved.read().iter() {
+            match credential {
+                Credential::Key { key } => secrets.add_key(&key_name(id), key),
+                Credential::Login(tokens) => {
+                    secrets.add(&key_name(id), &tokens.access);
+                    secrets.add(&key_name(id), &tokens.refresh);
+                }
+            }
+        }
+        for (id, key) in self.given_keys.read().iter() {
+            secrets.add(&key_name(id), key);
+        }
     }
+}
+
+/// The name in the mask of a key that is in no variable.
+fn key_name(provider: &str) -> String {
+    format!("{provider}-key")
 }

@@ -9,6 +9,8 @@ use anyhow::{Context as _, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use tokio::sync::OwnedMutexGuard;
+
 use super::Model;
 use crate::config::{Lock, read_json};
 use crate::{BoxFuture, Context};
@@ -30,6 +32,13 @@ pub enum Credential {
     /// A login.
     #[serde(rename = "oauth")]
     Login(Tokens),
+}
+
+impl Credential {
+    /// A key that is used exactly as it is, even if it has a `$` in it or starts with `!`.
+    pub fn literal_key(key: &str) -> Self {
+        Self::Key { key: super::credentials::escape(key) }
+    }
 }
 
 /// What a login gives.
@@ -93,8 +102,14 @@ pub(super) fn read(path: &Path) -> Result<BTreeMap<String, Credential>> {
 
 /// A refresh token may be good for one use only. So the file stays locked from reading it until its successor is
 /// saved, in a task that an abort does not end.
-pub(super) async fn refresh(path: PathBuf, provider: String, oauth: Arc<dyn OAuth>) -> Result<Tokens> {
+pub(super) async fn refresh(
+    path: PathBuf,
+    provider: String,
+    oauth: Arc<dyn OAuth>,
+    turn: OwnedMutexGuard<()>,
+) -> Result<Tokens> {
     let task = tokio::spawn(async move {
+        let _turn = turn;
         let file = path.clone();
         let lock = tokio::task::spawn_blocking(move || Lock::take(&file, 2 * REFRESH_TIMEOUT)).await??;
         let Some(Credential::Login(saved)) = read(&path)?.remove(&provider) else { bail!("the user has logged out") };

@@ -34,6 +34,24 @@ pub fn variables(value: &str) -> impl Iterator<Item = &str> {
     pieces.into_iter().filter_map(|piece| if let Piece::Variable(name) = piece { Some(name) } else { None })
 }
 
+/// The text that `value` stands for, if it names no variable and no command.
+pub fn literal(value: &str) -> Option<String> {
+    if value.starts_with('!') {
+        return None;
+    }
+    let text_of = |piece| match piece {
+        Piece::Text(text) => Some(text),
+        Piece::Variable(_) => None,
+    };
+    pieces(value).into_iter().map(text_of).collect()
+}
+
+/// How to write `text` so that it is read back as it is.
+pub fn escape(text: &str) -> String {
+    let escaped = text.replace('$', "$$");
+    if escaped.starts_with('!') { format!("${escaped}") } else { escaped }
+}
+
 fn variable(name: &str) -> Result<String> {
     let value = std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
     value.ok_or_else(|| anyhow!("the environment variable {name} is not set"))

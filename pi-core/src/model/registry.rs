@@ -25,6 +25,8 @@ pub struct Models {
     pub(super) auth_file: Option<PathBuf>,
     pub(super) saved: RwLock<BTreeMap<String, Credential>>,
     pub(super) given_keys: RwLock<BTreeMap<String, String>>,
+    /// Held while a login is renewed, and with it the lock on `auth.json`.
+    pub(super) renewal: Arc<tokio::sync::Mutex<()>>,
 }
 
 pub(super) struct Layer {
@@ -54,7 +56,15 @@ impl Models {
         let auth_file = agent_dir.map(|folder| folder.join("auth.json"));
         let saved = RwLock::new(auth_file.as_deref().map(auth::read).transpose()?.unwrap_or_default());
         let layers = RwLock::new(providers.into_iter().map(|provider| Layer { provider, added_by: None }).collect());
-        Ok(Self { layers, resolved: RwLock::default(), apis, auth_file, saved, given_keys: RwLock::default() })
+        Ok(Self {
+            layers,
+            resolved: RwLock::default(),
+            apis,
+            auth_file,
+            saved,
+            given_keys: RwLock::default(),
+            renewal: Arc::default(),
+        })
     }
 
     pub(crate) fn add(&self, provider: Provider, by: &'static Extension) {

@@ -69,7 +69,7 @@ impl<P: 'static> ParamsOf<P> {
 
 /// Runs a tool that is not `async` where it cannot hold up the agent or an abort.
 pub async fn blocking(run: impl FnOnce() -> Result<ToolOutput> + Send + 'static) -> Result<ToolOutput> {
-    tokio::task::spawn_blocking(|| crate::runtime::catch_panic(run)).await??
+    tokio::task::spawn_blocking(crate::runtime::work::inherit(|| crate::runtime::catch_panic(run))).await??
 }
 
 /// Types whose schema is known not to be an object.

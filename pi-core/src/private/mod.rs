@@ -2,6 +2,7 @@
 #![allow(missing_docs)]
 
 mod arguments;
+mod effects;
 mod fields;
 mod returns;
 mod scope;
@@ -10,6 +11,7 @@ pub use pi_macros::find_event;
 pub use {inventory, linkme};
 
 pub use self::arguments::*;
+pub use self::effects::*;
 pub use self::fields::*;
 pub use self::returns::*;
 pub use self::scope::*;

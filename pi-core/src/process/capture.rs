@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use tempfile::NamedTempFile;
 
+use super::scratch;
 use crate::message::ShellResult;
 use crate::text::{MAX_OUTPUT_BYTES, MAX_OUTPUT_LINES, head};
 
@@ -21,7 +22,7 @@ pub struct Capture {
 impl Default for Capture {
     fn default() -> Self {
         Self {
-            decoder: encoding_rs::UTF_8.new_decoder(),
+            decoder: encoding_rs::UTF_8.new_decoder_without_bom_handling(),
             text: String::new(),
             latest_from: 0,
             spill: None,
@@ -58,8 +59,7 @@ impl Capture {
 
     fn move_to_file(&mut self, count: usize) {
         let room = MAX_SPILL_BYTES.saturating_sub(self.dropped_bytes);
-        let spill =
-            self.spill.get_or_insert_with(|| tempfile::Builder::new().prefix("pi-output-").suffix(".log").tempfile());
+        let spill = self.spill.get_or_insert_with(|| scratch::file("output-", ".log"));
         if let Ok(file) = spill
             && let Err(error) = file.write_all(head(&self.text[..count], room).as_bytes())
         {
@@ -75,7 +75,7 @@ impl Capture {
         if truncated {
             self.move_to_file(self.text.len());
         }
-        let full_output_path = self.spill.and_then(|file| file.ok()?.keep().ok()).map(|(_, path)| path);
+        let full_output_path = self.spill.and_then(|file| scratch::keep(file.ok()?).ok());
         ShellResult { output, truncated, full_output_path, ..ShellResult::default() }
     }
 }

@@ -1,19 +1,26 @@
 //! Child processes. Each has no controlling terminal, and ends with all of its own children if it is dropped early.
 
 mod capture;
+#[cfg(unix)]
+mod family;
+mod group;
+mod scratch;
+#[cfg(unix)]
+mod watchdog;
 
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
-use std::process::{ExitStatus, Output, Stdio};
+use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use process_wrap::tokio::{ChildWrapper, CommandWrap};
+
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::Command;
 use tokio::time::Instant;
 
 use self::capture::Capture;
+pub use self::group::Group;
 use crate::message::ShellResult;
 
 /// How long to keep reading after a process has exited, when something that it started still holds the pipe.
@@ -21,6 +28,8 @@ const LINGER: Duration = Duration::from_millis(50);
 
 /// How much of each stream [`output`] takes.
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+/// Windows takes 32,767 characters in a whole command line.
+const MAX_ARGUMENT_BYTES: usize = if cfg!(windows) { 16 << 10 } else { 100 << 10 };
 
 /// `bash` where it is installed, and otherwise `sh`.
 pub(crate) fn default_shell() -> PathBuf {
@@ -32,44 +41,22 @@ pub(crate) fn default_shell() -> PathBuf {
     candidates.find(|shell| shell.is_file()).unwrap_or_else(|| "sh".into())
 }
 
-/// A process and its descendants, which end when this is dropped before the process has.
-pub struct Group {
-    child: Box<dyn ChildWrapper>,
-    status: Option<ExitStatus>,
+/// What to give a shell after `-c`. Linux takes at most 128 KiB in one argument, so a longer script goes in a file.
+pub(crate) fn script_argument(script: String) -> Result<String> {
+    if script.len() <= MAX_ARGUMENT_BYTES {
+        return Ok(script);
+    }
+    let mut file = scratch::file("script-", ".sh")?;
+    file.write_all(script.as_bytes()).context("cannot save the command to a file")?;
+    let path = scratch::keep(file)?;
+    Ok(format!(". '{}'", path.to_string_lossy().replace('\'', r"'\''")))
 }
 
-impl Group {
-    /// Starts `command`, with the standard streams that it has been given.
-    // It is taken by value, because it holds the writing ends of pipes open.
-    pub fn spawn(command: Command) -> Result<Self> {
-        let program = command.as_std().get_program().to_owned();
-        let mut command = CommandWrap::from(command);
-        #[cfg(unix)]
-        command.wrap(process_wrap::tokio::ProcessSession);
-        #[cfg(windows)]
-        command.wrap(process_wrap::tokio::JobObject);
-        let child = command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
-        Ok(Self { child, status: None })
-    }
-
-    /// The three standard streams, if all are piped and they have not been taken before.
-    pub fn take_pipes(&mut self) -> Option<(ChildStdin, ChildStdout, ChildStderr)> {
-        Some((self.child.stdin().take()?, self.child.stdout().take()?, self.child.stderr().take()?))
-    }
-
-    /// Waits for the process itself. What it left running in the background lives on.
-    async fn wait(&mut self) -> io::Result<ExitStatus> {
-        Ok(*self.status.insert(self.child.inner_mut().wait().await?))
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        if self.status.is_none() {
-            // This fails only if the group is gone already.
-            let _ = self.child.start_kill();
-        }
-    }
+/// Waits for the commands that are being ended, and removes the files with commands' full output. A program calls this
+/// just before it exits. Without it, the same happens a moment after the exit.
+pub fn clean_up() {
+    group::wait_for_all();
+    scratch::remove_all();
 }
 
 /// Runs a program to its end with empty input, and collects up to 64 MiB of each output stream.
@@ -85,7 +72,7 @@ pub async fn output(mut command: Command) -> Result<Output> {
     }
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut group = Group::spawn(command)?;
-    let (stdout, stderr) = (group.child.stdout().take(), group.child.stderr().take());
+    let (stdout, stderr) = group.take_output();
     let (stdout, stderr, status) = tokio::try_join!(read(stdout), read(stderr), group.wait())?;
     Ok(Output { status, stdout, stderr })
 }
@@ -148,9 +135,17 @@ impl Running {
         self.capture.tail()
     }
 
+    /// Ends the command, and waits until all that it started is gone. What it prints as it cleans up is kept.
+    pub async fn stop(&mut self) {
+        let ended = self.group.end();
+        // It has to be read on, or it could not finish a write.
+        let reading = async { while let Ok(Some(_)) = self.next().await {} };
+        let _ = tokio::join!(ended, tokio::time::timeout(Duration::from_secs(1), reading));
+    }
+
     /// The result. A command that is still running is ended and counts as cancelled.
     pub fn finish(self) -> ShellResult {
-        let status = self.group.status;
+        let status = self.group.status();
         ShellResult {
             exit_code: status.and_then(|status| status.code()),
             cancelled: status.is_none(),

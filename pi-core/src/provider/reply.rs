@@ -131,6 +131,9 @@ impl Reply {
         };
         so_far.push_str(text);
         self.publish(delta).await;
+        if let Some(runtime) = &self.audience {
+            runtime.wait_for_reader().await;
+        }
     }
 
     /// The text, thinking or argument text that a block has so far.
@@ -178,6 +181,15 @@ impl Reply {
         if self.message.response_id.is_none() && !id.is_empty() {
             Arc::make_mut(&mut self.message).response_id = Some(id.into());
         }
+    }
+
+    /// Whether the reply has neither text nor a call. Thinking alone answers nothing.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.message.content.iter().all(|block| match block {
+            Block::Text { text, .. } => text.trim().is_empty(),
+            Block::Thinking { .. } => true,
+            Block::ToolCall(_) => false,
+        })
     }
 
     async fn continue_or_begin(
@@ -277,7 +289,7 @@ fn thinking(redacted: bool) -> Block {
 }
 
 fn read_arguments(text: &str) -> Result<Value, String> {
-    let parse = |text: &str| if text.trim().is_empty() { Ok(Value::Null) } else { crate::json::parse(text) };
+    let parse = |text: &str| if text.trim().is_empty() { Ok(Value::Null) } else { crate::json::parse_from_model(text) };
     let parsed = parse(text).and_then(|value| value.as_str().map_or_else(|| Ok(value.clone()), parse));
     match parsed {
         Ok(Value::Null) => Ok(serde_json::json!({})),

@@ -92,7 +92,7 @@ fn add_turn(
 }
 
 /// Whether the block holds something that only the model that wrote it may get back.
-fn is_private(block: &Block) -> bool {
+pub fn is_private(block: &Block) -> bool {
     match block {
         Block::Thinking { .. } => true,
         Block::Text { text_signature, .. } => text_signature.is_some(),
@@ -100,7 +100,7 @@ fn is_private(block: &Block) -> bool {
     }
 }
 
-fn make_portable(block: &mut Block) -> bool {
+pub fn make_portable(block: &mut Block) -> bool {
     match block {
         Block::Thinking { .. } => return false,
         Block::Text { text_signature, .. } => *text_signature = None,

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 
 use super::{Extension, Registered};
 use crate::Tool;
+use crate::tool::effects::Declaration;
 
 /// A tool, on top of the ones that it overrides.
 pub struct InstalledTool {
@@ -21,6 +22,12 @@ impl InstalledTool {
 
     pub fn name(&self) -> &str {
         &self.tool().name
+    }
+
+    /// What the tool says that it touches. An override that says nothing stands for the tool below it.
+    pub fn declaration(&self) -> Option<&Declaration> {
+        let own = self.tool().declaration.as_ref();
+        own.or_else(|| self.overridden.as_ref()?.declaration())
     }
 
     /// The tool at the bottom, whose place in the default selection an override takes.

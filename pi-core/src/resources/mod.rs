@@ -17,9 +17,6 @@ use crate::config::{Config, trust};
 use crate::events::ResourcesDiscover;
 use crate::fs::read_text;
 
-/// In each folder, the first of these that exists holds its instructions.
-const INSTRUCTION_FILES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
-
 /// What the command line, or the program that embeds an agent, says about resources.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -84,7 +81,7 @@ impl Resources {
             given => given.to_vec(),
         };
         if !options.no_context_files {
-            resources.instructions = instructions(config)?;
+            resources.read_instructions(config)?;
         }
 
         for path in [&options.skills, &options.templates, &options.themes].into_iter().flat_map(|one| &one.paths) {
@@ -100,6 +97,26 @@ impl Resources {
             &Search::new(config, "themes", &options.themes, Vec::new()),
         );
         Ok(resources)
+    }
+
+    fn read_instructions(&mut self, config: &Config) -> Result<()> {
+        let agent_dir = config.agent_dir();
+        let mut folders: Vec<_> = config.cwd().ancestors().filter(|folder| Some(*folder) != agent_dir).collect();
+        folders.extend(agent_dir);
+        for folder in folders.into_iter().rev() {
+            let Some(path) = trust::instruction_file(folder) else { continue };
+            let is_trusted = config.project_dir().is_some() || Some(folder) == agent_dir;
+            if !is_trusted && let Some(target) = trust::private_target(&path) {
+                self.warnings.push(format!(
+                    "{} was not read: it is a link to {}, and the project is not trusted",
+                    path.display(),
+                    target.display()
+                ));
+            } else if let Some(text) = read_text(&path)? {
+                self.instructions.push((path, text.replace("\r\n", "\n")));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn add_discovered(&mut self, found: &ResourcesDiscover, cwd: &Path) {
@@ -159,16 +176,4 @@ fn add_new<T>(list: &mut Vec<T>, new: T, identity: fn(&T) -> (&String, &PathBuf)
     };
     (first.canonicalize().ok() != path.canonicalize().ok())
         .then(|| format!("{} is left out, because {} is also called `{name}`", path.display(), first.display()))
-}
-
-fn instructions(config: &Config) -> Result<Vec<(PathBuf, String)>> {
-    let mut folders: Vec<_> = config.cwd().ancestors().filter(|folder| Some(*folder) != config.agent_dir()).collect();
-    folders.extend(config.agent_dir());
-    let mut found = Vec::new();
-    for folder in folders.into_iter().rev() {
-        if let Some(path) = INSTRUCTION_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file()) {
-            found.extend(read_text(&path)?.map(|text| (path, text.replace("\r\n", "\n"))));
-        }
-    }
-    Ok(found)
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
@@ -32,7 +33,7 @@ pub enum Phase {
     Closing,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Queues {
     steering: VecDeque<Arc<Message>>,
     follow_up: VecDeque<Arc<Message>>,
@@ -259,9 +260,14 @@ impl Activity {
         Queued { steering, follow_up }
     }
 
-    /// Moves what is waiting to the runtime that a reload has made.
-    pub fn hand_over(&self, next: &Self) {
-        next.state.lock().queues = std::mem::take(&mut self.state.lock().queues);
+    /// Takes out every waiting message, for the runtime or the binary that a reload has made.
+    pub fn take_queues(&self) -> Queues {
+        std::mem::take(&mut self.state.lock().queues)
+    }
+
+    /// Puts back what `take_queues` gave, in a runtime that has not begun yet.
+    pub fn restore_queues(&self, queues: Queues) {
+        self.state.lock().queues = queues;
     }
 
     /// Marks the run as over, unless messages are being held, which the caller has to save first.

@@ -1,6 +1,7 @@
 //! Runs an event's handlers one at a time, and contains their errors, panics and hangs.
 
 use std::any::Any;
+use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
@@ -83,14 +84,18 @@ impl Runtime {
         }
         let handlers = self.tables.read().handlers.of::<E>();
         let mut context = self.context(&HOST);
+        let steps = &self.shared.steps;
+        let aborts = steps.aborts();
         for registered in handlers.iter() {
             let handler = &registered.item;
             let Some(callback) = handler.callback::<E>().filter(|_| select(handler)) else { continue };
             context.extension = registered.extension;
             let mut result = {
-                let mut handling = pin!(catch_panic_async(async { callback(event, &context).await }));
+                let mut running = pin!(catch_panic_async(async { callback(event, &context).await }));
+                let mut handling =
+                    pin!(poll_fn(|task| steps.poll(registered.extension, E::INDEX, running.as_mut(), task)));
                 // Most handlers never wait, and should not pay for timers.
-                match std::future::poll_fn(|task| Poll::Ready(handling.as_mut().poll(task))).await {
+                match poll_fn(|task| Poll::Ready(handling.as_mut().poll(task))).await {
                     Poll::Ready(result) => result,
                     Poll::Pending => Box::pin(self.supervise(handling, registered)).await,
                 }
@@ -102,6 +107,10 @@ impl Runtime {
                 Ok(outcome) if outcome.is_final() => return Ok(outcome),
                 Ok(_) => {}
                 Err(error) => self.fail::<E>(registered, &error)?,
+            }
+            // A handler that blocks runs to its end in spite of an abort. What the event announces must still not happen.
+            if E::ON_FAILURE != OnFailure::Report && steps.aborts() != aborts {
+                return Err(anyhow!("it was aborted"));
             }
         }
         Ok(E::Outcome::default())

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, ensure};
 
 use super::{HOST, Runtime, catch_panic_async};
 use crate::message::{self, AssistantMessage, Message, StopReason};
@@ -60,7 +60,13 @@ impl Runtime {
         let mut reply = Reply::new(empty, exchange.model.clone(), Some(self.clone()));
         let streaming = async {
             refusal.map_or(Ok(()), |error| Err(error.context("the request was not sent")))?;
-            self.stream(&exchange, &mut reply).await
+            self.wait_for_reader().await;
+            let reason = self.stream(&exchange, &mut reply).await?;
+            ensure!(
+                reason != StopReason::Length || !reply.is_empty(),
+                "the token limit cut the reply before it had an answer: raise `maxTokens`, or lower the thinking level"
+            );
+            Ok(reason)
         };
         let result = self.activity.token().run_until_cancelled(streaming).await;
         match result.filter(|result| result.is_ok() || !self.activity.is_aborted()) {
@@ -98,13 +104,19 @@ impl Runtime {
         if self.config.core.images.block_images && model.reads_images() {
             Arc::make_mut(&mut model).input.retain(|kind| kind != "image");
         }
-        let access = self.models.access(&model).await?;
+        self.shared.steps.ensure_not_aborted()?;
+        let access = self.models.access(&model, &self.secrets).await?;
+        let is_conversation = exchange.cache_key == Some(self.session.id());
+        if !is_conversation {
+            self.secrets.read_project_files();
+        }
+        let messages = self.sanitize_request(&exchange.messages, is_conversation).await;
         // Some servers refuse a request whose prompt and reply could together pass the window.
         let room = model.context_window.saturating_sub(exchange.prompt_tokens.saturating_add(1024)).max(1024);
         let request = Request {
             context: self.context(&HOST),
-            system_prompt: exchange.system_prompt.clone(),
-            messages: transcript::for_model(&exchange.messages, &model),
+            system_prompt: self.secrets.mask(&exchange.system_prompt).into(),
+            messages: transcript::for_model(&messages, &model),
             tools: exchange.tools.clone(),
             thinking: exchange.thinking,
             max_tokens: model.max_tokens.min(room),
@@ -113,12 +125,17 @@ impl Runtime {
             cache_key: exchange.cache_key.clone(),
             model,
         };
-        catch_panic_async(async { (access.stream)(&request, reply).await }).await.map_err(|error| {
-            // Servers quote the key that they refuse, and the message goes to the screen and the session.
-            let secrets = request.api_key.iter().chain(request.headers.values()).filter(|secret| secret.len() >= 8);
-            let message = secrets.fold(format!("{error:#}"), |message, secret| message.replace(secret, "[hidden]"));
-            ProviderError::new(kind_of(&error), message).into()
-        })
+        match catch_panic_async(async { (access.stream)(&request, reply).await }).await {
+            Ok(StopReason::Stop | StopReason::ToolUse) if reply.is_empty() => {
+                Err(ProviderError::transient("the model's reply was empty").into())
+            }
+            Ok(reason) => Ok(reason),
+            Err(error) => {
+                // Servers quote the key that they refuse, and the message goes to the screen and the session.
+                let message = format!("{error:#}");
+                Err(ProviderError::new(kind_of(&error), self.secrets.mask(&message)).into())
+            }
+        }
     }
 }
 

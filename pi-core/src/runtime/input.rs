@@ -1,10 +1,12 @@
 //! What happens to input before a run: commands, `input` handlers, expansion and queues.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::{Runtime, catch_panic_async};
+use super::{Runtime, catch_panic_async, steps};
 use crate::agent::{AgentEvent, Disposition, Prompt};
 use crate::events::{Input, InputFlow, InputSource};
 use crate::message::{Content, Message};
@@ -44,6 +46,7 @@ impl Runtime {
         may_start: bool,
     ) -> Result<Disposition> {
         self.ensure_live()?;
+        self.shared.steps.ensure_not_aborted()?;
         self.model()?;
         let Some(first) = self.activity.offer(message, delivery, may_start)? else {
             self.publish_queue();
@@ -68,7 +71,11 @@ impl Runtime {
     pub async fn run_command(self: &Arc<Self>, command: &Registered<Command>, arguments: &str) -> Result<()> {
         let context = CommandContext(self.context(command.extension));
         let cancel = self.shared.commands.lock().clone();
-        let running = catch_panic_async(async { (command.item.run)(arguments.into(), context).await });
+        let mut running = pin!(catch_panic_async(async { (command.item.run)(arguments.into(), context).await }));
+        let running = poll_fn(|task| {
+            self.shared.steps.name_command(&command.item.name);
+            self.shared.steps.poll(command.extension, steps::COMMAND, running.as_mut(), task)
+        });
         let result = cancel.run_until_cancelled(running).await.context("it was aborted")?;
         // A reload that hands over to a rebuilt binary has no new context to give, and ends its command with an error.
         let result = if self.shared.restart_requested.is_cancelled() { Ok(()) } else { result };

@@ -7,12 +7,18 @@ mod dispatch;
 mod exchange;
 mod input;
 mod navigation;
+mod order;
+mod refusal;
 mod run;
+mod sanitize;
 mod selection;
+mod shrink;
+pub mod steps;
 mod summarize;
 mod tool_calls;
 mod turn;
 mod user_shell;
+pub mod work;
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
@@ -22,9 +28,10 @@ use std::sync::{Arc, OnceLock, Weak};
 use anyhow::{Result, ensure};
 use parking_lot::{Mutex, RwLock};
 
-pub use self::activity::Activity;
+pub use self::activity::{Activity, Queues};
 pub use self::dispatch::{catch_panic, catch_panic_async};
 pub use self::exchange::Exchange;
+pub use self::order::{Access, Place};
 use self::selection::PromptChange;
 pub use self::selection::Selection;
 pub use self::tool_calls::Nesting;
@@ -34,6 +41,7 @@ use crate::context::BusListener;
 use crate::model::Models;
 use crate::registry::{CommandTable, HandlerTable, InstalledTool, Registry, ToolTable};
 use crate::resources::Resources;
+use crate::secrets::Secrets;
 use crate::session::Session;
 use crate::ui::{Frontend, Level, Update};
 use crate::{CancellationToken, Context, Extension};
@@ -60,6 +68,7 @@ pub struct Shared {
     /// What the front end has set, in place of the settings.
     pub tuning: Mutex<Option<Tuning>>,
     pub runs_finished: AtomicU64,
+    pub steps: steps::Steps,
     /// The trust decisions of this process, so that nobody is asked twice.
     pub trusted: Mutex<HashMap<std::path::PathBuf, bool>>,
 }
@@ -82,6 +91,8 @@ pub struct Runtime {
     pub shared: Arc<Shared>,
     pub config: Config,
     pub models: Models,
+    pub secrets: Secrets,
+    sanitized: Mutex<sanitize::Sanitized>,
     pub session: Session,
     pub resources: RwLock<Arc<Resources>>,
     pub tables: RwLock<Tables>,
@@ -109,6 +120,8 @@ impl Runtime {
             shared: shared.clone(),
             models: Models::load(registry, &shared.options.providers, config.agent_dir())?,
             resources: RwLock::new(Arc::new(Resources::load(&config, &shared.options.resources)?)),
+            secrets: Secrets::new(&config),
+            sanitized: Mutex::default(),
             config,
             session,
             handled: AtomicU64::new(handlers.mask()),
@@ -153,13 +166,26 @@ impl Runtime {
         self.shared.listeners.iter().for_each(|listener| listener(event));
     }
 
+    /// Waits while the front end's reader is behind, so that output does not pile up.
+    pub async fn wait_for_reader(&self) {
+        if let Some(catching_up) = self.shared.frontend.backlog() {
+            catching_up.await;
+        }
+    }
+
+    pub fn work_id(&self) -> work::WorkId {
+        work::WorkId::of(self)
+    }
+
     pub fn warn(&self, message: String) {
         self.shared.frontend.show(Update::Notice { level: Level::Warning, message });
     }
 
     /// Reports a failure in an extension. `during` names the event or the command.
     pub fn report(&self, extension: &Extension, during: &str, error: &anyhow::Error) {
-        self.publish(&AgentEvent::ExtensionError { extension: extension.name(), during, error: &format!("{error:#}") });
+        let mut error = format!("{error:#}");
+        self.secrets.mask_string(&mut error);
+        self.publish(&AgentEvent::ExtensionError { extension: extension.name(), during, error: &error });
     }
 
     pub fn is_retired(&self) -> bool {

@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
+use super::refusal::RefusalRecovery;
 use super::selection::PromptChange;
-use super::{Runtime, catch_panic_async};
+use super::{Runtime, catch_panic_async, work};
 use crate::agent::AgentEvent;
-use crate::events::{
-    AgentBeforeSettle, AgentEnd, AgentSettled, AgentStart, BeforeAgentStart, CompactionReason, RunOutcome,
-};
+use crate::events::{AgentBeforeSettle, AgentEnd, AgentSettled, AgentStart, BeforeAgentStart, RunOutcome};
 use crate::message::{Message, ToolResultMessage};
 use crate::provider::ErrorKind;
 use crate::session::EntryData;
+use crate::ui::Mode;
 
 /// What a run keeps from turn to turn.
 #[derive(Default)]
@@ -26,7 +26,10 @@ pub struct Run {
     /// Retries since the last reply that came through.
     pub attempt: u32,
     /// Whether an overflow has been compacted for since then.
-    pub has_recovered: bool,
+    pub has_compacted: bool,
+    /// What has been tried since then against a refusal.
+    pub refusal: RefusalRecovery,
+    pub has_searched_for_secrets: bool,
     /// A compaction by threshold that failed is not tried again in this run.
     pub skips_threshold: bool,
 }
@@ -48,14 +51,14 @@ impl Runtime {
     /// The caller has set the phase to running.
     pub fn start_run(self: &Arc<Self>, prompt: Arc<Message>) {
         let runtime = self.clone();
-        self.shared.executor.spawn(async move {
+        self.shared.executor.spawn(work::scope(Some(self.work_id()), async move {
             // A panic in a listener must not leave the agent busy for ever.
             let outcome = runtime.outcome_of(catch_panic_async(runtime.run(prompt)).await);
             *runtime.prompt_change.lock() = PromptChange::None;
             runtime.shared.runs_finished.fetch_add(1, Ordering::Relaxed);
             let _ = catch_panic_async(runtime.settle(&outcome)).await;
             runtime.finish_work();
-        });
+        }));
     }
 
     fn outcome_of(&self, result: Result<RunOutcome>) -> RunOutcome {
@@ -70,9 +73,22 @@ impl Runtime {
         self.save_held_and_settle(outcome).await;
         let aborted = *outcome == RunOutcome::Aborted;
         self.emit(|| AgentSettled { aborted }).await;
+        self.secure_session().await;
         let error_message = if let RunOutcome::Failed(cause) = outcome { Some(cause.as_str()) } else { None };
         self.publish(&AgentEvent::AgentSettled { aborted, error_message });
         Ok(())
+    }
+
+    /// Tells the user of trouble with the session's file. Where the agent may now wait for hours, it also syncs the file.
+    pub(super) async fn secure_session(&self) {
+        if matches!(self.shared.frontend.mode(), Mode::Tui | Mode::Rpc)
+            && let Err(error) = self.session.sync().await
+        {
+            self.warn(format!("{error:#}"));
+        }
+        for warning in self.session.take_warnings() {
+            self.warn(warning);
+        }
     }
 
     pub(super) async fn save_held_and_settle(self: &Arc<Self>, outcome: &RunOutcome) {
@@ -167,7 +183,7 @@ impl Runtime {
         self.config.core.retry.delay(attempt, retry_after).filter(|_| self.tuning().auto_retry)
     }
 
-    /// Waits or compacts, and says whether to send the failed request again.
+    /// Waits, compacts or leaves something out, and says whether to send the failed request again.
     async fn recover(
         self: &Arc<Self>,
         run: &mut Run,
@@ -176,15 +192,17 @@ impl Runtime {
         cause: &str,
         entry_id: String,
     ) -> Result<bool> {
-        let compacts = kind == ErrorKind::Overflow && self.tuning().auto_compaction && !run.has_recovered;
-        if !compacts && delay.is_none() {
-            return Ok(false);
+        let omit_failed_reply = || self.append_entry(EntryData::ContextEdit { target_id: entry_id, replacement: None });
+        if kind == ErrorKind::Overflow && self.tuning().auto_compaction {
+            omit_failed_reply()?;
+            return self.recover_from_overflow(&mut run.has_compacted).await;
         }
-        self.append_entry(EntryData::ContextEdit { target_id: entry_id, replacement: None })?;
-        let Some(delay) = delay else {
-            run.has_recovered = true;
-            return Ok(self.compact(CompactionReason::Overflow, None).await.is_ok());
-        };
+        if kind == ErrorKind::Refused && run.refusal.try_next(self, cause) {
+            omit_failed_reply()?;
+            return Ok(true);
+        }
+        let Some(delay) = delay else { return Ok(false) };
+        omit_failed_reply()?;
         run.attempt += 1;
         let (attempt, max_attempts) = (run.attempt, self.config.core.retry.max_retries);
         self.publish(&AgentEvent::AutoRetryStart {
@@ -235,7 +253,17 @@ impl Runtime {
     }
 
     /// Appends an entry that is not part of a turn, tells the front ends, and returns its id.
-    pub fn append_entry(&self, data: EntryData) -> Result<String> {
+    pub fn append_entry(&self, mut data: EntryData) -> Result<String> {
+        // An extension's own data is not masked: no model sees it, and the extension has to get it back as it was.
+        match &mut data {
+            EntryData::CustomMessage(custom) => {
+                self.mask_content(&mut custom.content);
+            }
+            EntryData::Compaction(compaction) => {
+                self.secrets.mask_string(&mut compaction.summary);
+            }
+            _ => {}
+        }
         let entry = self.session.append(data)?;
         self.publish(&AgentEvent::EntryAppended { entry: &entry });
         Ok(entry.id.clone())

@@ -10,13 +10,15 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
+use super::order::{Access, Place, stage_length};
 use super::turn::Saved;
+use super::work::{self, WorkId};
 use super::{Runtime, catch_panic, catch_panic_async};
 use crate::agent::{AgentEvent, CallRef};
 use crate::events::{ToolCall, ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate, ToolResult, Verdict};
 use crate::message::{Message, ToolResultMessage, ToolUse};
 use crate::registry::InstalledTool;
-use crate::{CancellationToken, Handler, ToolContext, ToolOutput, schema, text};
+use crate::{CancellationToken, Handler, Tool, ToolContext, ToolOutput, schema, text};
 
 /// How many tools may stand between the model's call and the innermost one.
 const MAX_DEPTH: usize = 16;
@@ -25,6 +27,7 @@ const MAX_DEPTH: usize = 16;
 #[derive(Clone)]
 pub struct Nesting {
     pub parent_id: Option<String>,
+    pub parent_place: Option<Place>,
     pub depth: usize,
     pub cancel: CancellationToken,
     /// The tool to run in place of the active one of that name.
@@ -62,7 +65,8 @@ impl Runtime {
         if calls.is_empty() {
             return Ok((Vec::new(), false));
         }
-        let nesting = Nesting { parent_id: None, depth: 0, cancel: self.activity.token(), target: None };
+        let nesting =
+            Nesting { parent_id: None, parent_place: None, depth: 0, cancel: self.activity.token(), target: None };
         let calls = Batch::run(self, calls, nesting, true).await?;
         let terminates = calls.iter().all(|call| call.output.as_ref().is_some_and(|output| output.terminate));
         Ok((calls.into_iter().filter_map(|call| call.saved).collect(), terminates))
@@ -71,6 +75,7 @@ impl Runtime {
     /// Runs a call from a tool or an extension through the same checks and gates.
     pub async fn call_tool(self: &Arc<Self>, call: ToolUse, nesting: Nesting) -> Result<ToolOutput> {
         self.ensure_live()?;
+        self.shared.steps.ensure_not_aborted()?;
         ensure!(nesting.depth <= MAX_DEPTH, "tools are calling each other more than {MAX_DEPTH} levels deep");
         let output = Batch::run(self, vec![call], nesting, false).await?.pop().and_then(|call| call.output);
         output.ok_or_else(|| anyhow!("the call has no result"))
@@ -100,7 +105,12 @@ impl<'a> Batch<'a> {
         let find =
             |call: &ToolUse| nesting.target.as_ref().or(active.iter().find(|tool| tool.name() == call.name)).cloned();
         let tools: Vec<_> = calls.iter().map(find).collect();
-        let group_size = if tools.iter().flatten().any(|tool| tool.tool().sequential) { 1 } else { calls.len() };
+        let is_sequential = tools.iter().flatten().any(|tool| tool.tool().sequential);
+        let access_of = |tool: &Option<Arc<InstalledTool>>| match tool {
+            Some(tool) => Access::of(tool.declaration()),
+            None => Access::default(),
+        };
+        let accesses: Vec<_> = tools.iter().map(access_of).collect();
         let calls = calls.into_iter().map(|sent| Call {
             sent,
             input: None,
@@ -110,17 +120,20 @@ impl<'a> Batch<'a> {
         });
         let mut batch = Self { runtime, nesting, is_models, calls: calls.collect() };
 
-        let tools: Vec<_> = tools.into_iter().enumerate().collect();
-        for group in tools.chunks(group_size) {
+        // The gates judge a call when the earlier stages are over, so that they see the files that it will meet.
+        let mut start = 0;
+        while start < tools.len() {
+            let end = start + if is_sequential { 1 } else { stage_length(&accesses[start..]) };
             let mut approved = Vec::new();
-            for (index, tool) in group {
-                batch.announce_start(*index).await;
-                match batch.approve(&batch.calls[*index].sent, tool.as_ref(), &active).await {
-                    Ok((tool, input)) => approved.push((*index, tool, input)),
-                    Err(refusal) => batch.finish(*index, *refusal, None).await?,
+            for (index, tool) in tools.iter().enumerate().take(end).skip(start) {
+                batch.announce_start(index).await;
+                match batch.approve(&batch.calls[index].sent, tool.as_ref(), &active).await {
+                    Ok((tool, input)) => approved.push((index, tool, input)),
+                    Err(refusal) => batch.finish(index, *refusal, None).await?,
                 }
             }
-            batch.run_group(approved).await?;
+            batch.run_stage(approved).await?;
+            start = end;
         }
         Ok(batch.calls)
     }
@@ -180,14 +193,14 @@ impl<'a> Batch<'a> {
             }
             layer = overridden.as_ref();
         }
-        check(tool.schema(), &mut input, "The arguments do not fit the tool")?;
+        check(tool, &mut input, "The arguments do not fit the tool")?;
         if self.runtime.handles::<ToolCall>() {
-            input = self.pass_gates(sent, tool.schema(), input).await?;
+            input = self.pass_gates(sent, tool, input).await?;
         }
         Ok((installed.clone(), input))
     }
 
-    async fn pass_gates(&self, sent: &ToolUse, schema: &Value, input: Value) -> Result<Value, Box<ToolOutput>> {
+    async fn pass_gates(&self, sent: &ToolUse, tool: &Tool, input: Value) -> Result<Value, Box<ToolOutput>> {
         let (tool_call_id, tool_name, parent_tool_call_id) = self.names(sent);
         let mut event = ToolCall { tool_call_id, tool_name, input, parent_tool_call_id };
         let keeps_identity = |event: &mut ToolCall| {
@@ -200,7 +213,7 @@ impl<'a> Batch<'a> {
                 |handler: &Handler| handler.changes() == changes && handler.tool.is_none_or(|name| name == sent.name);
             match self.runtime.dispatch_some(&mut event, select, keeps_identity).await {
                 Ok(Verdict::Allow) if changes => {
-                    check(schema, &mut event.input, "An extension made the arguments invalid")?
+                    check(tool, &mut event.input, "An extension made the arguments invalid")?
                 }
                 Ok(Verdict::Allow) => {}
                 Ok(Verdict::Block { reason, terminate }) => {
@@ -213,10 +226,13 @@ impl<'a> Batch<'a> {
         Ok(event.input)
     }
 
-    async fn run_group(&mut self, approved: Vec<(usize, Arc<InstalledTool>, Value)>) -> Result<()> {
+    async fn run_stage(&mut self, approved: Vec<(usize, Arc<InstalledTool>, Value)>) -> Result<()> {
         let (sender, mut signals) = mpsc::unbounded_channel();
         let (mut tasks, mut running, cancel) = (JoinSet::new(), Vec::new(), self.nesting.cancel.clone());
-        for (index, tool, input) in approved {
+        let accesses = approved.iter().map(|(_, tool, _)| Access::of(tool.declaration()));
+        let places = Place::for_stage(accesses, self.nesting.parent_place.as_ref());
+        for ((index, tool, input), place) in approved.into_iter().zip(places) {
+            let unfinished = place.finish_on_drop();
             if cancel.is_cancelled() {
                 self.finish(index, ToolOutput::error(NOT_STARTED), None).await?;
                 continue;
@@ -228,18 +244,36 @@ impl<'a> Batch<'a> {
                 }
             };
             self.calls[index].input = Some(input.clone());
+            // The call may move or remove a credential file, and then show what it held.
+            if Access::of(tool.declaration()).may_change_files() {
+                self.runtime.refresh_secrets(&input.to_string());
+            }
+            let input = match self.runtime.unmask(&tool, input) {
+                Ok(input) => input,
+                Err(error) => {
+                    self.finish(index, ToolOutput::error(format!("{error:#}")), None).await?;
+                    continue;
+                }
+            };
             let call = ToolUse { arguments: input, ..self.calls[index].sent.clone() };
-            let context = ToolContext::new(self.runtime, tool.clone(), call, &self.nesting, Arc::new(on_update));
+            let context =
+                ToolContext::new(self.runtime, tool.clone(), call, place.clone(), &self.nesting, Arc::new(on_update));
             let (done, cancel) = (sender.clone(), cancel.clone());
             let mut task = Box::pin(async move {
-                let (started, input) = (Instant::now(), context.input());
-                if let Some(output) = cancel.run_until_cancelled(Runtime::execute(&tool, &input, context)).await {
-                    let _ = done.send(Signal::Done(index, output.into(), started.elapsed()));
+                let _unfinished = unfinished;
+                let running = async {
+                    place.wait().await;
+                    let started = Instant::now();
+                    let output = Runtime::execute(&tool, &context.input(), context).await;
+                    Signal::Done(index, output.into(), started.elapsed())
+                };
+                if let Some(signal) = cancel.run_until_cancelled(running).await {
+                    let _ = done.send(signal);
                 }
             });
             // Tools take their first step in the order of the calls, which is what keeps changes to a file in order.
             if (&mut task).now_or_never().is_none() {
-                tasks.spawn(task);
+                tasks.spawn(work::scope(WorkId::current(), task));
             }
             running.push(index);
         }
@@ -272,6 +306,13 @@ impl<'a> Batch<'a> {
     async fn announce_progress(&self, index: usize) {
         let Call { sent, progress, .. } = &self.calls[index];
         let Some(mut partial) = ({ progress.lock().take() }) else { return };
+        // A reader that is behind has no use for progress, and the result must not wait for it.
+        if self.runtime.shared.frontend.backlog().is_some() {
+            return;
+        }
+        self.runtime.secrets.note_mentioned_files(&partial.to_text());
+        self.runtime.secrets.read_project_files();
+        self.runtime.mask_output(&mut partial);
         partial.cap();
         let payload = || {
             let (tool_call_id, tool_name, parent_tool_call_id) = self.names(sent);
@@ -304,7 +345,14 @@ impl<'a> Batch<'a> {
     }
 
     async fn finish(&mut self, index: usize, mut output: ToolOutput, duration: Option<Duration>) -> Result<()> {
+        self.runtime.refresh_secrets(&output.to_text());
+        // An extension that calls a tool gets the true result, which it may go on to write somewhere.
+        let unmasked = if self.is_models { None } else { Some(output.clone()) };
+        self.runtime.mask_output(&mut output);
         output.cap();
+        if self.is_models {
+            self.runtime.fit_images(&mut output.content).await;
+        }
         let (call, duration_ms) = (&self.calls[index], duration.map(|duration| duration.as_millis() as u64));
         let payload = || {
             let (tool_call_id, tool_name, parent_tool_call_id) = self.names(&call.sent);
@@ -319,11 +367,18 @@ impl<'a> Batch<'a> {
             duration_ms,
         });
         if self.is_models {
-            let arguments = call.input.clone().filter(|input| *input != call.sent.arguments);
+            let mut arguments = call.input.clone().filter(|input| *input != call.sent.arguments);
+            if let Some(arguments) = &mut arguments {
+                self.runtime.secrets.mask_json(arguments);
+            }
             let kept = ToolOutput { terminate: output.terminate, ..ToolOutput::default() };
             let result = ToolResultMessage::new(&call.sent, std::mem::replace(&mut output, kept));
             let message = Message::ToolResult(ToolResultMessage { arguments, duration_ms, ..result });
             self.calls[index].saved = Some(self.runtime.commit(Arc::new(message)).await?);
+        }
+        if let Some(unmasked) = unmasked {
+            output = unmasked;
+            output.cap();
         }
         self.calls[index].output = Some(output);
         Ok(())
@@ -336,7 +391,15 @@ fn refuse(reason: impl Into<String>) -> Box<ToolOutput> {
     Box::new(ToolOutput::error(reason))
 }
 
-fn check(schema: &Value, input: &mut Value, heading: &str) -> Result<(), Box<ToolOutput>> {
-    let lines: String = schema::repair(schema, input).iter().map(|violation| format!("\n- {violation}")).collect();
-    if lines.is_empty() { Ok(()) } else { Err(refuse(format!("{heading}:{lines}"))) }
+fn check(tool: &Tool, input: &mut Value, heading: &str) -> Result<(), Box<ToolOutput>> {
+    let violations = if tool.is_typed {
+        schema::repair_for_type(tool.schema(), input)
+    } else {
+        schema::repair(tool.schema(), input)
+    };
+    if violations.is_empty() {
+        return Ok(());
+    }
+    let lines: String = violations.iter().map(|violation| format!("\n- {violation}")).collect();
+    Err(refuse(format!("{heading}:{lines}")))
 }

@@ -8,9 +8,7 @@ use anyhow::{Result, bail, ensure};
 use super::run::{Ending, Run};
 use super::{Exchange, Runtime};
 use crate::agent::AgentEvent;
-use crate::events::{
-    self, CompactionReason, ContextWithSystem, MessageEnd, MessageStart, RunOutcome, TurnEnd, TurnStart,
-};
+use crate::events::{self, ContextWithSystem, MessageEnd, MessageStart, RunOutcome, TurnEnd, TurnStart};
 use crate::message::{self, Content, Message, StopReason, SystemMessage};
 use crate::provider::ErrorKind;
 
@@ -29,13 +27,17 @@ impl Runtime {
             self.publish(&AgentEvent::TurnStart);
             self.commit_all(std::mem::take(&mut run.pending), run).await?;
             if !run.skips_threshold && self.is_over_threshold() {
-                run.skips_threshold = self.compact(CompactionReason::Threshold, None).await.is_err();
+                run.skips_threshold = self.make_room().await.is_err();
                 self.commit_all(self.take_due(false), run).await?;
             }
 
             let (saved, kind) = self.reply(run).await?;
             let Some(reply) = saved.message.as_assistant() else { bail!("the reply is no assistant message") };
             let calls: Vec<_> = reply.tool_uses().filter(|_| !reply.failed()).cloned().collect();
+            if !calls.is_empty() && !run.has_searched_for_secrets {
+                run.has_searched_for_secrets = true;
+                self.secrets.search_project();
+            }
             let (results, terminates) = self.answer_calls(calls).await?;
             run.added.extend(results.iter().map(|result| result.message.clone()));
             let outcome = match reply.stop_reason {
@@ -65,20 +67,27 @@ impl Runtime {
     /// Gets the model's reply and saves it.
     async fn reply(self: &Arc<Self>, run: &mut Run) -> Result<(Saved, Option<ErrorKind>)> {
         let thinking = self.selection.lock().thinking();
+        let trial = run.refusal.trial(self);
+        let messages = trial.as_ref().map_or_else(|| self.session.messages(), |trial| trial.messages());
         let mut exchange = Exchange {
             system_prompt: self.system_prompt(),
             tools: self.active_tools().iter().map(|tool| (&**tool.tool()).into()).collect(),
             thinking,
             prompt_tokens: self.context_tokens(),
             cache_key: Some(self.session.id()),
-            ..Exchange::new(self.model()?, self.session.messages())
+            ..Exchange::new(self.model()?, messages)
         };
+        self.session.check_reads()?;
         let refusal = self.run_context_hooks(&mut exchange).await.err();
         let (reply, kind) = self.converse(exchange, refusal).await;
         let saved = self.end_message(Arc::new(Message::Assistant(reply))).await?;
         run.added.push(saved.message.clone());
         if saved.message.as_assistant().is_some_and(|reply| !reply.failed()) {
-            run.has_recovered = false;
+            run.has_compacted = false;
+            run.refusal = <_>::default();
+            if let Some(trial) = trial {
+                trial.adopt(self)?;
+            }
             if run.attempt > 0 {
                 let attempt = std::mem::take(&mut run.attempt);
                 self.publish(&AgentEvent::AutoRetryEnd { success: true, attempt, final_error: None });
@@ -155,7 +164,16 @@ impl Runtime {
     }
 
     /// Announces and saves a message that is whole.
-    pub(super) async fn commit(self: &Arc<Self>, message: Arc<Message>) -> Result<Saved> {
+    pub(super) async fn commit(self: &Arc<Self>, mut message: Arc<Message>) -> Result<Saved> {
+        // A tool's result has been through this already.
+        if message.as_tool_result().is_none() {
+            self.refresh_secrets(&message.text());
+            let sanitized = self.sanitize(message.clone()).await;
+            if matches!(*message, Message::User(_)) && self.secrets.mask(&message.text()) != message.text() {
+                self.warn("a secret in your message was masked; the model sees only its name".into());
+            }
+            message = sanitized;
+        }
         self.start_message(&message).await;
         self.end_message(message).await
     }
@@ -178,6 +196,7 @@ impl Runtime {
                 Ok(())
             };
             self.dispatch_some(&mut event, |_| true, keeps_role).await?;
+            message = self.sanitize(message).await;
         }
         let entry_id = self.session.append(message.clone().into())?.id.clone();
         self.publish(&AgentEvent::MessageEnd { message: &message });

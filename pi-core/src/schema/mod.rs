@@ -2,6 +2,7 @@
 
 mod repair;
 mod typebox;
+mod unknown;
 mod validate;
 
 use std::cell::Cell;
@@ -12,9 +13,11 @@ use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
 pub(crate) use self::repair::as_integer;
+use self::unknown::{Search, Unlisted};
 
 /// How deep arguments may nest.
 pub(crate) const MAX_NESTING: usize = 64;
+const MAX_VIOLATIONS: usize = 20;
 
 /// The schema of `T`, in the form that TypeBox gives the same shape.
 pub fn of<T: JsonSchema>() -> Value {
@@ -32,11 +35,25 @@ pub fn validate(schema: &Value, value: &Value) -> Vec<Violation> {
 
 /// Mends the slips that lose nothing, such as `"3"` for `3`, and then gives the violations that are left.
 pub fn repair(schema: &Value, value: &mut Value) -> Vec<Violation> {
+    repair_and_check(schema, value, Unlisted::Passed)
+}
+
+/// Like [`repair`], for the schema of a Rust type, which takes only the keys that it lists.
+pub(crate) fn repair_for_type(schema: &Value, value: &mut Value) -> Vec<Violation> {
+    repair_and_check(schema, value, Unlisted::Refused)
+}
+
+fn repair_and_check(schema: &Value, value: &mut Value, unlisted: Unlisted) -> Vec<Violation> {
     let walk = Walk::new(schema, value);
-    if !walk.gave_up() {
-        walk.repair(schema, value, 0);
+    if walk.gave_up() {
+        return validate(schema, value);
     }
-    validate(schema, value)
+    walk.repair(schema, value, 0);
+    let mut search = Search { walk: Walk::new(schema, value), unlisted, found: Vec::new() };
+    search.visit(&[schema], value, "");
+    let mut violations = validate(schema, value);
+    violations.extend(search.found);
+    violations
 }
 
 /// The schemas directly inside `schema`. A walk must go by these, because a field may be called `title` or `format`.

@@ -33,11 +33,11 @@ impl Walk<'_> {
         let required = one_or_many(schema.get("required"));
         fields.retain(|key, field| {
             let schemas = field_schemas(schema, key);
-            let is_extra = schemas.contains(&&Value::Bool(false));
+            let is_idle_extra = schemas.contains(&&Value::Bool(false)) && super::unknown::says_nothing(key, field);
             let means_absent = field.is_null()
                 && !required.iter().any(|name| name == key.as_str())
                 && !schemas.iter().all(|one| self.fits(one, field, depth));
-            if is_extra || means_absent {
+            if is_idle_extra || means_absent {
                 return false;
             }
             schemas.iter().for_each(|one| self.repair(one, field, depth + 1));
@@ -76,7 +76,7 @@ fn retype(types: &[Value], value: &mut Value) {
 }
 
 fn convert(value: &Value, wanted: &str) -> Option<Value> {
-    let decoded = value.as_str().and_then(|text| crate::json::parse::<Value>(text).ok());
+    let decoded = value.as_str().and_then(|text| crate::json::parse_from_model(text).ok());
     match (wanted, value) {
         ("integer", Value::String(_)) => as_integer(decoded?.as_number()?),
         ("number", Value::String(_)) => decoded.filter(Value::is_number),

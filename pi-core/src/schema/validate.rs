@@ -7,10 +7,11 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use serde_json::{Map, Number, Value};
 
-use super::{MAX_NESTING, Violation, Walk, field_schemas, has_type, item_schema, matches_pattern, one_or_many};
+use super::{
+    MAX_NESTING, MAX_VIOLATIONS, Violation, Walk, field_schemas, has_type, item_schema, matches_pattern, one_or_many,
+    unknown,
+};
 use crate::text::excerpt;
-
-const MAX_VIOLATIONS: usize = 20;
 
 /// A place in the value and in the schema.
 #[derive(Clone, Copy)]
@@ -176,7 +177,13 @@ impl Walk<'_> {
         for nested in [false, true] {
             for (key, field) in fields.iter().filter(|(_, field)| (field.is_array() || field.is_object()) == nested) {
                 for field_schema in field_schemas(schema, key) {
-                    self.check(field_schema, field, at.child(Step::Key(key)), report)?;
+                    let at = at.child(Step::Key(key));
+                    if *field_schema == Value::Bool(false) && report.0.is_some() {
+                        let known: Vec<_> = unknown::listed_keys(schema).collect();
+                        report.add(at, format_args!("{}", unknown::describe(key, &known)))?;
+                    } else {
+                        self.check(field_schema, field, at, report)?;
+                    }
                 }
             }
         }

@@ -171,6 +171,15 @@ pub struct Replacement {
 }
 
 impl Replacement {
+    /// The replacement that gives a message the content of `message`.
+    pub(crate) fn of(message: &Message) -> Self {
+        let content = match message.as_assistant() {
+            Some(reply) => serde_json::json!(reply.content),
+            None => serde_json::json!(message.content()),
+        };
+        Self { content }
+    }
+
     pub(super) fn apply(&self, message: &mut Message) {
         match message {
             Message::Assistant(reply) => reply.content = parts(&self.content).unwrap_or_default(),

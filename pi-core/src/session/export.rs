@@ -18,8 +18,9 @@ impl Session {
         let has = |wanted: &str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
         ensure!(!has("jsonl"), "a session is exported only as HTML: for JSONL, copy its file");
         ensure!(has("html") || !path.exists(), "{} exists and is no HTML page, so it was left alone", path.display());
-        crate::fs::write_private(&path, self.to_html().as_bytes())
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        let page = self.to_html();
+        self.check_reads()?;
+        crate::fs::write_private(&path, page.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
         Ok(path)
     }
 

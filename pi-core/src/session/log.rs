@@ -1,6 +1,6 @@
 //! The bytes of a session, in a file or in memory.
 
-use std::fs::{File, TryLockError};
+use std::fs::{File, Metadata, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -20,6 +20,15 @@ enum Storage {
     File { file: File, length: u64, ends_mid_line: bool },
 }
 
+/// What an editor, a sync tool or a clean-up has done to an open file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OutsideChange {
+    /// It was removed, or another file has its name. We can still read it.
+    Unlinked,
+    /// It was changed in place, so its lines may have moved.
+    Rewritten,
+}
+
 impl Log {
     /// A log that stays in memory until `save` is called.
     pub fn new(content: Vec<u8>, path: Option<PathBuf>) -> Self {
@@ -33,6 +42,11 @@ impl Log {
     pub fn locked(path: &Path) -> Result<Self> {
         fs::open_regular(path)?;
         Self::over(lock(File::options().read(true).append(true).open(path)?)?, path)
+    }
+
+    /// Like `locked`, but a missing file is made.
+    pub fn locked_or_new(path: &Path) -> Result<Self> {
+        Self::over(lock(open_or_create(path)?)?, path)
     }
 
     fn over(mut file: File, path: &Path) -> Result<Self> {
@@ -54,11 +68,7 @@ impl Log {
     pub fn save(&mut self) -> Result<()> {
         let (Storage::Memory(content), Some(path)) = (&self.storage, &self.path) else { return Ok(()) };
         let create = || -> Result<File> {
-            fs::create_private_dir(path.parent().unwrap_or(path))?;
-            let mut options = File::options();
-            #[cfg(unix)]
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-            let mut file = lock(options.read(true).append(true).create(true).open(path)?)?;
+            let mut file = lock(open_or_create(path)?)?;
             ensure!(file.metadata()?.len() == 0, "another process has made that file");
             write_whole(&mut file, content, 0)?;
             Ok(file)
@@ -66,6 +76,31 @@ impl Log {
         let file = create().with_context(|| format!("cannot save the session to {}", path.display()))?;
         self.storage = Storage::File { file, length: content.len() as u64, ends_mid_line: false };
         Ok(())
+    }
+
+    /// What another program has done to the file since we last wrote to it.
+    pub fn outside_change(&self) -> Option<OutsideChange> {
+        let (Storage::File { file, length, .. }, Some(path)) = (&self.storage, &self.path) else { return None };
+        let ours = file.metadata().ok()?;
+        if ours.len() != *length {
+            return Some(OutsideChange::Rewritten);
+        }
+        match path.metadata() {
+            Ok(at_path) if is_same_file(&ours, &at_path) => None,
+            _ => Some(OutsideChange::Unlinked),
+        }
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.is_writable
+    }
+
+    /// Another handle on the file, with which to sync it.
+    pub fn file_handle(&self) -> Option<io::Result<File>> {
+        match &self.storage {
+            Storage::File { file, .. } if self.is_writable => Some(file.try_clone()),
+            _ => None,
+        }
     }
 
     /// Adds a line that ends in a line feed, and says where it is.
@@ -120,11 +155,34 @@ impl Log {
 
     pub fn close(&mut self) {
         self.is_writable = false;
+        self.unlock();
+    }
+
+    pub fn unlock(&self) {
         if let Storage::File { file, .. } = &self.storage {
             // The lock ends with the process in any case.
             let _ = file.unlock();
         }
     }
+}
+
+fn open_or_create(path: &Path) -> io::Result<File> {
+    fs::create_private_dir(path.parent().unwrap_or(path))?;
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).append(true).create(true).open(path)
+}
+
+#[cfg(unix)]
+fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    a.dev() == b.dev() && a.ino() == b.ino()
+}
+
+#[cfg(not(unix))]
+fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
+    a.len() == b.len() && a.modified().ok() == b.modified().ok()
 }
 
 fn lock(file: File) -> Result<File> {

@@ -144,6 +144,30 @@ impl Session {
         slots.into_iter().filter_map(|slot| tree.load(slot)).collect()
     }
 
+    /// Goes back from the leaf, and gives the first value that `find` returns. Only the entries on the way are parsed.
+    pub fn find_in_branch<T>(&self, mut find: impl FnMut(&Entry) -> Option<T>) -> Result<Option<T>> {
+        let branch: Vec<String> = {
+            let tree = self.0.lock();
+            tree.branch().into_iter().map(|slot| tree.id(slot).into()).collect()
+        };
+        let found = branch.iter().rev().find_map(|id| find(&*self.entry(id)?));
+        self.check_reads()?;
+        Ok(found)
+    }
+
+    /// Fails if the file could not be read since the last call, in which case the methods that return no `Result` have
+    /// left entries out.
+    pub fn check_reads(&self) -> Result<()> {
+        self.0.lock().check_reads()
+    }
+
+    /// Waits until what has been saved would outlast a power cut.
+    pub(crate) async fn sync(&self) -> Result<()> {
+        let Some(file) = self.0.lock().log.file_handle() else { return Ok(()) };
+        let syncing = tokio::task::spawn_blocking(move || file?.sync_data());
+        syncing.await?.context("cannot sync the session to the disk")
+    }
+
     /// The session's name, or failing that the text of its first prompt.
     pub fn title(&self) -> Option<String> {
         self.name().or_else(|| {
@@ -164,7 +188,9 @@ impl Session {
     pub fn stored_entries(&self, since: Option<&str>) -> Result<Vec<Value>> {
         let mut tree = self.0.lock();
         let first = since.map(|id| tree.find(id)).transpose()?.map_or(0, |slot| slot + 1);
-        Ok((first..tree.len()).filter_map(|slot| tree.load_json(slot)).collect())
+        let entries = (first..tree.len()).filter_map(|slot| tree.load_json(slot)).collect();
+        tree.check_reads()?;
+        Ok(entries)
     }
 
     /// The conversation as a model would get it: the latest compaction's summary, and what follows it.
@@ -212,6 +238,10 @@ impl Session {
     /// The size of the context, and whether that starts from a provider's own count.
     pub(crate) fn context_tokens(&self) -> (u64, bool) {
         self.0.lock().projection().tokens()
+    }
+
+    pub(crate) fn tokens_after_compaction(&self) -> Option<(u64, bool)> {
+        self.0.lock().projection().tokens_after_compaction()
     }
 
     /// The model and the thinking level that the current branch last used.

@@ -30,6 +30,8 @@ pub struct Projection {
     pub recorded: Recorded,
     /// The replies before this place were counted against a context that has since been cut.
     counted_from: usize,
+    /// How many of the items the latest compaction left, its summary included.
+    left_by_compaction: Option<usize>,
 }
 
 impl Projection {
@@ -52,6 +54,7 @@ impl Projection {
                 }
             }
             projection.counted_from = projection.items.len();
+            projection.left_by_compaction = Some(projection.items.len());
             break;
         }
         recent.iter().rev().for_each(|entry| projection.apply(entry));
@@ -113,6 +116,17 @@ impl Projection {
             }
             _ => self.push(entry),
         }
+    }
+
+    /// Like `tokens`, for the context just after the latest compaction.
+    pub fn tokens_after_compaction(&self) -> Option<(u64, bool)> {
+        let (left, added) = self.items.split_at(self.left_by_compaction?);
+        let first_reply = added.iter().filter_map(|item| item.message.as_assistant()).find(|reply| !reply.failed());
+        let counted = first_reply.map_or(0, |reply| reply.usage.total_tokens.saturating_sub(reply.usage.output));
+        if counted > 0 {
+            return Some((counted, true));
+        }
+        Some((left.iter().map(|item| item.message.estimate_tokens()).sum(), false))
     }
 
     /// The provider's count at the latest reply plus an estimate of what followed, or failing that an estimate of all.

@@ -1,5 +1,6 @@
 //! Tools that the model can call.
 
+pub(crate) mod effects;
 mod output;
 
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -9,6 +10,8 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub use self::effects::Effects;
+use self::effects::{Declaration, Effect, FieldReader, argument_reader};
 pub use self::output::{IntoToolOutput, ToolOutput};
 use crate::{BoxFuture, Context, ToolContext, schema};
 
@@ -60,6 +63,10 @@ pub struct Tool {
     pub(crate) overrides: bool,
     pub(crate) prepare: Option<Box<Prepare>>,
     pub(crate) run: Box<Run>,
+    /// `None` if the tool has not said what it touches.
+    pub(crate) declaration: Option<Declaration>,
+    /// Whether the arguments are read into a Rust type, which would pass over those that it does not know.
+    pub(crate) is_typed: bool,
     /// Made on first use, so that a tool that is off costs nothing at start-up.
     schema: OnceLock<Arc<Value>>,
     make_schema: fn() -> Value,
@@ -85,7 +92,7 @@ impl Tool {
         schema: Value,
         run: impl Fn(Value, ToolContext) -> F + Send + Sync + 'static,
     ) -> Self {
-        Self { schema: Arc::new(schema).into(), ..Self::new(name, description, run) }
+        Self { schema: Arc::new(schema).into(), is_typed: false, ..Self::new(name, description, run) }
     }
 
     pub(crate) fn from_parts(
@@ -106,6 +113,8 @@ impl Tool {
             overrides: false,
             prepare: None,
             run,
+            declaration: None,
+            is_typed: true,
             schema: OnceLock::new(),
             make_schema,
         }
@@ -158,6 +167,38 @@ impl Tool {
     #[must_use]
     pub fn prepare(self, prepare: impl Fn(Value, &Context) -> Value + Send + Sync + 'static) -> Self {
         Self { prepare: Some(Box::new(prepare)), ..self }
+    }
+
+    /// Says that the tool reads the file or folder that the argument `key` names. It may be a list.
+    #[must_use]
+    pub fn reads(self, key: impl Into<String>) -> Self {
+        self.with_effect(Effect::Reads, argument_reader(key.into()))
+    }
+
+    /// Says that the tool changes the file or folder that the argument `key` names. It may be a list.
+    #[must_use]
+    pub fn writes(self, key: impl Into<String>) -> Self {
+        self.with_effect(Effect::Writes, argument_reader(key.into()))
+    }
+
+    /// Says that the tool runs the shell command in the argument `key`.
+    #[must_use]
+    pub fn runs(self, key: impl Into<String>) -> Self {
+        self.with_effect(Effect::Runs, argument_reader(key.into()))
+    }
+
+    /// Says that the tool changes nothing.
+    #[must_use]
+    pub fn read_only(mut self) -> Self {
+        self.declaration.get_or_insert_default();
+        self
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_effect(mut self, effect: Effect, field: FieldReader) -> Self {
+        self.declaration.get_or_insert_default().fields.push((effect, field));
+        self
     }
 
     /// The name that the model calls.

@@ -75,7 +75,7 @@ impl ToolOutput {
                 kept > 0
             }
             Content::Image { data, .. } => {
-                let fits = image_room > 0 && data.len() <= Content::MAX_IMAGE_BYTES.div_ceil(3) * 4;
+                let fits = image_room > 0;
                 if fits {
                     image_room -= 1
                 } else {

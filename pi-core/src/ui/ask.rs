@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::{Answer, Dialog, Interactive, Modal, Visual};
+use super::{Answer, Dialog, Interactive, Modal, Permission, Visual};
 use crate::events::{UiPromptEnd, UiPromptStart};
 use crate::runtime::Runtime;
 use crate::{BoxFuture, CancellationToken, Context};
@@ -54,6 +54,19 @@ impl<T: 'static> Ask<T> {
             *selected = index;
         }
         self
+    }
+}
+
+impl Ask<usize> {
+    pub(super) fn permission(context: &Context, permission: Permission) -> Self {
+        let list = permission.as_list();
+        let open: Open<usize> = Box::new(move |context, list, timeout| {
+            Box::pin(async move {
+                let answer = context.runtime.shared.frontend.ask_permission(permission, timeout).await;
+                Answer::option(list, answer).map_or(0, |(index, _)| index)
+            })
+        });
+        Self::opening(context, list, open)
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::Visual;
+use super::{Permission, Visual};
 use crate::{BoxFuture, Extension};
 
 /// How the agent is being run.
@@ -39,6 +39,17 @@ pub trait Frontend: Send + Sync + 'static {
     fn ask(&self, dialog: Dialog, timeout: Option<Duration>) -> BoxFuture<'_, Option<Answer>> {
         let _ = (dialog, timeout);
         Box::pin(async { None })
+    }
+
+    /// Asks for a permission. The default shows it as a list, whose first option is the refusal.
+    fn ask_permission(&self, permission: Permission, timeout: Option<Duration>) -> BoxFuture<'_, Option<Answer>> {
+        self.ask(permission.as_list(), timeout)
+    }
+
+    /// If the front end's reader has fallen behind, a future that completes when it has caught up. The agent waits for
+    /// it before it makes more output. Running tools, time-outs and aborts do not wait.
+    fn backlog(&self) -> Option<BoxFuture<'_, ()>> {
+        None
     }
 
     /// Shows something that needs no answer.

@@ -6,6 +6,7 @@ mod component;
 mod frontend;
 mod key;
 mod modal;
+mod permission;
 mod renderer;
 mod screen;
 mod theme;
@@ -19,6 +20,7 @@ pub use self::component::{Component, Editor, Interactive, Step, View};
 pub use self::frontend::{Answer, Dialog, Frontend, Level, Mode, NoFrontend, Placement, Update};
 pub use self::key::{Key, KeyCode};
 pub use self::modal::Modal;
+pub use self::permission::{Grant, Permission};
 pub use self::renderer::{Note, Renderer, Subject, ToolRun};
 pub use self::screen::{Completer, Visual};
 pub use self::theme::{Role, Theme};
@@ -55,6 +57,11 @@ impl Ui<'_> {
     pub fn confirm(self, title: impl Into<String>, message: impl Into<String>) -> Ask<bool> {
         let dialog = Dialog::Confirm { title: title.into(), message: message.into() };
         Ask::new(self.0, dialog, |_, answer| answer == Some(Answer::Confirmed(true)))
+    }
+
+    /// Asks for a permission, and gives the place of the answer among its choices. No answer is 0, the refusal.
+    pub fn permission(self, permission: Permission) -> Ask<usize> {
+        Ask::permission(self.0, permission)
     }
 
     /// Asks for one line of text.

@@ -15,6 +15,7 @@ mod system;
 use std::path::PathBuf;
 
 use pi::prelude::*;
+use pi::ui::{Grant, Permission};
 
 use self::places::Places;
 use self::rules::{Rules, Ruling};
@@ -41,21 +42,35 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
     }
     let places = Places::of(&ctx);
     let mut concerns: Vec<(String, String)> = Vec::new();
+    // The credential files that the user's rules or answer allow the model to read.
+    let mut revealed = Vec::new();
     for act in acts(call, &places, &ctx)? {
+        let read = if let Act::Read(path) = &act { Some(path.clone()) } else { None };
         let Some(judgement) = places.judge(act)? else { continue };
+        let credential_file = if judgement.concern.is_some() { read } else { None };
         let subject = judgement.subject;
         match rules.ruling(&subject) {
             Ruling::Deny(rule) => return Ok(Verdict::block(format!("The user's rule `{rule}` forbids this."))),
-            Ruling::Allow => continue,
-            Ruling::None => {}
+            Ruling::Allow => {
+                revealed.extend(credential_file);
+                continue;
+            }
+            Ruling::None if !rules.asks() => continue,
+            Ruling::None => revealed.extend(credential_file),
         }
         let Some(concern) = judgement.concern else { continue };
         let is_listed = concerns.iter().any(|(listed, _)| *listed == subject);
-        if rules.asks() && !is_listed && !rules.is_remembered(&subject)? {
+        if !is_listed && !rules.is_remembered(&subject)? {
             concerns.push((subject, concern));
         }
     }
-    if concerns.is_empty() { Ok(Verdict::Allow) } else { ask(call, concerns, &rules, &ctx).await }
+    let verdict = if concerns.is_empty() { Verdict::Allow } else { ask(call, concerns, &rules, &ctx).await? };
+    if verdict == Verdict::Allow {
+        for file in revealed {
+            ctx.secrets().reveal_file(&file);
+        }
+    }
+    Ok(verdict)
 }
 
 /// Reading the rules checks them. It takes the event by `&mut`, so that a mistake in them stops the run.
@@ -97,10 +112,26 @@ async fn ask(call: &ToolCall, concerns: Vec<(String, String)>, rules: &Rules, ct
         return Ok(Verdict::block(format!("Blocked, because nobody is there to ask. {reasons}\n{advice}")));
     }
     let command = call.input["command"].as_str().map(|command| format!("\n\n$ {command}")).unwrap_or_default();
-    let question = format!("Allow this?\n{reasons}{command}");
-    match ctx.ui().choose(question, ["No", "Yes, this once", "Yes, always in this project"]).await {
-        Some(1) => Ok(Verdict::Allow),
-        Some(2) => rules.remember(subjects).map(|()| Verdict::Allow),
-        _ => Ok(Verdict::block(format!("The user did not allow it. {reasons}"))),
+    let permission = Permission::new(format!("Allow this?\n{reasons}{command}"), "No")
+        .choice("Yes, this once", Grant::Once)
+        .choice("Yes, always in this project", Grant::Always)
+        .choice("No, and say why", Grant::Nothing)
+        .for_call(&call.tool_call_id);
+    let mut refusal = format!("The user did not allow it. {reasons}");
+    match ctx.ui().permission(permission).await {
+        1 => return Ok(Verdict::Allow),
+        2 => {
+            rules.remember(subjects)?;
+            return Ok(Verdict::Allow);
+        }
+        3 => {
+            let reason =
+                ctx.ui().input("Why not?", "What the model should know, or do instead").await.unwrap_or_default();
+            if !reason.trim().is_empty() {
+                refusal += &format!("\nThe user says: {}", reason.trim());
+            }
+        }
+        _ => {}
     }
+    Ok(Verdict::block(refusal))
 }

@@ -60,8 +60,7 @@ impl<'a> Places<'a> {
     pub fn of(ctx: &'a Context) -> Self {
         let cwd = ctx.cwd();
         let home = std::env::home_dir().and_then(|home| resolve(&home).ok());
-        let is_project = |folder: &&Path| Some(*folder) != home.as_deref() && folder.join(".git").exists();
-        let project = cwd.ancestors().find(is_project).unwrap_or(cwd);
+        let project = pi::fs::repository_root(cwd).unwrap_or(cwd);
         let agent_dir = ctx.config().agent_dir().and_then(|folder| resolve(folder).ok());
         let temporary_folders = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
         let temporary_folders = temporary_folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect();

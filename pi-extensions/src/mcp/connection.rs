@@ -48,7 +48,9 @@ pub async fn serve(name: &str, server: &Server, ctx: &Context, on_ready: impl Fn
     );
     command.current_dir(ctx.cwd().join(server.cwd.as_ref().map(expand_home).unwrap_or_default()));
     for (variable, value) in &server.env {
-        command.env(variable, resolve_value(value).await.with_context(|| format!("`env.{variable}`"))?);
+        let value = resolve_value(value).await.with_context(|| format!("`env.{variable}`"))?;
+        ctx.secrets().add_if_secret(variable, &value);
+        command.env(variable, value);
     }
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut group = Group::spawn(command)?;
@@ -75,7 +77,11 @@ async fn over_http(server: &Server, ctx: &Context, listener: Listener) -> Result
     let url = server.url.as_deref().and_then(client::parse_url).context("its `url` is no HTTP URL")?;
     let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).max_sse_event_size(MAX_MESSAGE_BYTES);
     for (name, value) in &server.headers {
-        let header = async { Ok::<_, pi::Error>((name.parse()?, resolve_value(value).await?.parse()?)) };
+        let header = async {
+            let value = resolve_value(value).await?;
+            ctx.secrets().add_if_secret(name, &value);
+            Ok::<_, pi::Error>((name.parse()?, value.parse()?))
+        };
         config.custom_headers.extend([header.await.with_context(|| format!("`headers.{name}`"))?]);
     }
     Ok(listener.serve(StreamableHttpClientTransport::with_client(client::for_url(ctx, &url)?, config)).await?)

@@ -52,8 +52,9 @@ fn connect_all(_: &SessionStart, servers: State<Servers>, options: Flags<Options
                     .map_err(|error| server.hide_url(&error))
             };
             let Err(error) = serving.await;
-            task_ctx.ui().warn(format!("the MCP server `{name}` is not available: {error:#}"));
-            set(Health::Failed(format!("{error:#}")));
+            let cause = task_ctx.secrets().mask(&format!("{error:#}")).into_owned();
+            task_ctx.ui().warn(format!("the MCP server `{name}` is not available: {cause}"));
+            set(Health::Failed(cause));
             Ok(())
         })?;
     }

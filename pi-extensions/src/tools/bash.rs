@@ -23,10 +23,8 @@ pub struct BashParams {
 
 /// Run a shell command in the working folder, with empty input. Returns the last 2000 lines or 50 KB of its output
 /// and errors, and its exit status if that is not 0.
-#[pi::tool(builtin, snippet = "Run a shell command")]
+#[pi::tool(builtin, runs = command, snippet = "Run a shell command")]
 async fn bash(params: BashParams, ctx: ToolContext) -> Result<ToolOutput> {
-    // A command may be meant to test a file that an earlier call of the same reply writes.
-    ctx.read_files(|| Ok(())).await?;
     let mut command = ctx.shell(&params.command)?;
     for (name, value) in session_variables(&ctx)? {
         match value {
@@ -51,7 +49,10 @@ async fn bash(params: BashParams, ctx: ToolContext) -> Result<ToolOutput> {
                 has_news = false;
                 ctx.update(ToolOutput::text(running.tail()));
             }
-            () = &mut deadline => break,
+            () = &mut deadline => {
+                running.stop().await;
+                break;
+            }
         }
     }
     Ok(describe(running.finish(), limit.unwrap_or_default()))

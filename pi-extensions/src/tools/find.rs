@@ -21,7 +21,7 @@ pub struct FindParams {
 }
 
 /// List the files and folders whose paths match a glob, leaving out what .gitignore names.
-#[pi::tool(builtin, inactive, prepare = super::paths::prepare, snippet = "Find files by name")]
+#[pi::tool(builtin, inactive, reads = path, prepare = super::paths::prepare, snippet = "Find files by name")]
 async fn find(params: FindParams, ctx: ToolContext) -> Result<String> {
     let (root, cancel) = (ctx.cwd().join(params.path.unwrap_or_default()), ctx.cancellation());
     ctx.read_files(move || {

@@ -38,7 +38,7 @@ pub struct GrepParams {
 }
 
 /// Search inside files, leaving out binaries and what .gitignore names. Returns `path:line: text` for each match.
-#[pi::tool(builtin, inactive, prepare = super::paths::prepare, snippet = "Search inside files")]
+#[pi::tool(builtin, inactive, reads = path, prepare = super::paths::prepare, snippet = "Search inside files")]
 async fn grep(params: GrepParams, ctx: ToolContext) -> Result<String> {
     let (root, cancel) = (ctx.cwd().join(params.path.unwrap_or_default()), ctx.cancellation());
     ctx.read_files(move || {

@@ -12,12 +12,14 @@ pub mod grep;
 mod listing;
 #[cfg(feature = "ls")]
 pub mod ls;
-#[cfg(any(feature = "read", feature = "edit", feature = "write", feature = "grep", feature = "find", feature = "ls"))]
+#[cfg(feature = "paths")]
 mod paths;
 #[cfg(feature = "read")]
 pub mod read;
-#[cfg(any(feature = "read", feature = "edit", feature = "write", feature = "grep", feature = "find", feature = "ls"))]
+#[cfg(feature = "paths")]
 mod show;
+#[cfg(any(feature = "read", feature = "edit", feature = "write"))]
+mod version;
 #[cfg(any(feature = "grep", feature = "find"))]
 mod walk;
 #[cfg(feature = "write")]

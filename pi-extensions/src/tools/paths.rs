@@ -1,11 +1,29 @@
 //! Paths as models write them.
+//!
+//! Which file a call means is settled before the gates, so that they judge the very path that is opened. A path is
+//! tidied only for reading: `@types/a.ts` is a new file, and no way to overwrite `types/a.ts`.
+
+#![cfg_attr(not(feature = "standard"), allow(dead_code, reason = "a tool either reads or writes"))]
+
+use std::path::{Path, PathBuf};
 
 use pi::fs::expand_home;
 use pi::prelude::*;
+use unicode_normalization::UnicodeNormalization;
 
-/// Settles which file the argument `path` means. This happens before the gates, so that they judge the very path
-/// that is opened.
-pub fn prepare(mut arguments: Value, ctx: &Context) -> Value {
+/// For a tool that reads. If the path names nothing, another spelling of it is tried.
+pub fn prepare(arguments: Value, ctx: &Context) -> Value {
+    let mut arguments = prepare_literal(arguments, ctx);
+    if let Some(Value::String(path)) = arguments.get_mut("path")
+        && let Some(existing) = other_spelling(path, ctx.cwd())
+    {
+        *path = existing;
+    }
+    arguments
+}
+
+/// For a tool that writes. Only a leading `~/` has a meaning, as it does in a shell.
+pub fn prepare_literal(mut arguments: Value, ctx: &Context) -> Value {
     let Some(fields) = arguments.as_object_mut() else { return arguments };
     if !fields.contains_key("path")
         && let Some(path) = fields.shift_remove("file_path")
@@ -13,24 +31,49 @@ pub fn prepare(mut arguments: Value, ctx: &Context) -> Value {
         fields.insert("path".into(), path);
     }
     if let Some(Value::String(path)) = fields.get_mut("path")
-        && let Some(tidied) = tidy(path, ctx)
+        && path.starts_with("~/")
+        && !exists(&ctx.cwd().join("~"))
     {
-        *path = tidied;
+        *path = expand_home(&path).to_string_lossy().into();
     }
     arguments
 }
 
-/// Another reading of `path`, if the literal one names nothing.
-fn tidy(path: &str, ctx: &Context) -> Option<String> {
-    let exists = |path: &str| ctx.cwd().join(path).symlink_metadata().is_ok();
-    if exists(path) {
+/// The existing file that `path` may mean, if `path` itself names nothing.
+pub fn other_spelling(path: &str, cwd: &Path) -> Option<String> {
+    if exists(&cwd.join(path)) {
         return None;
     }
-    let from_home = |path: &str| expand_home(path).to_string_lossy().into_owned();
-    let bare = from_home(path.trim().trim_start_matches('@').trim_start_matches("file://"));
-    // macOS names screenshots with a narrow space before AM or PM, and a curly apostrophe in some languages.
-    let typographic = bare.replace(" AM.", "\u{202f}AM.").replace(" PM.", "\u{202f}PM.").replace('\'', "’");
-    let plain = bare.replace(['\u{a0}', '\u{202f}'], " ");
-    let existing = [bare, typographic, plain].into_iter().find(|reading| exists(reading));
-    existing.or_else(|| (path.starts_with("~/") && !exists("~")).then(|| from_home(path)))
+    let bare = path.trim().trim_start_matches('@').trim_start_matches("file://");
+    let mut found = PathBuf::new();
+    for part in &expand_home(bare) {
+        if exists(&cwd.join(&found).join(part)) {
+            found.push(part);
+        } else {
+            found.push(name_like(part.to_str()?, &cwd.join(&found))?);
+        }
+    }
+    Some(found.to_string_lossy().into())
+}
+
+/// The only name in `folder` that looks the same as `wanted`.
+fn name_like(wanted: &str, folder: &Path) -> Option<String> {
+    let wanted = appearance(wanted);
+    let names = folder.read_dir().ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let mut alike: Vec<_> = names.filter(|name| appearance(name) == wanted).collect();
+    if alike.len() == 1 { alike.pop() } else { None }
+}
+
+/// macOS decomposes accents, and names screenshots with a narrow space and in some languages a curly apostrophe.
+fn appearance(name: &str) -> String {
+    let plain = |character| match character {
+        '\u{a0}' | '\u{202f}' => ' ',
+        '’' => '\'',
+        other => other,
+    };
+    name.nfc().map(plain).collect()
+}
+
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
 }

@@ -9,6 +9,8 @@ use pi::prelude::*;
 use pi::text::{MAX_OUTPUT_BYTES, MAX_OUTPUT_LINES};
 use pi::ui::{Line, View};
 
+use super::version::Sighting;
+
 pi::extension!("read");
 
 /// The params of `read`.
@@ -26,15 +28,20 @@ pub struct ReadParams {
 /// Read a text file, or a PNG, JPEG, GIF or WebP image. One call returns up to 2000 lines or 50 KB, and says where
 /// to go on.
 #[pi::tool(
-    builtin,
-    prepare = super::paths::prepare,
+    builtin, reads = path, prepare = super::paths::prepare,
     snippet = "Read a file",
     guideline = "Look at files with read, not with cat or sed."
 )]
 async fn read(params: ReadParams, ctx: ToolContext) -> Result<ToolOutput> {
-    let (path, cancel) = (ctx.cwd().join(&params.path), ctx.cancellation());
-    ctx.read_files(move || read_file(&path, &params, &cancel).with_context(|| format!("cannot read {}", params.path)))
-        .await
+    let name = params.path.clone();
+    let path = ctx.cwd().join(&name);
+    let cancel = ctx.cancellation();
+    let read = move || -> Result<ToolOutput> {
+        // The version is taken first, so that a change during the read counts as one after it.
+        let sighting = Sighting::of(&path)?;
+        Ok(sighting.add_to(read_file(&path, &params, &cancel)?))
+    };
+    ctx.read_files(read).await.with_context(|| format!("cannot read {name}"))
 }
 
 fn read_file(path: &Path, params: &ReadParams, cancel: &CancellationToken) -> Result<ToolOutput> {

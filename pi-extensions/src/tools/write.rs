@@ -1,7 +1,12 @@
 //! The tool `write`.
 
+use std::collections::HashMap;
+use std::path::Path;
+
 use pi::prelude::*;
 use pi::ui::{Line, Role, Text, ToolRun, View};
+
+use super::version::Sighting;
 
 pi::extension!("write");
 
@@ -16,20 +21,72 @@ pub struct WriteParams {
 
 /// Create a file or replace its content. Missing folders are made.
 #[pi::tool(
-    builtin,
-    prepare = super::paths::prepare,
+    builtin, writes = path, prepare = super::paths::prepare_literal,
     snippet = "Create or replace a file",
     guideline = "Keep write for new files and full rewrites."
 )]
-async fn write(params: WriteParams, ctx: ToolContext) -> Result<String> {
-    let path = ctx.cwd().join(&params.path);
-    ctx.change_files(move || {
-        let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-        let written = folder.and_then(|()| pi::fs::write(&path, params.content.as_bytes()));
-        written.with_context(|| format!("cannot write {}", params.path))?;
-        Ok(format!("Wrote {} bytes to {}.", params.content.len(), params.path))
-    })
-    .await
+async fn write(params: WriteParams, recent: State<Recent>, ctx: ToolContext) -> Result<ToolOutput> {
+    let name = params.path.clone();
+    let path = ctx.cwd().join(&name);
+    let session = ctx.session()?.clone();
+    let write = move || {
+        ensure_unchanged(&path, &recent, &session)?;
+        if let Some(folder) = path.parent() {
+            std::fs::create_dir_all(folder)?;
+        }
+        pi::fs::write(&path, params.content.as_bytes())?;
+        let summary = format!("Wrote {} bytes to {}.", params.content.len(), params.path);
+        Ok(Sighting::of(&path)?.add_to(ToolOutput::text(summary)))
+    };
+    ctx.change_files(write).await.with_context(|| format!("cannot write {name}"))
+}
+
+/// The sightings of each file since its last whole one. Those of calls that tools make are in no session.
+#[derive(Default)]
+struct Recent(HashMap<String, Vec<Sighting>>);
+
+#[pi::on("tool_result")]
+fn note_sighting(result: &ToolResult, recent: State<Recent>) {
+    let Some(sighting) = Sighting::in_details(&result.details) else { return };
+    let mut recent = recent.lock();
+    if sighting.edited_from.is_none() {
+        recent.0.insert(sighting.path.clone(), vec![sighting]);
+    } else if let Some(sightings) = recent.0.get_mut(&sighting.path) {
+        sightings.push(sighting);
+    }
+}
+
+#[pi::on("session_tree")]
+fn forget_other_branch(_: &SessionTree, recent: State<Recent>) {
+    recent.lock().0.clear();
+}
+
+/// Follows the model's own edits back from the file as it is now. They must lead to what the model last read or wrote.
+fn ensure_unchanged(path: &Path, recent: &State<Recent>, session: &pi::session::Session) -> Result<()> {
+    // If it is no readable file, there is nothing to lose, or the write will say what is wrong.
+    let Ok(now) = Sighting::of(path) else { return Ok(()) };
+    let mut expected = now.version;
+    let mut is_unbroken = true;
+    let mut follow_back = |sighting: &Sighting| {
+        is_unbroken &= sighting.version == expected;
+        match &sighting.edited_from {
+            Some(earlier) => {
+                expected.clone_from(earlier);
+                None
+            }
+            None => Some(is_unbroken),
+        }
+    };
+    let sightings = recent.lock().0.get(&now.path).cloned();
+    let is_unchanged = match sightings {
+        Some(sightings) => sightings.iter().rev().find_map(follow_back),
+        None => session.find_in_branch(|entry| {
+            let sighting = Sighting::in_details(&entry.message()?.as_tool_result()?.details)?;
+            if sighting.path == now.path { follow_back(&sighting) } else { None }
+        })?,
+    };
+    ensure!(is_unchanged != Some(false), "it has changed since you last read it. Read it again, and keep what is new");
+    Ok(())
 }
 
 #[pi::render(call = "write")]

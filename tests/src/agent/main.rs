@@ -1,5 +1,6 @@
 //! The binary that the tests run: the standard extensions, and some that misbehave on request.
 
+mod blocking;
 mod visuals;
 
 mod fixture {
@@ -56,7 +57,7 @@ mod bystander {
 pi_cli::main! {
     name: "test-agent",
     extensions: [
-        pi_extensions::standard, pi_tests::probe, fixture, visuals,
+        pi_extensions::standard, pi_tests::probe, fixture, visuals, blocking,
         changed_files, status_card, questionnaire, oauth_provider,
     ],
 }

@@ -56,7 +56,7 @@ fn nothing_of_a_project_is_built_until_it_is_trusted() {
 
     let mut terminal = pi_tests::screen::Terminal::spawn(&world, &[], &[]);
     terminal.expect("Trust it?");
-    terminal.press("y\r").expect("project_ext, remote_ext");
+    terminal.press("always\r").expect("project_ext, remote_ext");
     assert_has!(world.run(&["-p", "hi"]).failed(), "project_ext");
 }
 

@@ -7,16 +7,22 @@ mod cli;
 mod compaction;
 mod config;
 mod context;
+mod deadlocks;
 mod events;
 mod extensions;
 mod faults;
+mod images;
+mod order;
 mod providers;
+mod recovery;
 mod rpc;
 mod runner;
 mod schemas;
+mod secrets;
 mod sessions;
 mod tools;
 mod tui;
+mod unknown_arguments;
 mod wire;
 
 /// The code in the README and the docs, as `build.rs` gathers it.
@@ -31,7 +37,7 @@ mod prelude {
     pub use pi::testing::{Test, call, fail, say};
     pub use pi_tests::server::{Ending, Response, Server};
     pub use pi_tests::world::{World, json_lines};
-    pub use pi_tests::{assert_has, assert_lacks, error_of, eventually, probe, replies};
+    pub use pi_tests::{assert_has, assert_lacks, error_of, eventually, pictures, probe, replies};
 
     pub const TRANSIENT: pi::provider::ErrorKind = pi::provider::ErrorKind::Transient { retry_after: None };
 

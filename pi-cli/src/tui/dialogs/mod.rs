@@ -1,6 +1,9 @@
 //! The dialogs that are open. The oldest is shown, and the others wait their turn.
 
+mod consent;
+mod focus;
 mod list;
+mod message;
 mod picker;
 mod question;
 
@@ -9,8 +12,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pi::BoxFuture;
-use pi::ui::{Answer, Dialog, Key, Line, Modal, Role, Step, Stylize, View};
+use pi::ui::{Answer, Dialog, Key, Line, Modal, Permission, Role, Step, Stylize, View};
 
+use self::consent::Consent;
+pub use self::focus::Situation;
+use self::focus::{Focus, LastInput, Route, TextUse};
 pub use self::list::List;
 use self::picker::Picker;
 use self::question::Question;
@@ -20,92 +26,179 @@ use super::text::{self, Pane};
 
 const OVERLAY_WIDTH: u16 = 72;
 
+type Answering = BoxFuture<'static, Option<Answer>>;
+
 #[derive(Default)]
-pub struct Dialogs(VecDeque<(Hosted<Modal>, Option<Instant>)>);
+pub struct Dialogs {
+    open: VecDeque<Open>,
+    last_input: LastInput,
+}
+
+struct Open {
+    modal: Hosted<Modal>,
+    deadline: Option<Instant>,
+    text_use: TextUse,
+    /// `None` while it waits its turn.
+    focus: Option<Focus>,
+}
+
+/// The dialog that is shown.
+pub struct Drawn {
+    pub pane: Pane,
+    pub is_overlay: bool,
+    pub has_focus: bool,
+}
+
+/// What became of a key while a dialog may be open.
+#[derive(PartialEq, Eq)]
+pub enum KeyUse {
+    Used,
+    /// It was the dialog's, which has no use for it.
+    Ignored,
+    ForEditor,
+}
+
+/// The first line of a title, and the rest.
+fn split_title(title: &str) -> (&str, &str) {
+    title.split_once('\n').unwrap_or((title, ""))
+}
 
 impl Dialogs {
-    pub fn open(&mut self, modal: Hosted<Modal>, deadline: Option<Instant>) {
-        self.0.push_back((modal, deadline));
+    /// Opens an extension's own component.
+    pub fn open_custom(&mut self, modal: Hosted<Modal>) {
+        self.open.push_back(Open { modal, deadline: None, text_use: TextUse::Always, focus: None });
     }
 
     /// Opens one of the standard dialogs, and gives the future of its answer.
-    pub fn ask(
-        &mut self,
-        dialog: Dialog,
-        timeout: Option<Duration>,
-        keymap: Arc<Keymap>,
-    ) -> BoxFuture<'static, Option<Answer>> {
+    pub fn ask(&mut self, dialog: Dialog, timeout: Option<Duration>, keymap: Arc<Keymap>) -> Answering {
         let whole_title = dialog.title().to_owned();
-        let (title, more) = whole_title.split_once('\n').unwrap_or((&whole_title, ""));
-        let (modal, answer) = match dialog {
-            Dialog::Select { options, selected, .. } => boxed(title, Picker::new(more, options, selected, keymap)),
-            Dialog::Confirm { message, .. } => boxed(title, Picker::yes_or_no(&format!("{more}\n{message}"), keymap)),
-            Dialog::Input { placeholder, is_secret, .. } => {
-                boxed(title, Question::line(more, placeholder, is_secret, keymap))
+        let (title, more) = split_title(&whole_title);
+        match dialog {
+            Dialog::Select { options, selected, .. } => {
+                self.open(title, Picker::new(more, options, selected, keymap), TextUse::Filter, timeout)
             }
-            Dialog::Editor { prefill, .. } => boxed(title, Question::lines(more, &prefill, keymap)),
-            Dialog::Custom { .. } => return Box::pin(async { None }),
-        };
-        self.open(Hosted::new("pi", modal), timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
-        answer
-    }
-
-    fn front(&mut self) -> Option<&mut (Hosted<Modal>, Option<Instant>)> {
-        self.0.retain(|(modal, _)| modal.get().is_some_and(|modal| !modal.is_withdrawn()));
-        self.0.front_mut()
-    }
-
-    pub fn is_open(&self) -> bool {
-        !self.0.is_empty()
-    }
-
-    pub fn counts_down(&self) -> bool {
-        self.0.front().is_some_and(|(_, deadline)| deadline.is_some())
-    }
-
-    /// Says whether the key was used. It goes to the dialog that was last drawn, also if that has just been withdrawn.
-    pub fn key(&mut self, key: Key, keymap: &Keymap, faults: &Faults) -> bool {
-        let Some((modal, _)) = self.0.front_mut() else { return false };
-        let step =
-            if keymap.is(key, Action::Clear) { None } else { modal.call(faults, |modal| modal.component.key(key)) };
-        match step {
-            Some(Step::Handled) => true,
-            Some(Step::Ignored) if !keymap.is(key, Action::Cancel) => false,
-            _ => self.0.pop_front().is_some(),
+            Dialog::Confirm { message, .. } => {
+                self.open(title, Consent::yes_or_no(&format!("{more}\n{message}"), keymap), TextUse::Never, timeout)
+            }
+            Dialog::Input { placeholder, is_secret, .. } => {
+                self.open(title, Question::line(more, placeholder, is_secret, keymap), TextUse::Always, timeout)
+            }
+            Dialog::Editor { prefill, .. } => {
+                self.open(title, Question::lines(more, &prefill, keymap), TextUse::Always, timeout)
+            }
+            Dialog::Custom { .. } => Box::pin(async { None }),
         }
     }
 
-    pub fn paste(&mut self, text: &str, faults: &Faults) {
-        self.0.front_mut().and_then(|(modal, _)| modal.call(faults, |modal| modal.component.paste(text)));
+    pub fn ask_permission(
+        &mut self,
+        permission: Permission,
+        timeout: Option<Duration>,
+        keymap: Arc<Keymap>,
+    ) -> Answering {
+        let (title, reason) = split_title(&permission.question);
+        self.open(title, Consent::new(reason, permission.choices, keymap), TextUse::Never, timeout)
     }
 
-    /// The dialog as an overlay, or as what takes the editor's place.
-    pub fn render(&mut self, screen: &View, faults: &Faults) -> (Option<Pane>, Option<Pane>) {
-        let Some((modal, deadline)) = self.front() else { return (None, None) };
-        let left =
-            deadline.map(|deadline| crate::numbers::duration(deadline.saturating_duration_since(Instant::now())));
-        let drawn = modal.call(faults, |modal| {
+    fn open(
+        &mut self,
+        title: &str,
+        component: impl pi::ui::Interactive<Output = Answer>,
+        text_use: TextUse,
+        timeout: Option<Duration>,
+    ) -> Answering {
+        let (modal, answer) = Modal::new(title, component, false);
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        self.open.push_back(Open { modal: Hosted::new("pi", modal), deadline, text_use, focus: None });
+        Box::pin(answer)
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    /// The user has run a command, so a dialog that follows is one that they want.
+    pub fn expect_one(&mut self) {
+        self.last_input = LastInput::Requested(Instant::now());
+    }
+
+    /// Offers a key to the dialog that was last drawn, also if that has just been withdrawn.
+    pub fn key(&mut self, key: Key, keymap: &Keymap, situation: Situation, faults: &Faults) -> KeyUse {
+        let last_input = self.last_input;
+        let route = match self.focus(situation) {
+            Some(focus) => focus.route_key(key, keymap, last_input, situation),
+            None => Route::Editor,
+        };
+        let open = match (route, self.open.front_mut()) {
+            (Route::Dialog, Some(open)) => open,
+            (Route::Entered, _) => return KeyUse::Used,
+            _ => {
+                self.last_input = LastInput::Typed(Instant::now());
+                return KeyUse::ForEditor;
+            }
+        };
+        if !keymap.is(key, Action::Clear) {
+            match open.modal.call(faults, |modal| modal.component.key(key)) {
+                Some(Step::Handled) => return KeyUse::Used,
+                Some(Step::Ignored) if !keymap.is(key, Action::Cancel) => return KeyUse::Ignored,
+                _ => {}
+            }
+        }
+        self.open.pop_front();
+        self.expect_one();
+        KeyUse::Used
+    }
+
+    /// Says whether a dialog took the paste.
+    pub fn paste(&mut self, text: &str, situation: Situation, faults: &Faults) -> bool {
+        let last_input = self.last_input;
+        if self.focus(situation).is_some_and(|focus| focus.route_paste(last_input, situation))
+            && let Some(open) = self.open.front_mut()
+        {
+            open.modal.call(faults, |modal| modal.component.paste(text));
+            return true;
+        }
+        self.last_input = LastInput::Typed(Instant::now());
+        false
+    }
+
+    fn focus(&mut self, situation: Situation) -> Option<&mut Focus> {
+        let open = self.open.front_mut()?;
+        Some(open.focus.get_or_insert_with(|| Focus::new(open.text_use, self.last_input, situation)))
+    }
+
+    pub fn render(&mut self, screen: &View, keymap: &Keymap, situation: Situation, faults: &Faults) -> Option<Drawn> {
+        self.open.retain(|open| open.modal.get().is_some_and(|modal| !modal.is_withdrawn()));
+        let last_input = self.last_input;
+        let has_focus = self.focus(situation)?.is_on_dialog(last_input, situation);
+        let open = self.open.front_mut()?;
+        let mut notes = String::new();
+        if let Some(deadline) = open.deadline {
+            notes += &format!(" {}", crate::numbers::duration(deadline.saturating_duration_since(Instant::now())));
+        }
+        if !has_focus {
+            notes += &format!(" ({} to answer)", keymap.name(Action::Complete));
+        }
+        open.modal.call(faults, |modal| {
             let mut view = *screen;
-            view.width =
-                if modal.is_overlay { screen.width.saturating_sub(4).clamp(1, OVERLAY_WIDTH) } else { screen.width };
-            let countdown = left.map(|left| view.span(Role::Dim, format!(" {left}")));
-            let title = [view.span(Role::Accent, modal.title.clone()).bold()].into_iter().chain(countdown).collect();
+            if modal.is_overlay {
+                view.width = screen.width.saturating_sub(4).clamp(1, OVERLAY_WIDTH);
+            }
+            let title =
+                Line::from(vec![view.span(Role::Accent, modal.title.clone()).bold(), view.span(Role::Dim, notes)]);
             let mut pane = Pane::from(text::wrap(title, view.width));
-            pane.lines.truncate(if modal.title.is_empty() { 0 } else { 3 });
+            pane.lines.truncate(if modal.title.is_empty() && has_focus { 0 } else { 3 });
             view.height = screen.height.saturating_sub(5 + pane.lines.len() as u16).max(3);
             pane.append(Pane::of(&mut *modal.component, &view));
-            if modal.is_overlay { (Some(framed(pane, &view)), None) } else { (None, Some(pane)) }
-        });
-        drawn.unwrap_or_default()
+            if !has_focus {
+                pane.cursor = None;
+            }
+            if modal.is_overlay {
+                pane = framed(pane, &view);
+            }
+            Drawn { pane, is_overlay: modal.is_overlay, has_focus }
+        })
     }
-}
-
-fn boxed(
-    title: &str,
-    component: impl pi::ui::Interactive<Output = Answer>,
-) -> (Modal, BoxFuture<'static, Option<Answer>>) {
-    let (modal, answer) = Modal::new(title, component, false);
-    (modal, Box::pin(answer))
 }
 
 fn framed(inner: Pane, view: &View) -> Pane {

@@ -123,15 +123,19 @@ impl Draft {
         expanded + rest
     }
 
+    /// The images whose markers are in the text.
+    pub fn images(&self) -> Vec<Content> {
+        let marked = self.folded.iter().filter(|(marker, _)| self.field.text().contains(marker));
+        marked.map(|(_, content)| content.clone()).filter(|content| content.as_text().is_none()).collect()
+    }
+
     /// The prompt, with the images of its markers and of its `@path` words. `None` if it is blank.
     pub fn take(&mut self, cwd: &Path) -> Result<Option<Prompt>> {
         let (typed, mut prompt) = (self.field.text().to_owned(), Prompt::from(self.expanded().trim()));
         if prompt.text.is_empty() {
             return Ok(None);
         }
-        let marked =
-            self.folded.iter().filter(|(marker, content)| content.as_text().is_none() && typed.contains(marker));
-        prompt.images = marked.map(|(_, image)| image.clone()).collect();
+        prompt.images = self.images();
         for mention in typed.split('@').skip(1) {
             let name = mention
                 .strip_prefix('"')

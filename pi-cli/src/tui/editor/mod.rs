@@ -58,6 +58,10 @@ impl Composer {
         self.offer = offer.filter(|offer| !offer.completions.is_empty()).map(|offer| (offer, List::default()));
     }
 
+    pub fn has_completions(&self) -> bool {
+        self.offer.is_some()
+    }
+
     pub fn pick(&mut self, key: Key, keymap: &Keymap) -> Taken {
         let Some((offer, list)) = &mut self.offer else { return Taken::No };
         let (is_enter, is_tab) = (keymap.is(key, Action::Confirm), keymap.is(key, Action::Complete));

@@ -11,6 +11,8 @@ use std::path::Path;
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use pi::prelude::*;
 
+use super::version::{self, Sighting};
+
 pi::extension!("edit");
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -38,15 +40,23 @@ pub struct Replacement {
 
 /// Replace passages of a file. Either all of the changes are made, or none.
 #[pi::tool(
-    builtin,
-    prepare = prepare,
+    builtin, writes = path, prepare = prepare,
     snippet = "Replace passages of a file",
     guideline = "Put all changes to one file in one edit call, each with just enough oldText to be unique."
 )]
 async fn edit(params: EditParams, ctx: ToolContext) -> Result<ToolOutput> {
-    let path = ctx.cwd().join(&params.path);
-    ctx.change_files(move || edit_file(&path, &params).with_context(|| format!("{} was not changed", params.path)))
-        .await
+    let name = params.path.clone();
+    let cwd = ctx.cwd().to_owned();
+    let edit = move || {
+        if let Some(existing) = super::paths::other_spelling(&params.path, &cwd) {
+            bail!("there is no such file; if you mean {}, give exactly that path", json!(existing));
+        }
+        let path = cwd.join(&params.path);
+        let edited_from = Some(version::of_file(&path)?);
+        let output = edit_file(&path, &params)?;
+        Ok(Sighting { edited_from, ..Sighting::of(&path)? }.add_to(output))
+    };
+    ctx.change_files(edit).await.with_context(|| format!("{name} was not changed"))
 }
 
 /// Models often put a single change at the top level.
@@ -60,7 +70,7 @@ fn prepare(mut arguments: Value, ctx: &Context) -> Value {
             other => *other = json!([other.take(), change]),
         }
     }
-    super::paths::prepare(arguments, ctx)
+    super::paths::prepare_literal(arguments, ctx)
 }
 
 fn edit_file(path: &Path, params: &EditParams) -> Result<ToolOutput> {

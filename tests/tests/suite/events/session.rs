@@ -176,7 +176,9 @@ mod session_compact_failed {
     #[pi::test]
     async fn has_the_cause() -> Result<()> {
         let test = crate::events::with_two_exchanges(pi::extensions![self]).await?;
-        assert!(test.replies([say("Half a").cut_short()]).context().compact(None).await.is_err());
+        assert!(
+            test.replies([say("Half a").cut_short(), say("Half").cut_short()]).context().compact(None).await.is_err()
+        );
         assert_has!(test.notices()[0], "cut the summary short");
         assert_eq!(test.history().len(), 4);
         Ok(())

@@ -51,8 +51,8 @@ fn a_huge_or_deep_config_file_is_refused() {
 fn a_huge_image_and_a_huge_file_to_edit_are_refused() {
     let world = world();
     huge(&world, "a.png", b"\x89PNG\r\n\x1a\n", "end");
-    let read = capped(&world, 40, ":", &["ext", "call", "read", r#"{"path":"a.png"}"#]);
-    assert_has!(read.failed(), "limit of 3.75 MiB");
+    let read = capped(&world, 200, ":", &["ext", "call", "read", r#"{"path":"a.png"}"#]);
+    assert_has!(read.failed(), "limit of 64 MiB");
     let edit = capped(&world, 200, ":", &["ext", "call", "edit", r#"{"path":"a.png","oldText":"a","newText":"b"}"#]);
     assert_has!(edit.failed(), "limit of 64 MiB");
 }
@@ -76,9 +76,11 @@ fn reading_a_gigabyte_or_half_of_one_from_a_command_takes_under_40_megabytes() {
     let world = world();
     huge(&world, "log", b"first\n", "\nlast\n");
     assert_eq!(capped(&world, 40, ":", &["ext", "call", "read", r#"{"path":"log","offset":3}"#]).ok().trim(), "last");
-    let flood = r#"{"command":"yes a line of output | head -c 500M; echo; echo end"}"#;
-    let output = capped(&world, 40, ":", &["ext", "call", "bash", flood]).ok();
-    assert_has!(output, "\nend\n");
-    let spill = output.rsplit(" are in ").next().unwrap().trim_end_matches(['.', ']', '\n']);
-    assert_eq!(std::fs::metadata(spill).unwrap().len(), 64 << 20);
+    let flood = json!({ "command": "yes a line of output | head -c 500M; echo; echo end" });
+    let measure = json!({ "command": "cat $TMPDIR/pi-commands-*/output-* | wc -c" });
+    world.server.play([replies::call("bash", flood), replies::call("bash", measure), replies::say("ok")]);
+    capped(&world, 40, ":", &["-p", "hi"]).ok();
+    let messages = &world.server.last().json()["messages"];
+    assert_has!(messages[3]["content"].as_str().unwrap(), "\nend\n");
+    assert_eq!(messages[5]["content"], (64 << 20).to_string());
 }

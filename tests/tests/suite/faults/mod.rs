@@ -5,6 +5,9 @@ mod fuzzed;
 mod kills;
 #[cfg(target_os = "linux")]
 mod limits;
+#[cfg(target_os = "linux")]
+mod processes;
+mod session_file;
 
 use crate::prelude::*;
 

@@ -13,7 +13,8 @@ async fn read_pages_decodes_and_declines() -> Result<()> {
     let long: String = (1..=2500).map(|line| format!("{line}\n")).collect();
     let wide = utf16("\u{feff}héllo");
     let test =
-        with_files(&[("long", long.as_bytes()), ("wide", &wide), ("binary", b"a\0b"), ("dot", b"GIF89a")]).await?;
+        with_files(&[("long", long.as_bytes()), ("wide", &wide), ("binary", b"a\0b"), ("dot", &pictures::dot())])
+            .await?;
     test.context().exec("mkfifo", ["pipe"]).await?;
     assert!(run(&test, "read", path("long")).await?.ends_with("2000\n\n[Lines 1 to 2000. Go on with offset=2001.]"));
     assert_eq!(run(&test, "read", json!({ "path": "long", "offset": 2499 })).await?, "2499\n2500\n");
@@ -21,7 +22,7 @@ async fn read_pages_decodes_and_declines() -> Result<()> {
     assert_eq!(run(&test, "read", path("wide")).await?, "héllo");
     assert_eq!(run(&test, "read", path("binary")).await?, "cannot read binary: it is a binary file");
     assert_eq!(run(&test, "read", path("pipe")).await?, "cannot read pipe: it is not a regular file");
-    assert_eq!(test.call("read", path("dot")).await?.content[1], Content::image(b"GIF89a")?);
+    assert_eq!(test.call("read", path("dot")).await?.content[1], Content::image(&pictures::dot())?);
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! The base set of tools.
 
 mod bash;
+mod changes;
 mod edit;
 mod files;
 

@@ -11,12 +11,11 @@ fn without_credentials_it_opens_on_offline_and_says_so() {
 
 #[test]
 fn a_project_is_asked_about_before_it_is_used() {
-    for (keys, is_trusted) in [("", false), (DOWN, true)] {
+    for (keys, is_trusted) in [(String::new(), false), (format!("{DOWN}{DOWN}\r{DOWN}"), true)] {
         let world = world();
         world.file(".pi/SYSTEM.md", "Be a pirate.");
         let mut terminal = Terminal::spawn(&world, &[], &[]);
-        terminal.expect("› Not now");
-        terminal.press(keys).press("\r").expect("% of ");
+        terminal.expect_question("› Not now").press(&keys).press("\r").expect("% of ");
         chat(&world, &mut terminal, "hi", "Hello.");
         assert_eq!(world.server.last().text.contains("pirate"), is_trusted);
         assert_eq!(world.read("../agent/trust.json").contains("true"), is_trusted);

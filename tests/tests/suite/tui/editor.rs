@@ -34,21 +34,21 @@ fn history_and_undo_bring_text_back() {
 #[test]
 fn commands_arguments_and_files_are_completed() {
     let (world, mut terminal) = open([]);
-    world.file("src/deep/picture.gif", "GIF89a");
+    world.file("src/deep/picture.png", pictures::dot());
     terminal.press("/thnk").expect("› /thinking");
     terminal.press("\th").expect("› high");
     terminal.press("\r").expect("m · high");
 
-    terminal.press("see @pcgif").expect("› @src/deep/picture.gif");
-    terminal.press("\t").expect(" see @src/deep/picture.gif\n");
+    terminal.press("see @pcpng").expect("› @src/deep/picture.png");
+    terminal.press("\t").expect(" see @src/deep/picture.png\n");
     chat(&world, &mut terminal, "", "A dot.");
-    assert_eq!(last_sent(&world)[1]["image_url"]["url"], "data:image/gif;base64,R0lGODlh");
+    assert_eq!(last_sent(&world)[1]["image_url"]["url"], format!("data:image/png;base64,{}", pictures::dot_base64()));
 }
 
 #[test]
 fn a_dropped_image_is_attached() {
     let (world, mut terminal) = open([]);
-    let path = world.file("my shot.gif", "GIF89a");
+    let path = world.file("my shot.png", pictures::dot());
     terminal.press(&paste(&format!("'{}'", path.display()))).expect("[#1 image]");
     chat(&world, &mut terminal, "", "A dot.");
     assert_eq!(last_sent(&world)[1]["type"], "image_url");

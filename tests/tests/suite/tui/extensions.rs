@@ -6,9 +6,9 @@ fn echo(said: &str) -> [Response; 2] {
 
 #[test]
 fn a_gates_dialog_can_be_answered_both_ways() {
-    for (keys, result) in [(UP, "echoed: risky"), ("", "echoed: the user said no")] {
+    for (keys, result) in [(DOWN, "echoed: risky"), ("", "echoed: the user said no")] {
         let (_world, mut terminal) = open(echo("risky"));
-        terminal.press("go\r").expect("Allow it?\n It is risky.\n   Yes\n › No");
+        terminal.press("go\r").expect_question("Allow it?\n It is risky.\n › No\n   Yes");
         terminal.press(keys).press("\r").expect(result);
     }
 }

@@ -1,5 +1,7 @@
 //! The terminal UI: the real binary in a pseudo-terminal.
 
+mod approvals;
+mod blocking;
 mod commands;
 mod conversation;
 mod editor;

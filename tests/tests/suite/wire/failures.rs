@@ -50,7 +50,7 @@ async fn a_refused_key_is_neither_retried_nor_shown_nor_sent_on() -> Result<()> 
         Response::failure(401, &format!("bad key {KEY}")),
         Response::failure(307, "").header("location", &elsewhere.url),
     ]);
-    assert_eq!(error_of(test.prompt("hi").await), "401 Unauthorized: bad key [hidden]");
+    assert_eq!(error_of(test.prompt("hi").await), "401 Unauthorized: bad key [pi-secret:mock-key]");
     assert_has!(error_of(test.prompt("hi").await), "redirects");
     assert_eq!(server.requests().len(), 2);
     assert!(elsewhere.requests().is_empty());

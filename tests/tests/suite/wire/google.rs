@@ -62,7 +62,7 @@ async fn a_turn_has_tools_images_thinking_and_its_signatures() -> Result<()> {
     let expected = json!([
         {
             "role": "user",
-            "parts": [{ "text": "look" }, { "inlineData": { "mimeType": "image/gif", "data": "R0lGODlh" } }],
+            "parts": [{ "text": "look" }, { "inlineData": { "mimeType": "image/png", "data": pictures::dot_base64() } }],
         },
         { "role": "model", "parts": [{ "thought": true, "text": "hmm" }, call] },
         {

@@ -8,7 +8,7 @@ use crate::prelude::*;
 
 pub fn with_image() -> Prompt {
     let mut prompt = Prompt::from("look");
-    prompt.images.push(Content::image(b"GIF89a").unwrap());
+    prompt.images.push(Content::image(&pictures::dot()).unwrap());
     prompt
 }
 
@@ -67,7 +67,10 @@ async fn chat_completions_has_images_effort_and_the_key() -> Result<()> {
     test.prompt(with_image()).await?;
     let (request, body) = (server.last(), server.last().json());
     assert_eq!((&*request.path, &request.headers["authorization"]), ("/v1/chat/completions", &format!("Bearer {KEY}")));
-    assert_eq!(body["messages"][1]["content"][1]["image_url"]["url"], "data:image/gif;base64,R0lGODlh");
+    assert_eq!(
+        body["messages"][1]["content"][1]["image_url"]["url"],
+        format!("data:image/png;base64,{}", pictures::dot_base64())
+    );
     assert_eq!((&body["reasoning_effort"], &body["tools"][0]["function"]["name"]), (&json!("medium"), &json!("echo")));
     Ok(())
 }
@@ -115,7 +118,7 @@ async fn anthropic_has_images_cache_marks_and_thinking_as_it_came() -> Result<()
     let (request, body) = (server.last(), server.last().json());
     assert_eq!((&*request.path, &*request.headers["x-api-key"]), ("/v1/messages", KEY));
     assert_eq!(body["thinking"], json!({ "type": "enabled", "budget_tokens": 8192 }));
-    assert_eq!(body["messages"][0]["content"][1]["source"]["media_type"], "image/gif");
+    assert_eq!(body["messages"][0]["content"][1]["source"]["media_type"], "image/png");
     let returned = &body["messages"][1]["content"];
     assert_eq!(returned[1], json!({ "type": "thinking", "thinking": "", "signature": "signed-b" }));
     assert_eq!(returned[2], json!({ "type": "redacted_thinking", "data": "signed-c" }));

@@ -1,16 +1,18 @@
 //! A session's log and index, and what is remembered about the current branch.
 
+mod reattach;
+
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::entry::timestamp;
 use super::index::{Index, Kind};
-use super::log::Log;
+use super::log::{Log, OutsideChange};
 use super::projection::Projection;
 use super::{Entry, EntryData, Header, Stats, migrate};
 use crate::agent::AgentEvent;
@@ -21,6 +23,9 @@ pub struct Tree {
     pub log: Log,
     index: Index,
     reported_lines: BTreeSet<usize>,
+    /// Why an entry could not be read, since `check_reads` was last called.
+    read_failure: Option<String>,
+    warnings: Vec<String>,
     // Each of these is worked out on first use and then kept up to date.
     projection: Option<Projection>,
     latest_custom: HashMap<String, Option<Value>>,
@@ -63,6 +68,8 @@ impl Tree {
             log,
             index,
             reported_lines,
+            read_failure: None,
+            warnings: Vec::new(),
             projection: None,
             latest_custom: HashMap::new(),
             stats: None,
@@ -76,6 +83,7 @@ impl Tree {
             serde_json::to_writer(&mut content, &entry)?;
             content.push(b'\n');
         }
+        self.check_reads()?;
         let mut copy = Self::scan(Log::new(content, file))?;
         if !copy.slots_of(Kind::Message).is_empty() {
             copy.log.save()?;
@@ -135,15 +143,35 @@ impl Tree {
 
     fn parse<T: DeserializeOwned>(&mut self, slot: usize) -> Option<T> {
         let slot = &self.index.slots[slot];
-        let line = self.log.read(slot.span.clone()).unwrap_or_default();
-        let parsed = crate::json::parse(&crate::text::decode(&line)).ok();
-        if parsed.is_none() {
+        let line = match self.log.read(slot.span.clone()) {
+            Ok(line) => line,
+            Err(error) => {
+                self.read_failure = Some(error.to_string());
+                return None;
+            }
+        };
+        if let Ok(parsed) = crate::json::parse(&crate::text::decode(&line)) {
+            return Some(parsed);
+        }
+        if self.log.outside_change() == Some(OutsideChange::Rewritten) {
+            self.read_failure = Some("another program has changed it".into());
+        } else {
             self.index.damaged_lines.push(slot.line);
         }
-        parsed
+        None
+    }
+
+    /// Fails if a read has failed since the last call. What was worked out meanwhile may lack entries, and is forgotten.
+    pub fn check_reads(&mut self) -> Result<()> {
+        let Some(cause) = self.read_failure.take() else { return Ok(()) };
+        self.projection = None;
+        self.latest_custom.clear();
+        self.stats = None;
+        bail!("cannot read the session {}: {cause}", self.path().unwrap_or(Path::new("")).display())
     }
 
     pub fn append(&mut self, mut data: EntryData) -> Result<Arc<Entry>> {
+        self.reattach()?;
         let id = loop {
             let id = format!("{:08x}", fastrand::u32(..));
             if self.find(&id).is_err() {
@@ -208,10 +236,20 @@ impl Tree {
     }
 
     pub fn take_warnings(&mut self) -> Vec<String> {
+        const LINES_NAMED: usize = 5;
+        let mut warnings = std::mem::take(&mut self.warnings);
+        if let Err(error) = self.check_reads() {
+            warnings.push(error.to_string());
+        }
         let new: Vec<_> = self.index.damaged_lines.drain(..).filter(|line| self.reported_lines.insert(*line)).collect();
         let path = self.path().unwrap_or(Path::new("session")).display();
-        let each = new.iter().take(5).map(|line| format!("{path}:{line}: this line is damaged and was skipped"));
-        each.chain((new.len() > 5).then(|| format!("{path}: {} more lines are damaged", new.len() - 5))).collect()
+        for line in new.iter().take(LINES_NAMED) {
+            warnings.push(format!("{path}:{line}: this line is damaged and was skipped"));
+        }
+        if new.len() > LINES_NAMED {
+            warnings.push(format!("{path}: {} more lines are damaged", new.len() - LINES_NAMED));
+        }
+        warnings
     }
 
     pub fn close(&mut self) {

@@ -1,10 +1,14 @@
 //! File operations that lose nothing when they fail.
 
+mod write;
+
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
+
+pub use self::write::{write, write_private};
 
 /// Replaces a leading `~` with the user's home folder.
 pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
@@ -22,6 +26,12 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = visible.map(|entry| entry.path()).collect();
     paths.sort();
     paths
+}
+
+/// The root of the git repository that `folder` is in. A repository of the whole home folder does not count.
+pub fn repository_root(folder: &Path) -> Option<&Path> {
+    let home = std::env::home_dir();
+    folder.ancestors().find(|ancestor| Some(*ancestor) != home.as_deref() && ancestor.join(".git").exists())
 }
 
 /// Opens a regular file. A pipe or a device could block forever or never end, so those are refused.
@@ -52,38 +62,6 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(Some(crate::text::decode(&bytes).into_owned()))
 }
 
-/// Writes a file so that a failure leaves the old one whole, and success keeps its mode, owner and links.
-pub fn write(path: &Path, content: &[u8]) -> io::Result<()> {
-    write_with_mode(path, content, 0o666)
-}
-
-/// Like [`write()`], but a new file is readable by its owner only.
-pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
-    write_with_mode(path, content, 0o600)
-}
-
-fn write_with_mode(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()> {
-    let target = resolve(path)?;
-    let old = match open_regular(&target) {
-        // A rename would get past a read-only file, so ask for the right to write it.
-        Ok(_) => Some(File::options().read(true).write(true).open(&target)?),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-        Err(error) => return Err(error),
-    };
-    let Some(old) = old else { return replace(&target, content, new_mode, None) };
-    let metadata = old.metadata()?;
-    if platform::has_other_names(&metadata) {
-        return overwrite(old, content);
-    }
-    match replace(&target, content, 0o600, Some(&metadata)) {
-        // The folder is closed to us, the file has another owner, or it is a mount point.
-        Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ResourceBusy) => {
-            overwrite(old, content)
-        }
-        replaced => replaced,
-    }
-}
-
 /// The file that `path` leads to. Unlike `canonicalize`, it need not exist yet, and nor need the target of a link.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let (mut resolved, mut rest, mut links) = (PathBuf::new(), std::path::absolute(path)?, 0);
@@ -107,72 +85,10 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     }
 }
 
-fn replace(target: &Path, content: &[u8], mode: u32, old: Option<&fs::Metadata>) -> io::Result<()> {
-    let mut builder = tempfile::Builder::new();
-    platform::set_mode(builder.prefix(".pi-"), mode);
-    let mut new = builder.tempfile_in(target.parent().unwrap_or(target))?;
-    new.as_file_mut().write_all(content)?;
-    if let Some(old) = old {
-        platform::copy_owner(new.as_file(), old)?;
-        new.as_file().set_permissions(old.permissions())?;
-        new.as_file().sync_data()?;
-    }
-    new.persist(target).map(drop).map_err(|failed| failed.error)
-}
-
-/// Writes in place, where a rename cannot do, and puts the old content back if that fails.
-fn overwrite(mut file: File, content: &[u8]) -> io::Result<()> {
-    let mut old = Vec::new();
-    file.read_to_end(&mut old)?;
-    let mut put = |bytes: &[u8]| {
-        file.rewind()?;
-        file.write_all(bytes)?;
-        file.set_len(bytes.len() as u64)
-    };
-    put(content).or_else(|error| put(&old).and(Err(error)))
-}
-
 /// Creates a folder, and its parents, that only the owner can enter.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(path)
-}
-
-#[cfg(unix)]
-mod platform {
-    use std::fs::{File, Metadata, Permissions};
-    use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-
-    pub fn has_other_names(metadata: &Metadata) -> bool {
-        metadata.nlink() > 1
-    }
-
-    pub fn set_mode(builder: &mut tempfile::Builder, mode: u32) {
-        builder.permissions(Permissions::from_mode(mode));
-    }
-
-    pub fn copy_owner(file: &File, from: &Metadata) -> std::io::Result<()> {
-        let now = file.metadata()?;
-        if (now.uid(), now.gid()) == (from.uid(), from.gid()) {
-            return Ok(());
-        }
-        fchown(file, Some(from.uid()), Some(from.gid()))
-    }
-}
-
-#[cfg(not(unix))]
-mod platform {
-    use std::fs::{File, Metadata};
-
-    pub fn has_other_names(_: &Metadata) -> bool {
-        false
-    }
-
-    pub fn set_mode(_: &mut tempfile::Builder, _: u32) {}
-
-    pub fn copy_owner(_: &File, _: &Metadata) -> std::io::Result<()> {
-        Ok(())
-    }
 }

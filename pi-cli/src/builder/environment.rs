@@ -1,0 +1,22 @@
+//! The environment of cargo and git. Build scripts, macros and git's helpers are other people's code, so they do not
+//! inherit the agent's credentials.
+
+use std::collections::BTreeSet;
+
+use parking_lot::Mutex;
+use tokio::process::Command;
+
+/// A process has one environment, and so one list.
+static WITHHELD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+pub fn withhold(variables: Vec<String>) {
+    WITHHELD.lock().extend(variables);
+}
+
+pub fn command(program: &str) -> Command {
+    let mut command = Command::new(program);
+    for variable in WITHHELD.lock().iter() {
+        command.env_remove(variable);
+    }
+    command
+}

@@ -1,0 +1,140 @@
+//! All the processes that one command has started, wherever they have gone.
+//!
+//! A process group is not enough: `timeout`, a shell with job control and a daemon each make their own. On Linux a
+//! process belongs to the family if it is in the command's session, has the command's mark in its environment, or has a
+//! parent that belongs. Other systems have only the process group.
+
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
+
+/// How long a process has to clean up between SIGTERM and SIGKILL.
+pub const GRACE: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+
+pub struct Family {
+    /// The command itself, whose id is also that of its session and its process group.
+    leader: Pid,
+    /// The name of a variable that only this command was given.
+    mark: String,
+    /// Members that have been seen. One may lose its parent, and with it the only sign that it belongs.
+    seen: Vec<Member>,
+}
+
+/// The start time tells a process from a later one with the same id.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Member {
+    pid: Pid,
+    start_time: u64,
+}
+
+impl Family {
+    pub fn new(leader: u32, mark: String) -> Option<Self> {
+        Some(Self { leader: Pid::from_raw(leader.try_into().ok()?)?, mark, seen: Vec::new() })
+    }
+
+    /// Gives the processes `head_start` to end by themselves, then asks them to, and then kills them. It blocks.
+    pub fn end(mut self, head_start: Duration) {
+        if self.wait(head_start) {
+            return;
+        }
+        self.signal(Signal::TERM);
+        // A stopped process would not act on it.
+        self.signal(Signal::CONT);
+        if self.wait(GRACE) {
+            return;
+        }
+        // A process may fork between being listed and being killed.
+        for _ in 0..10 {
+            self.signal(Signal::KILL);
+            if self.wait(POLL_INTERVAL) {
+                return;
+            }
+        }
+    }
+
+    /// Says whether all have ended within `limit`.
+    fn wait(&mut self, limit: Duration) -> bool {
+        let deadline = Instant::now() + limit;
+        while self.is_alive() {
+            if Instant::now() >= deadline {
+                return false;
+            }
+            std::thread::sleep(POLL_INTERVAL);
+        }
+        true
+    }
+
+    fn is_alive(&mut self) -> bool {
+        match self.members() {
+            Some(members) => !members.is_empty(),
+            None => test_kill_process_group(self.leader).is_ok(),
+        }
+    }
+
+    /// A signal fails only if the process is gone already, or is another user's.
+    fn signal(&mut self, signal: Signal) {
+        let Some(members) = self.members() else {
+            let _ = kill_process_group(self.leader, signal);
+            return;
+        };
+        for pid in members {
+            let _ = kill_process(pid, signal);
+        }
+    }
+
+    /// `None` where there is no `/proc` to look in.
+    fn members(&mut self) -> Option<Vec<Pid>> {
+        let mut others = running_processes()?;
+        let is_known = |process: &mut Process| {
+            process.session == self.leader.as_raw_pid()
+                || self.seen.contains(&process.member)
+                || has_variable(process.member.pid, &self.mark)
+        };
+        let mut members: Vec<_> = others.extract_if(.., is_known).map(|process| process.member).collect();
+        let mut next = 0;
+        while let Some(parent) = members.get(next).map(|member| member.pid.as_raw_pid()) {
+            members.extend(others.extract_if(.., |process| process.parent == parent).map(|child| child.member));
+            next += 1;
+        }
+        self.seen = members;
+        Some(self.seen.iter().map(|member| member.pid).collect())
+    }
+}
+
+struct Process {
+    member: Member,
+    parent: i32,
+    session: i32,
+}
+
+fn running_processes() -> Option<Vec<Process>> {
+    if !cfg!(target_os = "linux") {
+        return None;
+    }
+    let entries = std::fs::read_dir("/proc").ok()?.flatten();
+    let pids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
+    Some(pids.filter_map(running_process).collect())
+}
+
+/// Reads `/proc/PID/stat`, whose fields proc_pid_stat(5) lists. A zombie has ended already.
+fn running_process(pid: Pid) -> Option<Process> {
+    let stat = std::fs::read(format!("/proc/{}/stat", pid.as_raw_pid())).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The second field is the program's name in parentheses, and may hold anything.
+    let (_, after_name) = stat.rsplit_once(") ")?;
+    let field = |number: usize| after_name.split(' ').nth(number - 3);
+    if field(3)? == "Z" {
+        return None;
+    }
+    Some(Process {
+        member: Member { pid, start_time: field(22)?.parse().ok()? },
+        parent: field(4)?.parse().ok()?,
+        session: field(6)?.parse().ok()?,
+    })
+}
+
+fn has_variable(pid: Pid, name: &str) -> bool {
+    let environment = std::fs::read(format!("/proc/{}/environ", pid.as_raw_pid())).unwrap_or_default();
+    environment.split(|byte| *byte == 0).any(|variable| variable.starts_with(name.as_bytes()))
+}

@@ -1,0 +1,7 @@
+pi::extension!("mistake");
+
+/// Save.
+#[pi::tool(writes = "path")]
+fn save() {}
+
+fn main() {}

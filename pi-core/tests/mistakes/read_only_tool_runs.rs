@@ -1,0 +1,7 @@
+pi::extension!("mistake");
+
+/// Run.
+#[pi::tool(read_only, runs = command)]
+fn run() {}
+
+fn main() {}

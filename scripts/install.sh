@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: install.sh [ways|scaffold|minimal]...
-# Installs and extends `pi` outside the checkout, as users do. It takes about half an hour on two cores. `cargo install`
-# gets `--debug`, which installs the same files sooner.
+# Installs and extends `pi` outside the checkout, as users do. The subject is which files go where, so nothing is
+# optimised that need not be: `cargo install` gets `--debug`, and release builds get the settings below.
 set -euo pipefail
 source "$(dirname "$0")/scratch.sh"
 
@@ -9,6 +9,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 export PI_CODING_AGENT_DIR=$work/agent PI_CACHE_DIR=$scratch
+export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=false CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
 stock=$target/debug/pi
 
 # expect TEXT COMMAND...: the command must succeed and print TEXT.
@@ -26,7 +27,9 @@ commit() {
 }
 
 cargo_install() {
-    cargo install --quiet --locked --debug --target-dir "$scratch/installs" "$@"
+    cargo install --quiet --locked --debug --target-dir "$scratch/installs" \
+        --config 'profile.dev.package."*".opt-level=0' --config 'profile.dev.package."*".debug-assertions=true' \
+        --config 'profile.dev.debug=false' "$@"
 }
 
 # By path, by git and from the archive. Each must then build an extension without the source that it came from.

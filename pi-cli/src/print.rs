@@ -83,14 +83,13 @@ async fn converse(launch: Launch, prompts: Vec<Prompt>, output: Output, signals:
 
 fn report(event: &AgentEvent, console: &Console) {
     console::report(event);
-    match event {
-        AgentEvent::AgentStart => console.begin_run(),
-        AgentEvent::MessageEnd { message } => {
-            if message.as_assistant().is_some_and(|reply| reply.stop_reason == StopReason::Length) {
-                console::complain("warning", "the token limit cut the reply short");
-            }
-        }
-        _ => {}
+    if let AgentEvent::AgentStart = event {
+        console.begin_run();
+    }
+    if let AgentEvent::MessageEnd { message } = event
+        && message.as_assistant().is_some_and(|reply| reply.stop_reason == StopReason::Length)
+    {
+        console::complain("warning", "the token limit cut the reply short");
     }
 }
 

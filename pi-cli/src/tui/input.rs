@@ -24,7 +24,8 @@ impl App {
         match event {
             Event::Key(event) => super::keys::translate(event).into_iter().for_each(|key| self.key(key)),
             Event::Paste(text) => {
-                if !self.dialogs.paste(&text, self.situation(), &self.faults) {
+                let is_taken = self.dialogs.paste(&text, self.situation(), &self.faults);
+                if !is_taken {
                     self.paste(&text);
                 }
             }

@@ -1,5 +1,6 @@
-//! Packs the framework's own source files for the builder, which carries them in the binary. That is how an installed
-//! `pi` builds extensions against exactly its own version, wherever it came from.
+//! Packs the framework's own source files for the builder, which carries them in the binary. That
+//! is how an installed `pi` builds extensions against exactly its own version, wherever it came
+//! from.
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
@@ -14,17 +15,29 @@ mod sources {
     use std::io::Result;
     use std::path::{Path, PathBuf};
 
-    const SHARED: [&str; 6] =
-        ["Cargo.toml", "Cargo.lock", "LICENSE", "docs/extensions.md", "docs/events.md", "docs/drawing.md"];
+    const SHARED: [&str; 6] = [
+        "Cargo.toml",
+        "Cargo.lock",
+        "LICENSE",
+        "docs/extensions.md",
+        "docs/events.md",
+        "docs/drawing.md",
+    ];
     const CRATES: [&str; 4] = ["pi-macros", "pi-core", "pi-extensions", "pi-cli"];
 
     /// Writes each name and each text with a NUL after it, all deflated.
     pub fn pack() -> Result<()> {
         let root = std::path::absolute("..")?;
-        let of_crates =
-            CRATES.iter().flat_map(|name| ["Cargo.toml", "build.rs", "src"].map(|part| format!("{name}/{part}")));
+        let of_crates = CRATES.iter().flat_map(|name| {
+            ["Cargo.toml", "build.rs", "src"].map(|part| format!("{name}/{part}"))
+        });
         let mut files = Vec::new();
-        for path in SHARED.map(String::from).into_iter().chain(of_crates).filter(|path| root.join(path).exists()) {
+        for path in SHARED
+            .map(String::from)
+            .into_iter()
+            .chain(of_crates)
+            .filter(|path| root.join(path).exists())
+        {
             println!("cargo::rerun-if-changed=../{path}");
             collect(&root, path, &mut files)?;
         }
@@ -38,7 +51,10 @@ mod sources {
         hasher.write(all.as_bytes());
         println!("cargo::rustc-env=PI_FRAMEWORK_ID={:016x}", hasher.finish());
         let packed = miniz_oxide::deflate::compress_to_vec(all.as_bytes(), 6);
-        std::fs::write(PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default()).join("sources"), packed)
+        std::fs::write(
+            PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default()).join("sources"),
+            packed,
+        )
     }
 
     fn collect(root: &Path, path: String, files: &mut Vec<String>) -> Result<()> {

@@ -1,4 +1,5 @@
-//! What an event costs with no handler, one and ten, beside a direct call of a boxed async function.
+//! What an event costs with no handler, one and ten, beside a direct call of a boxed async
+//! function.
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
@@ -30,9 +31,15 @@ mod ten {
     handlers!(a b c d e f g h i j);
 }
 
-/// Emits an event as many times as the prompt says, through the real runner, and replies with the nanoseconds.
+/// Emits an event as many times as the prompt says, through the real runner, and replies with the
+/// nanoseconds.
 async fn emit(request: &Request, reply: &mut Reply) -> Result<StopReason> {
-    let count: u64 = request.messages.last().context("there is no prompt")?.text().parse()?;
+    let count: u64 = request
+        .messages
+        .last()
+        .context("there is no prompt")?
+        .text()
+        .parse()?;
     let started = Instant::now();
     for _ in 0..count {
         black_box(request).report_response(200, BTreeMap::new).await;
@@ -49,7 +56,10 @@ fn boxed(status: &u16) -> BoxFuture<'_, Result<()>> {
 }
 
 async fn call_directly(count: u64) -> Result<Duration> {
-    let (function, started) = (black_box(boxed as fn(&u16) -> BoxFuture<'_, Result<()>>), Instant::now());
+    let (function, started) = (
+        black_box(boxed as fn(&u16) -> BoxFuture<'_, Result<()>>),
+        Instant::now(),
+    );
     for _ in 0..count {
         function(&200).await?;
     }
@@ -61,16 +71,27 @@ pub fn run(criterion: &mut Criterion, runtime: &Runtime) -> Result<()> {
     group.bench_function("direct call", |bench| {
         bench.iter_custom(|count| runtime.block_on(call_directly(count)).expect("a time"))
     });
-    for (name, extensions) in
-        [("no handler", pi::extensions![]), ("1 handler", pi::extensions![one]), ("10 handlers", pi::extensions![ten])]
-    {
-        let provider = Provider::new("emitting").model(Model::new("m")).stream(emit);
-        let agent = runtime
-            .block_on(Agent::builder(extensions)?.configure(|options| options.providers.push(provider)).start())?;
+    for (name, extensions) in [
+        ("no handler", pi::extensions![]),
+        ("1 handler", pi::extensions![one]),
+        ("10 handlers", pi::extensions![ten]),
+    ] {
+        let provider = Provider::new("emitting")
+            .model(Model::new("m"))
+            .stream(emit);
+        let agent = runtime.block_on(
+            Agent::builder(extensions)?
+                .configure(|options| options.providers.push(provider))
+                .start(),
+        )?;
         let time = |count: u64| {
-            Ok::<_, pi::Error>(Duration::from_nanos(runtime.block_on(agent.prompt(count.to_string()))?.parse()?))
+            Ok::<_, pi::Error>(Duration::from_nanos(
+                runtime.block_on(agent.prompt(count.to_string()))?.parse()?,
+            ))
         };
-        group.bench_function(name, |bench| bench.iter_custom(|count| time(count).expect("a time")));
+        group.bench_function(name, |bench| {
+            bench.iter_custom(|count| time(count).expect("a time"))
+        });
     }
     Ok(())
 }

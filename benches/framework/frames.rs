@@ -1,4 +1,5 @@
-//! What a frame costs while a reply streams or the user scrolls, in a short conversation and in a long one.
+//! What a frame costs while a reply streams or the user scrolls, in a short conversation and in a
+//! long one.
 
 use criterion::Criterion;
 use pi::Agent;
@@ -28,14 +29,23 @@ fn session(messages: usize) -> String {
 }
 
 fn open(messages: usize, runtime: &Runtime) -> Result<(Bench, Agent)> {
-    let (file, _entered) = (tempfile::NamedTempFile::with_suffix(".jsonl")?, runtime.enter());
+    let (file, _entered) = (
+        tempfile::NamedTempFile::with_suffix(".jsonl")?,
+        runtime.enter(),
+    );
     std::fs::write(&file, session(messages))?;
     let choice = SessionChoice::Open(file.path().display().to_string());
-    let (mut screen, builder) =
-        Bench::attach(Agent::builder(pi::extensions![])?.configure(|options| options.session = choice));
+    let (mut screen, builder) = Bench::attach(
+        Agent::builder(pi::extensions![])?.configure(|options| options.session = choice),
+    );
     let agent = runtime.block_on(builder.start())?;
     screen.frame();
-    ensure!(screen.text().contains(&format!("{}: It is mended", messages - 1)), "the conversation is not shown");
+    ensure!(
+        screen
+            .text()
+            .contains(&format!("{}: It is mended", messages - 1)),
+        "the conversation is not shown"
+    );
     Ok((screen, agent))
 }
 
@@ -43,8 +53,10 @@ pub fn run(criterion: &mut Criterion, runtime: &Runtime) -> Result<()> {
     let mut group = criterion.benchmark_group("frame");
     for messages in [100, 10_000] {
         // It goes up 300 rows and down again, which both conversations have.
-        let ((mut screen, _agent), mut steps) =
-            (open(messages, runtime)?, [[-3; 100], [3; 100]].concat().into_iter().cycle());
+        let ((mut screen, _agent), mut steps) = (
+            open(messages, runtime)?,
+            [[-3; 100], [3; 100]].concat().into_iter().cycle(),
+        );
         group.bench_function(format!("scrolling/{messages}"), |bench| {
             bench.iter(|| {
                 screen.scroll(steps.next().unwrap_or_default());
@@ -52,13 +64,26 @@ pub fn run(criterion: &mut Criterion, runtime: &Runtime) -> Result<()> {
             })
         });
 
-        let ((mut screen, _agent), mut words) = (open(messages, runtime)?, ANSWER.split_inclusive(' ').cycle());
-        let send =
-            |screen: &Bench, delta| screen.event(&AgentEvent::MessageUpdate { usage: &<_>::default(), delta: &delta });
+        let ((mut screen, _agent), mut words) = (
+            open(messages, runtime)?,
+            ANSWER.split_inclusive(' ').cycle(),
+        );
+        let send = |screen: &Bench, delta| {
+            screen.event(&AgentEvent::MessageUpdate {
+                usage: &<_>::default(),
+                delta: &delta,
+            })
+        };
         send(&screen, Delta::TextStart { content_index: 0 });
         group.bench_function(format!("streaming/{messages}"), |bench| {
             bench.iter(|| {
-                send(&screen, Delta::TextDelta { content_index: 0, delta: words.next().unwrap_or_default().into() });
+                send(
+                    &screen,
+                    Delta::TextDelta {
+                        content_index: 0,
+                        delta: words.next().unwrap_or_default().into(),
+                    },
+                );
                 screen.frame()
             })
         });

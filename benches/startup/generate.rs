@@ -1,4 +1,5 @@
-//! Writes the extension of the binary `crowded`. `CROWD` changes its size, for measuring compile time.
+//! Writes the extension of the binary `crowded`. `CROWD` changes its size, for measuring compile
+//! time.
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-env-changed=CROWD");
@@ -26,5 +27,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             }}"#
         )
     });
-    Ok(std::fs::write(std::path::Path::new(&std::env::var("OUT_DIR")?).join("crowd.rs"), items.collect::<String>())?)
+    Ok(std::fs::write(
+        std::path::Path::new(&std::env::var("OUT_DIR")?).join("crowd.rs"),
+        items.collect::<String>(),
+    )?)
 }

@@ -30,7 +30,12 @@ pub enum OutputMode {
 }
 
 #[derive(Parser)]
-#[command(disable_help_subcommand = true, disable_version_flag = true, args_override_self = true, max_term_width = 100)]
+#[command(
+    disable_help_subcommand = true,
+    disable_version_flag = true,
+    args_override_self = true,
+    max_term_width = 100
+)]
 pub struct Args {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -70,16 +75,32 @@ pub struct Args {
     pub list_models: Option<String>,
 
     /// Continue the latest session of this folder
-    #[arg(short = 'c', long = "continue", group = "start", help_heading = "Session")]
+    #[arg(
+        short = 'c',
+        long = "continue",
+        group = "start",
+        help_heading = "Session"
+    )]
     pub continue_latest: bool,
     /// Pick a session to continue
     #[arg(short, long, group = "start", help_heading = "Session")]
     pub resume: bool,
     /// Continue the session with this path or id
-    #[arg(long, value_name = "PATH|ID", group = "start", help_heading = "Session")]
+    #[arg(
+        long,
+        value_name = "PATH|ID",
+        group = "start",
+        help_heading = "Session"
+    )]
     pub session: Option<String>,
     /// Continue in a copy of the session with this path or id
-    #[arg(long, value_name = "PATH|ID", group = "start", conflicts_with = "no_session", help_heading = "Session")]
+    #[arg(
+        long,
+        value_name = "PATH|ID",
+        group = "start",
+        conflicts_with = "no_session",
+        help_heading = "Session"
+    )]
     pub fork: Option<String>,
     /// Continue this folder's session with this id, or begin it
     #[arg(long, value_name = "ID", conflicts_with_all = ["session", "continue_latest"], help_heading = "Session")]
@@ -95,7 +116,13 @@ pub struct Args {
     pub name: Option<String>,
 
     /// The only tools to use (`read,grep*`), or changes to the usual ones (`+grep,-bash`)
-    #[arg(short, long, value_name = "LIST", allow_hyphen_values = true, help_heading = "Tools")]
+    #[arg(
+        short,
+        long,
+        value_name = "LIST",
+        allow_hyphen_values = true,
+        help_heading = "Tools"
+    )]
     pub tools: Option<String>,
     /// Tools never to use [alias: -xt]
     #[arg(long, value_name = "LIST", help_heading = "Tools")]
@@ -108,10 +135,20 @@ pub struct Args {
     pub no_tools: bool,
 
     /// Replace the system prompt with this text or file
-    #[arg(long, value_name = "TEXT|PATH", allow_hyphen_values = true, help_heading = "Resources")]
+    #[arg(
+        long,
+        value_name = "TEXT|PATH",
+        allow_hyphen_values = true,
+        help_heading = "Resources"
+    )]
     pub system_prompt: Option<String>,
     /// Add this text or file to the system prompt
-    #[arg(long, value_name = "TEXT|PATH", allow_hyphen_values = true, help_heading = "Resources")]
+    #[arg(
+        long,
+        value_name = "TEXT|PATH",
+        allow_hyphen_values = true,
+        help_heading = "Resources"
+    )]
     pub append_system_prompt: Vec<String>,
     /// Leave out AGENTS.md and CLAUDE.md [alias: -nc]
     #[arg(long, help_heading = "Resources")]
@@ -153,7 +190,8 @@ pub struct Args {
     #[arg(long, value_name = "DIR", help_heading = "Resources")]
     pub agent_dir: Option<PathBuf>,
 
-    // Pi's scripts pass these. Nothing here goes online unasked or has more to say at start-up, and the screen has one mode.
+    // Pi's scripts pass these. Nothing here goes online unasked or has more to say at start-up, and
+    // the screen has one mode.
     #[arg(long = "offline", hide = true)]
     _offline: bool,
     #[arg(long = "verbose", hide = true)]
@@ -203,7 +241,8 @@ pub enum AuthCommand {
         #[arg(value_name = "PROVIDER")]
         name: String,
     },
-    /// Print `ready`, `not_ready` or `invalid` for `--provider` or `--model`, and exit with 0, 1 or 2
+    /// Print `ready`, `not_ready` or `invalid` for `--provider` or `--model`, and exit with 0, 1 or
+    /// 2
     Check {
         /// Print JSON
         #[arg(long)]
@@ -245,11 +284,21 @@ pub struct Syntax {
 
 impl Syntax {
     pub fn new(distribution: &Distribution, registry: &Registry) -> Self {
-        let mut command = Args::command().name(distribution.name).bin_name(distribution.name).about(distribution.about);
+        let mut command = Args::command()
+            .name(distribution.name)
+            .bin_name(distribution.name)
+            .about(distribution.about);
         let (mut added, mut flag_clashes) = (Vec::new(), Vec::new());
         for registered in registry.flags() {
-            let (flag, id) = (registered.item.clone(), format!("flag:{}", registered.item.name));
-            if flag.name == "help" || command.get_arguments().any(|known| known.get_long() == Some(flag.name)) {
+            let (flag, id) = (
+                registered.item.clone(),
+                format!("flag:{}", registered.item.name),
+            );
+            if flag.name == "help"
+                || command
+                    .get_arguments()
+                    .any(|known| known.get_long() == Some(flag.name))
+            {
                 flag_clashes.push(format!(
                     "the flag `--{}` of {} is the program's own, so it never gets it",
                     flag.name,
@@ -257,27 +306,48 @@ impl Syntax {
                 ));
                 continue;
             }
-            let arg = Arg::new(&id).long(flag.name).help(flag.help).help_heading("Extensions");
-            let arg = arg.value_parser(move |text: &str| (flag.check)(text).map(|()| text.to_owned()));
+            let arg = Arg::new(&id)
+                .long(flag.name)
+                .help(flag.help)
+                .help_heading("Extensions");
+            let arg =
+                arg.value_parser(move |text: &str| (flag.check)(text).map(|()| text.to_owned()));
             command = command.arg(match flag.is_switch {
-                true => arg.action(ArgAction::Set).num_args(0).default_missing_value("true"),
+                true => arg
+                    .action(ArgAction::Set)
+                    .num_args(0)
+                    .default_missing_value("true"),
                 false => arg.value_name("VALUE").allow_negative_numbers(true),
             });
             added.push((id, flag.name));
         }
         let is_general = |arg: &Arg| {
-            arg.get_help_heading()
-                .is_some_and(|heading| ["Tools", "Resources", "Extensions", "Model"].contains(&heading))
+            arg.get_help_heading().is_some_and(|heading| {
+                ["Tools", "Resources", "Extensions", "Model"].contains(&heading)
+            })
         };
-        let command = command.mut_args(|arg| if is_general(&arg) { arg.global(true) } else { arg });
+        let command = command.mut_args(|arg| {
+            if is_general(&arg) {
+                arg.global(true)
+            } else {
+                arg
+            }
+        });
 
-        Self { command, added, flag_clashes }
+        Self {
+            command,
+            added,
+            flag_clashes,
+        }
     }
 
     pub fn parse(&mut self) -> Result<Args, clap::Error> {
-        let matches = self.command.try_get_matches_from_mut(without_aliases(std::env::args_os()))?;
-        let flags =
-            self.added.iter().filter_map(|(id, name)| Some((name.to_string(), matches.get_one::<String>(id)?.clone())));
+        let matches = self
+            .command
+            .try_get_matches_from_mut(without_aliases(std::env::args_os()))?;
+        let flags = self.added.iter().filter_map(|(id, name)| {
+            Some((name.to_string(), matches.get_one::<String>(id)?.clone()))
+        });
         Ok(Args {
             flags: flags.collect(),
             flag_clashes: self.flag_clashes.clone(),
@@ -296,12 +366,22 @@ impl Syntax {
                 Ok(matches) => return Args::from_arg_matches(&matches).ok(),
                 Err(error) => error,
             };
-            let name = error.get(clap::error::ContextKind::InvalidArg)?.to_string().strip_prefix("--")?.to_owned();
-            if error.kind() != clap::error::ErrorKind::UnknownArgument || !unknown.insert(name.clone()) {
+            let name = error
+                .get(clap::error::ContextKind::InvalidArg)?
+                .to_string()
+                .strip_prefix("--")?
+                .to_owned();
+            if error.kind() != clap::error::ErrorKind::UnknownArgument
+                || !unknown.insert(name.clone())
+            {
                 return None;
             }
             command = command.arg(
-                Arg::new(format!("flag:{name}")).long(name).num_args(0..=1).allow_negative_numbers(true).global(true),
+                Arg::new(format!("flag:{name}"))
+                    .long(name)
+                    .num_args(0..=1)
+                    .allow_negative_numbers(true)
+                    .global(true),
             );
         }
     }
@@ -309,13 +389,19 @@ impl Syntax {
 
 fn without_aliases(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let mut arguments: Vec<_> = arguments.collect();
-    for argument in arguments.iter_mut().take_while(|argument| *argument != "--") {
+    for argument in arguments
+        .iter_mut()
+        .take_while(|argument| *argument != "--")
+    {
         if let Some((_, long)) = ALIASES.iter().find(|(short, _)| argument == short) {
             *argument = long.into();
         }
     }
     // There, Pi's `--api-key` takes no value.
-    if arguments.get(1..3).is_some_and(|words| words == ["auth", "login"]) {
+    if arguments
+        .get(1..3)
+        .is_some_and(|words| words == ["auth", "login"])
+    {
         arguments
             .iter_mut()
             .filter(|argument| *argument == "--api-key")

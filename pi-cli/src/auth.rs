@@ -15,29 +15,50 @@ use crate::args::{Args, AuthCommand};
 use crate::console::{self, Console};
 use crate::launch::Launch;
 
-pub async fn run(launch: Launch, command: &AuthCommand, args: &Args, mut stdout: File) -> Result<ExitCode> {
+pub async fn run(
+    launch: Launch,
+    command: &AuthCommand,
+    args: &Args,
+    mut stdout: File,
+) -> Result<ExitCode> {
     let agent = launch
-        .start(|builder| builder.configure(|options| options.no_session = true).frontend(Arc::new(Lines)))
+        .start(|builder| {
+            builder
+                .configure(|options| options.no_session = true)
+                .frontend(Arc::new(Lines))
+        })
         .await?;
     let status = carry_out(command, args, agent.context(), &mut stdout).await;
     agent.shutdown().await;
     status
 }
 
-async fn carry_out(command: &AuthCommand, args: &Args, context: CommandContext, stdout: &mut File) -> Result<ExitCode> {
+async fn carry_out(
+    command: &AuthCommand,
+    args: &Args,
+    context: CommandContext,
+    stdout: &mut File,
+) -> Result<ExitCode> {
     let provider = || match (&args.provider, &args.model, context.model()) {
         (None, None, _) | (.., None) => bail!("name the provider, with `--provider` or `--model`"),
         (.., Some(model)) => Ok(model.provider.clone()),
     };
     match command {
         AuthCommand::Login { name, by_key } => {
-            ensure!(crate::commands::log_in(name, *by_key, &context).await?, "no key was given")
+            ensure!(
+                crate::commands::log_in(name, *by_key, &context).await?,
+                "no key was given"
+            )
         }
         AuthCommand::Logout { name } => crate::commands::logout(name.clone(), context).await?,
         AuthCommand::PrintApiKey => {
             console::print(
                 stdout,
-                &context.models().api_key(&provider()?).await?.context("the provider needs no key")?,
+                &context
+                    .models()
+                    .api_key(&provider()?)
+                    .await?
+                    .context("the provider needs no key")?,
             )?;
         }
         AuthCommand::Check { json } => {
@@ -49,7 +70,11 @@ async fn carry_out(command: &AuthCommand, args: &Args, context: CommandContext, 
             };
             console::print(
                 stdout,
-                &if *json { json!({ "status": status, "provider": provider }).to_string() } else { status.into() },
+                &if *json {
+                    json!({ "status": status, "provider": provider }).to_string()
+                } else {
+                    status.into()
+                },
             )?;
             return Ok(code.into());
         }
@@ -68,21 +93,25 @@ impl Frontend for Lines {
     fn ask(&self, dialog: Dialog, _: Option<Duration>) -> BoxFuture<'_, Option<Answer>> {
         let reading = tokio::task::spawn_blocking(move || {
             let choices = match &dialog {
-                Dialog::Select { options, .. } => {
-                    options.iter().zip(1..).map(|(option, number)| format!("\n{number}. {option}")).collect()
-                }
+                Dialog::Select { options, .. } => options
+                    .iter()
+                    .zip(1..)
+                    .map(|(option, number)| format!("\n{number}. {option}"))
+                    .collect(),
                 Dialog::Confirm { message, .. } => format!("\n{message} [y/N]"),
                 _ => String::new(),
             };
             console::tell(&format!("{}{choices}", dialog.title()));
             let line = match dialog {
-                Dialog::Input { is_secret: true, .. } if std::io::stdin().is_terminal() => {
-                    rpassword::read_password().ok()?
-                }
+                Dialog::Input {
+                    is_secret: true, ..
+                } if std::io::stdin().is_terminal() => rpassword::read_password().ok()?,
                 _ => std::io::stdin().lines().next()?.ok()?,
             };
             Some(match dialog {
-                Dialog::Select { .. } => Answer::Chosen(line.trim().parse::<usize>().ok()?.checked_sub(1)?),
+                Dialog::Select { .. } => {
+                    Answer::Chosen(line.trim().parse::<usize>().ok()?.checked_sub(1)?)
+                }
                 Dialog::Confirm { .. } => Answer::Confirmed(line.trim().starts_with(['y', 'Y'])),
                 _ => Answer::Text(line),
             })

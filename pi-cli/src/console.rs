@@ -13,10 +13,17 @@ use pi::ui::{Frontend, Level, Mode, Update};
 
 use crate::output::Output;
 
-/// Writes `text` and a line feed. A terminal gets no control characters, and a pipe or a file gets the exact text.
+/// Writes `text` and a line feed. A terminal gets no control characters, and a pipe or a file gets
+/// the exact text.
 pub fn print(stdout: &mut File, text: &str) -> Result<()> {
-    let text = if stdout.is_terminal() { printable(text) } else { text.into() };
-    stdout.write_all(format!("{text}\n").as_bytes()).context("cannot write to standard output")
+    let text = if stdout.is_terminal() {
+        printable(text)
+    } else {
+        text.into()
+    };
+    stdout
+        .write_all(format!("{text}\n").as_bytes())
+        .context("cannot write to standard output")
 }
 
 pub fn complain(kind: &str, message: &str) {
@@ -31,15 +38,38 @@ pub fn tell(line: &str) {
 /// Says on standard error what the user should know of an event.
 pub fn report(event: &AgentEvent) {
     match event {
-        AgentEvent::ExtensionError { extension, during, error } => {
-            complain("error", &format!("the extension `{extension}` failed in `{during}`: {error}"));
+        AgentEvent::ExtensionError {
+            extension,
+            during,
+            error,
+        } => {
+            complain(
+                "error",
+                &format!("the extension `{extension}` failed in `{during}`: {error}"),
+            );
         }
-        AgentEvent::AutoRetryStart { attempt, max_attempts, delay_ms, error_message }
-        | AgentEvent::SummarizationRetryScheduled { attempt, max_attempts, delay_ms, error_message } => {
+        AgentEvent::AutoRetryStart {
+            attempt,
+            max_attempts,
+            delay_ms,
+            error_message,
+        }
+        | AgentEvent::SummarizationRetryScheduled {
+            attempt,
+            max_attempts,
+            delay_ms,
+            error_message,
+        } => {
             let seconds = *delay_ms as f64 / 1000.0;
-            complain("warning", &format!("{error_message}; retry {attempt} of {max_attempts} in {seconds} s"));
+            complain(
+                "warning",
+                &format!("{error_message}; retry {attempt} of {max_attempts} in {seconds} s"),
+            );
         }
-        AgentEvent::CompactionEnd { error_message: Some(error), .. } => complain("warning", error),
+        AgentEvent::CompactionEnd {
+            error_message: Some(error),
+            ..
+        } => complain("warning", error),
         _ => {}
     }
 }
@@ -55,11 +85,18 @@ pub struct Console {
 
 impl Console {
     pub fn new(mode: Mode) -> Self {
-        Self { mode, output: None, command_output: Mutex::default() }
+        Self {
+            mode,
+            output: None,
+            command_output: Mutex::default(),
+        }
     }
 
     pub fn for_json(output: Arc<Output>) -> Self {
-        Self { output: Some(output), ..Self::new(Mode::Json) }
+        Self {
+            output: Some(output),
+            ..Self::new(Mode::Json)
+        }
     }
 
     pub fn begin_command(&self) {
@@ -87,7 +124,9 @@ impl Frontend for Console {
     }
 
     fn show(&self, update: Update) {
-        let Update::Notice { level, message } = update else { return };
+        let Update::Notice { level, message } = update else {
+            return;
+        };
         match (level, &mut *self.command_output.lock()) {
             (Level::Info, Some(output)) => output.push(message),
             (Level::Info, None) => tell(&message),

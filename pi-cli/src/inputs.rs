@@ -19,22 +19,35 @@ pub fn prompts(arguments: &[String]) -> Result<Vec<Prompt>> {
     let (mut first, mut parts, mut messages) = (Prompt::default(), Vec::new(), Vec::new());
     for argument in arguments {
         match argument.strip_prefix('@') {
-            Some(path) => parts.push(attach(path, &mut first.images).with_context(|| format!("cannot attach {path}"))?),
+            Some(path) => parts.push(
+                attach(path, &mut first.images).with_context(|| format!("cannot attach {path}"))?,
+            ),
             None => messages.push(argument.clone()),
         }
     }
     if !std::io::stdin().is_terminal() {
         let piped = read_piped_input().and_then(|bytes| text_of(&bytes));
-        parts.insert(0, piped.context("cannot read standard input")?.trim_end().into());
+        parts.insert(
+            0,
+            piped
+                .context("cannot read standard input")?
+                .trim_end()
+                .into(),
+        );
     }
     let mut messages = messages.into_iter();
     parts.extend(messages.next());
     parts.retain(|part| !part.trim().is_empty());
     first.text = parts.join("\n\n");
-    Ok([first].into_iter().chain(messages.map(Prompt::from)).filter(|prompt| !prompt.text.trim().is_empty()).collect())
+    Ok([first]
+        .into_iter()
+        .chain(messages.map(Prompt::from))
+        .filter(|prompt| !prompt.text.trim().is_empty())
+        .collect())
 }
 
-/// A parent program may leave our input open by accident, and we would then wait for ever without a word.
+/// A parent program may leave our input open by accident, and we would then wait for ever without a
+/// word.
 fn read_piped_input() -> Result<Vec<u8>> {
     let (reading, finished) = mpsc::channel::<()>();
     std::thread::Builder::new().name("input note".into()).spawn(move || {
@@ -48,16 +61,24 @@ fn read_piped_input() -> Result<Vec<u8>> {
     bytes
 }
 
-/// The text that stands for the file. An image is added to `images`. The file may be a pipe, as with `@<(git diff)`.
+/// The text that stands for the file. An image is added to `images`. The file may be a pipe, as
+/// with `@<(git diff)`.
 fn attach(path: &str, images: &mut Vec<Content>) -> Result<String> {
-    let path = std::path::absolute(if Path::new(path).exists() { path.into() } else { expand_home(path) })?;
+    let path = std::path::absolute(if Path::new(path).exists() {
+        path.into()
+    } else {
+        expand_home(path)
+    })?;
     let bytes = read_limited(std::fs::File::open(&path)?, MAX_INPUT_BYTES)?;
     let name = pi::text::escape_markup(&path.to_string_lossy());
     if Content::image_type(&bytes).is_some() {
         images.push(Content::image(&bytes)?);
         return Ok(format!("<file name=\"{name}\"></file>"));
     }
-    Ok(format!("<file name=\"{name}\">\n{}\n</file>", text_of(&bytes)?))
+    Ok(format!(
+        "<file name=\"{name}\">\n{}\n</file>",
+        text_of(&bytes)?
+    ))
 }
 
 fn text_of(bytes: &[u8]) -> Result<String> {

@@ -30,7 +30,8 @@ pub struct Carried {
 
 pub fn read_handover(path: &Path) -> Result<(Handover, Carried)> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let read = serde_json::from_slice(&bytes).with_context(|| format!("cannot take over from {}", path.display()))?;
+    let read = serde_json::from_slice(&bytes)
+        .with_context(|| format!("cannot take over from {}", path.display()))?;
     std::fs::remove_file(path)?;
     Ok(read)
 }
@@ -43,13 +44,17 @@ pub struct Successor {
 }
 
 impl Successor {
-    /// Ends the agent, or if a rebuilt binary is ready and the front end has something to carry, hands it over.
+    /// Ends the agent, or if a rebuilt binary is ready and the front end has something to carry,
+    /// hands it over.
     pub async fn finish(&self, agent: &Agent, carried: Option<Carried>) -> Result<()> {
         let Some(carried) = carried.filter(|_| agent.is_restart_requested()) else {
             agent.shutdown().await;
             return Ok(());
         };
-        let (handover, file) = (agent.hand_over().await, tempfile::NamedTempFile::with_prefix("pi-handover-")?);
+        let (handover, file) = (
+            agent.hand_over().await,
+            tempfile::NamedTempFile::with_prefix("pi-handover-")?,
+        );
         std::fs::write(&file, serde_json::to_vec(&(handover, carried))?)
             .context("cannot hand the conversation over")?;
         *self.handover.lock() = Some(file.keep()?.1);
@@ -59,15 +64,24 @@ impl Successor {
     /// What to run in this process's place, if anything.
     pub fn command(&self) -> Option<Command> {
         let (binary, handover) = (self.binary.lock().take()?, self.handover.lock().take()?);
-        Some(same_command(&binary, Some(format!("--{HANDOVER}={}", handover.display()))))
+        Some(same_command(
+            &binary,
+            Some(format!("--{HANDOVER}={}", handover.display())),
+        ))
     }
 }
 
 /// `binary` with a flag of ours, and this process's arguments.
 pub fn same_command(binary: &Path, flag: Option<String>) -> Command {
-    let is_ours = |argument: &std::ffi::OsString| argument.to_string_lossy().starts_with(&format!("--{HANDOVER}="));
+    let is_ours = |argument: &std::ffi::OsString| {
+        argument
+            .to_string_lossy()
+            .starts_with(&format!("--{HANDOVER}="))
+    };
     let mut command = Command::new(binary);
-    command.args(flag).args(std::env::args_os().skip(1).skip_while(is_ours));
+    command
+        .args(flag)
+        .args(std::env::args_os().skip(1).skip_while(is_ours));
     command
 }
 
@@ -88,7 +102,9 @@ impl Launch {
         let agent = attach(self.builder).start().await?;
         if self.lacks_project && agent.context().is_project_trusted() {
             agent.shutdown().await;
-            anyhow::bail!("the project was trusted too late for its extensions to be built: start with `--approve`");
+            anyhow::bail!(
+                "the project was trusted too late for its extensions to be built: start with `--approve`"
+            );
         }
         if self.looks_around {
             foreign::warn_of_typescript(&agent.context());

@@ -1,4 +1,5 @@
-//! The command line and the front ends of Pi in Rust. A distribution's `main.rs` is one call of [`main!`].
+//! The command line and the front ends of Pi in Rust. A distribution's `main.rs` is one call of
+//! [`main!`].
 
 mod app;
 mod args;
@@ -43,8 +44,8 @@ pub use crate::tui::Bench;
 /// }
 /// ```
 ///
-/// Each extension is the path of a crate or a module. That one list links them, enables them and orders them.
-/// Any of these may follow it, as `key: "text",`:
+/// Each extension is the path of a crate or a module. That one list links them, enables them and
+/// orders them. Any of these may follow it, as `key: "text",`:
 ///
 /// | Key | Meaning | Default |
 /// |---|---|---|
@@ -126,13 +127,19 @@ impl Distribution {
 
     /// Replaces the built-in system prompt. The user's `SYSTEM.md` still replaces this one.
     pub fn system_prompt(self, prompt: &'static str) -> Self {
-        Self { system_prompt: Some(prompt), ..self }
+        Self {
+            system_prompt: Some(prompt),
+            ..self
+        }
     }
 
     /// Keeps settings, credentials and sessions in this folder, such as `~/.acme`, apart from Pi's.
     /// `PI_CODING_AGENT_DIR` then has no effect, and `--agent-dir` still does.
     pub fn config_dir(self, folder: &'static str) -> Self {
-        Self { config_dir: Some(folder), ..self }
+        Self {
+            config_dir: Some(folder),
+            ..self
+        }
     }
 
     #[doc(hidden)]

@@ -33,7 +33,9 @@ impl Output {
     pub fn start(stdout: File) -> io::Result<Arc<Self>> {
         let output = Arc::<Self>::default();
         let writer = output.clone();
-        std::thread::Builder::new().name("output".into()).spawn(move || writer.write_queue(stdout))?;
+        std::thread::Builder::new()
+            .name("output".into())
+            .spawn(move || writer.write_queue(stdout))?;
         Ok(output)
     }
 
@@ -44,7 +46,8 @@ impl Output {
                 let mut queue = self.queue.lock();
                 queue.is_writing = false;
                 self.progress.notify_waiters();
-                self.has_bytes.wait_while(&mut queue, |queue| queue.bytes.is_empty());
+                self.has_bytes
+                    .wait_while(&mut queue, |queue| queue.bytes.is_empty());
                 std::mem::swap(&mut queue.bytes, &mut batch);
                 queue.is_writing = true;
                 self.is_behind.store(false, Ordering::Relaxed);
@@ -65,7 +68,8 @@ impl Output {
     pub fn send(&self, bytes: &[u8]) {
         let mut queue = self.queue.lock();
         queue.bytes.extend_from_slice(bytes);
-        self.is_behind.store(queue.bytes.len() >= BACKLOG_BYTES, Ordering::Relaxed);
+        self.is_behind
+            .store(queue.bytes.len() >= BACKLOG_BYTES, Ordering::Relaxed);
         self.has_bytes.notify_one();
     }
 
@@ -74,7 +78,9 @@ impl Output {
         if !self.is_behind.load(Ordering::Relaxed) {
             return None;
         }
-        Some(Box::pin(self.until(|queue| queue.bytes.len() < BACKLOG_BYTES)))
+        Some(Box::pin(
+            self.until(|queue| queue.bytes.len() < BACKLOG_BYTES),
+        ))
     }
 
     /// Completes when nobody reads any more.
@@ -84,7 +90,8 @@ impl Output {
 
     /// Waits until all is written, and says whether it could be.
     pub async fn finish(&self) -> io::Result<()> {
-        self.until(|queue| queue.bytes.is_empty() && !queue.is_writing).await;
+        self.until(|queue| queue.bytes.is_empty() && !queue.is_writing)
+            .await;
         match self.queue.lock().error.take() {
             Some(error) => Err(error),
             None => Ok(()),

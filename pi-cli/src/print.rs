@@ -35,11 +35,20 @@ enum Output {
     Json(Arc<Records>),
 }
 
-async fn converse(launch: Launch, prompts: Vec<Prompt>, output: Output, signals: &Signals) -> Result<ExitCode> {
+async fn converse(
+    launch: Launch,
+    prompts: Vec<Prompt>,
+    output: Output,
+    signals: &Signals,
+) -> Result<ExitCode> {
     let successor = launch.successor.clone();
     let (console, records, text_output) = match output {
         Output::Text(stdout) => (Console::new(Mode::Print), None, Some(stdout)),
-        Output::Json(records) => (Console::for_json(records.output.clone()), Some(records), None),
+        Output::Json(records) => (
+            Console::for_json(records.output.clone()),
+            Some(records),
+            None,
+        ),
     };
     let console = Arc::new(console);
     let listener = {
@@ -72,9 +81,10 @@ async fn converse(launch: Launch, prompts: Vec<Prompt>, output: Output, signals:
         sent = send_all(&agent, &mut prompts, &console, text_output) => sent.map(|()| ExitCode::SUCCESS),
     };
     let carried = match status {
-        Ok(ExitCode::SUCCESS) => {
-            Some(Carried { prompts: prompts.map(|prompt| prompt.text).collect(), ..Carried::default() })
-        }
+        Ok(ExitCode::SUCCESS) => Some(Carried {
+            prompts: prompts.map(|prompt| prompt.text).collect(),
+            ..Carried::default()
+        }),
         _ => None,
     };
     successor.finish(&agent, carried).await?;
@@ -87,7 +97,9 @@ fn report(event: &AgentEvent, console: &Console) {
         console.begin_run();
     }
     if let AgentEvent::MessageEnd { message } = event
-        && message.as_assistant().is_some_and(|reply| reply.stop_reason == StopReason::Length)
+        && message
+            .as_assistant()
+            .is_some_and(|reply| reply.stop_reason == StopReason::Length)
     {
         console::complain("warning", "the token limit cut the reply short");
     }
@@ -109,12 +121,19 @@ async fn send_all(
         prompt.delivery = Some(Delivery::FollowUp);
         let result = agent.prompt(prompt).await;
         if let Some(stdout) = &mut stdout {
-            console.end_command().iter().try_for_each(|notice| console::print(stdout, notice))?;
+            console
+                .end_command()
+                .iter()
+                .try_for_each(|notice| console::print(stdout, notice))?;
         }
-        answer = Some(result?).filter(|text| !text.is_empty()).unwrap_or(answer);
+        answer = Some(result?)
+            .filter(|text| !text.is_empty())
+            .unwrap_or(answer);
         if agent.is_shutdown_requested() {
             break;
         }
     }
-    stdout.filter(|_| !answer.is_empty()).map_or(Ok(()), |mut stdout| console::print(&mut stdout, &answer))
+    stdout
+        .filter(|_| !answer.is_empty())
+        .map_or(Ok(()), |mut stdout| console::print(&mut stdout, &answer))
 }

@@ -30,7 +30,8 @@ pub struct Records {
 
 struct State {
     buffer: Vec<u8>,
-    /// All of the last delta's record before its text. That is most of it, and the next delta usually has the same.
+    /// All of the last delta's record before its text. That is most of it, and the next delta
+    /// usually has the same.
     delta_start: Option<(DeltaKey, String)>,
 }
 
@@ -38,25 +39,41 @@ struct State {
 type DeltaKey = (Usage, usize);
 
 impl State {
-    fn add_delta(&mut self, event: &AgentEvent, key: DeltaKey, text: &str) -> serde_json::Result<()> {
+    fn add_delta(
+        &mut self,
+        event: &AgentEvent,
+        key: DeltaKey,
+        text: &str,
+    ) -> serde_json::Result<()> {
         const END: &str = "}}";
         let Some((_, start)) = self.delta_start.as_ref().filter(|(known, _)| *known == key) else {
             let record = serde_json::to_string(event)?;
-            self.delta_start = record.strip_suffix(&format!("{}{END}", json!(text))).map(|start| (key, start.into()));
+            self.delta_start = record
+                .strip_suffix(&format!("{}{END}", json!(text)))
+                .map(|start| (key, start.into()));
             self.buffer.extend_from_slice(record.as_bytes());
             return Ok(());
         };
         self.buffer.extend_from_slice(start.as_bytes());
-        serde_json::to_writer(&mut self.buffer, text).map(|()| self.buffer.extend_from_slice(END.as_bytes()))
+        serde_json::to_writer(&mut self.buffer, text)
+            .map(|()| self.buffer.extend_from_slice(END.as_bytes()))
     }
 }
 
 impl Records {
     pub fn new(stdout: File) -> Result<Arc<Self>> {
-        let state = Mutex::new(State { buffer: Vec::new(), delta_start: None });
-        let records = Arc::new(Self { state, has_unflushed: Notify::new(), output: Output::start(stdout)? });
+        let state = Mutex::new(State {
+            buffer: Vec::new(),
+            delta_start: None,
+        });
+        let records = Arc::new(Self {
+            state,
+            has_unflushed: Notify::new(),
+            output: Output::start(stdout)?,
+        });
         let flusher = records.clone();
-        // It runs when the agent next waits, so the deltas that arrived together are written together.
+        // It runs when the agent next waits, so the deltas that arrived together are written
+        // together.
         tokio::spawn(async move {
             loop {
                 flusher.has_unflushed.notified().await;
@@ -67,19 +84,30 @@ impl Records {
     }
 
     pub fn write(&self, record: &impl Serialize) {
-        self.add(true, |state| serde_json::to_writer(&mut state.buffer, record));
+        self.add(true, |state| {
+            serde_json::to_writer(&mut state.buffer, record)
+        });
     }
 
     pub fn write_event(&self, event: &AgentEvent) {
         match event {
             // Pi's stream has no such records.
-            AgentEvent::Opened { .. } | AgentEvent::BranchChanged { .. } | AgentEvent::ModelChanged => {}
+            AgentEvent::Opened { .. }
+            | AgentEvent::BranchChanged { .. }
+            | AgentEvent::ModelChanged => {}
             AgentEvent::MessageUpdate { usage, delta } => self.add(false, |state| match delta {
-                Delta::TextDelta { content_index, delta: text }
-                | Delta::ThinkingDelta { content_index, delta: text }
-                | Delta::ToolcallDelta { content_index, delta: text } => {
-                    state.add_delta(event, (**usage, *content_index), text)
+                Delta::TextDelta {
+                    content_index,
+                    delta: text,
                 }
+                | Delta::ThinkingDelta {
+                    content_index,
+                    delta: text,
+                }
+                | Delta::ToolcallDelta {
+                    content_index,
+                    delta: text,
+                } => state.add_delta(event, (**usage, *content_index), text),
                 // Each block of each message begins with one of the others.
                 _ => {
                     state.delta_start = None;
@@ -97,7 +125,10 @@ impl Records {
             Ok(()) => state.buffer.push(b'\n'),
             Err(error) => {
                 state.buffer.truncate(start);
-                crate::console::complain("error", &format!("a record could not be written: {error}"));
+                crate::console::complain(
+                    "error",
+                    &format!("a record could not be written: {error}"),
+                );
             }
         }
         if is_urgent || state.buffer.len() >= BATCH_BYTES {

@@ -11,8 +11,8 @@ use crate::{BoxFuture, CommandContext, Context};
 type Run = dyn Fn(String, CommandContext) -> BoxFuture<'static, Result<()>> + Send + Sync;
 type Complete = dyn Fn(&str, &Context) -> Vec<Completion> + Send + Sync;
 
-/// A slash command. [`command`](macro@crate::command) builds one from a function; build one by hand for
-/// [`Context::add_command`].
+/// A slash command. [`command`](macro@crate::command) builds one from a function; build one by hand
+/// for [`Context::add_command`].
 #[derive(Clone)]
 pub struct Command {
     pub(crate) name: String,
@@ -29,12 +29,21 @@ impl Command {
         run: impl Fn(String, CommandContext) -> F + Send + Sync + 'static,
     ) -> Self {
         let run: Arc<Run> = Arc::new(move |text, context| Box::pin(run(text, context)));
-        Self { name: name.into(), description: description.into(), run, complete: None }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            run,
+            complete: None,
+        }
     }
 
-    /// Offers completions for the argument text typed so far. It runs on each key, so it must be quick.
+    /// Offers completions for the argument text typed so far. It runs on each key, so it must be
+    /// quick.
     #[must_use]
-    pub fn complete(mut self, complete: impl Fn(&str, &Context) -> Vec<Completion> + Send + Sync + 'static) -> Self {
+    pub fn complete(
+        mut self,
+        complete: impl Fn(&str, &Context) -> Vec<Completion> + Send + Sync + 'static,
+    ) -> Self {
         self.complete = Some(Arc::new(complete));
         self
     }
@@ -73,7 +82,10 @@ pub struct Completion {
 impl Completion {
     /// A completion with a description.
     pub fn new(value: impl Into<String>, description: impl Into<String>) -> Self {
-        Self { value: value.into(), description: description.into() }
+        Self {
+            value: value.into(),
+            description: description.into(),
+        }
     }
 }
 

@@ -10,7 +10,8 @@ use crate::events::{Changeable, Event};
 use crate::{BoxFuture, Context};
 
 pub(crate) type Handling<'a, E> = BoxFuture<'a, Result<<E as Event>::Outcome>>;
-pub(crate) type Callback<E> = Box<dyn for<'a> Fn(&'a mut E, &'a Context) -> Handling<'a, E> + Send + Sync>;
+pub(crate) type Callback<E> =
+    Box<dyn for<'a> Fn(&'a mut E, &'a Context) -> Handling<'a, E> + Send + Sync>;
 
 /// Names a handler that was added at run time, for [`Context::remove_handler`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,15 +48,25 @@ impl Handler {
     /// });
     /// ```
     pub fn observe<E: Event>(
-        handle: impl for<'a> Fn(&'a E, &'a Context) -> BoxFuture<'a, Result<E::Outcome>> + Send + Sync + 'static,
+        handle: impl for<'a> Fn(&'a E, &'a Context) -> BoxFuture<'a, Result<E::Outcome>>
+        + Send
+        + Sync
+        + 'static,
     ) -> Self {
-        let role = if is_unit::<E::Outcome>() { Role::Observer } else { Role::Gate };
+        let role = if is_unit::<E::Outcome>() {
+            Role::Observer
+        } else {
+            Role::Gate
+        };
         Self::new::<E>(role, Box::new(move |event, context| handle(event, context)))
     }
 
     /// A handler that changes the event for those that follow.
     pub fn change<E: Changeable>(
-        handle: impl for<'a> Fn(&'a mut E, &'a Context) -> BoxFuture<'a, Result<E::Outcome>> + Send + Sync + 'static,
+        handle: impl for<'a> Fn(&'a mut E, &'a Context) -> BoxFuture<'a, Result<E::Outcome>>
+        + Send
+        + Sync
+        + 'static,
     ) -> Self {
         Self::new::<E>(Role::Changer, Box::new(handle))
     }
@@ -63,7 +74,13 @@ impl Handler {
     pub(crate) fn new<E: Event>(role: Role, callback: Callback<E>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = HandlerId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
-        Self { id, event_index: E::INDEX, role, tool: None, callback: Arc::new(callback) }
+        Self {
+            id,
+            event_index: E::INDEX,
+            role,
+            tool: None,
+            callback: Arc::new(callback),
+        }
     }
 
     #[doc(hidden)]

@@ -9,10 +9,15 @@ use serde_json::Value;
 /// Replaces each escape for half a surrogate pair with one for U+FFFD.
 /// JavaScript writes those after cutting a string inside an emoji, and serde refuses them.
 pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
-    let unit_at = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let unit_at =
+        |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let mut mended = Cow::Borrowed(json);
     let mut at = 0;
-    while let Some(found) = json.as_bytes().get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+    while let Some(found) = json
+        .as_bytes()
+        .get(at..)
+        .and_then(|rest| memchr::memchr(b'\\', rest))
+    {
         at += found;
         at += match unit_at(at) {
             Some(0xD800..=0xDBFF) if matches!(unit_at(at + 6), Some(0xDC00..=0xDFFF)) => 12,
@@ -31,7 +36,8 @@ pub fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
     serde_json::from_str(&mend_surrogates(json))
 }
 
-/// Parses JSON that a model wrote. Models put real line breaks and tabs inside strings, where they have one meaning.
+/// Parses JSON that a model wrote. Models put real line breaks and tabs inside strings, where they
+/// have one meaning.
 pub(crate) fn parse_from_model(json: &str) -> serde_json::Result<Value> {
     parse(json).or_else(|error| parse(&escape_controls_in_strings(json)).map_err(|_| error))
 }
@@ -57,7 +63,8 @@ fn escape_controls_in_strings(json: &str) -> String {
     escaped
 }
 
-/// Deserialises `value`, with an error that names the key at fault. `prefix` is the key of `value` itself, if any.
+/// Deserialises `value`, with an error that names the key at fault. `prefix` is the key of `value`
+/// itself, if any.
 pub fn typed<T: DeserializeOwned>(value: &Value, prefix: &str) -> anyhow::Result<T> {
     serde_path_to_error::deserialize(value).map_err(|error| {
         let path = format!("{prefix}.{}", error.path());
@@ -95,8 +102,11 @@ pub(crate) fn strings_mut(value: &mut Value) -> Vec<&mut String> {
     strings
 }
 
-/// For `deserialize_with` on bookkeeping, where an odd value should not cost the record that holds it.
-pub(crate) fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(input: D) -> Result<T, D::Error> {
+/// For `deserialize_with` on bookkeeping, where an odd value should not cost the record that holds
+/// it.
+pub(crate) fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+    input: D,
+) -> Result<T, D::Error> {
     Ok(T::deserialize(Value::deserialize(input)?).unwrap_or_default())
 }
 

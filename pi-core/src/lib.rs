@@ -1,7 +1,7 @@
 //! Everything that an extension of the Pi coding agent sees.
 //!
-//! An extension is a crate or a module that calls [`extension!`] and marks functions with [`tool`](macro@tool),
-//! [`command`](macro@command), [`on`] or [`provider`](macro@provider):
+//! An extension is a crate or a module that calls [`extension!`] and marks functions with
+//! [`tool`](macro@tool), [`command`](macro@command), [`on`] or [`provider`](macro@provider):
 //!
 //! ```standalone_crate
 //! use pi::prelude::*;
@@ -71,8 +71,8 @@ pub use {anyhow, ratatui_core, schemars, serde, serde_json, tokio};
 pub use crate::agent::Agent;
 pub use crate::command::{Command, CommandInfo, CommandSource, Completion, Shortcut};
 pub use crate::context::{
-    CommandContext, Context, ContextUsage, Delivery, ForkPosition, Navigated, Navigation, Question, Subscription, Task,
-    ToolContext,
+    CommandContext, Context, ContextUsage, Delivery, ForkPosition, Navigated, Navigation, Question,
+    Subscription, Task, ToolContext,
 };
 pub use crate::extract::{Extractor, Flags, Settings, State, Stored};
 pub use crate::flags::{Flag, FlagValues};

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-/// The most bytes that a tool should return at once. The runner cuts a little above this, to leave room for a note.
+/// The most bytes that a tool should return at once. The runner cuts a little above this, to leave
+/// room for a note.
 pub const MAX_OUTPUT_BYTES: usize = 50 * 1024;
 
 /// The most lines that a tool should return at once.
@@ -13,8 +14,8 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// Makes `text` safe to write to a terminal. Line feeds and tabs stay, and other control characters become visible.
-/// Each character is judged alone, so it does not matter where a stream was split.
+/// Makes `text` safe to write to a terminal. Line feeds and tabs stay, and other control characters
+/// become visible. Each character is judged alone, so it does not matter where a stream was split.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_unsafe = |c: char| c.is_control() && c != '\n' && c != '\t';
     if !text.contains(is_unsafe) {
@@ -37,10 +38,15 @@ pub fn head(text: &str, bytes: usize) -> &str {
 
 /// `text` if it fits in `bytes` bytes, and otherwise its start and an ellipsis.
 pub fn excerpt(text: &str, bytes: usize) -> Cow<'_, str> {
-    if text.len() <= bytes { Cow::Borrowed(text) } else { Cow::Owned(format!("{}…", head(text, bytes))) }
+    if text.len() <= bytes {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(format!("{}…", head(text, bytes)))
+    }
 }
 
-/// `text` if it fits in `bytes` bytes, and otherwise its start and its end with an ellipsis between them.
+/// `text` if it fits in `bytes` bytes, and otherwise its start and its end with an ellipsis between
+/// them.
 pub(crate) fn excerpt_middle(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes {
         return Cow::Borrowed(text);
@@ -51,30 +57,47 @@ pub(crate) fn excerpt_middle(text: &str, bytes: usize) -> Cow<'_, str> {
 
 /// Escapes `text` for the content or a quoted attribute of an HTML or XML element.
 pub fn escape_markup(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }
 
 /// Whether all of `text` fits `pattern`, in which `*` stands for any text.
 pub fn matches(pattern: &str, text: &str) -> bool {
-    pattern == text || (pattern.contains('*') && wildmatch::WildMatchPattern::<'*', '\0'>::new(pattern).matches(text))
+    pattern == text
+        || (pattern.contains('*')
+            && wildmatch::WildMatchPattern::<'*', '\0'>::new(pattern).matches(text))
 }
 
 /// The candidate that `name` is most likely a misspelling of.
 pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = head(name, 128).to_lowercase();
-    let scored = candidates.into_iter().map(|one| (strsim::osa_distance(&name, &one.to_lowercase()), one));
-    scored.filter(|(distance, _)| *distance <= name.len().div_ceil(4).min(3)).min().map(|(_, one)| one)
+    let scored = candidates
+        .into_iter()
+        .map(|one| (strsim::osa_distance(&name, &one.to_lowercase()), one));
+    scored
+        .filter(|(distance, _)| *distance <= name.len().div_ceil(4).min(3))
+        .min()
+        .map(|(_, one)| one)
 }
 
-/// Joins the wrapped lines of a doc comment. Paragraphs, lists, tables and code blocks keep their line breaks.
+/// Joins the wrapped lines of a doc comment. Paragraphs, lists, tables and code blocks keep their
+/// line breaks.
 pub(crate) fn unwrap_doc(doc: &str) -> String {
     let mut joined = String::with_capacity(doc.len());
     let (mut in_code, mut can_continue) = (false, false);
     for line in doc.trim().lines() {
         let text = line.trim();
         let is_fence = text.starts_with("```");
-        let is_numbered = text.split_once(". ").is_some_and(|(number, _)| number.parse::<u8>().is_ok());
-        let starts_block = is_fence || is_numbered || ["- ", "* ", "|", "# "].iter().any(|mark| text.starts_with(mark));
+        let is_numbered = text
+            .split_once(". ")
+            .is_some_and(|(number, _)| number.parse::<u8>().is_ok());
+        let starts_block = is_fence
+            || is_numbered
+            || ["- ", "* ", "|", "# "]
+                .iter()
+                .any(|mark| text.starts_with(mark));
         if can_continue && !starts_block && !text.is_empty() {
             joined.push(' ');
             joined.push_str(text);
@@ -96,12 +119,18 @@ mod tests {
 
     #[test]
     fn escape_sequences_become_visible() {
-        assert_eq!(printable("a\x1b[2Jb\u{9b}c\r\n\td\x07"), "a␛[2Jb\u{fffd}c\n\td␇");
+        assert_eq!(
+            printable("a\x1b[2Jb\u{9b}c\r\n\td\x07"),
+            "a␛[2Jb\u{fffd}c\n\td␇"
+        );
     }
 
     #[test]
     fn wrapped_lines_join_and_structure_stays() {
         let doc = " One\n two.\n\n - a\n   b\n - c\n ```\n x\n   y\n ```\n End\n";
-        assert_eq!(unwrap_doc(doc), "One two.\n\n- a b\n- c\n```\nx\n  y\n```\nEnd");
+        assert_eq!(
+            unwrap_doc(doc),
+            "One two.\n\n- a b\n- c\n```\nx\n  y\n```\nEnd"
+        );
     }
 }

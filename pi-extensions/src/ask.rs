@@ -22,10 +22,23 @@ struct Question {
     sequential,
     guideline = "Use ask when only the user can decide, and not for what you can find out."
 )]
-async fn ask(Question { question, mut options }: Question, ctx: ToolContext) -> Result<String> {
-    ensure!(ctx.has_ui(), "Nobody is there to answer. Go on with your best guess, and say what you assumed.");
+async fn ask(
+    Question {
+        question,
+        mut options,
+    }: Question,
+    ctx: ToolContext,
+) -> Result<String> {
+    ensure!(
+        ctx.has_ui(),
+        "Nobody is there to answer. Go on with your best guess, and say what you assumed."
+    );
     let choices = [options.clone(), vec!["Something else…".into()]].concat();
-    let chosen = if options.is_empty() { Some(0) } else { ctx.ui().choose(&question, choices).await };
+    let chosen = if options.is_empty() {
+        Some(0)
+    } else {
+        ctx.ui().choose(&question, choices).await
+    };
     let answer = match chosen {
         Some(index) if index < options.len() => Some(options.swap_remove(index)),
         Some(_) => ctx.ui().input(question, "Your answer").await,
@@ -36,7 +49,10 @@ async fn ask(Question { question, mut options }: Question, ctx: ToolContext) -> 
 
 #[pi::render(call = "ask")]
 fn show_question(params: Question, view: &View) -> Line<'static> {
-    Line::from(vec![view.span(Role::ToolTitle, "ask ").bold(), view.span(Role::Accent, params.question)])
+    Line::from(vec![
+        view.span(Role::ToolTitle, "ask ").bold(),
+        view.span(Role::Accent, params.question),
+    ])
 }
 
 #[pi::render(result = "ask")]

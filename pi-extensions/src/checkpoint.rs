@@ -1,7 +1,8 @@
 //! Offers to restore the project's files when the user forks or moves in the tree.
 //!
-//! Snapshots go to a git repository of our own in the agent folder, which has the project as its work tree. The user's
-//! repository is never opened, so its index, stash and branches stay as they are, and its configuration does not run.
+//! Snapshots go to a git repository of our own in the agent folder, which has the project as its
+//! work tree. The user's repository is never opened, so its index, stash and branches stay as they
+//! are, and its configuration does not run.
 
 use std::collections::HashSet;
 use std::hash::BuildHasher;
@@ -30,7 +31,10 @@ async fn before_prompt(_: &BeforeAgentStart, store: Store) -> Result<()> {
 
 #[pi::on("turn_end")]
 async fn after_tools(turn: &TurnEnd, store: Store) -> Result<()> {
-    let mut tools = turn.tool_results.iter().filter_map(|result| result.as_tool_result());
+    let mut tools = turn
+        .tool_results
+        .iter()
+        .filter_map(|result| result.as_tool_result());
     if tools.all(|result| ["read", "grep", "find", "ls"].contains(&&*result.tool_name)) {
         Ok(())
     } else {
@@ -56,10 +60,15 @@ async fn after_move(_: &SessionTree, store: Store) -> Result<()> {
 
 #[pi::on("session_start")]
 async fn after_fork(start: &SessionStart, store: Store) -> Result<()> {
-    if start.reason == SessionReason::Fork { store.offer().await } else { Ok(()) }
+    if start.reason == SessionReason::Fork {
+        store.offer().await
+    } else {
+        Ok(())
+    }
 }
 
-/// `None` where checkpoints are off, or the project is no git repository and so may be any large folder.
+/// `None` where checkpoints are off, or the project is no git repository and so may be any large
+/// folder.
 struct Store(Option<Repository>);
 
 struct Repository {
@@ -73,59 +82,100 @@ impl Extractor for Store {
     type Source = Context;
 
     fn extract(ctx: &Context) -> Result<Self> {
-        let agent_dir = ctx.config().agent_dir().filter(|_| ctx.config().settings().get("checkpoint").is_some());
-        let Some(agent_dir) = agent_dir else { return Ok(Self(None)) };
+        let agent_dir = ctx
+            .config()
+            .agent_dir()
+            .filter(|_| ctx.config().settings().get("checkpoint").is_some());
+        let Some(agent_dir) = agent_dir else {
+            return Ok(Self(None));
+        };
         let is_enabled = Settings::<Config>::extract(ctx)?.enabled;
-        let project = ctx.cwd().ancestors().find(|folder| is_enabled && folder.join(".git").exists());
-        let Some(project) = project.map(Path::to_owned) else { return Ok(Self(None)) };
-        let folder = agent_dir
-            .join("checkpoints")
-            .join(format!("{:016x}", fnv::FnvBuildHasher::default().hash_one(project.as_os_str().as_encoded_bytes())));
-        Ok(Self(Some(Repository { ctx: ctx.clone(), latest: Stored::extract(ctx)?, project, folder })))
+        let project = ctx
+            .cwd()
+            .ancestors()
+            .find(|folder| is_enabled && folder.join(".git").exists());
+        let Some(project) = project.map(Path::to_owned) else {
+            return Ok(Self(None));
+        };
+        let folder = agent_dir.join("checkpoints").join(format!(
+            "{:016x}",
+            fnv::FnvBuildHasher::default().hash_one(project.as_os_str().as_encoded_bytes())
+        ));
+        Ok(Self(Some(Repository {
+            ctx: ctx.clone(),
+            latest: Stored::extract(ctx)?,
+            project,
+            folder,
+        })))
     }
 }
 
 impl Store {
     async fn record(&self) -> Result<()> {
-        let Some(repository) = &self.0 else { return Ok(()) };
+        let Some(repository) = &self.0 else {
+            return Ok(());
+        };
         let tree = repository.snapshot().await?;
-        if repository.latest.get()?.0 == tree { Ok(()) } else { repository.latest.set(&Checkpoint(tree)) }
+        if repository.latest.get()?.0 == tree {
+            Ok(())
+        } else {
+            repository.latest.set(&Checkpoint(tree))
+        }
     }
 
     async fn offer(&self) -> Result<()> {
-        let Some(repository) = &self.0 else { return Ok(()) };
+        let Some(repository) = &self.0 else {
+            return Ok(());
+        };
         let Checkpoint(then) = repository.of_this_point()?;
         // The id comes from a file, and goes on a command line.
         if then.is_empty() || !then.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Ok(());
         }
         let now = repository.snapshot().await?;
-        let changes = repository.git(&["diff-tree", "-r", "--name-status", &now, &then]).await?;
+        let changes = repository
+            .git(&["diff-tree", "-r", "--name-status", &now, &then])
+            .await?;
         let changes = changes.lines().map(|line| match line.split_once('\t') {
             Some(("A", path)) => format!("bring back {path}"),
             Some(("D", path)) => format!("delete {path}"),
             other => format!("revert {}", other.map_or(line, |(_, path)| path)),
         });
         let (changes, ui) = (changes.collect::<Vec<_>>().join("\n"), repository.ctx.ui());
-        if !changes.is_empty() && ui.confirm("Restore the files to this point of the conversation?", changes).await {
+        if !changes.is_empty()
+            && ui
+                .confirm(
+                    "Restore the files to this point of the conversation?",
+                    changes,
+                )
+                .await
+        {
             ensure!(
                 repository.snapshot().await? == now,
                 "the files changed while the question was open, so none was restored"
             );
-            repository.git(&["read-tree", "-m", "-u", &now, &then]).await?;
-            ui.notify("The files are restored. Those from before are with the branch that you left.");
+            repository
+                .git(&["read-tree", "-m", "-u", &now, &then])
+                .await?;
+            ui.notify(
+                "The files are restored. Those from before are with the branch that you left.",
+            );
         }
         Ok(())
     }
 }
 
 impl Repository {
-    /// The latest checkpoint from before the next message. One that was taken when this point was left comes after it
-    /// in the tree, and is not on the current branch.
+    /// The latest checkpoint from before the next message. One that was taken when this point was
+    /// left comes after it in the tree, and is not on the current branch.
     fn of_this_point(&self) -> Result<Checkpoint> {
         let session = self.ctx.session()?;
         let (mut here, mut latest) = (HashSet::from([session.leaf_id()]), self.latest.get()?);
-        for entry in session.entries().iter().filter(|entry| entry.message().is_none()) {
+        for entry in session
+            .entries()
+            .iter()
+            .filter(|entry| entry.message().is_none())
+        {
             if here.contains(&entry.parent_id) {
                 here.insert(Some(entry.id.clone()));
                 latest = self.latest.in_entry(entry)?.unwrap_or(latest);
@@ -140,25 +190,37 @@ impl Repository {
             pi::fs::create_private_dir(&self.folder.join("info"))?;
             self.git(&["init", "--quiet", "--template="]).await?;
             // The bytes are kept as they are, whatever the project's `.gitattributes` say.
-            std::fs::write(attributes, "* -text -filter -ident -working-tree-encoding\n")?;
+            std::fs::write(
+                attributes,
+                "* -text -filter -ident -working-tree-encoding\n",
+            )?;
         }
         let excluded = pi::fs::read_text(&self.project.join(".git/info/exclude"))?;
-        std::fs::write(self.folder.join("info/exclude"), excluded.unwrap_or_default())?;
+        std::fs::write(
+            self.folder.join("info/exclude"),
+            excluded.unwrap_or_default(),
+        )?;
         self.git(&["add", "--all", "--ignore-errors"]).await?;
         self.git(&["write-tree"]).await
     }
 
     async fn git(&self, arguments: &[&str]) -> Result<String> {
         let mut command = self.ctx.command("git")?;
-        command.current_dir(&self.project).env("GIT_DIR", &self.folder).env("GIT_WORK_TREE", &self.project);
+        command
+            .current_dir(&self.project)
+            .env("GIT_DIR", &self.folder)
+            .env("GIT_WORK_TREE", &self.project);
         command
             .env("GIT_INDEX_FILE", self.folder.join("index"))
             .env_remove("GIT_OBJECT_DIRECTORY")
             .env_remove("GIT_COMMON_DIR");
-        command.args(["-c", "core.fsmonitor=false", "-c", "core.quotePath=false"]).args(arguments);
+        command
+            .args(["-c", "core.fsmonitor=false", "-c", "core.quotePath=false"])
+            .args(arguments);
         // An abort must not leave git's lock on the index behind.
         let output = pi::tokio::spawn(pi::process::output(command)).await??;
-        // What cannot be added, such as a repository without a commit, is in no snapshot and so is never changed.
+        // What cannot be added, such as a repository without a commit, is in no snapshot and so is
+        // never changed.
         let is_partial = arguments.contains(&"--ignore-errors") && output.status.code() == Some(1);
         ensure!(
             output.status.success() || is_partial,

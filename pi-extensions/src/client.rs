@@ -25,7 +25,11 @@ struct Route {
 pub fn for_url(ctx: &Context, url: &Url) -> Result<Client> {
     let clients = State::<Clients>::extract(ctx)?;
     let is_closing = clients.lock().closing_origins.contains(&origin(url));
-    let route = Route { is_secure: url.scheme() == "https", is_local: is_local(url), reuses_connections: !is_closing };
+    let route = Route {
+        is_secure: url.scheme() == "https",
+        is_local: is_local(url),
+        reuses_connections: !is_closing,
+    };
     if let Some(known) = clients.lock().by_route.get(&route) {
         return Ok(known.clone());
     }
@@ -49,13 +53,17 @@ pub fn origin(url: &Url) -> String {
 
 fn is_local(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+    host == "localhost"
+        || host
+            .parse::<IpAddr>()
+            .is_ok_and(|address| address.is_loopback())
 }
 
 fn build(ctx: &Context, route: Route) -> Result<Client> {
     // A redirect would take the key to wherever it points.
     let mut builder = Client::builder().redirect(reqwest::redirect::Policy::none());
-    // If an extension turns on reqwest's HTTP/2 or HTTP/3, its default policy resends requests without telling anyone.
+    // If an extension turns on reqwest's HTTP/2 or HTTP/3, its default policy resends requests
+    // without telling anyone.
     builder = builder.retry(reqwest::retry::never());
     if !route.reuses_connections {
         builder = builder.pool_max_idle_per_host(0);
@@ -67,10 +75,16 @@ fn build(ctx: &Context, route: Route) -> Result<Client> {
         let proxy = Proxy::all(proxy).context("`httpProxy`")?;
         builder = builder.proxy(proxy.no_proxy(NoProxy::from_env()));
     }
-    let variables = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].map(|name| std::env::var(name).ok());
-    let has_secure_proxy = variables.iter().chain([&proxy]).flatten().any(|proxy| proxy.starts_with("https:"));
+    let variables =
+        ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].map(|name| std::env::var(name).ok());
+    let has_secure_proxy = variables
+        .iter()
+        .chain([&proxy])
+        .flatten()
+        .any(|proxy| proxy.starts_with("https:"));
     if !route.is_secure && (route.is_local || !has_secure_proxy) {
-        // Loading the system's roots takes longer than all the rest of a short run, and fails where there are none.
+        // Loading the system's roots takes longer than all the rest of a short run, and fails where
+        // there are none.
         builder = builder.tls_certs_only([]);
     }
     builder.build().context("cannot set up HTTP")
@@ -78,5 +92,7 @@ fn build(ctx: &Context, route: Route) -> Result<Client> {
 
 /// Reads a URL that the user has configured.
 pub fn parse_url(text: &str) -> Option<Url> {
-    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+    Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
 }

@@ -1,7 +1,7 @@
 //! The tools, wire APIs, providers and behaviours that ship with Pi in Rust.
 //!
-//! Each is an ordinary extension, built on the public API of `pi-core` alone, with one module and one cargo feature.
-//! List [`standard`] to get all that are compiled in, or list them one by one.
+//! Each is an ordinary extension, built on the public API of `pi-core` alone, with one module and
+//! one cargo feature. List [`standard`] to get all that are compiled in, or list them one by one.
 
 #[cfg(feature = "ask")]
 pub mod ask;

@@ -1,4 +1,5 @@
-//! Plan mode, in which the model may look and not change anything. Only what is known to be read-only gets through.
+//! Plan mode, in which the model may look and not change anything. Only what is known to be
+//! read-only gets through.
 
 use pi::prelude::*;
 
@@ -10,10 +11,8 @@ pi::extension!("plan");
 const TOOLS: [&str; 7] = ["read", "grep", "find", "ls", "todo", "ask", "subagent"];
 const PROGRAMS: &str = "[ basename cat cmp column comm cut df diff dirname du echo false grep head id jq ls nl \
     printf ps pwd readlink realpath rev stat tac tail test tr true type uname wc which whoami";
-const GIT: &str =
-    "blame cat-file describe diff grep log ls-files ls-tree merge-base rev-list rev-parse shortlog show status";
-const PROMPT: &str =
-    "\n\nPlan mode is on. Look around, change nothing, and end with a numbered plan for the user to approve.";
+const GIT: &str = "blame cat-file describe diff grep log ls-files ls-tree merge-base rev-list rev-parse shortlog show status";
+const PROMPT: &str = "\n\nPlan mode is on. Look around, change nothing, and end with a numbered plan for the user to approve.";
 
 #[pi::flags]
 struct Options {
@@ -42,12 +41,21 @@ impl pi::Extractor for Mode {
     type Source = Context;
 
     fn extract(ctx: &Context) -> Result<Self> {
-        Ok(Self { is_on: Stored::<Choice>::extract(ctx)?.get()?.0.unwrap_or(Flags::<Options>::extract(ctx)?.plan) })
+        Ok(Self {
+            is_on: Stored::<Choice>::extract(ctx)?
+                .get()?
+                .0
+                .unwrap_or(Flags::<Options>::extract(ctx)?.plan),
+        })
     }
 }
 
 fn show(is_on: bool, ctx: &Context) {
-    if is_on { ctx.ui().set_status("plan", "plan mode") } else { ctx.ui().clear_status("plan") }
+    if is_on {
+        ctx.ui().set_status("plan", "plan mode")
+    } else {
+        ctx.ui().clear_status("plan")
+    }
 }
 
 #[pi::on("session_start")]
@@ -76,7 +84,9 @@ fn follow(_: &SessionTree, mode: Mode, ctx: Context) {
 /// Turn plan mode on or off
 #[pi::shortcut("ctrl+alt+p")]
 fn toggle(mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<()> {
-    choice.set(&Choice(Some(!mode.is_on))).map(|()| show(!mode.is_on, &ctx))
+    choice
+        .set(&Choice(Some(!mode.is_on)))
+        .map(|()| show(!mode.is_on, &ctx))
 }
 
 /// Turn plan mode on or off: the model can only read
@@ -89,13 +99,22 @@ fn plan(_: String, mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<(
 fn instruct(run: &mut BeforeAgentStart, mode: Mode, choice: Stored<Choice>) -> Result<()> {
     run.system_prompt.extend(mode.is_on.then_some(PROMPT));
     // A session that began with the flag stays in plan mode when it is resumed without.
-    if mode.is_on && choice.get()?.0.is_none() { choice.set(&Choice(Some(true))) } else { Ok(()) }
+    if mode.is_on && choice.get()?.0.is_none() {
+        choice.set(&Choice(Some(true)))
+    } else {
+        Ok(())
+    }
 }
 
 #[pi::on("tool_call")]
 fn gate(call: &ToolCall, mode: Mode, config: Settings<Config>, ctx: Context) -> Result<Verdict> {
     let name = call.tool_name.as_str();
-    if !mode.is_on || TOOLS.contains(&name) || config.allow_tools.iter().any(|pattern| pi::text::matches(pattern, name))
+    if !mode.is_on
+        || TOOLS.contains(&name)
+        || config
+            .allow_tools
+            .iter()
+            .any(|pattern| pi::text::matches(pattern, name))
     {
         return Ok(Verdict::Allow);
     }
@@ -104,39 +123,59 @@ fn gate(call: &ToolCall, mode: Mode, config: Settings<Config>, ctx: Context) -> 
         None => Some(format!("the tool `{name}`")),
     };
     Ok(refused.map_or(Verdict::Allow, |what| {
-        Verdict::block(format!("Plan mode is on, and {what} may change things. The user ends it with /plan."))
+        Verdict::block(format!(
+            "Plan mode is on, and {what} may change things. The user ends it with /plan."
+        ))
     }))
 }
 
 fn first_change(script: &Script) -> Option<String> {
-    let write =
-        script.writes.iter().find(|file| *file != "/dev/null").map(|file| format!("writing to {}", file.display()));
-    let command = script.commands.iter().find(|command| !only_reads(command)).map(|command| format!("`{command}`"));
-    write.or(command).or(script.has_errors.then(|| "a command that cannot be parsed".into()))
+    let write = script
+        .writes
+        .iter()
+        .find(|file| *file != "/dev/null")
+        .map(|file| format!("writing to {}", file.display()));
+    let command = script
+        .commands
+        .iter()
+        .find(|command| !only_reads(command))
+        .map(|command| format!("`{command}`"));
+    write.or(command).or(script
+        .has_errors
+        .then(|| "a command that cannot be parsed".into()))
 }
 
 fn only_reads(command: &Invocation) -> bool {
-    let is_in = |list: &str, command: &Invocation| list.split_whitespace().any(|name| name == command.program);
+    let is_in = |list: &str, command: &Invocation| {
+        list.split_whitespace().any(|name| name == command.program)
+    };
     // An argument that is not known yet could be any option.
-    let is_known = !command.arguments.iter().any(|word| word.starts_with(crate::shell::UNKNOWN));
+    let is_known = !command
+        .arguments
+        .iter()
+        .any(|word| word.starts_with(crate::shell::UNKNOWN));
     match (&*command.program, command.git_subcommand()) {
         _ if command.is_by_path() => false,
         _ if is_in(PROGRAMS, command) => true,
         _ if !is_known => false,
         (_, Some(git))
-            if command.arguments.iter().take_while(|word| **word != git.program).all(|word| word != "-c") =>
+            if command
+                .arguments
+                .iter()
+                .take_while(|word| **word != git.program)
+                .all(|word| word != "-c") =>
         {
             let lists = is_in("branch tag remote", &git)
-                && git
-                    .arguments
-                    .iter()
-                    .all(|word| ["-a", "-r", "-v", "-vv", "--list", "--show-current"].contains(&&**word));
+                && git.arguments.iter().all(|word| {
+                    ["-a", "-r", "-v", "-vv", "--list", "--show-current"].contains(&&**word)
+                });
             lists || (is_in(GIT, &git) && !git.has(&["--output", "-O", "--open-files-in-pager"]))
         }
-        ("find", _) => !command
-            .arguments
-            .iter()
-            .any(|word| ["-delete", "-exec", "-ok", "-fprint", "-fls"].iter().any(|action| word.starts_with(action))),
+        ("find", _) => !command.arguments.iter().any(|word| {
+            ["-delete", "-exec", "-ok", "-fprint", "-fls"]
+                .iter()
+                .any(|action| word.starts_with(action))
+        }),
         ("rg", _) => !command.has(&["--pre", "--hostname-bin"]),
         ("sort" | "tree", _) => !command.has(&["-o", "--output", "--compress-program"]),
         ("uniq", _) => command.operands().len() <= 1,

@@ -1,4 +1,5 @@
-//! A to-do list that the model keeps and the user sees. It is stored in the session, so it follows branches.
+//! A to-do list that the model keeps and the user sees. It is stored in the session, so it follows
+//! branches.
 
 use pi::prelude::*;
 use pi::ui::{Line, Placement, Role, Stylize, View};
@@ -32,19 +33,38 @@ struct List {
 
 impl List {
     fn progress(&self) -> String {
-        format!("{} of {} done", self.items.iter().filter(|item| item.status == Status::Done).count(), self.items.len())
+        format!(
+            "{} of {} done",
+            self.items
+                .iter()
+                .filter(|item| item.status == Status::Done)
+                .count(),
+            self.items.len()
+        )
     }
 
     fn lines(&self, with_done: bool) -> impl Iterator<Item = String> {
-        let shown = self.items.iter().filter(move |item| with_done || item.status != Status::Done);
-        shown.map(|item| format!("{} {}", ["[ ]", "[>]", "[x]"][item.status as usize], item.text))
+        let shown = self
+            .items
+            .iter()
+            .filter(move |item| with_done || item.status != Status::Done);
+        shown.map(|item| {
+            format!(
+                "{} {}",
+                ["[ ]", "[>]", "[x]"][item.status as usize],
+                item.text
+            )
+        })
     }
 
     fn show(&self, ctx: &Context) {
         match self.lines(false).next() {
             Some(_) => {
-                let lines = [format!("To do: {}", self.progress())].into_iter().chain(self.lines(false));
-                ctx.ui().set_widget("todo-list", Placement::AboveEditor, lines);
+                let lines = [format!("To do: {}", self.progress())]
+                    .into_iter()
+                    .chain(self.lines(false));
+                ctx.ui()
+                    .set_widget("todo-list", Placement::AboveEditor, lines);
             }
             None => ctx.ui().clear_widget("todo-list"),
         }
@@ -52,7 +72,11 @@ impl List {
 }
 
 /// Write the to-do list that the user sees.
-#[pi::tool(inactive, read_only, guideline = "For work of several steps, keep the todo list up to date as you go.")]
+#[pi::tool(
+    inactive,
+    read_only,
+    guideline = "For work of several steps, keep the todo list up to date as you go."
+)]
 async fn todo(list: List, stored: Stored<List>, ctx: ToolContext) -> Result<String> {
     stored.set(&list)?;
     list.show(&ctx);
@@ -61,7 +85,10 @@ async fn todo(list: List, stored: Stored<List>, ctx: ToolContext) -> Result<Stri
 
 #[pi::render(call = "todo")]
 fn show_call(list: List, view: &View) -> Line<'static> {
-    Line::from(vec![view.span(Role::ToolTitle, "todo ").bold(), view.span(Role::Muted, list.progress())])
+    Line::from(vec![
+        view.span(Role::ToolTitle, "todo ").bold(),
+        view.span(Role::Muted, list.progress()),
+    ])
 }
 
 /// Show the to-do list

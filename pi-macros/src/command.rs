@@ -28,15 +28,29 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
         let args = local_at("args", ty.span());
         quote_spanned!(ty.span()=> ::pi::__private::command_text::<#ty>(#args))
     });
-    let (command, complete) = (command(&name, payload.unwrap_or_default(), function), complete.iter());
-    Ok(entry(&function.signature.ident, &quote!(::pi::__private::Item::Command(#command #(.complete(#complete))*))))
+    let (command, complete) = (
+        command(&name, payload.unwrap_or_default(), function),
+        complete.iter(),
+    );
+    Ok(entry(
+        &function.signature.ident,
+        &quote!(::pi::__private::Item::Command(#command #(.complete(#complete))*)),
+    ))
 }
 
 /// A shortcut is a command without text, so all of its arguments are extractors.
 pub fn expand_shortcut(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
     let advice = "name the key in quotes: `#[pi::shortcut(\"ctrl+shift+x\")]`";
     let name: LitStr = syn::parse2(tokens).map_err(|error| Error::new(error.span(), advice))?;
-    let command = command(&name, function.argument_types().next().map(extractor).unwrap_or_default(), function);
+    let command = command(
+        &name,
+        function
+            .argument_types()
+            .next()
+            .map(extractor)
+            .unwrap_or_default(),
+        function,
+    );
     let key = quote_spanned!(name.span()=> ::pi::ui::Key::of_shortcut(#name));
     let item = quote!({
         const __PI_KEY: ::pi::ui::Key = #key;
@@ -47,7 +61,10 @@ pub fn expand_shortcut(tokens: TokenStream, function: &Function) -> Result<Token
 
 fn command(name: &LitStr, first_argument: TokenStream, function: &Function) -> TokenStream {
     let (args, site, returned) = (local("args"), local("site"), function.returned());
-    let (call, description) = (function.call(first_argument), docs::text_or_empty(&function.attrs));
+    let (call, description) = (
+        function.call(first_argument),
+        docs::text_or_empty(&function.attrs),
+    );
     let result = quote_spanned!(function.return_span()=> ::pi::__private::CommandReturn::into_result(#returned));
     quote! {
         ::pi::Command::new(#name, ::pi::__private::unwrap_doc(#description), |#args, #site| async move {

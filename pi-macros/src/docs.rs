@@ -14,8 +14,7 @@ pub fn text(attrs: &[Attribute]) -> Option<TokenStream> {
             _ => None,
         })
         .collect();
-    let blank =
-        |line: &&Expr| matches!(line, Expr::Lit(ExprLit { lit: Lit::Str(s), .. }) if s.value().trim().is_empty());
+    let blank = |line: &&Expr| matches!(line, Expr::Lit(ExprLit { lit: Lit::Str(s), .. }) if s.value().trim().is_empty());
     (!lines.iter().all(blank)).then(|| quote!(::core::concat!(#(#lines, "\n"),*)))
 }
 

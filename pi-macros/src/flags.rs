@@ -12,7 +12,11 @@ use crate::{docs, options};
 
 pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
     let mut input = match syn::parse2::<ItemStruct>(item.clone()) {
-        Ok(input) if matches!(input.fields, Fields::Named(_)) && input.generics.params.is_empty() => input,
+        Ok(input)
+            if matches!(input.fields, Fields::Named(_)) && input.generics.params.is_empty() =>
+        {
+            input
+        }
         _ => {
             let message = "`#[pi::flags]` goes on a struct with named fields and no generics";
             let error = Error::new_spanned(&item, message).into_compile_error();
@@ -22,7 +26,10 @@ pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors: Vec<Error> = options::none(tokens).err().into_iter().collect();
     let (mut flags, mut readers) = (Vec::new(), Vec::new());
     for field in &mut input.fields {
-        let attrs: Vec<_> = field.attrs.extract_if(.., |attr| attr.path().is_ident("flag")).collect();
+        let attrs: Vec<_> = field
+            .attrs
+            .extract_if(.., |attr| attr.path().is_ident("flag"))
+            .collect();
         let member = &field.ident;
         match parser(field, &attrs) {
             Ok((name, parser)) => {
@@ -40,7 +47,10 @@ pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
     let (name, values) = (&input.ident, local("values"));
     let errors = errors.into_iter().map(Error::into_compile_error);
     let owner = owner(name);
-    let entry = entry(name, &quote!(::pi::__private::Item::Flags(::std::vec![#(#flags),*])));
+    let entry = entry(
+        name,
+        &quote!(::pi::__private::Item::Flags(::std::vec![#(#flags),*])),
+    );
     quote! {
         #input
         impl ::pi::__private::FlagSet for #name {
@@ -58,15 +68,27 @@ pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
 fn parser(field: &Field, attrs: &[Attribute]) -> Result<(LitStr, TokenStream)> {
     let (mut name, mut default) = (None::<LitStr>, None::<Expr>);
     for attr in attrs {
-        options::parse(attr.meta.require_list()?.tokens.clone(), &["name", "default"], |option, meta| match option {
-            "name" => options::set(&mut name, meta),
-            _ => options::set(&mut default, meta),
-        })?;
+        options::parse(
+            attr.meta.require_list()?.tokens.clone(),
+            &["name", "default"],
+            |option, meta| match option {
+                "name" => options::set(&mut name, meta),
+                _ => options::set(&mut default, meta),
+            },
+        )?;
     }
-    let member = field.ident.as_ref().map(|ident| ident.unraw().to_string()).unwrap_or_default();
+    let member = field
+        .ident
+        .as_ref()
+        .map(|ident| ident.unraw().to_string())
+        .unwrap_or_default();
     let name = name.unwrap_or_else(|| LitStr::new(&member.replace('_', "-"), field.ident.span()));
     let text = name.value();
-    if !text.starts_with(char::is_alphanumeric) || !text.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_') {
+    if !text.starts_with(char::is_alphanumeric)
+        || !text
+            .chars()
+            .all(|c| c.is_alphanumeric() || c == '-' || c == '_')
+    {
         return Err(Error::new(
             name.span(),
             "a flag's name is one word without the leading dashes, such as \"dry-run\"",
@@ -74,7 +96,9 @@ fn parser(field: &Field, attrs: &[Attribute]) -> Result<(LitStr, TokenStream)> {
     }
     let ty = &field.ty;
     let parser = match default.map(|default| default_value(ty, &default)) {
-        Some(value) => quote_spanned!(ty.span()=> ::pi::__private::FlagParser::<#ty>::with_default(|| #value)),
+        Some(value) => {
+            quote_spanned!(ty.span()=> ::pi::__private::FlagParser::<#ty>::with_default(|| #value))
+        }
         None => quote_spanned!(ty.span()=> ::pi::__private::optional_flag::<#ty>()),
     };
     Ok((name, parser))

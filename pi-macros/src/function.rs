@@ -9,7 +9,8 @@ use syn::{Attribute, Error, FnArg, LitStr, Result, ReturnType, Signature, Type, 
 
 use crate::registration::local_at;
 
-/// A function whose body stays raw tokens, so that a half-typed body does not cost the editor its completions.
+/// A function whose body stays raw tokens, so that a half-typed body does not cost the editor its
+/// completions.
 pub struct Function {
     pub attrs: Vec<Attribute>,
     pub visibility: Visibility,
@@ -25,7 +26,12 @@ impl Parse for Function {
         if !(input.peek(syn::Token![fn]) || input.peek2(syn::Token![fn])) {
             return Err(Error::new(start, "this attribute goes on a function"));
         }
-        Ok(Self { attrs, visibility, signature: input.parse()?, body: input.parse()? })
+        Ok(Self {
+            attrs,
+            visibility,
+            signature: input.parse()?,
+            body: input.parse()?,
+        })
     }
 }
 
@@ -49,26 +55,38 @@ impl Function {
         }
         let generics = &self.signature.generics;
         let type_parameter = generics.type_params().next().map(ToTokens::to_token_stream);
-        let impl_trait = self.argument_types().find(|ty| matches!(ty, Type::ImplTrait(_)));
+        let impl_trait = self
+            .argument_types()
+            .find(|ty| matches!(ty, Type::ImplTrait(_)));
         match type_parameter.or(impl_trait.map(ToTokens::to_token_stream)) {
-            Some(generic) => Err(Error::new_spanned(generic, "a generic function cannot be registered: name the type")),
+            Some(generic) => Err(Error::new_spanned(
+                generic,
+                "a generic function cannot be registered: name the type",
+            )),
             None => Ok(()),
         }
     }
 
     /// The function's own name as a literal, for when no `name` option is given.
     pub fn default_name(&self) -> LitStr {
-        LitStr::new(&self.signature.ident.unraw().to_string(), self.signature.ident.span())
+        LitStr::new(
+            &self.signature.ident.unraw().to_string(),
+            self.signature.ident.span(),
+        )
     }
 
     pub fn argument_types(&self) -> impl Iterator<Item = &Type> {
-        self.signature.inputs.iter().filter_map(|argument| match argument {
-            FnArg::Typed(typed) => Some(&*typed.ty),
-            FnArg::Receiver(_) => None,
-        })
+        self.signature
+            .inputs
+            .iter()
+            .filter_map(|argument| match argument {
+                FnArg::Typed(typed) => Some(&*typed.ty),
+                FnArg::Receiver(_) => None,
+            })
     }
 
-    /// Calls the function with `payload` and its extractors, which come from the local reference `site`.
+    /// Calls the function with `payload` and its extractors, which come from the local reference
+    /// `site`.
     pub fn call(&self, payload: TokenStream) -> TokenStream {
         let name = &self.signature.ident;
         let payload = self.argument_types().next().map(|_| payload).into_iter();
@@ -78,8 +96,8 @@ impl Function {
         quote!(#name(#(#arguments),*) #wait)
     }
 
-    /// A local for the return value. It has the span of the user's type, because the compiler reports a hygienic one
-    /// at the attribute. No code of the user's is in its scope.
+    /// A local for the return value. It has the span of the user's type, because the compiler
+    /// reports a hygienic one at the attribute. No code of the user's is in its scope.
     pub fn returned(&self) -> syn::Ident {
         syn::Ident::new("__pi_returned", self.return_span())
     }
@@ -93,7 +111,8 @@ impl Function {
     }
 }
 
-/// Extracts a `ty`. The expression has the type's span, so that a wrong argument is reported where it stands.
+/// Extracts a `ty`. The expression has the type's span, so that a wrong argument is reported where
+/// it stands.
 pub fn extractor(ty: &Type) -> TokenStream {
     let site = local_at("site", ty.span());
     quote_spanned!(ty.span()=> ::pi::__private::extract::<#ty, _>(#site)?)

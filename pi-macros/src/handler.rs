@@ -16,21 +16,31 @@ struct Options {
 }
 
 fn parse_options(input: ParseStream) -> Result<Options> {
-    let event: LitStr =
-        input.parse().map_err(|e| Error::new(e.span(), "name the event in quotes: `#[pi::on(\"tool_call\")]`"))?;
+    let event: LitStr = input.parse().map_err(|e| {
+        Error::new(
+            e.span(),
+            "name the event in quotes: `#[pi::on(\"tool_call\")]`",
+        )
+    })?;
     input.parse::<Option<Token![,]>>()?;
     let mut tool = None::<LitStr>;
-    options::parse(input.parse()?, &["tool"], |_, meta| options::set(&mut tool, meta))?;
+    options::parse(input.parse()?, &["tool"], |_, meta| {
+        options::set(&mut tool, meta)
+    })?;
     match &tool {
-        Some(tool) if event.value() != "tool_call" => {
-            Err(Error::new(tool.span(), "`tool` goes with \"tool_call\" only: compare the event's `tool_name` instead"))
-        }
+        Some(tool) if event.value() != "tool_call" => Err(Error::new(
+            tool.span(),
+            "`tool` goes with \"tool_call\" only: compare the event's `tool_name` instead",
+        )),
         _ => Ok(Options { event, tool }),
     }
 }
 
 pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
-    let Options { event: event_name, tool } = parse_options.parse2(tokens)?;
+    let Options {
+        event: event_name,
+        tool,
+    } = parse_options.parse2(tokens)?;
     let reference = match function.argument_types().next().map(ungroup) {
         Some(Type::Reference(reference)) => Some(reference),
         None => None,
@@ -58,10 +68,13 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
     });
     let call = function.call(payload.transpose()?.unwrap_or_default());
     let returned = function.returned();
-    let constructor = if changes { quote!(change) } else { quote!(observe) };
+    let constructor = if changes {
+        quote!(change)
+    } else {
+        quote!(observe)
+    };
     let plain = local_at("plain", function.return_span());
-    let outcome =
-        quote_spanned!(function.return_span()=> ::pi::__private::outcome::<__PiEvent, _, _>(#returned, #plain));
+    let outcome = quote_spanned!(function.return_span()=> ::pi::__private::outcome::<__PiEvent, _, _>(#returned, #plain));
     let only_tool = tool.map(|tool| quote!(.only_tool(#tool)));
     let handler = quote! {
         ::pi::__with_event!(#event_name, ::pi::__private::Item::Handler(
@@ -83,8 +96,9 @@ fn ungroup(ty: &Type) -> &Type {
     }
 }
 
-/// Expands `"name" { body } "a" => A, "b" => B,` to the body, with `__PiEvent` as the type that goes with the name.
-/// An unknown name takes the body with it, which would otherwise add errors of its own.
+/// Expands `"name" { body } "a" => A, "b" => B,` to the body, with `__PiEvent` as the type that
+/// goes with the name. An unknown name takes the body with it, which would otherwise add errors of
+/// its own.
 pub fn find_event(input: TokenStream) -> Result<TokenStream> {
     let parser = |input: ParseStream| {
         let wanted: LitStr = input.parse()?;
@@ -108,5 +122,8 @@ pub fn find_event(input: TokenStream) -> Result<TokenStream> {
         Some(meant) => format!("did you mean \"{meant}\"?"),
         None => "the events are listed in `pi::events`".to_owned(),
     };
-    Err(Error::new(wanted.span(), format!("unknown event \"{text}\": {advice}")))
+    Err(Error::new(
+        wanted.span(),
+        format!("unknown event \"{text}\": {advice}"),
+    ))
 }

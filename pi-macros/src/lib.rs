@@ -1,7 +1,8 @@
 //! The attributes of the `pi` crate, which re-exports them. Depend on `pi-core`, not on this crate.
 //!
-//! The macros only read signatures and write registrations. What an argument or a return value means is decided by
-//! traits in `pi-core`, so aliases work and mistakes get the messages that those traits carry.
+//! The macros only read signatures and write registrations. What an argument or a return value
+//! means is decided by traits in `pi-core`, so aliases work and mistakes get the messages that
+//! those traits carry.
 
 mod command;
 mod docs;
@@ -20,9 +21,10 @@ use proc_macro::TokenStream;
 
 /// Makes a function a tool that the model can call.
 ///
-/// The function's name is the tool's name and its doc comment is the description. Its first argument is the params
-/// type, or `()` for none, and the rest are extractors. It returns text, any serialisable value or a `ToolOutput`,
-/// alone or in a `Result`. A function that is not `async` runs on a thread of its own, so it may block.
+/// The function's name is the tool's name and its doc comment is the description. Its first
+/// argument is the params type, or `()` for none, and the rest are extractors. It returns text, any
+/// serialisable value or a `ToolOutput`, alone or in a `Result`. A function that is not `async`
+/// runs on a thread of its own, so it may block.
 ///
 /// | Option | Meaning |
 /// |---|---|
@@ -45,8 +47,9 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Makes a function a slash command.
 ///
-/// The function's name is the command's name and its doc comment is the description. Its first argument is the text
-/// after the name, as a `String`, and the rest are extractors. It returns `()`, alone or in a `Result`.
+/// The function's name is the command's name and its doc comment is the description. Its first
+/// argument is the text after the name, as a `String`, and the rest are extractors. It returns
+/// `()`, alone or in a `Result`.
 ///
 /// | Option | Meaning |
 /// |---|---|
@@ -59,15 +62,15 @@ pub fn command(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Binds a key of the terminal UI, such as `#[pi::shortcut("ctrl+shift+x")]`, to a function.
 ///
-/// All of its arguments are extractors, and it may take a `CommandContext`. Its doc comment is shown by `/hotkeys`.
-/// The keys that interrupt, exit, submit and the like cannot be taken.
+/// All of its arguments are extractors, and it may take a `CommandContext`. Its doc comment is
+/// shown by `/hotkeys`. The keys that interrupt, exit, submit and the like cannot be taken.
 #[proc_macro_attribute]
 pub fn shortcut(options: TokenStream, item: TokenStream) -> TokenStream {
     function::register(options.into(), item.into(), command::expand_shortcut).into()
 }
 
-/// Makes a function draw something in the conversation. It takes the data and a `&View`, and returns what converts
-/// into `Text`.
+/// Makes a function draw something in the conversation. It takes the data and a `&View`, and
+/// returns what converts into `Text`.
 ///
 /// | Option | Data |
 /// |---|---|
@@ -76,8 +79,9 @@ pub fn shortcut(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `message = "type"` | `Note<Details>` |
 /// | `entry = "type"` | The entry's data |
 ///
-/// The tool may be another extension's. Of several renderers, the last in the list is used. Where the data does not
-/// fit its type, or it panics, the one before it is, and in the end the plain text.
+/// The tool may be another extension's. Of several renderers, the last in the list is used. Where
+/// the data does not fit its type, or it panics, the one before it is, and in the end the plain
+/// text.
 #[proc_macro_attribute]
 pub fn render(options: TokenStream, item: TokenStream) -> TokenStream {
     function::register(options.into(), item.into(), render::expand).into()
@@ -85,18 +89,22 @@ pub fn render(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Makes a function a handler of the named event.
 ///
-/// Its first argument is `&Event` to observe or gate, or `&mut Event` to change the event for the handlers that
-/// follow. The rest are extractors. It returns the event's outcome or `()`, alone or in a `Result`.
+/// Its first argument is `&Event` to observe or gate, or `&mut Event` to change the event for the
+/// handlers that follow. The rest are extractors. It returns the event's outcome or `()`, alone or
+/// in a `Result`.
 ///
-/// `#[pi::on("tool_call", tool = "bash")]` gates one tool, and takes a reference to that tool's typed params.
+/// `#[pi::on("tool_call", tool = "bash")]` gates one tool, and takes a reference to that tool's
+/// typed params.
 #[proc_macro_attribute]
 pub fn on(options: TokenStream, item: TokenStream) -> TokenStream {
     function::register(options.into(), item.into(), handler::expand).into()
 }
 
-/// Registers what a function returns: a `Provider`, a `Vec` of them or a `WireApi`, alone or in a `Result`.
+/// Registers what a function returns: a `Provider`, a `Vec` of them or a `WireApi`, alone or in a
+/// `Result`.
 ///
-/// The function takes no arguments and runs whenever a session starts, so it must be quick and must not be `async`.
+/// The function takes no arguments and runs whenever a session starts, so it must be quick and must
+/// not be `async`.
 #[proc_macro_attribute]
 pub fn provider(options: TokenStream, item: TokenStream) -> TokenStream {
     function::register(options.into(), item.into(), provider::expand).into()
@@ -104,8 +112,8 @@ pub fn provider(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Makes a struct the params of a tool, or a struct or an enum a part of such params.
 ///
-/// Doc comments on fields and variants become descriptions, and `#[serde(..)]` is passed through. A field takes
-/// `#[param(..)]` with any of:
+/// Doc comments on fields and variants become descriptions, and `#[serde(..)]` is passed through. A
+/// field takes `#[param(..)]` with any of:
 ///
 /// | Option | Meaning |
 /// |---|---|
@@ -114,13 +122,15 @@ pub fn provider(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `min_len = 1`, `max_len = 80` | Bounds on the characters of a string or the items of a list |
 /// | `pattern = "^[a-z]+$"` | A regular expression that a string must match |
 ///
-/// An enum whose variants have no fields also gets `Serialize`, so that it can be shown as a default.
+/// An enum whose variants have no fields also gets `Serialize`, so that it can be shown as a
+/// default.
 #[proc_macro_attribute]
 pub fn params(options: TokenStream, item: TokenStream) -> TokenStream {
     params::expand(options.into(), item.into()).into()
 }
 
-/// Derives `Serialize` and `Deserialize` without a dependency on serde: for results, `Stored` and `Settings`.
+/// Derives `Serialize` and `Deserialize` without a dependency on serde: for results, `Stored` and
+/// `Settings`.
 #[proc_macro_attribute]
 pub fn data(options: TokenStream, item: TokenStream) -> TokenStream {
     params::expand_data(options.into(), item.into()).into()
@@ -128,8 +138,9 @@ pub fn data(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Makes each field of a struct a command-line flag, read through `Flags<T>`.
 ///
-/// `dry_run` becomes `--dry-run`, with the field's doc comment as its help. A `bool` is a switch. Any other field is
-/// parsed with `FromStr`, and is either an `Option` or has `#[flag(default = value)]`. `#[flag(name = "…")]` renames.
+/// `dry_run` becomes `--dry-run`, with the field's doc comment as its help. A `bool` is a switch.
+/// Any other field is parsed with `FromStr`, and is either an `Option` or has
+/// `#[flag(default = value)]`. `#[flag(name = "…")]` renames.
 #[proc_macro_attribute]
 pub fn flags(options: TokenStream, item: TokenStream) -> TokenStream {
     flags::expand(options.into(), item.into()).into()
@@ -141,9 +152,12 @@ pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
     test::expand(options.into(), item.into()).into()
 }
 
-/// Finds an event's type by its name. `pi-core` passes the list of events, so that it stands in one place.
+/// Finds an event's type by its name. `pi-core` passes the list of events, so that it stands in one
+/// place.
 #[doc(hidden)]
 #[proc_macro]
 pub fn find_event(input: TokenStream) -> TokenStream {
-    handler::find_event(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+    handler::find_event(input.into())
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }

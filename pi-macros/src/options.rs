@@ -22,7 +22,10 @@ pub fn parse(
             None if known.is_empty() => "this attribute takes none".to_owned(),
             None => format!("the options are `{}`", known.join("`, `")),
         };
-        Err(Error::new_spanned(&meta.path, format!("unknown option `{name}`: {advice}")))
+        Err(Error::new_spanned(
+            &meta.path,
+            format!("unknown option `{name}`: {advice}"),
+        ))
     });
     parser.parse2(tokens)
 }
@@ -35,7 +38,10 @@ pub fn none(tokens: TokenStream) -> Result<()> {
 /// Stores the option's `= value`, which may be given once.
 pub fn set<T: Parse>(slot: &mut Option<T>, meta: &ParseNestedMeta) -> Result<()> {
     if slot.is_some() {
-        return Err(Error::new_spanned(&meta.path, "this option is given twice: remove one"));
+        return Err(Error::new_spanned(
+            &meta.path,
+            "this option is given twice: remove one",
+        ));
     }
     *slot = Some(meta.value()?.parse()?);
     Ok(())

@@ -13,7 +13,8 @@ pub fn local_at(name: &str, span: Span) -> Ident {
     Ident::new(name, Span::mixed_site().located_at(span))
 }
 
-/// Registers the `Item` that the expression `item` builds, under the extension that encloses `name`.
+/// Registers the `Item` that the expression `item` builds, under the extension that encloses
+/// `name`.
 pub fn entry(name: &Ident, item: &TokenStream) -> TokenStream {
     let owner = owner(name);
     let text = name.to_string();
@@ -33,7 +34,8 @@ pub fn entry(name: &Ident, item: &TokenStream) -> TokenStream {
 
 /// The extension that encloses `name`. See `pi::__private::Scope` for how it is found.
 pub fn owner(name: &Ident) -> TokenStream {
-    let find = quote_spanned!(name.span()=> ::pi::__private::enclosing(::pi::__scope!().__pi_declared()));
+    let find =
+        quote_spanned!(name.span()=> ::pi::__private::enclosing(::pi::__scope!().__pi_declared()));
     quote!({
         #[allow(unused_imports)]
         use ::pi::__private::Declares as _;

@@ -13,13 +13,25 @@ const ADVICE: &str = "say what it draws, with one of `call = \"tool\"`, `result 
 
 pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
     let (mut subjects, ident) = (Vec::new(), &function.signature.ident);
-    options::parse(tokens, &["call", "result", "message", "entry"], |_, meta| {
-        subjects.push((meta.path.clone(), meta.value()?.parse::<LitStr>()?));
-        Ok(())
-    })?;
+    options::parse(
+        tokens,
+        &["call", "result", "message", "entry"],
+        |_, meta| {
+            subjects.push((meta.path.clone(), meta.value()?.parse::<LitStr>()?));
+            Ok(())
+        },
+    )?;
     if let Some(keyword) = &function.signature.asyncness {
-        return Err(Error::new_spanned(keyword, "a renderer cannot be `async`: it runs while a frame is drawn"));
+        return Err(Error::new_spanned(
+            keyword,
+            "a renderer cannot be `async`: it runs while a frame is drawn",
+        ));
     }
-    let [(subject, name)] = &subjects[..] else { return Err(Error::new(ident.span(), ADVICE)) };
-    Ok(entry(ident, &quote!(::pi::__private::Item::Renderer(::pi::ui::Renderer::#subject(#name, #ident)))))
+    let [(subject, name)] = &subjects[..] else {
+        return Err(Error::new(ident.span(), ADVICE));
+    };
+    Ok(entry(
+        ident,
+        &quote!(::pi::__private::Item::Renderer(::pi::ui::Renderer::#subject(#name, #ident))),
+    ))
 }

@@ -8,7 +8,12 @@ use crate::options;
 
 pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
     match options::none(tokens).and_then(|()| syn::parse2(item.clone())) {
-        Ok(Function { attrs, visibility, mut signature, body }) => {
+        Ok(Function {
+            attrs,
+            visibility,
+            mut signature,
+            body,
+        }) => {
             signature.asyncness = None;
             quote! {
                 #[::core::prelude::v1::test]

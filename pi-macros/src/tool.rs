@@ -53,10 +53,13 @@ impl Options {
                     parsed.setters.push(quote!(.prepare(#hook)));
                 }
                 "reads" | "writes" | "runs" => {
-                    let advice = format!("name a field of the params, without quotes: `{option} = path`");
+                    let advice =
+                        format!("name a field of the params, without quotes: `{option} = path`");
                     let field = meta.value().and_then(|value| value.parse());
                     let field = field.map_err(|error| Error::new(error.span(), advice))?;
-                    parsed.effects.push((method.require_ident()?.clone(), field));
+                    parsed
+                        .effects
+                        .push((method.require_ident()?.clone(), field));
                 }
                 "read_only" => {
                     parsed.read_only = Some(method.clone());
@@ -64,9 +67,14 @@ impl Options {
                 }
                 "sequential" | "parallel" => {
                     if std::mem::replace(&mut has_mode, true) {
-                        return Err(Error::new_spanned(method, "a tool is `sequential` or `parallel`: keep one"));
+                        return Err(Error::new_spanned(
+                            method,
+                            "a tool is `sequential` or `parallel`: keep one",
+                        ));
                     }
-                    parsed.setters.extend((option == "sequential").then(|| quote!(.sequential())));
+                    parsed
+                        .setters
+                        .extend((option == "sequential").then(|| quote!(.sequential())));
                 }
                 _ => {
                     if option == "overrides" && meta.input.peek(Token![=]) {
@@ -79,18 +87,24 @@ impl Options {
         })?;
         let change = parsed.effects.iter().find(|(option, _)| option != "reads");
         if let (Some(read_only), Some((option, _))) = (&parsed.read_only, change) {
-            return Err(Error::new_spanned(read_only, format!("a tool that `{option}` is not `read_only`: keep one")));
+            return Err(Error::new_spanned(
+                read_only,
+                format!("a tool that `{option}` is not `read_only`: keep one"),
+            ));
         }
         Ok(parsed)
     }
 }
 
-/// What every supported provider accepts. `Tool::check` holds tools that are added at run time to the same rule.
+/// What every supported provider accepts. `Tool::check` holds tools that are added at run time to
+/// the same rule.
 fn check_name(name: &LitStr) -> Result<()> {
     let text = name.value();
     let legal = text.len() <= 64
         && text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
     if legal {
         return Ok(());
     }
@@ -101,10 +115,14 @@ fn check_name(name: &LitStr) -> Result<()> {
     Err(Error::new(name.span(), message))
 }
 
-/// The call on the `Tool` builder for `option = field`. It reads the field, so that the compiler checks its name and type.
+/// The call on the `Tool` builder for `option = field`. It reads the field, so that the compiler
+/// checks its name and type.
 fn effect_setter(option: &Ident, field: &Ident, function: &Function) -> Result<TokenStream> {
     let Some(params_type) = function.argument_types().next() else {
-        return Err(Error::new(field.span(), "this tool has no params: take a `#[pi::params]` struct with this field"));
+        return Err(Error::new(
+            field.span(),
+            "this tool has no params: take a `#[pi::params]` struct with this field",
+        ));
     };
     let effect = match option.to_string().as_str() {
         "reads" => quote!(Reads),
@@ -114,11 +132,18 @@ fn effect_setter(option: &Ident, field: &Ident, function: &Function) -> Result<T
     // With the field's own span, an error is reported there and not at the whole attribute.
     let params = Ident::new("__pi_params", field.span());
     let values = quote_spanned!(field.span()=> |#params| ::pi::__private::EffectField::values(&#params.#field));
-    Ok(quote!(.with_effect(::pi::__private::Effect::#effect, ::pi::__private::field_reader::<#params_type>(#values))))
+    Ok(
+        quote!(.with_effect(::pi::__private::Effect::#effect, ::pi::__private::field_reader::<#params_type>(#values))),
+    )
 }
 
 pub fn expand(options: TokenStream, function: &Function) -> Result<TokenStream> {
-    let Options { name, mut setters, effects, .. } = Options::parse(options)?;
+    let Options {
+        name,
+        mut setters,
+        effects,
+        ..
+    } = Options::parse(options)?;
     for (option, field) in &effects {
         setters.push(effect_setter(option, field, function)?);
     }
@@ -126,7 +151,10 @@ pub fn expand(options: TokenStream, function: &Function) -> Result<TokenStream> 
     let name = name.unwrap_or_else(|| function.default_name());
     check_name(&name)?;
     let description = docs::text(&function.attrs).ok_or_else(|| {
-        Error::new(ident.span(), "a tool needs a description for the model: add a `///` doc comment to this function")
+        Error::new(
+            ident.span(),
+            "a tool needs a description for the model: add a `///` doc comment to this function",
+        )
     })?;
 
     let (params, site) = (local("params"), local("site"));

@@ -1,4 +1,5 @@
-//! What the tests share: a model server on loopback, a throwaway home for a binary, and tools to call.
+//! What the tests share: a model server on loopback, a throwaway home for a binary, and tools to
+//! call.
 
 pub mod fuzz;
 pub mod pictures;
@@ -54,6 +55,9 @@ fn within(patience: Duration, mut condition: impl FnMut() -> bool) -> bool {
 
 /// Whether the process with this id runs. A zombie does not.
 pub fn is_alive(pid: &str) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().expect("ps to run");
+    let state = std::process::Command::new("ps")
+        .args(["-o", "stat=", "-p", pid.trim()])
+        .output()
+        .expect("ps to run");
     !matches!(state.stdout.trim_ascii().first(), None | Some(b'Z'))
 }

@@ -1,4 +1,5 @@
-//! An MCP server over stdio with some awkward tools. Without `--ends-with-input`, only a signal ends it.
+//! An MCP server over stdio with some awkward tools. Without `--ends-with-input`, only a signal
+//! ends it.
 
 use serde_json::{Value, json};
 
@@ -11,12 +12,18 @@ fn main() -> std::io::Result<()> {
             "say.hello",
             json!({ "type": "object", "properties": { "name": { "type": "string" } }, "required": ["name"] }),
         ),
-        tool("broken", json!({ "type": "object", "properties": { "x": { "type": "text" } } })),
+        tool(
+            "broken",
+            json!({ "type": "object", "properties": { "x": { "type": "text" } } }),
+        ),
     ];
     tools.extend(["grow", "hang", "crash", "secret"].map(|name| tool(name, json!({}))));
     for line in std::io::stdin().lines() {
         let request: Value = line?.parse()?;
-        let (method, params) = (request["method"].as_str().unwrap_or_default(), &request["params"]);
+        let (method, params) = (
+            request["method"].as_str().unwrap_or_default(),
+            &request["params"],
+        );
         let result = match (method, params["name"].as_str()) {
             ("initialize", _) => {
                 let info = json!({ "name": "test", "version": "1" });
@@ -29,7 +36,10 @@ fn main() -> std::io::Result<()> {
             }
             (_, Some("grow")) => {
                 tools.push(tool("grown", json!({})));
-                println!("{}", json!({ "jsonrpc": "2.0", "method": "notifications/tools/list_changed" }));
+                println!(
+                    "{}",
+                    json!({ "jsonrpc": "2.0", "method": "notifications/tools/list_changed" })
+                );
                 json!({ "content": [], "isError": true })
             }
             (_, Some("crash")) => return Err(std::io::Error::other("out of patience")),
@@ -39,7 +49,10 @@ fn main() -> std::io::Result<()> {
             }
             _ => continue,
         };
-        println!("{}", json!({ "jsonrpc": "2.0", "id": request["id"], "result": result }));
+        println!(
+            "{}",
+            json!({ "jsonrpc": "2.0", "id": request["id"], "result": result })
+        );
     }
     if !std::env::args().any(|argument| argument == "--ends-with-input") {
         std::thread::sleep(std::time::Duration::from_secs(60));

@@ -6,9 +6,17 @@ use image::{ImageFormat, Rgb, RgbImage};
 
 /// A file in `format` of a picture that is red in its top left quarter, and elsewhere blue.
 pub fn encoded(width: u32, height: u32, format: ImageFormat) -> Vec<u8> {
-    let colour = |x, y| if x < width / 2 && y < height / 2 { Rgb([255, 0, 0]) } else { Rgb([0, 0, 255]) };
+    let colour = |x, y| {
+        if x < width / 2 && y < height / 2 {
+            Rgb([255, 0, 0])
+        } else {
+            Rgb([0, 0, 255])
+        }
+    };
     let mut file = Cursor::new(Vec::new());
-    RgbImage::from_fn(width, height, colour).write_to(&mut file, format).expect("a format that can be written");
+    RgbImage::from_fn(width, height, colour)
+        .write_to(&mut file, format)
+        .expect("a format that can be written");
     file.into_inner()
 }
 

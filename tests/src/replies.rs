@@ -22,7 +22,8 @@ pub fn say(text: &str) -> Response {
 
 /// A chunk for each word of `text`.
 pub fn words(text: &str) -> impl Iterator<Item = Value> {
-    text.split_inclusive(' ').map(|word| delta(json!({ "content": word })))
+    text.split_inclusive(' ')
+        .map(|word| delta(json!({ "content": word })))
 }
 
 /// A reply that calls one tool.

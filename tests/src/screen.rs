@@ -21,7 +21,11 @@ pub struct Terminal {
 }
 
 fn size(cols: u16, rows: u16) -> PtySize {
-    PtySize { rows, cols, ..PtySize::default() }
+    PtySize {
+        rows,
+        cols,
+        ..PtySize::default()
+    }
 }
 
 fn positive(count: u16) -> std::num::NonZeroU16 {
@@ -38,17 +42,33 @@ impl Terminal {
 
     /// Starts the world's binary with more variables in its environment.
     pub fn spawn(world: &World, arguments: &[&str], variables: &[(&str, &str)]) -> Self {
-        let pair = portable_pty::native_pty_system().openpty(size(80, 30)).expect("a terminal");
+        let pair = portable_pty::native_pty_system()
+            .openpty(size(80, 30))
+            .expect("a terminal");
         let mut command = CommandBuilder::new(&world.binary);
         command.args(arguments);
         command.cwd(&world.cwd);
         command.env_clear();
-        world.environment().into_iter().for_each(|(name, value)| command.env(name, value));
-        variables.iter().for_each(|(name, value)| command.env(name, value));
-        let child = pair.slave.spawn_command(command).expect("the binary to start");
+        world
+            .environment()
+            .into_iter()
+            .for_each(|(name, value)| command.env(name, value));
+        variables
+            .iter()
+            .for_each(|(name, value)| command.env(name, value));
+        let child = pair
+            .slave
+            .spawn_command(command)
+            .expect("the binary to start");
 
-        let received = Arc::new(Mutex::new((vt100::Parser::new(positive(30), positive(80), 0), Vec::new())));
-        let (mut output, shared) = (pair.master.try_clone_reader().expect("a reader"), received.clone());
+        let received = Arc::new(Mutex::new((
+            vt100::Parser::new(positive(30), positive(80), 0),
+            Vec::new(),
+        )));
+        let (mut output, shared) = (
+            pair.master.try_clone_reader().expect("a reader"),
+            received.clone(),
+        );
         std::thread::spawn(move || {
             let mut piece = [0; 64 << 10];
             while let Ok(count @ 1..) = output.read(&mut piece) {
@@ -68,7 +88,9 @@ impl Terminal {
 
     /// Sends what a keyboard would.
     pub fn press(&mut self, keys: &str) -> &mut Self {
-        self.keyboard.write_all(keys.as_bytes()).expect("the terminal to be open");
+        self.keyboard
+            .write_all(keys.as_bytes())
+            .expect("the terminal to be open");
         self
     }
 
@@ -93,12 +115,16 @@ impl Terminal {
         let mut found = None;
         within(self.patience, || {
             let (parser, bytes) = &*self.received.lock();
-            let is_within_frame =
-                bytes.windows(8).rfind(|code| code.starts_with(b"\x1b[?2026")) == Some(b"\x1b[?2026h");
+            let is_within_frame = bytes
+                .windows(8)
+                .rfind(|code| code.starts_with(b"\x1b[?2026"))
+                == Some(b"\x1b[?2026h");
             found = (!is_within_frame && holds(parser.screen())).then(|| parser.screen().clone());
             found.is_some()
         });
-        let Some(found) = found else { panic!("waited in vain for {what}:\n{}", self.text()) };
+        let Some(found) = found else {
+            panic!("waited in vain for {what}:\n{}", self.text())
+        };
         found
     }
 
@@ -111,13 +137,17 @@ impl Terminal {
     /// Waits until the screen lacks this text, and returns all of its text.
     #[track_caller]
     pub fn expect_gone(&self, part: &str) -> String {
-        text_of(&self.until(&format!("the end of {part}"), |screen| !text_of(screen).contains(part)))
+        text_of(&self.until(&format!("the end of {part}"), |screen| {
+            !text_of(screen).contains(part)
+        }))
     }
 
     /// Waits until a dialog with this text, which has opened by itself, takes keys.
     #[track_caller]
     pub fn expect_question(&mut self, part: &str) -> &mut Self {
-        self.until(part, |screen| text_of(screen).contains(part) && !text_of(screen).contains("to answer)"));
+        self.until(part, |screen| {
+            text_of(screen).contains(part) && !text_of(screen).contains("to answer)")
+        });
         self
     }
 
@@ -125,8 +155,10 @@ impl Terminal {
     #[track_caller]
     pub fn find(&self, part: &str) -> (u16, u16) {
         let text = self.expect(part);
-        let found =
-            text.lines().zip(0..).find_map(|(line, row)| Some((row, line[..line.find(part)?].chars().count() as u16)));
+        let found = text
+            .lines()
+            .zip(0..)
+            .find_map(|(line, row)| Some((row, line[..line.find(part)?].chars().count() as u16)));
         found.expect("the text to be within one row")
     }
 
@@ -139,31 +171,53 @@ impl Terminal {
 
     /// Changes the size.
     pub fn resize(&self, columns: u16, rows: u16) {
-        self.received.lock().0.screen_mut().set_size(positive(rows), positive(columns));
-        self.pty.resize(size(columns, rows)).expect("the terminal to be open");
+        self.received
+            .lock()
+            .0
+            .screen_mut()
+            .set_size(positive(rows), positive(columns));
+        self.pty
+            .resize(size(columns, rows))
+            .expect("the terminal to be open");
     }
 
     /// Whether the terminal is as a shell needs it.
     pub fn is_restored(&self) -> bool {
-        let (screen, modes) = (self.screen(), format!("{:?}", self.pty.get_termios().expect("modes").local_flags));
+        let (screen, modes) = (
+            self.screen(),
+            format!("{:?}", self.pty.get_termios().expect("modes").local_flags),
+        );
         let is_ours = screen.alternate_screen() || screen.bracketed_paste() || screen.hide_cursor();
-        !is_ours && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None && modes.contains("ICANON")
+        !is_ours
+            && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
+            && modes.contains("ICANON")
     }
 
     /// Waits for the program to end, and gives its exit status.
     pub fn status(&mut self) -> u32 {
-        assert!(eventually(|| self.child.try_wait().is_ok_and(|status| status.is_some())), "{}", self.text());
+        assert!(
+            eventually(|| self.child.try_wait().is_ok_and(|status| status.is_some())),
+            "{}",
+            self.text()
+        );
         self.child.wait().expect("a status").exit_code()
     }
 }
 
 fn text_of(screen: &vt100::Screen) -> String {
-    screen.rows(0, screen.size().1.get()).map(|row| row.trim_end().to_owned() + "\n").collect()
+    screen
+        .rows(0, screen.size().1.get())
+        .map(|row| row.trim_end().to_owned() + "\n")
+        .collect()
 }
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        if let Some(pid) = self.child.process_id().filter(|_| matches!(self.child.try_wait(), Ok(None))) {
+        if let Some(pid) = self
+            .child
+            .process_id()
+            .filter(|_| matches!(self.child.try_wait(), Ok(None)))
+        {
             crate::world::signal(pid, rustix::process::Signal::KILL);
             let _ = self.child.wait();
         }

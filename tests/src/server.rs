@@ -49,17 +49,29 @@ impl Response {
 
     /// No response at all: the server reads the request and closes the connection.
     pub fn hang_up() -> Self {
-        Self { hangs_up: true, ..Self::stream("") }
+        Self {
+            hangs_up: true,
+            ..Self::stream("")
+        }
     }
 
     /// A stream with one event for each value.
     pub fn events(events: impl IntoIterator<Item = Value>) -> Self {
-        Self::stream(events.into_iter().map(|event| format!("data: {event}\n\n")).collect::<String>())
+        Self::stream(
+            events
+                .into_iter()
+                .map(|event| format!("data: {event}\n\n"))
+                .collect::<String>(),
+        )
     }
 
     /// A response with a JSON body.
     pub fn json(status: u16, body: Value) -> Self {
-        Self { status, headers: vec![("content-type", "application/json".into())], ..Self::stream(body.to_string()) }
+        Self {
+            status,
+            headers: vec![("content-type", "application/json".into())],
+            ..Self::stream(body.to_string())
+        }
     }
 
     /// An error as OpenAI words them.
@@ -101,13 +113,23 @@ impl Response {
         if self.hangs_up {
             return Ok(false);
         }
-        let headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let headers: String = self
+            .headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"))
+            .collect();
         connection.write_all(
-            format!("HTTP/1.1 {} X\r\n{headers}transfer-encoding: chunked\r\n\r\n", self.status).as_bytes(),
+            format!(
+                "HTTP/1.1 {} X\r\n{headers}transfer-encoding: chunked\r\n\r\n",
+                self.status
+            )
+            .as_bytes(),
         )?;
         for chunk in self.chunks.iter().filter(|chunk| !chunk.is_empty()) {
             std::thread::sleep(self.pause);
-            connection.write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat())?;
+            connection.write_all(
+                &[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat(),
+            )?;
         }
         match self.ending {
             Ending::Clean => {
@@ -147,18 +169,36 @@ impl Request {
     fn read(connection: &mut impl BufRead) -> Option<Self> {
         let mut head = Vec::new();
         while !head.ends_with(b"\r\n\r\n") {
-            connection.read_until(b'\n', &mut head).ok().filter(|count| *count > 0)?;
+            connection
+                .read_until(b'\n', &mut head)
+                .ok()
+                .filter(|count| *count > 0)?;
         }
         let mut room = [httparse::EMPTY_HEADER; 64];
         let mut parsed = httparse::Request::new(&mut room);
         parsed.parse(&head).ok()?;
-        let pair =
-            |header: &httparse::Header| (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into());
+        let pair = |header: &httparse::Header| {
+            (
+                header.name.to_lowercase(),
+                String::from_utf8_lossy(header.value).into(),
+            )
+        };
         let headers: BTreeMap<String, String> = parsed.headers.iter().map(pair).collect();
-        let length = headers.get("content-length").and_then(|length| length.parse().ok()).unwrap_or(0);
+        let length = headers
+            .get("content-length")
+            .and_then(|length| length.parse().ok())
+            .unwrap_or(0);
         let mut text = String::new();
-        connection.take(length).read_to_string(&mut text).ok().filter(|count| *count as u64 == length)?;
-        Some(Self { path: parsed.path?.into(), headers, text })
+        connection
+            .take(length)
+            .read_to_string(&mut text)
+            .ok()
+            .filter(|count| *count as u64 == length)?;
+        Some(Self {
+            path: parsed.path?.into(),
+            headers,
+            text,
+        })
     }
 }
 
@@ -183,8 +223,10 @@ impl Server {
     /// Starts a server with no responses.
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a port");
-        let server =
-            Self { url: format!("http://{}", listener.local_addr().expect("an address")), log: Arc::default() };
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().expect("an address")),
+            log: Arc::default(),
+        };
         let log = server.log.clone();
         std::thread::spawn(move || {
             for connection in listener.incoming().flatten() {
@@ -227,8 +269,7 @@ impl Server {
 
     /// An entry of `models.json` for this server, whose model `m` thinks and reads images.
     pub fn provider(&self, api: &str) -> Value {
-        let model =
-            json!({ "id": "m", "reasoning": true, "input": ["text", "image"], "cost": { "input": 1, "output": 2 } });
+        let model = json!({ "id": "m", "reasoning": true, "input": ["text", "image"], "cost": { "input": 1, "output": 2 } });
         json!({ "baseUrl": format!("{}/v1", self.url), "api": api, "apiKey": KEY, "models": [model] })
     }
 }
@@ -259,7 +300,8 @@ fn respond(request: &Request, log: &Mutex<Log>) -> Response {
     drop(log);
     match handler {
         Some(handler) => handler(request),
-        // The agent neither retries this status nor tries to recover from it, as it would from a 400.
+        // The agent neither retries this status nor tries to recover from it, as it would from a
+        // 400.
         None => Response::failure(410, "the script has run out"),
     }
 }

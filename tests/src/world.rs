@@ -56,7 +56,9 @@ impl Finished {
 
 /// The values of a text with one on each line.
 pub fn json_lines(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))).collect()
+    text.lines()
+        .map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}")))
+        .collect()
 }
 
 impl World {
@@ -65,8 +67,15 @@ impl World {
         let home = TempDir::with_prefix("pi-world-").expect("a folder");
         let cwd = home.path().canonicalize().expect("a path").join("project");
         std::fs::create_dir(&cwd).expect("a folder");
-        let world = Self { server: Server::start(), cwd, binary: binary.into(), variables: Vec::new(), _home: home };
-        let models = json!({ "providers": { "mock": world.server.provider("openai-completions") } });
+        let world = Self {
+            server: Server::start(),
+            cwd,
+            binary: binary.into(),
+            variables: Vec::new(),
+            _home: home,
+        };
+        let models =
+            json!({ "providers": { "mock": world.server.provider("openai-completions") } });
         world.file("../agent/models.json", models.to_string());
         world.settings(json!({}));
         world
@@ -102,7 +111,11 @@ impl World {
             ("TMPDIR", home.into()),
             ("PI_CODING_AGENT_DIR", home.join("agent")),
         ];
-        usual.map(|(name, value)| (name.into(), value.into())).into_iter().chain(self.variables.clone()).collect()
+        usual
+            .map(|(name, value)| (name.into(), value.into()))
+            .into_iter()
+            .chain(self.variables.clone())
+            .collect()
     }
 
     /// The binary with these arguments, empty input and piped output.
@@ -110,7 +123,8 @@ impl World {
         self.program(&self.binary, arguments)
     }
 
-    /// Like [`command`](Self::command), in a shell that first runs `script`, such as `ulimit -d 1000`.
+    /// Like [`command`](Self::command), in a shell that first runs `script`, such as
+    /// `ulimit -d 1000`.
     pub fn command_after(&self, script: &str, arguments: &[&str]) -> Command {
         let mut command = self.program("bash", &["-c", &format!(r#"{script}; exec "$0" "$@""#)]);
         command.arg(&self.binary).args(arguments);
@@ -120,8 +134,15 @@ impl World {
     /// Any program, as the binary would be run.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(&self.cwd).env_clear().envs(self.environment());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(arguments)
+            .current_dir(&self.cwd)
+            .env_clear()
+            .envs(self.environment());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -132,21 +153,33 @@ impl World {
 
     /// Starts the binary, whose output is JSON lines.
     pub fn start(&self, arguments: &[&str]) -> Running {
-        let input = if arguments.contains(&"rpc") { Stdio::piped() } else { Stdio::null() };
+        let input = if arguments.contains(&"rpc") {
+            Stdio::piped()
+        } else {
+            Stdio::null()
+        };
         Running::new(self.command(arguments).stdin(input))
     }
 
     /// The session files, the latest first.
     pub fn sessions(&self) -> Vec<PathBuf> {
-        pi::session::locate::everywhere(&self.cwd.join("../agent")).into_iter().map(|saved| saved.path).collect()
+        pi::session::locate::everywhere(&self.cwd.join("../agent"))
+            .into_iter()
+            .map(|saved| saved.path)
+            .collect()
     }
 }
 
 /// Runs a command to its end.
 pub fn finish(command: &mut Command) -> Finished {
     let output = command.output().expect("the command to start");
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    Finished { status: output.status.code(), stdout, stderr }
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Finished {
+        status: output.status.code(),
+        stdout,
+        stderr,
+    }
 }
 
 /// Sends a signal to a process that the test started.
@@ -164,23 +197,44 @@ pub struct Running {
 impl Running {
     /// Starts `command`, whose output must be piped.
     pub fn new(command: &mut Command) -> Self {
-        let mut child = command.stderr(Stdio::inherit()).spawn().expect("the binary to start");
-        let (stdout, (sender, lines)) = (BufReader::new(child.stdout.take().expect("a pipe")), sync_channel(0));
-        std::thread::spawn(move || stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        let mut child = command
+            .stderr(Stdio::inherit())
+            .spawn()
+            .expect("the binary to start");
+        let (stdout, (sender, lines)) = (
+            BufReader::new(child.stdout.take().expect("a pipe")),
+            sync_channel(0),
+        );
+        std::thread::spawn(move || {
+            stdout
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
         Self { child, lines }
     }
 
     /// Writes a line to its input.
     pub fn send(&mut self, line: impl std::fmt::Display) {
-        self.child.stdin.as_mut().expect("a pipe").write_all(format!("{line}\n").as_bytes()).expect("it to read");
+        self.child
+            .stdin
+            .as_mut()
+            .expect("a pipe")
+            .write_all(format!("{line}\n").as_bytes())
+            .expect("it to read");
     }
 
     /// Reads up to the next record of this type.
     #[track_caller]
     pub fn next(&self, kind: &str) -> Value {
         loop {
-            let Ok(line) = self.lines.recv_timeout(Duration::from_secs(900)) else { panic!("no `{kind}` came") };
-            if let Some(record) = json_lines(&line).pop().filter(|record| record["type"] == kind) {
+            let Ok(line) = self.lines.recv_timeout(Duration::from_secs(900)) else {
+                panic!("no `{kind}` came")
+            };
+            if let Some(record) = json_lines(&line)
+                .pop()
+                .filter(|record| record["type"] == kind)
+            {
                 return record;
             }
         }

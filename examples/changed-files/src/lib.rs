@@ -21,7 +21,10 @@ impl Changes {
             return Text::default();
         }
         let heading = view.span(Role::Accent, format!("Changed files: {}", self.paths.len()));
-        let paths = self.paths.iter().map(|path| view.span(Role::Muted, format!("  {path}")));
+        let paths = self
+            .paths
+            .iter()
+            .map(|path| view.span(Role::Muted, format!("  {path}")));
         [heading].into_iter().chain(paths).map(Line::from).collect()
     }
 }
@@ -29,13 +32,19 @@ impl Changes {
 #[pi::on("session_start")]
 fn add_widget(_: &SessionStart, changes: State<Changes>, ctx: Context) {
     // It is drawn in each frame, so it follows the state with no further calls.
-    ctx.ui().set_component("list", Placement::AboveEditor, move |view: &View| changes.lock().render(view));
+    ctx.ui()
+        .set_component("list", Placement::AboveEditor, move |view: &View| {
+            changes.lock().render(view)
+        });
 }
 
 #[pi::on("tool_result")]
 fn record(result: &ToolResult, changes: State<Changes>) {
     if ["edit", "write"].contains(&result.tool_name.as_str()) && !result.is_error {
-        changes.lock().paths.extend(result.input["path"].as_str().map(String::from));
+        changes
+            .lock()
+            .paths
+            .extend(result.input["path"].as_str().map(String::from));
     }
 }
 

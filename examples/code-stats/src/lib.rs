@@ -32,8 +32,8 @@ struct Stats {
     guideline = "Use code_stats to judge the size of a file before reading all of it."
 )]
 fn code_stats(file: File, ctx: Context) -> Result<Stats> {
-    let source =
-        pi::fs::open_regular(&ctx.cwd().join(&file.path)).with_context(|| format!("cannot read {}", file.path))?;
+    let source = pi::fs::open_regular(&ctx.cwd().join(&file.path))
+        .with_context(|| format!("cannot read {}", file.path))?;
     let mut stats = Stats::default();
     for line in BufReader::new(source).split(b'\n') {
         stats.add(pi::text::decode(&line?).trim());
@@ -42,14 +42,22 @@ fn code_stats(file: File, ctx: Context) -> Result<Stats> {
 }
 
 impl Stats {
-    /// Judges a line by its first word that is no modifier, which serves for Rust, JavaScript, Python and Go.
+    /// Judges a line by its first word that is no modifier, which serves for Rust, JavaScript,
+    /// Python and Go.
     fn add(&mut self, line: &str) {
-        const MODIFIERS: [&str; 7] = ["pub", "async", "export", "default", "unsafe", "const", "abstract"];
-        let keyword = line.split_whitespace().find(|word| !MODIFIERS.contains(word) && !word.starts_with("pub("));
+        const MODIFIERS: [&str; 7] = [
+            "pub", "async", "export", "default", "unsafe", "const", "abstract",
+        ];
+        let keyword = line
+            .split_whitespace()
+            .find(|word| !MODIFIERS.contains(word) && !word.starts_with("pub("));
         self.lines += 1;
         match keyword.unwrap_or_default() {
             _ if line.is_empty() => self.blank += 1,
-            word if word == "#" || word == "*" || ["//", "/*", "*/"].iter().any(|mark| word.starts_with(mark)) => {
+            word if word == "#"
+                || word == "*"
+                || ["//", "/*", "*/"].iter().any(|mark| word.starts_with(mark)) =>
+            {
                 self.comments += 1
             }
             "fn" | "function" | "def" | "func" => self.functions += 1,
@@ -67,11 +75,25 @@ mod tests {
 
     #[pi::test]
     async fn counts_each_kind_of_line() -> Result<()> {
-        let source = "use std::io;\r\n\r\n// Entry.\r\npub(crate) async fn run() {}\r\nstruct Point;";
-        let test = Test::setup(pi::extensions![crate]).file("main.rs", source).start().await?;
-        let stats = test.call("code_stats", json!({ "path": "main.rs" })).await?.details;
-        assert_eq!(stats, json!({ "lines": 5, "blank": 1, "comments": 1, "functions": 1, "types": 1, "imports": 1 }));
-        assert!(test.call("code_stats", json!({ "path": "gone.rs" })).await?.is_error);
+        let source =
+            "use std::io;\r\n\r\n// Entry.\r\npub(crate) async fn run() {}\r\nstruct Point;";
+        let test = Test::setup(pi::extensions![crate])
+            .file("main.rs", source)
+            .start()
+            .await?;
+        let stats = test
+            .call("code_stats", json!({ "path": "main.rs" }))
+            .await?
+            .details;
+        assert_eq!(
+            stats,
+            json!({ "lines": 5, "blank": 1, "comments": 1, "functions": 1, "types": 1, "imports": 1 })
+        );
+        assert!(
+            test.call("code_stats", json!({ "path": "gone.rs" }))
+                .await?
+                .is_error
+        );
         Ok(())
     }
 }

@@ -14,7 +14,10 @@ async fn context(args: String, ctx: CommandContext) -> Result<()> {
         "--compact" => drop(ctx.compact(None).await?),
         other => bail!("`{other}` is no option: the only one is `--compact`"),
     }
-    let (model, usage) = ctx.model().zip(ctx.context_usage()).context("no model is selected")?;
+    let (model, usage) = ctx
+        .model()
+        .zip(ctx.context_usage())
+        .context("no model is selected")?;
     ctx.ui().notify(format!(
         "{}: {} of {} tokens ({:.1}%)",
         model.full_id(),
@@ -26,7 +29,11 @@ async fn context(args: String, ctx: CommandContext) -> Result<()> {
 }
 
 fn options(typed: &str, _: &Context) -> Vec<Completion> {
-    Vec::from_iter("--compact".starts_with(typed).then(|| Completion::new("--compact", "Summarise older messages")))
+    Vec::from_iter(
+        "--compact"
+            .starts_with(typed)
+            .then(|| Completion::new("--compact", "Summarise older messages")),
+    )
 }
 
 #[cfg(test)]
@@ -37,14 +44,23 @@ mod tests {
     #[pi::test]
     async fn shows_the_usage_and_compacts() -> Result<()> {
         let settings = json!({ "compaction": { "keepRecentTokens": 1 } });
-        let test = Test::setup(pi::extensions![crate]).settings(settings).start().await?;
+        let test = Test::setup(pi::extensions![crate])
+            .settings(settings)
+            .start()
+            .await?;
         test.replies([say("Hello.").tokens(12_000, 800), say("A greeting.")]);
         test.prompt("Hi").await?;
         test.prompt("/context").await?;
-        assert_eq!(test.notices(), ["scripted/scripted: 12800 of 128000 tokens (10.0%)"]);
+        assert_eq!(
+            test.notices(),
+            ["scripted/scripted: 12800 of 128000 tokens (10.0%)"]
+        );
 
         test.prompt("/context --compact").await?;
-        assert_eq!(test.context().session()?.messages()[0].text(), "A greeting.");
+        assert_eq!(
+            test.context().session()?.messages()[0].text(),
+            "A greeting."
+        );
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! A program with an agent inside it: `cargo run -p embedded -- README.md`.
 //!
-//! It uses the `offline` model. For a real one, list a wire API and `providers` too, and name one of their models.
+//! It uses the `offline` model. For a real one, list a wire API and `providers` too, and name one
+//! of their models.
 
 use pi::agent::AgentEvent;
 use pi::prelude::*;
@@ -18,7 +19,9 @@ async fn main() -> Result<()> {
         .start()
         .await?;
 
-    let answer = agent.prompt(format!("code_stats {}", json!({ "path": path }))).await;
+    let answer = agent
+        .prompt(format!("code_stats {}", json!({ "path": path })))
+        .await;
     agent.shutdown().await;
     println!("{}", pi::text::printable(&answer?));
     Ok(())

@@ -1,6 +1,7 @@
 //! An `async` tool with settings, a defaulted param and progress.
 //!
-//! It posts `{"q": QUERY, "limit": TOP_K}` to the URL in `settings.json`: `"http-search": { "url": "https://…" }`.
+//! It posts `{"q": QUERY, "limit": TOP_K}` to the URL in `settings.json`:
+//! `"http-search": { "url": "https://…" }`.
 
 #![forbid(unsafe_code)]
 
@@ -30,9 +31,16 @@ struct Search {
 async fn search(params: Search, service: Settings<Service>, ctx: ToolContext) -> Result<String> {
     ctx.update(ToolOutput::text(format!("Searching for {}…", params.query)));
     let body = json!({ "q": params.query, "limit": params.top_k }).to_string();
-    let request = reqwest::Client::builder().timeout(Duration::from_secs(30)).build()?.post(&service.url);
+    let request = reqwest::Client::builder()
+        .timeout(Duration::from_secs(30))
+        .build()?
+        .post(&service.url);
     // Cancellation needs no code: an abort drops this future, and that closes the connection.
-    let response = request.header("content-type", "application/json").body(body).send().await?;
+    let response = request
+        .header("content-type", "application/json")
+        .body(body)
+        .send()
+        .await?;
     Ok(response.error_for_status()?.text().await?)
 }
 
@@ -46,14 +54,22 @@ mod tests {
     #[pi::test]
     async fn sends_the_default_and_hangs_up_on_abort() -> Result<()> {
         let service = TcpListener::bind("127.0.0.1:0").await?;
-        let settings = json!({ "http-search": { "url": format!("http://{}", service.local_addr()?) } });
-        let test = Test::setup(pi::extensions![crate]).settings(settings).tools(["search"]).start().await?;
+        let settings =
+            json!({ "http-search": { "url": format!("http://{}", service.local_addr()?) } });
+        let test = Test::setup(pi::extensions![crate])
+            .settings(settings)
+            .tools(["search"])
+            .start()
+            .await?;
         test.replies([call("search", json!({ "query": "crabs" }))]);
         test.agent().submit("Look it up".into()).await?;
 
         let (mut connection, mut request) = (service.accept().await?.0, Vec::new());
         while !request.ends_with(br#"{"q":"crabs","limit":5}"#) {
-            ensure!(connection.read_buf(&mut request).await? > 0, "the request ended early");
+            ensure!(
+                connection.read_buf(&mut request).await? > 0,
+                "the request ended early"
+            );
         }
         test.agent().abort();
         assert_eq!(connection.read_buf(&mut request).await?, 0);

@@ -1,4 +1,5 @@
-//! A provider for a local server that speaks OpenAI's chat completions. Use it with `--model my-local-llm/my-model`.
+//! A provider for a local server that speaks OpenAI's chat completions. Use it with
+//! `--model my-local-llm/my-model`.
 
 #![forbid(unsafe_code)]
 
@@ -13,8 +14,13 @@ fn local() -> Provider {
         .name("My local LLM")
         .base_url(url)
         .api("openai-completions")
-        .model(Model::new("my-model").context_window(32_768).max_tokens(4096))
-        // It needs no key, so it would otherwise be chosen whenever the user has none for another provider.
+        .model(
+            Model::new("my-model")
+                .context_window(32_768)
+                .max_tokens(4096),
+        )
+        // It needs no key, so it would otherwise be chosen whenever the user has none for another
+        // provider.
         .by_name_only()
 }
 
@@ -27,9 +33,11 @@ mod tests {
     async fn the_model_needs_no_key() -> Result<()> {
         let test = Test::start(pi::extensions![crate]).await?;
         let ctx = test.context();
-        ctx.set_model(ctx.models().choose(None, "my-model")?.model).await?;
+        ctx.set_model(ctx.models().choose(None, "my-model")?.model)
+            .await?;
         assert_eq!(
-            ctx.model().map(|model| (model.full_id(), model.context_window)),
+            ctx.model()
+                .map(|model| (model.full_id(), model.context_window)),
             Some(("my-local-llm/my-model".into(), 32_768))
         );
         Ok(())

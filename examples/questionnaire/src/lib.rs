@@ -21,15 +21,31 @@ struct Questionnaire {
 
 impl Component for Questionnaire {
     fn render(&mut self, view: &View) -> Text<'static> {
-        let rows = QUESTIONS.iter().zip(self.chosen).enumerate().map(|(row, ((question, answers), chosen))| {
-            let label = view.span(if row == self.row { Role::Accent } else { Role::Text }, format!("{question:8}"));
-            let answers = answers.iter().enumerate().map(|(index, answer)| match index == chosen {
-                true => view.span(Role::Text, format!(" [{answer}]")).bold(),
-                false => view.span(Role::Muted, format!("  {answer} ")),
-            });
-            [label].into_iter().chain(answers).collect::<Line>()
-        });
-        rows.chain([view.span(Role::Dim, "arrows choose · enter accepts · esc cancels").into()]).collect()
+        let rows = QUESTIONS.iter().zip(self.chosen).enumerate().map(
+            |(row, ((question, answers), chosen))| {
+                let label = view.span(
+                    if row == self.row {
+                        Role::Accent
+                    } else {
+                        Role::Text
+                    },
+                    format!("{question:8}"),
+                );
+                let answers =
+                    answers
+                        .iter()
+                        .enumerate()
+                        .map(|(index, answer)| match index == chosen {
+                            true => view.span(Role::Text, format!(" [{answer}]")).bold(),
+                            false => view.span(Role::Muted, format!("  {answer} ")),
+                        });
+                [label].into_iter().chain(answers).collect::<Line>()
+            },
+        );
+        rows.chain([view
+            .span(Role::Dim, "arrows choose · enter accepts · esc cancels")
+            .into()])
+            .collect()
     }
 }
 
@@ -52,9 +68,17 @@ impl Interactive for Questionnaire {
 /// Answer three questions, and get them as the start of a prompt
 #[pi::command]
 async fn brief(_args: String, ctx: CommandContext) {
-    let Some(chosen) = ctx.ui().overlay("How should I work?", Questionnaire::default()).await else { return };
-    let lines =
-        QUESTIONS.iter().zip(chosen).map(|((question, answers), index)| format!("{question}: {}.\n", answers[index]));
+    let Some(chosen) = ctx
+        .ui()
+        .overlay("How should I work?", Questionnaire::default())
+        .await
+    else {
+        return;
+    };
+    let lines = QUESTIONS
+        .iter()
+        .zip(chosen)
+        .map(|((question, answers), index)| format!("{question}: {}.\n", answers[index]));
     ctx.ui().set_editor_text(lines.collect::<String>());
 }
 
@@ -67,7 +91,10 @@ mod tests {
     async fn the_answers_become_the_draft() -> Result<()> {
         let test = Test::start(pi::extensions![crate]).await?;
         test.press("right down left enter").prompt("/brief").await?;
-        assert_eq!(test.context().ui().editor_text(), "Scope: thorough.\nTests: skip.\nAsk me: when unsure.\n");
+        assert_eq!(
+            test.context().ui().editor_text(),
+            "Scope: thorough.\nTests: skip.\nAsk me: when unsure.\n"
+        );
         Ok(())
     }
 }

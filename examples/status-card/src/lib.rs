@@ -16,14 +16,30 @@ struct Build {
 #[pi::command]
 async fn status(args: String, ctx: CommandContext) -> Result<()> {
     let (verdict, remark) = args.split_once(' ').unwrap_or((&args, ""));
-    ensure!(["pass", "fail"].contains(&verdict), "begin with `pass` or `fail`");
-    let build = Build { passed: verdict == "pass" };
-    let text = format!("The build {}. {remark}", if build.passed { "passes" } else { "fails" });
-    ctx.add_message(CustomMessage::new("build-status", text).details(json!(build))).await
+    ensure!(
+        ["pass", "fail"].contains(&verdict),
+        "begin with `pass` or `fail`"
+    );
+    let build = Build {
+        passed: verdict == "pass",
+    };
+    let text = format!(
+        "The build {}. {remark}",
+        if build.passed { "passes" } else { "fails" }
+    );
+    ctx.add_message(CustomMessage::new("build-status", text).details(json!(build)))
+        .await
 }
 
 #[pi::render(message = "build-status")]
 fn card(note: Note<Build>, view: &View) -> Line<'static> {
-    let (role, badge) = if note.details.passed { (Role::Success, " PASS ") } else { (Role::Error, " FAIL ") };
-    Line::from(vec![view.span(role, badge).reversed().bold(), view.span(Role::Text, format!(" {}", note.text))])
+    let (role, badge) = if note.details.passed {
+        (Role::Success, " PASS ")
+    } else {
+        (Role::Error, " FAIL ")
+    };
+    Line::from(vec![
+        view.span(role, badge).reversed().bold(),
+        view.span(Role::Text, format!(" {}", note.text)),
+    ])
 }

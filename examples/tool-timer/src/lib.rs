@@ -28,7 +28,8 @@ fn record(end: &ToolExecutionEnd, timings: State<Timings>, options: Flags<Option
     let (calls, total) = timings.0.entry(end.tool_name.clone()).or_default();
     (*calls, *total) = (*calls + 1, *total + duration);
     if duration >= Duration::from_millis(options.slow_tool_ms) {
-        ctx.ui().notify(format!("{} took {duration:.1?}", end.tool_name));
+        ctx.ui()
+            .notify(format!("{} took {duration:.1?}", end.tool_name));
     }
 }
 
@@ -36,9 +37,16 @@ fn record(end: &ToolExecutionEnd, timings: State<Timings>, options: Flags<Option
 #[pi::command]
 fn timings(_args: String, timings: State<Timings>, ctx: CommandContext) {
     let timings = timings.lock();
-    let lines: Vec<_> =
-        timings.0.iter().map(|(tool, (calls, total))| format!("{tool}: {calls} × {:.1?}", *total / *calls)).collect();
-    ctx.ui().notify(if lines.is_empty() { "No tool has run yet.".into() } else { lines.join("\n") });
+    let lines: Vec<_> = timings
+        .0
+        .iter()
+        .map(|(tool, (calls, total))| format!("{tool}: {calls} × {:.1?}", *total / *calls))
+        .collect();
+    ctx.ui().notify(if lines.is_empty() {
+        "No tool has run yet.".into()
+    } else {
+        lines.join("\n")
+    });
 }
 
 #[cfg(test)]
@@ -52,12 +60,18 @@ mod tests {
 
     #[pi::test]
     async fn reports_slow_calls_and_counts_all() -> Result<()> {
-        let test = Test::setup(pi::extensions![crate]).flag("slow-tool-ms", "0").start().await?;
+        let test = Test::setup(pi::extensions![crate])
+            .flag("slow-tool-ms", "0")
+            .start()
+            .await?;
         test.call("rest", json!({})).await?;
         test.call("rest", json!({})).await?;
         test.prompt("/timings").await?;
         let notices = test.notices();
-        assert!(notices[0].starts_with("rest took ") && notices[2].starts_with("rest: 2 × "), "{notices:?}");
+        assert!(
+            notices[0].starts_with("rest took ") && notices[2].starts_with("rest: 2 × "),
+            "{notices:?}"
+        );
         Ok(())
     }
 }

@@ -1,5 +1,5 @@
-//! Where builds are kept. All projects share one target folder. Each version of `pi` has a folder with its source, and
-//! in that a folder for each set of extensions.
+//! Where builds are kept. All projects share one target folder. Each version of `pi` has a folder
+//! with its source, and in that a folder for each set of extensions.
 
 use std::fs::{File, TryLockError};
 use std::hash::{Hash, Hasher};
@@ -32,14 +32,25 @@ pub fn digest(value: impl Hash) -> String {
 
 impl Cache {
     pub fn open() -> Result<Self> {
-        let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let general = variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-        let root =
-            variable("PI_CACHE_DIR").or(general).context("there is no home folder: set PI_CACHE_DIR")?.join("pi-rust");
-        let root =
-            root.canonicalize().or_else(|_| pi::fs::create_private_dir(&root).and_then(|()| root.canonicalize()));
+        let variable = |name| {
+            std::env::var_os(name)
+                .map(PathBuf::from)
+                .filter(|path| path.is_absolute())
+        };
+        let general =
+            variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+        let root = variable("PI_CACHE_DIR")
+            .or(general)
+            .context("there is no home folder: set PI_CACHE_DIR")?
+            .join("pi-rust");
+        let root = root
+            .canonicalize()
+            .or_else(|_| pi::fs::create_private_dir(&root).and_then(|()| root.canonicalize()));
         let root = root.context("cannot make the cache folder")?;
-        Ok(Self { version: root.join("versions").join(framework::ID), root })
+        Ok(Self {
+            version: root.join("versions").join(framework::ID),
+            root,
+        })
     }
 
     /// Cargo and git run here, so that no project's configuration or toolchain file applies.
@@ -70,7 +81,11 @@ impl Cache {
     /// The binary with these extensions, if none of its inputs has changed.
     pub fn built(&self, sources: &[Source]) -> Option<PathBuf> {
         let folder = self.build_folder(sources);
-        stamps::fresh_binary(&folder).inspect(|_| [&folder, &self.version].into_iter().for_each(|used| touch(used)))
+        stamps::fresh_binary(&folder).inspect(|_| {
+            [&folder, &self.version]
+                .into_iter()
+                .for_each(|used| touch(used))
+        })
     }
 
     /// Keeps other processes from building or trimming, until the file is dropped.
@@ -88,7 +103,8 @@ impl Cache {
         Ok(file)
     }
 
-    /// Removes what was used longest ago. What cannot be removed now is tried again after the next build.
+    /// Removes what was used longest ago. What cannot be removed now is tried again after the next
+    /// build.
     pub fn trim(&self) {
         let limits = [
             (self.root.join("versions"), MAX_VERSIONS),
@@ -97,11 +113,22 @@ impl Cache {
         ];
         for (folder, limit) in limits {
             let mut kept = entries(&folder);
-            kept.sort_by_cached_key(|path| std::cmp::Reverse(path.metadata().and_then(|file| file.modified()).ok()));
-            kept.iter().skip(limit).for_each(|old| drop(std::fs::remove_dir_all(old)));
+            kept.sort_by_cached_key(|path| {
+                std::cmp::Reverse(path.metadata().and_then(|file| file.modified()).ok())
+            });
+            kept.iter()
+                .skip(limit)
+                .for_each(|old| drop(std::fs::remove_dir_all(old)));
         }
-        let files = ignore::WalkBuilder::new(self.target()).standard_filters(false).build().flatten();
-        if files.filter_map(|file| Some(file.metadata().ok()?.len())).sum::<u64>() > MAX_TARGET_BYTES {
+        let files = ignore::WalkBuilder::new(self.target())
+            .standard_filters(false)
+            .build()
+            .flatten();
+        if files
+            .filter_map(|file| Some(file.metadata().ok()?.len()))
+            .sum::<u64>()
+            > MAX_TARGET_BYTES
+        {
             let _ = std::fs::remove_dir_all(self.target());
         }
     }

@@ -43,14 +43,22 @@ impl Drop for Progress {
 
 fn command(folder: &Path) -> Command {
     let mut command = super::environment::command("cargo");
-    command.current_dir(folder).stdin(Stdio::null()).kill_on_drop(true);
+    command
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .kill_on_drop(true);
     command
 }
 
 /// Runs a command that builds nothing, and gives its output.
 pub async fn query(folder: &Path, arguments: &[&str], manifest: &Path) -> Result<Vec<u8>> {
-    let output =
-        command(folder).args(arguments).arg("--manifest-path").arg(manifest).output().await.context(MISSING)?;
+    let output = command(folder)
+        .args(arguments)
+        .arg("--manifest-path")
+        .arg(manifest)
+        .output()
+        .await
+        .context(MISSING)?;
     ensure!(
         output.status.success(),
         "cargo cannot use {}:\n{}",
@@ -61,25 +69,46 @@ pub async fn query(folder: &Path, arguments: &[&str], manifest: &Path) -> Result
 }
 
 /// Builds the distribution in `folder`, and says where cargo has put the binary.
-pub async fn build(folder: &Path, cache: &Cache, profile: &str, progress: &Progress) -> Result<PathBuf> {
-    if !cache.target().join(if profile == "dev" { "debug" } else { profile }).exists() {
+pub async fn build(
+    folder: &Path,
+    cache: &Cache,
+    profile: &str,
+    progress: &Progress,
+) -> Result<PathBuf> {
+    if !cache
+        .target()
+        .join(if profile == "dev" { "debug" } else { profile })
+        .exists()
+    {
         progress.tell("the first build takes a few minutes, and later ones take seconds");
     }
     let messages = tempfile::NamedTempFile::new()?;
     let mut command = command(folder);
-    command.args(["build", "--message-format=json-render-diagnostics", "--profile", profile, "--target-dir"]);
+    command.args([
+        "build",
+        "--message-format=json-render-diagnostics",
+        "--profile",
+        profile,
+        "--target-dir",
+    ]);
     command.arg(cache.target()).stdout(messages.reopen()?);
     if let Progress::Status(_) = progress {
         command.arg("--color=never").stderr(Stdio::piped());
     }
     let (mut child, mut complaints) = (command.spawn().context(MISSING)?, String::new());
-    if let Some(mut lines) = child.stderr.take().map(|stderr| BufReader::new(stderr).split(b'\n')) {
+    if let Some(mut lines) = child
+        .stderr
+        .take()
+        .map(|stderr| BufReader::new(stderr).split(b'\n'))
+    {
         while let Some(line) = lines.next_segment().await? {
             let line = String::from_utf8_lossy(&line);
             match line.split_whitespace().collect::<Vec<_>>()[..] {
-                [step @ ("Compiling" | "Downloaded" | "Updating" | "Blocking"), what, ..] => {
-                    progress.tell(&format!("{step} {what}"))
-                }
+                [
+                    step @ ("Compiling" | "Downloaded" | "Updating" | "Blocking"),
+                    what,
+                    ..,
+                ] => progress.tell(&format!("{step} {what}")),
                 _ => complaints.extend([&line, "\n"]),
             }
         }
@@ -92,5 +121,8 @@ pub async fn build(folder: &Path, cache: &Cache, profile: &str, progress: &Progr
     }
     let text = std::fs::read_to_string(messages.path())?;
     let executable = |line: &str| Some(line.parse::<Value>().ok()?["executable"].as_str()?.into());
-    text.lines().rev().find_map(executable).context("cargo has built no binary")
+    text.lines()
+        .rev()
+        .find_map(executable)
+        .context("cargo has built no binary")
 }

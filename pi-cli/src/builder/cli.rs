@@ -30,8 +30,8 @@ enum Command {
     /// Make or build a distribution: a binary with chosen extensions baked in
     #[command(subcommand)]
     Dist(Dist),
-    /// Add an extension to the settings, once it builds. A git source is pinned to its commit: install it again to
-    /// update
+    /// Add an extension to the settings, once it builds. A git source is pinned to its commit:
+    /// install it again to update
     Install {
         /// A path, `URL[#REVISION]` or `NAME@VERSION`
         source: String,
@@ -62,7 +62,8 @@ enum Ext {
         /// The crate's folder, or a file that ends in `.rs`
         name: PathBuf,
     },
-    /// Put a copy of the framework beside a crate or a folder of `.rs` files, for cargo and rust-analyzer
+    /// Put a copy of the framework beside a crate or a folder of `.rs` files, for cargo and
+    /// rust-analyzer
     Link {
         #[arg(default_value = ".")]
         dir: PathBuf,
@@ -90,7 +91,8 @@ enum Dist {
     },
 }
 
-/// Runs the builder's command, if the arguments name one. Otherwise it adds them to the help of `main`.
+/// Runs the builder's command, if the arguments name one. Otherwise it adds them to the help of
+/// `main`.
 pub fn run_command(
     distribution: &Distribution,
     registry: &Registry,
@@ -99,18 +101,31 @@ pub fn run_command(
     if distribution.discovery == Discovery::Sealed {
         return Ok(None);
     }
-    let words: Vec<_> = std::env::args_os().skip(1).take(2).map(|word| word.to_string_lossy().into_owned()).collect();
+    let words: Vec<_> = std::env::args_os()
+        .skip(1)
+        .take(2)
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     if !matches!(
         words[..],
-        ["dist" | "install" | "remove" | "uninstall" | "list" | "completions", ..] | ["ext", "new" | "link" | "guide"]
+        [
+            "dist" | "install" | "remove" | "uninstall" | "list" | "completions",
+            ..
+        ] | ["ext", "new" | "link" | "guide"]
     ) {
-        *main = std::mem::take(main).after_help(HELP).mut_subcommand("ext", |ext| ext.after_help(HELP));
+        *main = std::mem::take(main)
+            .after_help(HELP)
+            .mut_subcommand("ext", |ext| ext.after_help(HELP));
         return Ok(None);
     }
     let command = Command::parse();
-    if matches!(command, Command::Dist(_) | Command::Install { .. } | Command::Ext(Ext::New { .. } | Ext::Link { .. }))
-    {
+    if matches!(
+        command,
+        Command::Dist(_)
+            | Command::Install { .. }
+            | Command::Ext(Ext::New { .. } | Ext::Link { .. })
+    ) {
         let mut options = Options::default();
         options.agent_dir = pi::config::default_agent_dir();
         super::withhold_credentials(&options, registry)?;
@@ -126,7 +141,11 @@ pub fn run_command(
         Command::List { scope } => install::list(&scope)?,
         Command::Completions { shell } => completions(shell, main.clone()),
     };
-    writeln!(std::io::stdout(), "{}", pi::text::printable(said.trim_end()))?;
+    writeln!(
+        std::io::stdout(),
+        "{}",
+        pi::text::printable(said.trim_end())
+    )?;
     Ok(Some(ExitCode::SUCCESS))
 }
 
@@ -134,8 +153,13 @@ fn completions(shell: clap_complete::Shell, main: clap::Command) -> String {
     // The agent's flags do not go with the builder's commands, and some have the same names.
     let (main, mut script) = (main.mut_args(|arg| arg.global(false)), Vec::new());
     let own = <Command as clap::CommandFactory>::command();
-    let others = own.get_subcommands().filter(|command| command.get_name() != "ext").cloned();
-    let mut all = main.subcommands(others).mut_subcommand("ext", Ext::augment_subcommands);
+    let others = own
+        .get_subcommands()
+        .filter(|command| command.get_name() != "ext")
+        .cloned();
+    let mut all = main
+        .subcommands(others)
+        .mut_subcommand("ext", Ext::augment_subcommands);
     clap_complete::generate(shell, &mut all, "pi", &mut script);
     String::from_utf8_lossy(&script).into()
 }

@@ -42,27 +42,60 @@ impl Choices {
     fn recipe(&self, path: &Path) -> Result<Recipe> {
         let mut standard = framework::standard_features()?;
         for name in self.without.iter().chain(&self.only) {
-            ensure!(standard.contains(name), "`{name}` is no standard extension: they are {}", standard.join(", "));
+            ensure!(
+                standard.contains(name),
+                "`{name}` is no standard extension: they are {}",
+                standard.join(", ")
+            );
         }
-        standard.retain(|name| !self.without.contains(name) && (self.only.is_empty() || self.only.contains(name)));
+        standard.retain(|name| {
+            !self.without.contains(name) && (self.only.is_empty() || self.only.contains(name))
+        });
         let read = |file: &PathBuf| {
-            pi::config::read_json(file)?.with_context(|| format!("{} is missing or empty", file.display()))
+            pi::config::read_json(file)?
+                .with_context(|| format!("{} is missing or empty", file.display()))
         };
         let texts = [
             ("about", self.about.clone()),
-            ("settings", self.settings.as_ref().map(read).transpose()?.map(|settings| settings.to_string())),
-            ("system_prompt", self.system_prompt.as_deref().map(crate::inputs::text_or_file).transpose()?),
+            (
+                "settings",
+                self.settings
+                    .as_ref()
+                    .map(read)
+                    .transpose()?
+                    .map(|settings| settings.to_string()),
+            ),
+            (
+                "system_prompt",
+                self.system_prompt
+                    .as_deref()
+                    .map(crate::inputs::text_or_file)
+                    .transpose()?,
+            ),
             ("config_dir", self.config_dir.clone()),
         ];
-        let texts = texts.into_iter().filter_map(|(key, text)| Some((key, text?))).collect();
-        Ok(Recipe { name: scaffold::name_of(path)?, version: self.version.clone(), standard, texts, is_stock: false })
+        let texts = texts
+            .into_iter()
+            .filter_map(|(key, text)| Some((key, text?)))
+            .collect();
+        Ok(Recipe {
+            name: scaffold::name_of(path)?,
+            version: self.version.clone(),
+            standard,
+            texts,
+            is_stock: false,
+        })
     }
 
     /// A git source is taken as it is now, and not as the cache last saw it.
     async fn sources(&self, cache: &Cache) -> Result<Vec<Source>> {
         let mut sources = Vec::new();
         for text in &self.with {
-            sources.extend(git::pinned(Source::parse(text, &std::env::current_dir()?)?, cache).await?.expand()?);
+            sources.extend(
+                git::pinned(Source::parse(text, &std::env::current_dir()?)?, cache)
+                    .await?
+                    .expand()?,
+            );
         }
         Ok(sources)
     }
@@ -70,7 +103,11 @@ impl Choices {
 
 pub async fn new(folder: &Path, choices: Choices) -> Result<String> {
     ensure!(!folder.exists(), "{} exists already", folder.display());
-    let (recipe, cache, folder) = (choices.recipe(folder)?, Cache::open()?, std::path::absolute(folder)?);
+    let (recipe, cache, folder) = (
+        choices.recipe(folder)?,
+        Cache::open()?,
+        std::path::absolute(folder)?,
+    );
     let _lock = cache.lock(&Progress::Terminal).await?;
     let crates = crates::resolve(&choices.sources(&cache).await?, &cache).await?;
     generate::standalone(&recipe, &crates, &folder, &cache)
@@ -92,8 +129,18 @@ pub async fn build(output: &Path, choices: Choices) -> Result<String> {
     let _lock = cache.lock(&progress).await?;
     let sources = choices.sources(&cache).await?;
     let folder = cache.build_folder((&recipe.name, &sources));
-    generate::in_cache(&recipe, &crates::resolve(&sources, &cache).await?, &folder, &cache, &progress).await?;
-    std::fs::copy(cargo::build(&folder, &cache, "release", &progress).await?, &staged)?;
+    generate::in_cache(
+        &recipe,
+        &crates::resolve(&sources, &cache).await?,
+        &folder,
+        &cache,
+        &progress,
+    )
+    .await?;
+    std::fs::copy(
+        cargo::build(&folder, &cache, "release", &progress).await?,
+        &staged,
+    )?;
     staged.persist(output)?;
     cache.trim();
     Ok(format!("Wrote {}", output.display()))

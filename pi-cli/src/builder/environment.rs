@@ -1,5 +1,5 @@
-//! The environment of cargo and git. Build scripts, macros and git's helpers are other people's code, so they do not
-//! inherit the agent's credentials.
+//! The environment of cargo and git. Build scripts, macros and git's helpers are other people's
+//! code, so they do not inherit the agent's credentials.
 
 use std::collections::BTreeSet;
 

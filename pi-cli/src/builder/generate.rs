@@ -25,7 +25,13 @@ pub struct Recipe {
 impl Recipe {
     pub fn stock() -> Self {
         let version = env!("CARGO_PKG_VERSION").into();
-        Self { name: "pi".into(), version, standard: vec!["standard".into()], texts: Vec::new(), is_stock: true }
+        Self {
+            name: "pi".into(),
+            version,
+            standard: vec!["standard".into()],
+            texts: Vec::new(),
+            is_stock: true,
+        }
     }
 }
 
@@ -37,37 +43,65 @@ pub async fn in_cache(
     cache: &Cache,
     progress: &Progress,
 ) -> Result<()> {
-    let layout = Layout { crates, folder, framework: Some(cache.source()) };
-    let manifests = || layout.manifests().map(|path| std::fs::read(path).ok()).collect::<Vec<_>>();
+    let layout = Layout {
+        crates,
+        folder,
+        framework: Some(cache.source()),
+    };
+    let manifests = || {
+        layout
+            .manifests()
+            .map(|path| std::fs::read(path).ok())
+            .collect::<Vec<_>>()
+    };
     let before = manifests();
     layout.write(recipe)?;
-    // To cargo, all of these distributions are one package. Only a newer file tells it that this is another.
-    [folder, &folder.join("src/main.rs")].into_iter().for_each(super::cache::touch);
+    // To cargo, all of these distributions are one package. Only a newer file tells it that this is
+    // another.
+    [folder, &folder.join("src/main.rs")]
+        .into_iter()
+        .for_each(super::cache::touch);
     if manifests() != before || !folder.join("Cargo.lock").exists() {
         progress.tell("resolving the extensions' dependencies");
-        lock(folder, cache).await.inspect_err(|_| drop(std::fs::remove_file(folder.join("Cargo.lock"))))?;
+        lock(folder, cache)
+            .await
+            .inspect_err(|_| drop(std::fs::remove_file(folder.join("Cargo.lock"))))?;
     }
     Ok(())
 }
 
 /// A distribution with copies of the extensions and of our crates, which builds anywhere.
-pub async fn standalone(recipe: &Recipe, crates: &Crates, folder: &Path, cache: &Cache) -> Result<()> {
-    Layout { crates, folder, framework: None }.write(recipe)?;
+pub async fn standalone(
+    recipe: &Recipe,
+    crates: &Crates,
+    folder: &Path,
+    cache: &Cache,
+) -> Result<()> {
+    Layout {
+        crates,
+        folder,
+        framework: None,
+    }
+    .write(recipe)?;
     framework::write_to(&folder.join(VENDORED))?;
     write(&folder.join(".gitignore"), "/target\n")?;
     lock(folder, cache).await
 }
 
-/// Starts from the versions that this binary was built with. A crate from a registry or from git may still bring in
-/// one with the name of ours, and that must not be built.
+/// Starts from the versions that this binary was built with. A crate from a registry or from git
+/// may still bring in one with the name of ours, and that must not be built.
 async fn lock(folder: &Path, cache: &Cache) -> Result<()> {
     let file = folder.join("Cargo.lock");
     if !file.exists() {
         write(&file, framework::file("Cargo.lock"))?;
     }
-    let resolved = cargo::query(cache.neutral_folder(), &["update", "--workspace"], &folder.join("Cargo.toml")).await;
-    let advice =
-        "A crate that the extensions depend on names it. Add that crate by its path or its own git URL instead";
+    let resolved = cargo::query(
+        cache.neutral_folder(),
+        &["update", "--workspace"],
+        &folder.join("Cargo.toml"),
+    )
+    .await;
+    let advice = "A crate that the extensions depend on names it. Add that crate by its path or its own git URL instead";
     if let Err(error) = resolved {
         let is_second_copy = format!("{error:#}").contains("pi-core-registry");
         return Err(if is_second_copy {
@@ -78,10 +112,16 @@ async fn lock(folder: &Path, cache: &Cache) -> Result<()> {
     }
     let lock: DocumentMut = std::fs::read_to_string(file)?.parse()?;
     for package in lock["package"].as_array_of_tables().into_iter().flatten() {
-        if let (Some(name), Some(source)) =
-            (package["name"].as_str().filter(|name| framework::CRATES.contains(name)), package.get("source"))
-        {
-            bail!("the `{name}` from {} is not this program's. {advice}", source.as_str().unwrap_or_default());
+        if let (Some(name), Some(source)) = (
+            package["name"]
+                .as_str()
+                .filter(|name| framework::CRATES.contains(name)),
+            package.get("source"),
+        ) {
+            bail!(
+                "the `{name}` from {} is not this program's. {advice}",
+                source.as_str().unwrap_or_default()
+            );
         }
     }
     Ok(())

@@ -1,5 +1,5 @@
-//! Static linking that feels like dropping in a file: `pi` generates a small distribution with the extensions that it
-//! finds, has cargo build it, and runs the result in its own place.
+//! Static linking that feels like dropping in a file: `pi` generates a small distribution with the
+//! extensions that it finds, has cargo build it, and runs the result in its own place.
 
 mod cache;
 mod cargo;
@@ -42,17 +42,32 @@ pub fn extension(distribution: &Distribution) -> Option<pi::Bundle> {
 }
 
 /// If there are extensions to add, the command that runs a binary with them.
-pub fn at_start(distribution: &Distribution, registry: &Registry, args: Option<&Args>) -> Result<Option<Command>> {
+pub fn at_start(
+    distribution: &Distribution,
+    registry: &Registry,
+    args: Option<&Args>,
+) -> Result<Option<Command>> {
     if distribution.discovery != Discovery::AtStart {
         return Ok(None);
     }
-    let lenient = args.is_none().then(|| Syntax::new(distribution, registry).parse_leniently()).flatten();
-    let Some(args) = args.or(lenient.as_ref()).filter(|args| !args.version && args.export.is_none()) else {
+    let lenient = args
+        .is_none()
+        .then(|| Syntax::new(distribution, registry).parse_leniently())
+        .flatten();
+    let Some(args) = args
+        .or(lenient.as_ref())
+        .filter(|args| !args.version && args.export.is_none())
+    else {
         return Ok(None);
     };
-    let (config, answer) =
-        (!args.no_extensions).then(|| trust::config(&options::read(args, distribution)?)).transpose()?.unzip();
-    let (sources, answer) = (discovery::find(&args.extension, config.as_ref())?, answer.flatten());
+    let (config, answer) = (!args.no_extensions)
+        .then(|| trust::config(&options::read(args, distribution)?))
+        .transpose()?
+        .unzip();
+    let (sources, answer) = (
+        discovery::find(&args.extension, config.as_ref())?,
+        answer.flatten(),
+    );
     let binary = match (sources.is_empty(), answer) {
         (true, None) => return Ok(None),
         // This binary again, which then does not ask twice.
@@ -65,18 +80,33 @@ pub fn at_start(distribution: &Distribution, registry: &Registry, args: Option<&
             }
         },
     };
-    Ok(Some(same_command(&binary, answer.map(|answer| format!("--trust-answer={answer}")))))
+    Ok(Some(same_command(
+        &binary,
+        answer.map(|answer| format!("--trust-answer={answer}")),
+    )))
 }
 
-/// Whether the project has extensions that were not built, because it was not trusted when this process started.
+/// Whether the project has extensions that were not built, because it was not trusted when this
+/// process started.
 pub fn has_left_out_project(options: &Options) -> Result<bool> {
-    Ok(trust::has_extensions(&options.working_folder()?.join(PROJECT_DIR)) && trust::decision(options)? != Some(true))
+    Ok(
+        trust::has_extensions(&options.working_folder()?.join(PROJECT_DIR))
+            && trust::decision(options)? != Some(true),
+    )
 }
 
-/// For a build that comes before there is an agent. An untrusted project's files only ever add to what is withheld.
+/// For a build that comes before there is an agent. An untrusted project's files only ever add to
+/// what is withheld.
 fn withhold_credentials(options: &Options, registry: &Registry) -> Result<()> {
     let cwd = options.working_folder()?;
-    let load = |with_project| Config::load(&cwd, options.agent_dir.as_deref(), with_project, &options.default_settings);
+    let load = |with_project| {
+        Config::load(
+            &cwd,
+            options.agent_dir.as_deref(),
+            with_project,
+            &options.default_settings,
+        )
+    };
     environment::withhold(options.withheld_variables(registry, &load(false)?)?);
     if let Ok(with_project) = load(true) {
         environment::withhold(options.withheld_variables(registry, &with_project)?);
@@ -85,7 +115,10 @@ fn withhold_credentials(options: &Options, registry: &Registry) -> Result<()> {
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(work)
 }
 
 /// The stock agent with these extensions, from the cache or newly built.
@@ -115,11 +148,16 @@ static WANTED: std::sync::OnceLock<Wanted> = std::sync::OnceLock::new();
 
 /// Has reloads rebuild what has changed.
 pub fn attach(builder: Builder, args: &Args, successor: Arc<Successor>) -> Builder {
-    WANTED.get_or_init(|| Wanted { given: args.extension.clone(), discovers: !args.no_extensions });
+    WANTED.get_or_init(|| Wanted {
+        given: args.extension.clone(),
+        discovers: !args.no_extensions,
+    });
     builder.on_rebuild(move |config, context| {
         let successor = successor.clone();
         Box::pin(async move {
-            let Some(binary) = rebuild(config, &context).await? else { return Ok(false) };
+            let Some(binary) = rebuild(config, &context).await? else {
+                return Ok(false);
+            };
             *successor.binary.lock() = Some(binary);
             Ok(true)
         })
@@ -129,8 +167,10 @@ pub fn attach(builder: Builder, args: &Args, successor: Arc<Successor>) -> Build
 /// A binary that has the extensions as they are now, and starts. `None` if this one is that binary.
 async fn rebuild(config: &Config, context: &Context) -> Result<Option<PathBuf>> {
     let wanted = WANTED.get().context("this binary builds no extensions")?;
-    let (sources, running) =
-        (discovery::find(&wanted.given, wanted.discovers.then_some(config))?, std::env::current_exe()?);
+    let (sources, running) = (
+        discovery::find(&wanted.given, wanted.discovers.then_some(config))?,
+        std::env::current_exe()?,
+    );
     if sources.is_empty() && !Cache::open().is_ok_and(|cache| cache.holds(&running)) {
         return Ok(None);
     }
@@ -140,7 +180,12 @@ async fn rebuild(config: &Config, context: &Context) -> Result<Option<PathBuf>> 
     if binary == running {
         return Ok(None);
     }
-    let trial = pi::process::output(same_command(&binary, Some("--dry-start".into())).into()).await?;
-    ensure!(trial.status.success(), "the rebuilt binary does not start: {}", pi::text::decode(&trial.stderr).trim());
+    let trial =
+        pi::process::output(same_command(&binary, Some("--dry-start".into())).into()).await?;
+    ensure!(
+        trial.status.success(),
+        "the rebuilt binary does not start: {}",
+        pi::text::decode(&trial.stderr).trim()
+    );
     Ok(Some(binary))
 }

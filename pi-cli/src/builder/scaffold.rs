@@ -22,12 +22,17 @@ const TEMPLATE: &str = include_str!("template.rs");
 pub fn name_of(path: &Path) -> Result<String> {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
     let is_legal = name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     ensure!(
         is_legal && name.len() <= 48,
         "`{name}` cannot be a name: use up to 48 ASCII letters, digits, `-` or `_`, and a letter first"
     );
-    ensure!(!framework::CRATES.contains(&&*name), "`{name}` is the name of one of Pi's own crates");
+    ensure!(
+        !framework::CRATES.contains(&&*name),
+        "`{name}` is the name of one of Pi's own crates"
+    );
     Ok(name.into())
 }
 
@@ -45,7 +50,10 @@ pub fn new(path: &Path) -> Result<String> {
     let (name, shown) = (name_of(path)?, path.display());
     ensure!(!path.exists(), "{shown} exists already");
     ensure!(name != "pi", "`pi` is the name of the framework's library");
-    let code = TEMPLATE.split("template_").map(|part| part.replace("template", &name)).collect::<Vec<_>>();
+    let code = TEMPLATE
+        .split("template_")
+        .map(|part| part.replace("template", &name))
+        .collect::<Vec<_>>();
     let code = code.join(&format!("{}_", name.replace('-', "_").to_lowercase()));
     if path.extension().is_some_and(|extension| extension == "rs") {
         write(path, &code)?;
@@ -61,21 +69,40 @@ pub fn new(path: &Path) -> Result<String> {
     write(&path.join(".gitignore"), "/target\n")?;
     write(&path.join("Cargo.lock"), framework::file("Cargo.lock"))?;
     link(path)?;
-    Ok(format!("Made {shown}. Test it with `cargo test` there, and try it with `pi -e {shown}`."))
+    Ok(format!(
+        "Made {shown}. Test it with `cargo test` there, and try it with `pi -e {shown}`."
+    ))
 }
 
 pub fn link(folder: &Path) -> Result<String> {
     let (file, mut targets) = (folder.join("Cargo.toml"), String::new());
     if !file.exists() || is_linked(folder) {
-        for path in entries(folder).iter().filter(|path| path.extension().is_some_and(|extension| extension == "rs")) {
-            let (name, path) =
-                (crate_name(path), Value::from(&*path.file_name().unwrap_or_default().to_string_lossy()));
-            targets += &format!("\n[[example]]\nname = {name:?}\npath = {path}\ncrate-type = [\"lib\"]\ntest = true\n");
+        for path in entries(folder)
+            .iter()
+            .filter(|path| path.extension().is_some_and(|extension| extension == "rs"))
+        {
+            let (name, path) = (
+                crate_name(path),
+                Value::from(&*path.file_name().unwrap_or_default().to_string_lossy()),
+            );
+            targets += &format!(
+                "\n[[example]]\nname = {name:?}\npath = {path}\ncrate-type = [\"lib\"]\ntest = true\n"
+            );
         }
-        ensure!(!targets.is_empty(), "{} has neither a Cargo.toml nor a `.rs` file", folder.display());
-        write(&file, &format!("{LINK_MARK}{}{targets}", manifest("extensions")))?;
+        ensure!(
+            !targets.is_empty(),
+            "{} has neither a Cargo.toml nor a `.rs` file",
+            folder.display()
+        );
+        write(
+            &file,
+            &format!("{LINK_MARK}{}{targets}", manifest("extensions")),
+        )?;
         if !folder.join(".gitignore").exists() {
-            write(&folder.join(".gitignore"), "/.gitignore\n/Cargo.lock\n/Cargo.toml\n/target\n")?;
+            write(
+                &folder.join(".gitignore"),
+                "/.gitignore\n/Cargo.lock\n/Cargo.toml\n/target\n",
+            )?;
         }
     }
     framework::write_to(&folder.join(COPY))?;

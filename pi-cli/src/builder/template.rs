@@ -20,7 +20,8 @@ async fn template_greet(params: Greeting, count: State<u32>) -> Result<String> {
 /// Show how many greetings there have been.
 #[pi::command(name = "template")]
 async fn show_count(_args: String, count: State<u32>, ctx: CommandContext) {
-    ctx.ui().notify(format!("Greetings so far: {}", count.lock()));
+    ctx.ui()
+        .notify(format!("Greetings so far: {}", count.lock()));
 }
 
 #[pi::on("tool_call", tool = "template_greet")]

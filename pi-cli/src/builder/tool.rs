@@ -17,8 +17,8 @@ struct Extend {
     action: Action,
 }
 
-/// For your own extensions, which are .rs files in .pi/extensions/: read the guide, check that they compile, or ask the
-/// user to reload.
+/// For your own extensions, which are .rs files in .pi/extensions/: read the guide, check that they
+/// compile, or ask the user to reload.
 #[pi::tool(
     builtin,
     sequential,
@@ -34,11 +34,17 @@ async fn extend(params: Extend, ctx: ToolContext) -> Result<ToolOutput> {
         _ => "Build the extensions, to check them?",
     };
     ensure!(
-        ctx.ui().confirm(question, "Their code runs with all of your rights.").await,
+        ctx.ui()
+            .confirm(question, "Their code runs with all of your rights.")
+            .await,
         "the user has not allowed it"
     );
     let config = ctx.read_config().await?;
-    let has_own = config.cwd().join(pi::config::PROJECT_DIR).join("extensions").exists();
+    let has_own = config
+        .cwd()
+        .join(pi::config::PROJECT_DIR)
+        .join("extensions")
+        .exists();
     ensure!(
         config.project_dir().is_some() || !has_own,
         "the user does not trust this project, so its extensions are not built"
@@ -48,5 +54,8 @@ async fn extend(params: Extend, ctx: ToolContext) -> Result<ToolOutput> {
         return Ok(ToolOutput::text("They compile."));
     }
     ctx.request_reload().await?;
-    Ok(ToolOutput::text("They compile, and are in force from the user's next message.").terminate())
+    Ok(
+        ToolOutput::text("They compile, and are in force from the user's next message.")
+            .terminate(),
+    )
 }

@@ -9,8 +9,14 @@ async fn login(provider: String, ctx: CommandContext) -> Result<()> {
     let models = ctx.models();
     let id = if provider.is_empty() {
         let mut all = providers(&ctx);
-        let Some(index) =
-            ctx.ui().choose("Log in to", all.iter().map(|one| format!("{}\t{}", one.value, one.description))).await
+        let Some(index) = ctx
+            .ui()
+            .choose(
+                "Log in to",
+                all.iter()
+                    .map(|one| format!("{}\t{}", one.value, one.description)),
+            )
+            .await
         else {
             return Ok(());
         };
@@ -18,7 +24,9 @@ async fn login(provider: String, ctx: CommandContext) -> Result<()> {
     } else {
         provider
     };
-    if log_in(&id, false, &ctx).await? && ctx.model().is_none_or(|model| model.provider == "offline") {
+    if log_in(&id, false, &ctx).await?
+        && ctx.model().is_none_or(|model| model.provider == "offline")
+    {
         models.discover(&id, &ctx).await?;
         ctx.set_model(models.choose(Some(&id), "")?.model).await?;
     }
@@ -28,23 +36,42 @@ async fn login(provider: String, ctx: CommandContext) -> Result<()> {
 /// Says whether the user went through with it.
 pub(crate) async fn log_in(id: &str, by_key: bool, ctx: &Context) -> Result<bool> {
     let models = ctx.models();
-    let provider = models
-        .provider(id)
-        .with_context(|| format!("there is no provider `{id}`: the providers are {}", models.providers().join(", ")))?;
+    let provider = models.provider(id).with_context(|| {
+        format!(
+            "there is no provider `{id}`: the providers are {}",
+            models.providers().join(", ")
+        )
+    })?;
     if provider.has_login() && !by_key {
         models.log_in(id, ctx.clone()).await?;
     } else {
-        ensure!(ctx.has_ui(), "nobody is there to give a key: use `auth login {id}`");
+        ensure!(
+            ctx.has_ui(),
+            "nobody is there to give a key: use `auth login {id}`"
+        );
         let advice = "log out of it first, or set the key in the environment";
         ensure!(
             provider.has_login() || !models.has_saved_login(id),
             "a key would replace upstream Pi's login to `{id}`: {advice}"
         );
-        let typed = ctx.ui().secret(format!("API key for {}", provider.display_name())).await;
-        let Some(key) = typed.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty()) else { return Ok(false) };
-        models.store_credential(id, Some(Credential::literal_key(&key))).await?;
+        let typed = ctx
+            .ui()
+            .secret(format!("API key for {}", provider.display_name()))
+            .await;
+        let Some(key) = typed
+            .map(|key| key.trim().to_owned())
+            .filter(|key| !key.is_empty())
+        else {
+            return Ok(false);
+        };
+        models
+            .store_credential(id, Some(Credential::literal_key(&key)))
+            .await?;
     }
-    ctx.ui().notify(format!("Saved the credentials for {}.", provider.display_name()));
+    ctx.ui().notify(format!(
+        "Saved the credentials for {}.",
+        provider.display_name()
+    ));
     Ok(true)
 }
 
@@ -52,16 +79,25 @@ pub(crate) async fn log_in(id: &str, by_key: bool, ctx: &Context) -> Result<bool
 #[pi::command]
 pub(crate) async fn logout(provider: String, ctx: CommandContext) -> Result<()> {
     let saved = ctx.models().with_saved_credentials();
-    ensure!(!saved.is_empty() || !provider.is_empty(), "no credentials are saved");
-    let chosen = if provider.is_empty() { ctx.ui().select("Log out of", &saved).await } else { Some(provider) };
+    ensure!(
+        !saved.is_empty() || !provider.is_empty(),
+        "no credentials are saved"
+    );
+    let chosen = if provider.is_empty() {
+        ctx.ui().select("Log out of", &saved).await
+    } else {
+        Some(provider)
+    };
     let Some(id) = chosen else { return Ok(()) };
     if !saved.contains(&id) {
-        ctx.ui().notify(format!("No credentials are saved for {id}."));
+        ctx.ui()
+            .notify(format!("No credentials are saved for {id}."));
         return Ok(());
     }
     ctx.models().store_credential(&id, None).await?;
-    ctx.ui()
-        .notify(format!("Removed the saved credentials for {id}. Keys in the environment and in models.json stay."));
+    ctx.ui().notify(format!(
+        "Removed the saved credentials for {id}. Keys in the environment and in models.json stay."
+    ));
     Ok(())
 }
 
@@ -71,9 +107,20 @@ fn providers(ctx: &Context) -> Vec<Completion> {
         .iter()
         .filter_map(|id| models.provider(id))
         .filter(|provider| provider.id() != "offline" && !provider.discovers());
-    let state = |id: &str| if models.has_credentials(id) { " · ready" } else { "" };
-    all.map(|provider| Completion::new(provider.id(), format!("{}{}", provider.display_name(), state(provider.id()))))
-        .collect()
+    let state = |id: &str| {
+        if models.has_credentials(id) {
+            " · ready"
+        } else {
+            ""
+        }
+    };
+    all.map(|provider| {
+        Completion::new(
+            provider.id(),
+            format!("{}{}", provider.display_name(), state(provider.id())),
+        )
+    })
+    .collect()
 }
 
 fn complete(typed: &str, ctx: &Context) -> Vec<Completion> {

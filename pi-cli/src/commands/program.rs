@@ -16,9 +16,14 @@ async fn reload(_: String, ctx: CommandContext) -> Result<()> {
 #[pi::command]
 fn hotkeys(_: String, ctx: CommandContext) -> Result<()> {
     let keymap = Keymap::load(ctx.config().agent_dir())?;
+    let shortcuts = ctx
+        .registry()
+        .shortcuts()
+        .iter()
+        .map(|bound| &bound.item)
+        .filter(|bound| !keymap.is_reserved(bound.key));
     let shortcuts =
-        ctx.registry().shortcuts().iter().map(|bound| &bound.item).filter(|bound| !keymap.is_reserved(bound.key));
-    let shortcuts = shortcuts.map(|bound| (bound.key.to_string(), bound.command.description().into()));
+        shortcuts.map(|bound| (bound.key.to_string(), bound.command.description().into()));
     ctx.ui().notify(columns(keymap.describe().chain(shortcuts)));
     Ok(())
 }
@@ -28,9 +33,17 @@ fn hotkeys(_: String, ctx: CommandContext) -> Result<()> {
 fn extensions(_: String, ctx: CommandContext) {
     let (registry, tools, active) = (ctx.registry(), ctx.tools(), ctx.active_tools());
     let rows = registry.extensions().iter().map(|&extension| {
-        let tools = tools.iter().filter(|tool| tool.extension == extension).map(|tool| tool.item.name());
-        let tools =
-            tools.map(|name| if active.iter().any(|on| on == name) { name.into() } else { format!("{name} (off)") });
+        let tools = tools
+            .iter()
+            .filter(|tool| tool.extension == extension)
+            .map(|tool| tool.item.name());
+        let tools = tools.map(|name| {
+            if active.iter().any(|on| on == name) {
+                name.into()
+            } else {
+                format!("{name} (off)")
+            }
+        });
         let commands = registry
             .commands()
             .filter(|(_, command)| command.extension == extension)
@@ -44,7 +57,15 @@ fn extensions(_: String, ctx: CommandContext) {
             .filter(|provider| provider.extension == extension)
             .flat_map(|provider| provider.item)
             .flatten();
-        (extension.name().into(), tools.chain(commands).chain(events).chain(providers).collect::<Vec<_>>().join(", "))
+        (
+            extension.name().into(),
+            tools
+                .chain(commands)
+                .chain(events)
+                .chain(providers)
+                .collect::<Vec<_>>()
+                .join(", "),
+        )
     });
     ctx.ui().notify(columns(rows));
 }
@@ -56,11 +77,25 @@ async fn tools(_: String, ctx: CommandContext) -> Result<()> {
     loop {
         let (tools, mut active) = (ctx.tools(), ctx.active_tools());
         let rows = tools.iter().map(|tool| {
-            let mark = if active.iter().any(|name| name == tool.item.name()) { "[x]" } else { "[ ]" };
-            format!("{mark} {}\t{}", tool.item.name(), super::one_line(tool.item.description()))
+            let mark = if active.iter().any(|name| name == tool.item.name()) {
+                "[x]"
+            } else {
+                "[ ]"
+            };
+            format!(
+                "{mark} {}\t{}",
+                tool.item.name(),
+                super::one_line(tool.item.description())
+            )
         });
-        let Some(index) =
-            ctx.ui().choose("Tools\nEnter turns one on or off. Esc closes the list.", rows).starting_at(place).await
+        let Some(index) = ctx
+            .ui()
+            .choose(
+                "Tools\nEnter turns one on or off. Esc closes the list.",
+                rows,
+            )
+            .starting_at(place)
+            .await
         else {
             return Ok(());
         };

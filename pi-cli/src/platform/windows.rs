@@ -1,4 +1,5 @@
-//! Standard streams on Windows. It has no safe call to redirect them, so an extension's `println!` gets through.
+//! Standard streams on Windows. It has no safe call to redirect them, so an extension's `println!`
+//! gets through.
 
 use std::fs::File;
 use std::io;
@@ -24,7 +25,8 @@ pub fn raw_stdin() -> io::Result<File> {
     Ok(io::stdin().as_handle().try_clone_to_owned()?.into())
 }
 
-/// The read itself waits. So over RPC, a rebuilt binary takes over only when the client's next line has come.
+/// The read itself waits. So over RPC, a rebuilt binary takes over only when the client's next line
+/// has come.
 pub fn wait_for_stdin() {}
 
 /// Windows cannot replace a process, so this one waits for the other.
@@ -32,7 +34,8 @@ pub fn replace_process(command: &mut std::process::Command) -> io::Result<std::p
     std::process::exit(command.status()?.code().unwrap_or(1))
 }
 
-/// Links take a privilege here. Only a crate that reads files through `CARGO_MANIFEST_DIR` misses them.
+/// Links take a privilege here. Only a crate that reads files through `CARGO_MANIFEST_DIR` misses
+/// them.
 #[cfg(feature = "builder")]
 pub fn link(_: &std::path::Path, _: &std::path::Path) -> io::Result<()> {
     Ok(())

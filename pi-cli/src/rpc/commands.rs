@@ -16,7 +16,11 @@ use serde_json::{Value, json};
 use super::{Server, queries};
 
 #[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "type",
+    rename_all = "snake_case",
+    rename_all_fields = "camelCase"
+)]
 pub enum Command {
     Prompt(Input),
     Steer(Input),
@@ -104,14 +108,23 @@ impl Input {
 
 impl Command {
     pub fn parse(request: &Value) -> Result<Self> {
-        let name = request["type"].as_str().context("a command is a JSON object with a `type`")?;
+        let name = request["type"]
+            .as_str()
+            .context("a command is a JSON object with a `type`")?;
         let command = Self::deserialize(request)?;
-        ensure!(!matches!(command, Self::Unknown), "Unknown command: {}", pi::text::excerpt(name, 80));
+        ensure!(
+            !matches!(command, Self::Unknown),
+            "Unknown command: {}",
+            pi::text::excerpt(name, 80)
+        );
         Ok(command)
     }
 
     pub fn replaces_session(&self) -> bool {
-        matches!(self, Self::NewSession { .. } | Self::SwitchSession { .. } | Self::Fork { .. } | Self::Clone)
+        matches!(
+            self,
+            Self::NewSession { .. } | Self::SwitchSession { .. } | Self::Fork { .. } | Self::Clone
+        )
     }
 
     pub fn interrupts(&self) -> bool {
@@ -137,7 +150,9 @@ impl Server {
             Command::AbortBash => agent.abort_shell(),
             Command::SetSteeringMode { mode } => agent.tune(|tuning| tuning.steering_mode = mode),
             Command::SetFollowUpMode { mode } => agent.tune(|tuning| tuning.follow_up_mode = mode),
-            Command::SetAutoCompaction { enabled } => agent.tune(|tuning| tuning.auto_compaction = enabled),
+            Command::SetAutoCompaction { enabled } => {
+                agent.tune(|tuning| tuning.auto_compaction = enabled)
+            }
             Command::SetAutoRetry { enabled } => agent.tune(|tuning| tuning.auto_retry = enabled),
             Command::SetThinkingLevel { level } => context.set_thinking_level(level).await?,
             Command::SetSessionName { name } => {
@@ -153,7 +168,11 @@ impl Server {
     async fn answer(&self, command: Command, id: &Value) -> Data {
         let (agent, context) = (&self.agent, self.agent.context());
         let session = context.session()?;
-        let levels = || context.model().map_or_else(|| vec![ThinkingLevel::Off], |model| model.thinking_levels());
+        let levels = || {
+            context
+                .model()
+                .map_or_else(|| vec![ThinkingLevel::Off], |model| model.thinking_levels())
+        };
         let disposition = |disposition| data(json!({ "disposition": disposition }));
         let replaced = |new: Option<_>| data(json!({ "cancelled": new.is_none() }));
         match command {

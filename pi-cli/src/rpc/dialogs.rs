@@ -22,14 +22,28 @@ pub struct RemoteUi {
 
 impl RemoteUi {
     pub fn new(records: Arc<Records>) -> Self {
-        Self { records, next_id: AtomicU64::new(1), open: Mutex::new(Some(HashMap::new())) }
+        Self {
+            records,
+            next_id: AtomicU64::new(1),
+            open: Mutex::new(Some(HashMap::new())),
+        }
     }
 
     /// An answer that comes after its dialog was withdrawn is dropped.
     pub fn answer(&self, response: &Value) {
-        let waiting = self.open.lock().as_mut().and_then(|open| open.remove(response["id"].as_str()?));
-        let answer = response["value"].as_str().map(Answer::from).or(response["confirmed"].as_bool().map(Answer::from));
-        if let Some((waiting, answer)) = waiting.zip(answer).filter(|_| response["cancelled"] != true) {
+        let waiting = self
+            .open
+            .lock()
+            .as_mut()
+            .and_then(|open| open.remove(response["id"].as_str()?));
+        let answer = response["value"]
+            .as_str()
+            .map(Answer::from)
+            .or(response["confirmed"].as_bool().map(Answer::from));
+        if let Some((waiting, answer)) = waiting
+            .zip(answer)
+            .filter(|_| response["cancelled"] != true)
+        {
             let _ = waiting.send(answer);
         }
     }
@@ -45,7 +59,12 @@ impl RemoteUi {
 
     fn request(&self, id: &str, fields: &Value) {
         let mut record = json!({ "type": "extension_ui_request", "id": id });
-        for (key, value) in fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        for (key, value) in fields
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !value.is_null())
+        {
             record[key] = value.clone();
         }
         self.records.write(&record);
@@ -82,11 +101,23 @@ impl Frontend for RemoteUi {
 
     fn show(&self, update: Update) {
         let fields = match update {
-            Update::Notice { level, message } => json!({ "method": "notify", "message": message, "notifyType": level }),
-            Update::Status { key, text } => json!({ "method": "setStatus", "statusKey": key, "statusText": text }),
-            Update::Widget { key, placement, lines } => {
+            Update::Notice { level, message } => {
+                json!({ "method": "notify", "message": message, "notifyType": level })
+            }
+            Update::Status { key, text } => {
+                json!({ "method": "setStatus", "statusKey": key, "statusText": text })
+            }
+            Update::Widget {
+                key,
+                placement,
+                lines,
+            } => {
                 let is_below = matches!(placement, Placement::BelowEditor | Placement::Footer);
-                let placement = if is_below { "belowEditor" } else { "aboveEditor" };
+                let placement = if is_below {
+                    "belowEditor"
+                } else {
+                    "aboveEditor"
+                };
                 json!({ "method": "setWidget", "widgetKey": key, "widgetLines": lines, "widgetPlacement": placement })
             }
             Update::Title(title) => json!({ "method": "setTitle", "title": title }),

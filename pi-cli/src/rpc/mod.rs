@@ -35,7 +35,8 @@ const LAST_CALL: Duration = Duration::from_secs(2);
 struct Server {
     agent: Agent,
     records: Arc<Records>,
-    /// A command that replaces the session holds this for writing, so that those after it meet the new one.
+    /// A command that replaces the session holds this for writing, so that those after it meet the
+    /// new one.
     order: RwLock<()>,
 }
 
@@ -54,7 +55,13 @@ struct Response<'a> {
 
 fn respond(records: &Records, id: &Value, command: &str, result: Result<Option<Box<RawValue>>>) {
     let error = result.as_ref().err().map(|error| format!("{error:#}"));
-    records.write(&Response { id, command, success: result.is_ok(), data: result.ok().flatten(), error });
+    records.write(&Response {
+        id,
+        command,
+        success: result.is_ok(),
+        data: result.ok().flatten(),
+        error,
+    });
 }
 
 pub async fn serve(launch: Launch, stdout: File, signals: Signals) -> Result<ExitCode> {
@@ -63,10 +70,18 @@ pub async fn serve(launch: Launch, stdout: File, signals: Signals) -> Result<Exi
     records.finish(&signals).await.and(status)
 }
 
-async fn answer_requests(mut launch: Launch, records: Arc<Records>, signals: &Signals) -> Result<ExitCode> {
+async fn answer_requests(
+    mut launch: Launch,
+    records: Arc<Records>,
+    signals: &Signals,
+) -> Result<ExitCode> {
     let ui = Arc::new(RemoteUi::new(records.clone()));
     // It starts before the agent, because a `session_start` handler may open a dialog.
-    let mut requests = reader::Requests::spawn(std::mem::take(&mut launch.carried.input), ui.clone(), records.clone())?;
+    let mut requests = reader::Requests::spawn(
+        std::mem::take(&mut launch.carried.input),
+        ui.clone(),
+        records.clone(),
+    )?;
     let successor = launch.successor.clone();
     let events = records.clone();
     let listener = move |event: &AgentEvent| {
@@ -81,7 +96,11 @@ async fn answer_requests(mut launch: Launch, records: Arc<Records>, signals: &Si
 
     signals.abort_on_signal(&agent);
     requests.abort_at_once(&agent);
-    let server = Arc::new(Server { agent: agent.clone(), records: records.clone(), order: RwLock::new(()) });
+    let server = Arc::new(Server {
+        agent: agent.clone(),
+        records: records.clone(),
+        order: RwLock::new(()),
+    });
     let mut pending = JoinSet::new();
     let status = loop {
         tokio::select! {
@@ -92,7 +111,8 @@ async fn answer_requests(mut launch: Launch, records: Arc<Records>, signals: &Si
             Some(_) = pending.join_next() => {}
             request = requests.next(), if pending.len() < MAX_PENDING => {
                 let Some(request) = request else { break ExitCode::SUCCESS };
-                // Commands take their first step in the order that they came, and most need no other.
+                // Commands take their first step in the order that they came, and most need no
+                // other.
                 let mut handling = Box::pin(tokio::task::unconstrained(server.clone().handle(request)));
                 if handling.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
                     pending.spawn(handling);
@@ -103,13 +123,24 @@ async fn answer_requests(mut launch: Launch, records: Arc<Records>, signals: &Si
     if status == ExitCode::SUCCESS {
         finish_pending(&mut pending, &records, signals).await;
     }
-    let unread = (status == ExitCode::SUCCESS && agent.is_restart_requested()).then(|| requests.stop()).transpose()?;
-    successor.finish(&agent, unread.map(|input| Carried { input, ..Carried::default() })).await?;
+    let unread = (status == ExitCode::SUCCESS && agent.is_restart_requested())
+        .then(|| requests.stop())
+        .transpose()?;
+    successor
+        .finish(
+            &agent,
+            unread.map(|input| Carried {
+                input,
+                ..Carried::default()
+            }),
+        )
+        .await?;
     finish_pending(&mut pending, &records, signals).await;
     Ok(status)
 }
 
-/// Gives the commands that are under way a moment to end. The time in which the client does not read is not counted.
+/// Gives the commands that are under way a moment to end. The time in which the client does not
+/// read is not counted.
 async fn finish_pending(pending: &mut JoinSet<()>, records: &Records, signals: &Signals) {
     let time_out = async {
         loop {
@@ -132,7 +163,11 @@ impl Server {
         let (id, name) = (&request["id"], request["type"].as_str().unwrap_or("parse"));
         let running = async {
             let command = Command::parse(&request)?;
-            let turn = if command.replaces_session() { Some(self.order.write().await) } else { None };
+            let turn = if command.replaces_session() {
+                Some(self.order.write().await)
+            } else {
+                None
+            };
             if turn.is_none() && !command.interrupts() {
                 drop(self.order.read().await);
             }

@@ -62,7 +62,9 @@ pub fn stats(context: &Context, session: &Session) -> Value {
 
 pub fn fork_messages(session: &Session) -> Value {
     let prompts = session.entries().into_iter().filter_map(|entry| {
-        let message = entry.message().filter(|message| matches!(**message, Message::User(_)))?;
+        let message = entry
+            .message()
+            .filter(|message| matches!(**message, Message::User(_)))?;
         Some(json!({ "entryId": entry.id, "text": message.text() }))
     });
     json!({ "messages": Value::from_iter(prompts) })
@@ -73,7 +75,10 @@ pub fn commands(context: &Context) -> Value {
         let is_builtin = command.source == CommandSource::Extension;
         let is_users = is_builtin
             || !command.path.starts_with(context.cwd())
-            || context.config().agent_dir().is_some_and(|dir| command.path.starts_with(dir));
+            || context
+                .config()
+                .agent_dir()
+                .is_some_and(|dir| command.path.starts_with(dir));
         let source_info = json!({
             "path": command.path.to_string_lossy(),
             "source": if is_builtin { "builtin" } else { "local" },
@@ -95,7 +100,10 @@ pub fn tree(session: &Session) -> Result<Box<RawValue>> {
     let (entries, labels) = (session.stored_entries(None)?, session.labels());
     let mut children: HashMap<Option<&str>, Vec<&Value>> = HashMap::new();
     for entry in &entries {
-        children.entry(entry["parentId"].as_str()).or_default().push(entry);
+        children
+            .entry(entry["parentId"].as_str())
+            .or_default()
+            .push(entry);
     }
     let mut text = String::from(r#"{"tree":["#);
     let mut open = vec![children.remove(&None).unwrap_or_default().into_iter()];
@@ -105,8 +113,14 @@ pub fn tree(session: &Session) -> Result<Box<RawValue>> {
             text.push_str(if open.is_empty() { "]" } else { "]}" });
             continue;
         };
-        let (id, comma) = (entry["id"].as_str().unwrap_or_default(), if text.ends_with('[') { "" } else { "," });
-        let label = labels.get(id).map(|label| format!(r#""label":{},"#, json!(label))).unwrap_or_default();
+        let (id, comma) = (
+            entry["id"].as_str().unwrap_or_default(),
+            if text.ends_with('[') { "" } else { "," },
+        );
+        let label = labels
+            .get(id)
+            .map(|label| format!(r#""label":{},"#, json!(label)))
+            .unwrap_or_default();
         write!(text, r#"{comma}{{"entry":{entry},{label}"children":["#)?;
         open.push(children.remove(&Some(id)).unwrap_or_default().into_iter());
     }

@@ -31,37 +31,50 @@ pub struct Requests {
 impl Requests {
     pub fn spawn(carried: Vec<u8>, ui: Arc<RemoteUi>, records: Arc<Records>) -> io::Result<Self> {
         let (sender, receiver) = mpsc::channel(16);
-        let input = Arc::new(Mutex::new(BufReader::new(Cursor::new(carried).chain(crate::platform::raw_stdin()?))));
+        let input = Arc::new(Mutex::new(BufReader::new(
+            Cursor::new(carried).chain(crate::platform::raw_stdin()?),
+        )));
         let (shared, executor) = (input.clone(), tokio::runtime::Handle::current());
         let agent = Arc::<OnceLock<Agent>>::default();
         let to_abort = agent.clone();
-        std::thread::Builder::new().name("rpc input".into()).spawn(move || {
-            while let Ok(room) = executor.block_on(sender.reserve()) {
-                if unread(&shared.lock()).iter().all(|bytes| bytes.is_empty()) {
-                    crate::platform::wait_for_stdin();
-                }
-                let mut input = shared.lock();
-                let Ok(Some(line)) = read_line(&mut *input) else { break };
-                match parse(&line) {
-                    Ok(None) => {}
-                    Ok(Some(answer)) if answer["type"] == "extension_ui_response" => ui.answer(&answer),
-                    Ok(Some(request)) => {
-                        if request["type"] == "abort"
-                            && let Some(agent) = to_abort.get()
-                        {
-                            agent.abort();
-                        }
-                        room.send(request);
+        std::thread::Builder::new()
+            .name("rpc input".into())
+            .spawn(move || {
+                while let Ok(room) = executor.block_on(sender.reserve()) {
+                    if unread(&shared.lock()).iter().all(|bytes| bytes.is_empty()) {
+                        crate::platform::wait_for_stdin();
                     }
-                    Err(error) => respond(&records, &Value::Null, "parse", Err(error)),
+                    let mut input = shared.lock();
+                    let Ok(Some(line)) = read_line(&mut *input) else {
+                        break;
+                    };
+                    match parse(&line) {
+                        Ok(None) => {}
+                        Ok(Some(answer)) if answer["type"] == "extension_ui_response" => {
+                            ui.answer(&answer)
+                        }
+                        Ok(Some(request)) => {
+                            if request["type"] == "abort"
+                                && let Some(agent) = to_abort.get()
+                            {
+                                agent.abort();
+                            }
+                            room.send(request);
+                        }
+                        Err(error) => respond(&records, &Value::Null, "parse", Err(error)),
+                    }
                 }
-            }
-            ui.close();
-        })?;
-        Ok(Self { receiver, input, agent })
+                ui.close();
+            })?;
+        Ok(Self {
+            receiver,
+            input,
+            agent,
+        })
     }
 
-    /// Has `abort` act as soon as it is read, and not only in its turn: an extension may be blocking the agent's thread.
+    /// Has `abort` act as soon as it is read, and not only in its turn: an extension may be
+    /// blocking the agent's thread.
     pub fn abort_at_once(&self, agent: &Agent) {
         self.agent.get_or_init(|| agent.clone());
     }
@@ -73,10 +86,13 @@ impl Requests {
 
     /// Stops the thread for good, and gives all that has been read and not handled.
     pub fn stop(&mut self) -> Result<Vec<u8>> {
-        let input =
-            self.input.try_lock_for(Duration::from_secs(30)).context("the client has left a line unfinished")?;
-        let waiting: String =
-            std::iter::from_fn(|| self.receiver.try_recv().ok()).map(|request| format!("{request}\n")).collect();
+        let input = self
+            .input
+            .try_lock_for(Duration::from_secs(30))
+            .context("the client has left a line unfinished")?;
+        let waiting: String = std::iter::from_fn(|| self.receiver.try_recv().ok())
+            .map(|request| format!("{request}\n"))
+            .collect();
         let all = [waiting.as_bytes(), &unread(&input).concat()].concat();
         std::mem::forget(input);
         Ok(all)
@@ -85,13 +101,19 @@ impl Requests {
 
 fn unread(input: &Input) -> [&[u8]; 2] {
     let (carried, _) = input.get_ref().get_ref();
-    [input.buffer(), &carried.get_ref()[carried.position() as usize..]]
+    [
+        input.buffer(),
+        &carried.get_ref()[carried.position() as usize..],
+    ]
 }
 
 /// Of a line that is too long, this keeps just enough to tell.
 fn read_line(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
     let mut line = Vec::new();
-    input.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line)?;
+    input
+        .by_ref()
+        .take(MAX_LINE_BYTES + 1)
+        .read_until(b'\n', &mut line)?;
     if line.len() as u64 > MAX_LINE_BYTES && !line.ends_with(b"\n") {
         input.skip_until(b'\n')?;
     }
@@ -100,10 +122,15 @@ fn read_line(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
 
 /// `None` for a blank line.
 fn parse(line: &[u8]) -> Result<Option<Value>> {
-    ensure!(line.len() as u64 <= MAX_LINE_BYTES, "the line is longer than the limit of 64 MiB");
+    ensure!(
+        line.len() as u64 <= MAX_LINE_BYTES,
+        "the line is longer than the limit of 64 MiB"
+    );
     let text = pi::text::decode(line);
     if text.trim().is_empty() {
         return Ok(None);
     }
-    pi::json::parse(&text).map(Some).map_err(|error| anyhow!("Failed to parse command: {error}"))
+    pi::json::parse(&text)
+        .map(Some)
+        .map_err(|error| anyhow!("Failed to parse command: {error}"))
 }

@@ -39,7 +39,8 @@ pub struct App {
     /// The last key, if pressing it again soon means more.
     pub first_press: Option<(pi::ui::Key, Instant)>,
     pub effects: Vec<Effect>,
-    /// Cancelled by an abort. It stops the work that has been handed to the agent's thread and has not begun there.
+    /// Cancelled by an abort. It stops the work that has been handed to the agent's thread and has
+    /// not begun there.
     pub unstarted: CancellationToken,
 }
 
@@ -104,18 +105,27 @@ impl App {
     }
 
     pub fn draft(&mut self) -> String {
-        let replaced = Hosted::call_in(&mut self.parts.editor, &self.faults, |editor| editor.text());
+        let replaced =
+            Hosted::call_in(&mut self.parts.editor, &self.faults, |editor| editor.text());
         replaced.unwrap_or_else(|| self.composer.draft.expanded())
     }
 
     pub fn set_draft(&mut self, text: &str) {
-        if Hosted::call_in(&mut self.parts.editor, &self.faults, |editor| editor.set_text(text)).is_none() {
+        if Hosted::call_in(&mut self.parts.editor, &self.faults, |editor| {
+            editor.set_text(text)
+        })
+        .is_none()
+        {
             self.composer.set_text(text);
         }
     }
 
     pub fn paste(&mut self, text: &str) {
-        if Hosted::call_in(&mut self.parts.editor, &self.faults, |editor| editor.paste(text)).is_none() {
+        if Hosted::call_in(&mut self.parts.editor, &self.faults, |editor| {
+            editor.paste(text)
+        })
+        .is_none()
+        {
             self.composer.paste(text);
         }
     }
@@ -130,10 +140,20 @@ impl App {
         match update {
             Update::Notice { level, message } => self.transcript.notice(level, message),
             Update::Status { key, text } => self.footer.set_segment(key, text),
-            Update::Widget { key, lines: None, .. } => self.parts.remove(&key),
-            Update::Widget { key, placement, lines: Some(lines) } => {
+            Update::Widget {
+                key, lines: None, ..
+            } => self.parts.remove(&key),
+            Update::Widget {
+                key,
+                placement,
+                lines: Some(lines),
+            } => {
                 let text = Text::from_iter(lines);
-                self.parts.set(key, placement, Hosted::new("pi", Box::new(move |_: &View| text.clone())));
+                self.parts.set(
+                    key,
+                    placement,
+                    Hosted::new("pi", Box::new(move |_: &View| text.clone())),
+                );
             }
             Update::Title(title) => self.effects.push(Effect::Title(title)),
             Update::EditorText(text) => self.set_draft(&text),
@@ -143,23 +163,35 @@ impl App {
 
     pub fn change(&mut self, owner: &'static str, visual: Visual) {
         match visual {
-            Visual::Component { key, placement, component } => {
-                self.parts.set(key, placement, Hosted::new(owner, component))
-            }
+            Visual::Component {
+                key,
+                placement,
+                component,
+            } => self
+                .parts
+                .set(key, placement, Hosted::new(owner, component)),
             Visual::Modal(modal) => self.dialogs.open_custom(Hosted::new(owner, modal)),
             Visual::Editor(editor) => {
                 let draft = self.draft();
-                if let Some(other) = self.parts.editor.as_ref().map(|old| old.owner).filter(|other| *other != owner) {
-                    let clash =
-                        format!("the extensions `{other}` and `{owner}` both set the editor: the first is used");
+                if let Some(other) = self
+                    .parts
+                    .editor
+                    .as_ref()
+                    .map(|old| old.owner)
+                    .filter(|other| *other != owner)
+                {
+                    let clash = format!(
+                        "the extensions `{other}` and `{owner}` both set the editor: the first is used"
+                    );
                     return self.transcript.notice(Level::Warning, clash);
                 }
                 self.parts.editor = editor.map(|editor| Hosted::new(owner, editor));
                 self.set_draft(&draft);
             }
-            Visual::Completer { trigger, complete } => {
-                self.parts.completers.push((trigger, Hosted::new(owner, complete)))
-            }
+            Visual::Completer { trigger, complete } => self
+                .parts
+                .completers
+                .push((trigger, Hosted::new(owner, complete))),
             Visual::Keys(listen) => self.parts.listeners.push(Hosted::new(owner, listen)),
             Visual::Theme(name) => self.use_theme(&name),
             Visual::Expand(is_expanded) => self.transcript.set_expanded(is_expanded),

@@ -23,8 +23,13 @@ impl Bench {
     /// A screen that follows the agent of `builder`.
     pub fn attach(builder: Builder) -> (Self, Builder) {
         let (bridge, jobs) = Bridge::new();
-        let (app, shown) = (App::new(Opening::default(), bridge.clone()), Buffer::empty(Rect::new(0, 0, 120, 40)));
-        let builder = builder.frontend(Arc::new(bridge.clone())).on_event(move |event| feed::forward(event, &bridge));
+        let (app, shown) = (
+            App::new(Opening::default(), bridge.clone()),
+            Buffer::empty(Rect::new(0, 0, 120, 40)),
+        );
+        let builder = builder
+            .frontend(Arc::new(bridge.clone()))
+            .on_event(move |event| feed::forward(event, &bridge));
         (Self { app, jobs, shown }, builder)
     }
 
@@ -40,7 +45,11 @@ impl Bench {
 
     /// The text of the last frame.
     pub fn text(&self) -> String {
-        self.shown.content.iter().map(|cell| cell.symbol()).collect()
+        self.shown
+            .content
+            .iter()
+            .map(|cell| cell.symbol())
+            .collect()
     }
 
     /// Scrolls by this many rows.
@@ -48,7 +57,8 @@ impl Bench {
         self.app.transcript.viewport.scroll(Scroll::Rows(rows));
     }
 
-    /// Applies what has happened, draws a frame, and counts the cells that a terminal would be sent.
+    /// Applies what has happened, draws a frame, and counts the cells that a terminal would be
+    /// sent.
     pub fn frame(&mut self) -> usize {
         self.jobs.try_iter().for_each(|job| job(&mut self.app));
         let mut next = Buffer::empty(self.shown.area);

@@ -27,7 +27,14 @@ pub struct Bridge {
 impl Bridge {
     pub fn new() -> (Self, Receiver<Job>) {
         let (jobs, receiver) = channel();
-        (Self { jobs, executor: Handle::current(), draft: Arc::default() }, receiver)
+        (
+            Self {
+                jobs,
+                executor: Handle::current(),
+                draft: Arc::default(),
+            },
+            receiver,
+        )
     }
 
     /// Has the screen's thread make a change, and says whether that thread is still there.
@@ -47,13 +54,26 @@ impl Frontend for Bridge {
 
     fn ask(&self, dialog: Dialog, timeout: Option<Duration>) -> BoxFuture<'_, Option<Answer>> {
         let (sender, opened) = oneshot::channel();
-        self.post(move |app| drop(sender.send(app.dialogs.ask(dialog, timeout, app.keymap.clone()))));
+        self.post(move |app| {
+            drop(sender.send(app.dialogs.ask(dialog, timeout, app.keymap.clone())))
+        });
         Box::pin(async { opened.await.ok()?.await })
     }
 
-    fn ask_permission(&self, permission: Permission, timeout: Option<Duration>) -> BoxFuture<'_, Option<Answer>> {
+    fn ask_permission(
+        &self,
+        permission: Permission,
+        timeout: Option<Duration>,
+    ) -> BoxFuture<'_, Option<Answer>> {
         let (sender, opened) = oneshot::channel();
-        self.post(move |app| drop(sender.send(app.dialogs.ask_permission(permission, timeout, app.keymap.clone()))));
+        self.post(move |app| {
+            drop(
+                sender.send(
+                    app.dialogs
+                        .ask_permission(permission, timeout, app.keymap.clone()),
+                ),
+            )
+        });
         Box::pin(async { opened.await.ok()?.await })
     }
 

@@ -19,7 +19,12 @@ use super::status::Activity;
 
 /// Runs on the agent's thread, and copies what the screen needs of the event.
 pub fn forward(event: &AgentEvent, bridge: &Bridge) {
-    let entries = |context: &Context| context.session().map(|session| session.recent_entries()).unwrap_or_default();
+    let entries = |context: &Context| {
+        context
+            .session()
+            .map(|session| session.recent_entries())
+            .unwrap_or_default()
+    };
     let is_shown = match *event {
         AgentEvent::Opened { context, reason } => {
             let (entries, context) = (entries(context), context.clone());
@@ -30,7 +35,10 @@ pub fn forward(event: &AgentEvent, bridge: &Bridge) {
             bridge.post(move |app| app.transcript.replace(&entries))
         }
         AgentEvent::MessageUpdate { delta, .. } => {
-            if !matches!(delta, Delta::ToolcallDelta { .. } | Delta::TextEnd { .. } | Delta::ThinkingEnd { .. }) {
+            if !matches!(
+                delta,
+                Delta::ToolcallDelta { .. } | Delta::TextEnd { .. } | Delta::ThinkingEnd { .. }
+            ) {
                 let delta = delta.clone().into_owned();
                 bridge.post(move |app| app.transcript.stream(delta));
             }
@@ -48,32 +56,65 @@ pub fn forward(event: &AgentEvent, bridge: &Bridge) {
             let id = call.tool_call_id.to_owned();
             bridge.post(move |app| app.transcript.change_call(&id, |call| call.start()))
         }
-        AgentEvent::ToolExecutionUpdate { call, partial_result, .. } => {
+        AgentEvent::ToolExecutionUpdate {
+            call,
+            partial_result,
+            ..
+        } => {
             let (id, partial) = (call.tool_call_id.to_owned(), partial_result.clone());
-            bridge.post(move |app| app.transcript.change_call(&id, |call| call.progress(partial)))
+            bridge.post(move |app| {
+                app.transcript
+                    .change_call(&id, |call| call.progress(partial))
+            })
         }
         AgentEvent::QueueUpdate(queued) => {
             let queued = queued.clone();
             bridge.post(move |app| app.queued = queued)
         }
         AgentEvent::AgentStart => bridge.post(|app| app.status.begin(Activity::Working)),
-        AgentEvent::AutoRetryStart { attempt, max_attempts, delay_ms, .. }
-        | AgentEvent::SummarizationRetryScheduled { attempt, max_attempts, delay_ms, .. } => {
-            bridge.post(move |app| app.status.retry(attempt, max_attempts, Duration::from_millis(delay_ms)))
+        AgentEvent::AutoRetryStart {
+            attempt,
+            max_attempts,
+            delay_ms,
+            ..
         }
+        | AgentEvent::SummarizationRetryScheduled {
+            attempt,
+            max_attempts,
+            delay_ms,
+            ..
+        } => bridge.post(move |app| {
+            app.status
+                .retry(attempt, max_attempts, Duration::from_millis(delay_ms))
+        }),
         AgentEvent::AgentSettled { error_message, .. } => {
             let failure = error_message.map(String::from);
             bridge.post(move |app| app.finish(Activity::Working, failure))
         }
-        AgentEvent::CompactionStart { .. } => bridge.post(|app| app.status.begin(Activity::Compacting)),
-        AgentEvent::CompactionEnd { result, error_message, .. } => {
-            let (summary, failure) = (result.map(|result| result.summary.clone()), error_message.map(String::from));
+        AgentEvent::CompactionStart { .. } => {
+            bridge.post(|app| app.status.begin(Activity::Compacting))
+        }
+        AgentEvent::CompactionEnd {
+            result,
+            error_message,
+            ..
+        } => {
+            let (summary, failure) = (
+                result.map(|result| result.summary.clone()),
+                error_message.map(String::from),
+            );
             bridge.post(move |app| {
-                summary.into_iter().for_each(|summary| app.transcript.add_compaction(summary));
+                summary
+                    .into_iter()
+                    .for_each(|summary| app.transcript.add_compaction(summary));
                 app.finish(Activity::Compacting, failure);
             })
         }
-        AgentEvent::ExtensionError { extension, during, error } => {
+        AgentEvent::ExtensionError {
+            extension,
+            during,
+            error,
+        } => {
             let text = format!("the extension `{extension}` failed in `{during}`: {error}");
             bridge.post(move |app| app.transcript.notice(Level::Error, text))
         }
@@ -95,7 +136,9 @@ impl App {
             if !is_first {
                 self.transcript.replace(&[]);
             }
-            entries.iter().for_each(|entry| self.transcript.add_entry(entry));
+            entries
+                .iter()
+                .for_each(|entry| self.transcript.add_entry(entry));
             self.composer.draft.remember(entries);
             self.queued = <_>::default();
         }
@@ -106,21 +149,35 @@ impl App {
         if let Some(preferences) = self.check(Preferences::load(context.config())) {
             self.preferences = preferences;
         }
-        self.transcript.set_thinking_folded(self.preferences.hide_thinking_block);
+        self.transcript
+            .set_thinking_folded(self.preferences.hide_thinking_block);
         if is_first {
-            self.keymap.clashes(context.registry()).for_each(|clash| self.transcript.notice(Level::Warning, clash));
+            self.keymap
+                .clashes(context.registry())
+                .for_each(|clash| self.transcript.notice(Level::Warning, clash));
         }
         if is_first && reason == SessionReason::Reload {
-            self.transcript.notice(Level::Info, "Rebuilt and reloaded.".into());
+            self.transcript
+                .notice(Level::Info, "Rebuilt and reloaded.".into());
         }
         self.context = Some(context);
         self.share_draft();
-        self.use_theme(&self.opening.theme.clone().unwrap_or_else(|| self.preferences.theme.clone()));
+        self.use_theme(
+            &self
+                .opening
+                .theme
+                .clone()
+                .unwrap_or_else(|| self.preferences.theme.clone()),
+        );
     }
 
     /// Start-up is over.
     pub fn attach(&mut self, agent: Agent) {
-        if agent.context().model().is_some_and(|model| model.provider == "offline") {
+        if agent
+            .context()
+            .model()
+            .is_some_and(|model| model.provider == "offline")
+        {
             let advice = "This is the `offline` model, which is not a language model. /login connects a real one.";
             self.transcript.notice(Level::Info, advice.into());
         }
@@ -136,6 +193,8 @@ impl App {
 
     pub fn finish(&mut self, activity: Activity, failure: Option<String>) {
         self.status.end(activity);
-        failure.into_iter().for_each(|failure| self.transcript.notice(Level::Error, failure));
+        failure
+            .into_iter()
+            .for_each(|failure| self.transcript.notice(Level::Error, failure));
     }
 }

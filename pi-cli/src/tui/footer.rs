@@ -30,10 +30,22 @@ impl Footer {
     }
 
     pub fn refresh(&mut self, context: &Context) {
-        let Some(session) = context.session().ok().filter(|_| std::mem::take(&mut self.is_stale)) else { return };
-        let from_home =
-            std::env::home_dir().and_then(|home| Some(Path::new("~").join(context.cwd().strip_prefix(home).ok()?)));
-        let folder = from_home.as_deref().unwrap_or(context.cwd()).components().as_path().display().to_string();
+        let Some(session) = context
+            .session()
+            .ok()
+            .filter(|_| std::mem::take(&mut self.is_stale))
+        else {
+            return;
+        };
+        let from_home = std::env::home_dir()
+            .and_then(|home| Some(Path::new("~").join(context.cwd().strip_prefix(home).ok()?)));
+        let folder = from_home
+            .as_deref()
+            .unwrap_or(context.cwd())
+            .components()
+            .as_path()
+            .display()
+            .to_string();
         let [branch, name] = [
             branch(context.cwd()).map(|branch| format!(" ({branch})")),
             session.name().map(|name| format!(" · {name}")),
@@ -41,14 +53,24 @@ impl Footer {
         self.place = folder + &branch.unwrap_or_default() + &name.unwrap_or_default();
 
         let usage = session.stats().usage;
-        let counts = [("↑", usage.input + usage.cache_write), ("↓", usage.output), ("cached ", usage.cache_read)];
-        let counts =
-            counts.into_iter().filter(|(_, count)| *count > 0).map(|(mark, count)| format!("{mark}{} ", tokens(count)));
+        let counts = [
+            ("↑", usage.input + usage.cache_write),
+            ("↓", usage.output),
+            ("cached ", usage.cache_read),
+        ];
+        let counts = counts
+            .into_iter()
+            .filter(|(_, count)| *count > 0)
+            .map(|(mark, count)| format!("{mark}{} ", tokens(count)));
         let parts = [
             Some(counts.collect::<String>()).filter(|all| !all.is_empty()),
             (usage.cost.total > 0.0).then(|| format!("${:.3} ", usage.cost.total)),
         ];
-        self.spent = parts.into_iter().flatten().map(|part| part + "· ").collect();
+        self.spent = parts
+            .into_iter()
+            .flatten()
+            .map(|part| part + "· ")
+            .collect();
 
         self.usage = context.context_usage();
         self.model = match (context.model(), context.thinking_level()) {
@@ -60,7 +82,15 @@ impl Footer {
 
     /// The extensions' status segments.
     pub fn segments(&self, view: &View) -> Line<'static> {
-        view.span(Role::Muted, self.segments.values().map(String::as_str).collect::<Vec<_>>().join(" · ")).into()
+        view.span(
+            Role::Muted,
+            self.segments
+                .values()
+                .map(String::as_str)
+                .collect::<Vec<_>>()
+                .join(" · "),
+        )
+        .into()
     }
 
     pub fn render(&self, view: &View) -> Vec<Line<'static>> {
@@ -72,12 +102,26 @@ impl Footer {
             } else {
                 Role::Dim
             };
-            view.span(role, format!("{:.0}% of {}", usage.percent, tokens(usage.context_window)))
+            view.span(
+                role,
+                format!("{:.0}% of {}", usage.percent, tokens(usage.context_window)),
+            )
         });
-        let spent = [view.span(Role::Dim, self.spent.clone())].into_iter().chain(fullness).collect();
+        let spent = [view.span(Role::Dim, self.spent.clone())]
+            .into_iter()
+            .chain(fullness)
+            .collect();
         vec![
-            text::spread(view.span(Role::Dim, self.place.clone()).into(), self.segments(view), view.width),
-            text::spread(spent, view.span(Role::Muted, self.model.clone()).into(), view.width),
+            text::spread(
+                view.span(Role::Dim, self.place.clone()).into(),
+                self.segments(view),
+                view.width,
+            ),
+            text::spread(
+                spent,
+                view.span(Role::Muted, self.model.clone()).into(),
+                view.width,
+            ),
         ]
     }
 }
@@ -85,8 +129,16 @@ impl Footer {
 /// Read from git's files, because running git could run the repository's own configuration.
 fn branch(cwd: &Path) -> Option<String> {
     let read = |path: &Path| pi::fs::read_text(path).ok().flatten();
-    let root = cwd.ancestors().find(|folder| folder.join(".git").exists())?;
-    let linked = read(&root.join(".git")).and_then(|text| Some(root.join(text.strip_prefix("gitdir:")?.trim())));
+    let root = cwd
+        .ancestors()
+        .find(|folder| folder.join(".git").exists())?;
+    let linked = read(&root.join(".git"))
+        .and_then(|text| Some(root.join(text.strip_prefix("gitdir:")?.trim())));
     let head = read(&linked.unwrap_or_else(|| root.join(".git")).join("HEAD"))?;
-    Some(head.trim().strip_prefix("ref: refs/heads/").unwrap_or(pi::text::head(&head, 7)).into())
+    Some(
+        head.trim()
+            .strip_prefix("ref: refs/heads/")
+            .unwrap_or(pi::text::head(&head, 7))
+            .into(),
+    )
 }

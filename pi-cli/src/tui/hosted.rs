@@ -1,4 +1,5 @@
-//! Extensions' code on the screen's thread. A part that panics is removed and reported, and the screen goes on.
+//! Extensions' code on the screen's thread. A part that panics is removed and reported, and the
+//! screen goes on.
 
 use std::cell::RefCell;
 
@@ -12,8 +13,11 @@ pub struct Faults(RefCell<Vec<String>>);
 
 impl Faults {
     pub fn catch<R>(&self, owner: &str, run: impl FnOnce() -> R) -> Option<R> {
-        let report =
-            |error: &_| self.0.borrow_mut().push(format!("the extension `{owner}` failed on the screen: {error:#}"));
+        let report = |error: &_| {
+            self.0.borrow_mut().push(format!(
+                "the extension `{owner}` failed on the screen: {error:#}"
+            ))
+        };
         pi::catch_panic(run).inspect_err(report).ok()
     }
 
@@ -34,7 +38,10 @@ pub struct Hosted<T> {
 
 impl<T> Hosted<T> {
     pub fn new(owner: &'static str, part: T) -> Self {
-        Self { owner, part: Some(part) }
+        Self {
+            owner,
+            part: Some(part),
+        }
     }
 
     pub fn get(&self) -> Option<&T> {
@@ -49,7 +56,11 @@ impl<T> Hosted<T> {
         returned
     }
 
-    pub fn call_in<R>(slot: &mut Option<Self>, faults: &Faults, run: impl FnOnce(&mut T) -> R) -> Option<R> {
+    pub fn call_in<R>(
+        slot: &mut Option<Self>,
+        faults: &Faults,
+        run: impl FnOnce(&mut T) -> R,
+    ) -> Option<R> {
         slot.as_mut()?.call(faults, run)
     }
 }
@@ -73,10 +84,25 @@ pub struct Parts {
 
 impl Parts {
     /// A widget that is set again keeps its place among the others.
-    pub fn set(&mut self, key: String, placement: Placement, component: Hosted<Box<dyn Component>>) {
+    pub fn set(
+        &mut self,
+        key: String,
+        placement: Placement,
+        component: Hosted<Box<dyn Component>>,
+    ) {
         match self.widgets.iter_mut().find(|widget| widget.key == key) {
-            Some(old) => *old = Widget { key, placement, component },
-            None => self.widgets.push(Widget { key, placement, component }),
+            Some(old) => {
+                *old = Widget {
+                    key,
+                    placement,
+                    component,
+                }
+            }
+            None => self.widgets.push(Widget {
+                key,
+                placement,
+                component,
+            }),
         }
     }
 
@@ -85,9 +111,23 @@ impl Parts {
     }
 
     /// The lines of all widgets in one place, or `None` if it has none.
-    pub fn render(&mut self, placement: Placement, view: &View, faults: &Faults) -> Option<Vec<Line<'static>>> {
-        let here = self.widgets.iter_mut().filter(|widget| widget.placement == placement);
-        let texts = here.filter_map(|widget| widget.component.call(faults, |component| component.render(view)));
-        texts.map(|rendered| text::fit(rendered, view)).reduce(|above, below| [above, below].concat())
+    pub fn render(
+        &mut self,
+        placement: Placement,
+        view: &View,
+        faults: &Faults,
+    ) -> Option<Vec<Line<'static>>> {
+        let here = self
+            .widgets
+            .iter_mut()
+            .filter(|widget| widget.placement == placement);
+        let texts = here.filter_map(|widget| {
+            widget
+                .component
+                .call(faults, |component| component.render(view))
+        });
+        texts
+            .map(|rendered| text::fit(rendered, view))
+            .reduce(|above, below| [above, below].concat())
     }
 }

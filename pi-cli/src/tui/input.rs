@@ -1,5 +1,5 @@
-//! Who gets a key. In order: a dialog that has the focus, extensions' listeners, the list of completions, shortcuts, a replacement
-//! editor, the program's own actions, and the editor.
+//! Who gets a key. In order: a dialog that has the focus, extensions' listeners, the list of
+//! completions, shortcuts, a replacement editor, the program's own actions, and the editor.
 
 use std::time::{Duration, Instant};
 
@@ -22,7 +22,9 @@ const WHEEL_ROWS: isize = 3;
 impl App {
     pub fn input(&mut self, event: Event) {
         match event {
-            Event::Key(event) => super::keys::translate(event).into_iter().for_each(|key| self.key(key)),
+            Event::Key(event) => super::keys::translate(event)
+                .into_iter()
+                .for_each(|key| self.key(key)),
             Event::Paste(text) => {
                 let is_taken = self.dialogs.paste(&text, self.situation(), &self.faults);
                 if !is_taken {
@@ -35,27 +37,38 @@ impl App {
         self.share_draft();
     }
 
-    fn mouse(&mut self, MouseEvent { kind, column, row, .. }: MouseEvent) {
+    fn mouse(
+        &mut self,
+        MouseEvent {
+            kind, column, row, ..
+        }: MouseEvent,
+    ) {
         let viewport = &mut self.transcript.viewport;
         match kind {
             MouseEventKind::ScrollUp => viewport.scroll(Scroll::Rows(-WHEEL_ROWS)),
             MouseEventKind::ScrollDown => viewport.scroll(Scroll::Rows(WHEEL_ROWS)),
             MouseEventKind::Down(MouseButton::Left) => viewport.begin_selection(column, row),
             MouseEventKind::Drag(MouseButton::Left) => viewport.extend_selection(column, row),
-            MouseEventKind::Up(MouseButton::Left) => {
-                self.effects.extend(self.transcript.selected_text().map(Effect::Copy))
-            }
+            MouseEventKind::Up(MouseButton::Left) => self
+                .effects
+                .extend(self.transcript.selected_text().map(Effect::Copy)),
             _ => {}
         }
     }
 
     fn key(&mut self, key: Key) {
         let keymap = self.keymap.clone();
-        let is_repeat = self.first_press.take().is_some_and(|(first, at)| first == key && at.elapsed() < DOUBLE_PRESS);
+        let is_repeat = self
+            .first_press
+            .take()
+            .is_some_and(|(first, at)| first == key && at.elapsed() < DOUBLE_PRESS);
         self.status.flash = None;
         self.transcript.viewport.clear_selection();
         if !keymap.is(key, Action::Suspend) {
-            match self.dialogs.key(key, &keymap, self.situation(), &self.faults) {
+            match self
+                .dialogs
+                .key(key, &keymap, self.situation(), &self.faults)
+            {
                 KeyUse::ForEditor => {}
                 KeyUse::Used => return,
                 KeyUse::Ignored => {
@@ -65,9 +78,13 @@ impl App {
             }
         }
 
-        let is_way_out = keymap.is(key, Action::Clear) || (keymap.is(key, Action::Interrupt) && self.status.is_busy());
+        let is_way_out = keymap.is(key, Action::Clear)
+            || (keymap.is(key, Action::Interrupt) && self.status.is_busy());
         let mut listeners = self.parts.listeners.iter_mut();
-        if !is_way_out && listeners.any(|listener| listener.call(&self.faults, |listen| listen(key)) == Some(true)) {
+        if !is_way_out
+            && listeners
+                .any(|listener| listener.call(&self.faults, |listen| listen(key)) == Some(true))
+        {
             return;
         }
         match self.composer.pick(key, &keymap) {
@@ -75,20 +92,29 @@ impl App {
             Taken::Yes => return,
             Taken::AndComplete => return self.complete(false),
         }
-        if (!keymap.is_reserved(key) && self.run_shortcut(key)) || (!is_way_out && self.edit_elsewhere(key)) {
+        if (!keymap.is_reserved(key) && self.run_shortcut(key))
+            || (!is_way_out && self.edit_elsewhere(key))
+        {
             return;
         }
-        if keymap.actions(key).any(|action| self.look(action) || self.act(action, key, is_repeat)) {
+        if keymap
+            .actions(key)
+            .any(|action| self.look(action) || self.act(action, key, is_repeat))
+        {
             return;
         }
-        if self.parts.editor.as_ref().and_then(Hosted::get).is_none() && self.composer.draft.key(key, &keymap) {
+        if self.parts.editor.as_ref().and_then(Hosted::get).is_none()
+            && self.composer.draft.key(key, &keymap)
+        {
             self.complete(false);
         }
     }
 
     /// Offers the key to an extension's editor, and says whether it took it.
     fn edit_elsewhere(&mut self, key: Key) -> bool {
-        match Hosted::call_in(&mut self.parts.editor, &self.faults, |editor| editor.key(key)) {
+        match Hosted::call_in(&mut self.parts.editor, &self.faults, |editor| {
+            editor.key(key)
+        }) {
             Some(Step::Handled) => true,
             Some(Step::Done(text)) => {
                 self.composer.set_text(&text);
@@ -101,8 +127,12 @@ impl App {
 
     pub fn complete(&mut self, is_asked: bool) {
         let Some(context) = &self.context else { return };
-        let sources =
-            Sources { context, bridge: &self.bridge, completers: &mut self.parts.completers, faults: &self.faults };
+        let sources = Sources {
+            context,
+            bridge: &self.bridge,
+            completers: &mut self.parts.completers,
+            faults: &self.faults,
+        };
         self.composer.complete(sources, is_asked);
     }
 
@@ -157,15 +187,24 @@ impl App {
             Action::EditOutside => self.effects.push(Effect::EditOutside),
             Action::PasteClipboard => self.effects.push(Effect::PasteClipboard),
             Action::Dequeue => self.take_back_queued(),
-            Action::CopyAnswer => self.run_command(async |text, context| commands::copy(text, context)),
+            Action::CopyAnswer => {
+                self.run_command(async |text, context| commands::copy(text, context))
+            }
             Action::SelectModel => self.run_command(commands::model),
             Action::NewSession => self.run_command(commands::new),
             Action::Tree => self.run_command(commands::tree),
             Action::Fork => self.run_command(commands::fork),
             Action::Resume => self.run_command(commands::resume),
-            Action::CycleThinking => self.spawn(async |agent| agent.cycle_thinking_level().await.map(drop)),
+            Action::CycleThinking => {
+                self.spawn(async |agent| agent.cycle_thinking_level().await.map(drop))
+            }
             Action::NextModel | Action::PreviousModel => {
-                self.spawn(move |agent| async move { agent.cycle_model(action == Action::NextModel).await.map(drop) });
+                self.spawn(move |agent| async move {
+                    agent
+                        .cycle_model(action == Action::NextModel)
+                        .await
+                        .map(drop)
+                });
             }
             _ => return false,
         }

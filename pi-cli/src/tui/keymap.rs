@@ -11,7 +11,8 @@ macro_rules! actions {
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub enum Action { $($action),* }
 
-        /// The id, the default keys and the help of each action. Of two with one key, the earlier is tried first.
+        /// The id, the default keys and the help of each action. Of two with one key, the earlier
+        /// is tried first.
         const ACTIONS: &[(Action, &str, &str, &str)] = &[$((Action::$action, $id, $keys, $help)),*];
     };
 }
@@ -91,7 +92,12 @@ pub struct Keymap(Vec<Vec<Key>>);
 
 impl Default for Keymap {
     fn default() -> Self {
-        Self(ACTIONS.iter().map(|(_, _, keys, _)| keys.split(' ').filter_map(Key::parse).collect()).collect())
+        Self(
+            ACTIONS
+                .iter()
+                .map(|(_, _, keys, _)| keys.split(' ').filter_map(Key::parse).collect())
+                .collect(),
+        )
     }
 }
 
@@ -99,13 +105,26 @@ impl Keymap {
     /// Ids that we lack are upstream's, and are passed over.
     pub fn load(agent_dir: Option<&Path>) -> Result<Self> {
         let mut keymap = Self::default();
-        let Some(path) = agent_dir.map(|folder| folder.join("keybindings.json")) else { return Ok(keymap) };
+        let Some(path) = agent_dir.map(|folder| folder.join("keybindings.json")) else {
+            return Ok(keymap);
+        };
         let file = pi::config::read_json(&path)?.unwrap_or_default();
         for ((_, id, ..), keys) in ACTIONS.iter().zip(&mut keymap.0) {
-            let Some(given) = file.get(id).filter(|given| !given.is_null()) else { continue };
-            let names = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice).iter();
-            let parsed = names.map(|name| name.as_str().context("a key is written as a string")?.parse());
-            *keys = parsed.collect::<Result<_>>().with_context(|| format!("{}: `{id}`", path.display()))?;
+            let Some(given) = file.get(id).filter(|given| !given.is_null()) else {
+                continue;
+            };
+            let names = given
+                .as_array()
+                .map_or(std::slice::from_ref(given), Vec::as_slice)
+                .iter();
+            let parsed = names.map(|name| {
+                name.as_str()
+                    .context("a key is written as a string")?
+                    .parse()
+            });
+            *keys = parsed
+                .collect::<Result<_>>()
+                .with_context(|| format!("{}: `{id}`", path.display()))?;
         }
         Ok(keymap)
     }
@@ -115,12 +134,17 @@ impl Keymap {
     }
 
     pub fn actions(&self, key: Key) -> impl Iterator<Item = Action> {
-        ACTIONS.iter().map(|(action, ..)| *action).filter(move |action| self.is(key, *action))
+        ACTIONS
+            .iter()
+            .map(|(action, ..)| *action)
+            .filter(move |action| self.is(key, *action))
     }
 
     /// The action's first key, for a hint.
     pub fn name(&self, action: Action) -> String {
-        self.0[action as usize].first().map_or_else(|| "(no key)".into(), Key::to_string)
+        self.0[action as usize]
+            .first()
+            .map_or_else(|| "(no key)".into(), Key::to_string)
     }
 
     pub fn is_reserved(&self, key: Key) -> bool {
@@ -129,9 +153,19 @@ impl Keymap {
 
     /// The keys and the help of each action that has both.
     pub fn describe(&self) -> impl Iterator<Item = (String, String)> {
-        let bound = ACTIONS.iter().zip(&self.0).filter(|((.., help), keys)| !help.is_empty() && !keys.is_empty());
+        let bound = ACTIONS
+            .iter()
+            .zip(&self.0)
+            .filter(|((.., help), keys)| !help.is_empty() && !keys.is_empty());
         bound.map(|((.., help), keys)| {
-            (keys.iter().take(2).map(Key::to_string).collect::<Vec<_>>().join(", "), help.to_string())
+            (
+                keys.iter()
+                    .take(2)
+                    .map(Key::to_string)
+                    .collect::<Vec<_>>()
+                    .join(", "),
+                help.to_string(),
+            )
         })
     }
 

@@ -5,8 +5,14 @@ use pi::ui::{Key, KeyCode};
 
 /// `None` for a release, and for a key that has no name.
 pub fn translate(event: KeyEvent) -> Option<Key> {
-    let modifiers = [KeyModifiers::CONTROL, KeyModifiers::ALT, KeyModifiers::SHIFT, KeyModifiers::SUPER];
-    let [mut ctrl, mut alt, mut shift, logo] = modifiers.map(|modifier| event.modifiers.contains(modifier));
+    let modifiers = [
+        KeyModifiers::CONTROL,
+        KeyModifiers::ALT,
+        KeyModifiers::SHIFT,
+        KeyModifiers::SUPER,
+    ];
+    let [mut ctrl, mut alt, mut shift, logo] =
+        modifiers.map(|modifier| event.modifiers.contains(modifier));
     let code = match event.code {
         _ if event.kind == KeyEventKind::Release => return None,
         // Terminals without the kitty protocol send one byte for all of these.
@@ -45,5 +51,11 @@ pub fn translate(event: KeyEvent) -> Option<Key> {
         Sent::Right => KeyCode::Right,
         _ => return None,
     };
-    Some(Key { code, ctrl, alt, shift, logo })
+    Some(Key {
+        code,
+        ctrl,
+        alt,
+        shift,
+        logo,
+    })
 }

@@ -1,8 +1,9 @@
 //! The terminal UI.
 //!
-//! It has a thread of its own, so that it answers keys while an extension keeps the agent's thread busy. All of its
-//! state is in `App`, which other threads change by posting closures. `feed` turns the agent's events into such
-//! changes, `input` does the same for keys, and `draw` turns the state into cells.
+//! It has a thread of its own, so that it answers keys while an extension keeps the agent's thread
+//! busy. All of its state is in `App`, which other threads change by posting closures. `feed` turns
+//! the agent's events into such changes, `input` does the same for keys, and `draw` turns the state
+//! into cells.
 
 mod actions;
 mod app;
@@ -61,7 +62,12 @@ pub struct Opening {
 /// How long the agent's thread has to notice that the user has left.
 const EXIT_WAIT: Duration = Duration::from_secs(1);
 
-pub async fn run(launch: Launch, opening: Opening, tty: File, signals: Signals) -> Result<ExitCode> {
+pub async fn run(
+    launch: Launch,
+    opening: Opening,
+    tty: File,
+    signals: Signals,
+) -> Result<ExitCode> {
     let (bridge, jobs) = Bridge::new();
     let successor = launch.successor.clone();
     restore_draft(&launch.carried, &bridge);
@@ -82,7 +88,10 @@ pub async fn run(launch: Launch, opening: Opening, tty: File, signals: Signals) 
     let leave = |says_goodbye| {
         drop(is_unnoticed);
         bridge.post(move |app| app.effects.push(Effect::Leave { says_goodbye }));
-        screen.join().map_err(|_| anyhow!("the screen failed")).flatten()
+        screen
+            .join()
+            .map_err(|_| anyhow!("the screen failed"))
+            .flatten()
     };
     let interruption = async || {
         tokio::select! {
@@ -93,8 +102,11 @@ pub async fn run(launch: Launch, opening: Opening, tty: File, signals: Signals) 
 
     let events = bridge.clone();
     let starting = launch.start(|builder| {
-        let builder = builder.configure(|options| options.fallback_model = Some("offline/offline".into()));
-        builder.frontend(Arc::new(bridge.clone())).on_event(move |event| feed::forward(event, &events))
+        let builder =
+            builder.configure(|options| options.fallback_model = Some("offline/offline".into()));
+        builder
+            .frontend(Arc::new(bridge.clone()))
+            .on_event(move |event| feed::forward(event, &events))
     });
     let agent = tokio::select! {
         agent = starting => match agent {
@@ -117,9 +129,17 @@ pub async fn run(launch: Launch, opening: Opening, tty: File, signals: Signals) 
     let mut carried = None;
     if restarts && left.is_ok() {
         let draft = bridge.draft.lock().clone();
-        carried = Some(Carried { draft, draft_images: images.try_recv().unwrap_or_default(), ..Carried::default() });
+        carried = Some(Carried {
+            draft,
+            draft_images: images.try_recv().unwrap_or_default(),
+            ..Carried::default()
+        });
     }
-    successor.finish(&agent, carried).await.and(left).map(|()| status)
+    successor
+        .finish(&agent, carried)
+        .await
+        .and(left)
+        .map(|()| status)
 }
 
 fn restore_draft(carried: &Carried, bridge: &Bridge) {
@@ -132,10 +152,13 @@ fn restore_draft(carried: &Carried, bridge: &Bridge) {
     });
 }
 
-/// Ends the process for a user who wants to leave while an extension blocks one of its threads. The session has all that
-/// was finished, and the watchdog ends the commands.
+/// Ends the process for a user who wants to leave while an extension blocks one of its threads. The
+/// session has all that was finished, and the watchdog ends the commands.
 fn exit_blocked() -> ! {
     restore();
-    crate::console::complain("error", "an extension is blocking, so the program ends without waiting for it");
+    crate::console::complain(
+        "error",
+        "an extension is blocking, so the program ends without waiting for it",
+    );
     std::process::exit(130)
 }

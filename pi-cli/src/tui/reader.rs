@@ -12,7 +12,8 @@ use super::bridge::Bridge;
 /// A screen that has not taken a key after this long is blocked.
 const BLOCKED_AFTER: Duration = Duration::from_secs(1);
 
-/// After each event this waits until it has had its effect, because that may hand the terminal to another program.
+/// After each event this waits until it has had its effect, because that may hand the terminal to
+/// another program.
 pub fn read_input(bridge: &Bridge) {
     let mut read_ahead = VecDeque::new();
     while let Ok(event) = read_ahead.pop_front().map_or_else(event::read, Ok) {
@@ -30,10 +31,15 @@ pub fn read_input(bridge: &Bridge) {
         }
         wait_for_screen(&done, interrupts, &mut read_ahead);
     }
-    bridge.post(|app| app.effects.push(Effect::Leave { says_goodbye: false }));
+    bridge.post(|app| {
+        app.effects.push(Effect::Leave {
+            says_goodbye: false,
+        })
+    });
 }
 
-/// A component may block the screen's thread, for example on a lock. Ctrl+C twice must still end the process.
+/// A component may block the screen's thread, for example on a lock. Ctrl+C twice must still end
+/// the process.
 fn wait_for_screen(done: &Receiver<()>, mut interrupts: usize, read_ahead: &mut VecDeque<Event>) {
     // Nothing is ever sent: the channel closes.
     while done.recv_timeout(BLOCKED_AFTER) == Err(RecvTimeoutError::Timeout) {

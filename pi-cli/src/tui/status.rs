@@ -1,4 +1,5 @@
-//! The line above the editor, which says what the agent is doing. It is always there, so that nothing moves.
+//! The line above the editor, which says what the agent is doing. It is always there, so that
+//! nothing moves.
 
 use std::time::{Duration, Instant};
 
@@ -28,18 +29,25 @@ pub struct Status {
 
 impl Status {
     pub fn begin(&mut self, activity: Activity) {
-        if activity == Activity::Waiting || !self.under_way.iter().any(|(known, _)| *known == activity) {
+        if activity == Activity::Waiting
+            || !self.under_way.iter().any(|(known, _)| *known == activity)
+        {
             self.under_way.push((activity, Instant::now()));
         }
     }
 
     pub fn end(&mut self, activity: Activity) {
-        self.under_way.iter().position(|(known, _)| *known == activity).map(|at| self.under_way.remove(at));
+        self.under_way
+            .iter()
+            .position(|(known, _)| *known == activity)
+            .map(|at| self.under_way.remove(at));
         self.retry.take_if(|_| activity != Activity::Waiting);
     }
 
     pub fn retry(&mut self, attempt: u32, attempts: u32, delay: Duration) {
-        self.retry = Instant::now().checked_add(delay).map(|due| (format!("Retry {attempt} of {attempts}"), due));
+        self.retry = Instant::now()
+            .checked_add(delay)
+            .map(|due| (format!("Retry {attempt} of {attempts}"), due));
     }
 
     pub fn is_busy(&self) -> bool {
@@ -47,15 +55,22 @@ impl Status {
     }
 
     pub fn is_command_running(&self) -> bool {
-        self.under_way.iter().any(|(activity, _)| *activity == Activity::Waiting)
+        self.under_way
+            .iter()
+            .any(|(activity, _)| *activity == Activity::Waiting)
     }
 
     pub fn is_working(&self) -> bool {
-        self.under_way.iter().map(|(activity, _)| *activity).max() == Some(Activity::Working) && self.wait().is_none()
+        self.under_way.iter().map(|(activity, _)| *activity).max() == Some(Activity::Working)
+            && self.wait().is_none()
     }
 
     pub fn elapsed(&self) -> Duration {
-        self.under_way.iter().max().map(|(_, since)| since.elapsed()).unwrap_or_default()
+        self.under_way
+            .iter()
+            .max()
+            .map(|(_, since)| since.elapsed())
+            .unwrap_or_default()
     }
 
     fn wait(&self) -> Option<String> {
@@ -75,8 +90,14 @@ impl Status {
             _ => return Line::default(),
         };
         let frame = SPINNER[(view.elapsed.as_millis() / 100) as usize % SPINNER.len()];
-        let text = self.wait().unwrap_or_else(|| format!("{name} {}", duration(view.elapsed)));
+        let text = self
+            .wait()
+            .unwrap_or_else(|| format!("{name} {}", duration(view.elapsed)));
         let hint = view.span(Role::Dim, format!(" · {abort_key} aborts"));
-        Line::from(vec![view.span(Role::Accent, frame), view.span(Role::Muted, format!(" {text}")), hint])
+        Line::from(vec![
+            view.span(Role::Accent, frame),
+            view.span(Role::Muted, format!(" {text}")),
+            hint,
+        ])
     }
 }

@@ -25,11 +25,13 @@ pub(crate) type Listener = Box<dyn Fn(&AgentEvent) + Send + Sync>;
 pub struct Options {
     /// The working folder. The default is the process's.
     pub cwd: Option<PathBuf>,
-    /// The folder of settings, credentials and sessions. Pi's is [`crate::config::default_agent_dir`].
+    /// The folder of settings, credentials and sessions. Pi's is
+    /// [`crate::config::default_agent_dir`].
     pub agent_dir: Option<PathBuf>,
     /// Settings that hold where the user's and the project's say nothing.
     pub default_settings: Value,
-    /// Whether the project is trusted. The default leaves it to extensions, saved decisions and the user.
+    /// Whether the project is trusted. The default leaves it to extensions, saved decisions and the
+    /// user.
     pub trust: Option<bool>,
     /// Whether the user trusts these folders, where the program has asked already.
     pub trust_decisions: HashMap<PathBuf, bool>,
@@ -37,7 +39,8 @@ pub struct Options {
     pub provider: Option<String>,
     /// The model, as `[provider/]model[:thinking]`.
     pub model: Option<String>,
-    /// The model to use, if there is one like it, when none is named and no provider has credentials.
+    /// The model to use, if there is one like it, when none is named and no provider has
+    /// credentials.
     pub fallback_model: Option<String>,
     /// A key for that model's provider.
     pub api_key: Option<String>,
@@ -63,27 +66,37 @@ pub struct Options {
     pub session_name: Option<String>,
     /// The values of extensions' flags.
     pub flags: FlagValues,
-    /// The conversation of a process that this one replaces. It decides the session, the model and the folder.
+    /// The conversation of a process that this one replaces. It decides the session, the model and
+    /// the folder.
     pub handover: Option<Handover>,
 }
 
 impl Options {
     fn start_folder(&self) -> Result<PathBuf> {
-        let given = self.handover.as_ref().map(|handover| &handover.cwd).or(self.cwd.as_ref());
-        given.map_or_else(std::env::current_dir, |cwd| cwd.canonicalize()).context("cannot find the working folder")
+        let given = self
+            .handover
+            .as_ref()
+            .map(|handover| &handover.cwd)
+            .or(self.cwd.as_ref());
+        given
+            .map_or_else(std::env::current_dir, |cwd| cwd.canonicalize())
+            .context("cannot find the working folder")
     }
 
-    /// The environment variables with credentials, for a program that runs commands before it has an agent.
+    /// The environment variables with credentials, for a program that runs commands before it has
+    /// an agent.
     pub fn withheld_variables(&self, registry: &Registry, config: &Config) -> Result<Vec<String>> {
         let secrets = crate::secrets::Secrets::new(config);
-        crate::model::Models::load(registry, &self.providers, config.agent_dir())?.add_secrets_to(&secrets);
+        crate::model::Models::load(registry, &self.providers, config.agent_dir())?
+            .add_secrets_to(&secrets);
         if let Some(key) = &self.api_key {
             secrets.add("api-key", key);
         }
         Ok(secrets.withheld_variables())
     }
 
-    /// The folder that the agent will work in: that of the session that is named, if it still exists.
+    /// The folder that the agent will work in: that of the session that is named, if it still
+    /// exists.
     pub fn working_folder(&self) -> Result<PathBuf> {
         let start = self.start_folder()?;
         Ok(super::sessions::folder_of_named(self, &start).unwrap_or(start))
@@ -143,33 +156,56 @@ impl Builder {
         Self { frontend, ..self }
     }
 
-    /// Adds a function that is called with each event. The agent waits for it, so one that blocks holds the agent back.
+    /// Adds a function that is called with each event. The agent waits for it, so one that blocks
+    /// holds the agent back.
     pub fn on_event(mut self, listener: impl Fn(&AgentEvent) + Send + Sync + 'static) -> Self {
         self.listeners.push(Box::new(listener));
         self
     }
 
-    /// Sets a function that runs before a reload, and before a change of session that changes the trusted project. It gets the new
-    /// configuration, and says whether a rebuilt binary is to [take over](Agent::hand_over). Its error stops the
-    /// change.
+    /// Sets a function that runs before a reload, and before a change of session that changes the
+    /// trusted project. It gets the new configuration, and says whether a rebuilt binary is to
+    /// [take over](Agent::hand_over). Its error stops the change.
     pub fn on_rebuild(
         self,
-        rebuild: impl for<'a> Fn(&'a Config, Context) -> BoxFuture<'a, Result<bool>> + Send + Sync + 'static,
+        rebuild: impl for<'a> Fn(&'a Config, Context) -> BoxFuture<'a, Result<bool>>
+        + Send
+        + Sync
+        + 'static,
     ) -> Self {
-        Self { rebuild: Some(Box::new(rebuild)), ..self }
+        Self {
+            rebuild: Some(Box::new(rebuild)),
+            ..self
+        }
     }
 
-    /// Reads the configuration, opens the session and emits `session_start`. It needs a tokio runtime with its I/O and
-    /// time drivers, on which the agent's tasks then run.
+    /// Reads the configuration, opens the session and emits `session_start`. It needs a tokio
+    /// runtime with its I/O and time drivers, on which the agent's tasks then run.
     pub async fn start(self) -> Result<Agent> {
-        let Self { registry, mut options, frontend, listeners, rebuild } = self;
+        let Self {
+            registry,
+            mut options,
+            frontend,
+            listeners,
+            rebuild,
+        } = self;
         let (cwd, handover) = (options.start_folder()?, options.handover.take());
-        let trusted = handover.as_ref().map_or(&options.trust_decisions, |handover| &handover.trust).clone();
+        let trusted = handover
+            .as_ref()
+            .map_or(&options.trust_decisions, |handover| &handover.trust)
+            .clone();
 
-        let agent_dir = options.agent_dir.as_deref().map(std::path::absolute).transpose()?;
+        let agent_dir = options
+            .agent_dir
+            .as_deref()
+            .map(std::path::absolute)
+            .transpose()?;
         let shared = Arc::new(Shared {
             registry,
-            options: Options { agent_dir, ..options },
+            options: Options {
+                agent_dir,
+                ..options
+            },
             frontend,
             listeners,
             executor: tokio::runtime::Handle::try_current()?,
@@ -178,7 +214,10 @@ impl Builder {
             shutdown_requested: CancellationToken::new(),
             restart_requested: CancellationToken::new(),
             commands: Default::default(),
-            tuning: handover.as_ref().and_then(|handover| handover.tuning).into(),
+            tuning: handover
+                .as_ref()
+                .and_then(|handover| handover.tuning)
+                .into(),
             runs_finished: Default::default(),
             steps: Default::default(),
             trusted: trusted.into(),

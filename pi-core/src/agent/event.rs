@@ -14,9 +14,16 @@ use crate::{Context, ToolOutput};
 
 /// Something that happened in an agent. Serialised, it is a record of Pi's JSON event stream.
 #[derive(Debug, Clone, Copy, Serialize)]
-#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "type",
+    rename_all = "snake_case",
+    rename_all_fields = "camelCase"
+)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "the fields are those of the extension events with the same names")]
+#[expect(
+    missing_docs,
+    reason = "the fields are those of the extension events with the same names"
+)]
 pub enum AgentEvent<'a> {
     /// A session has taken over, or has been reloaded.
     Session(&'a Header),
@@ -37,7 +44,10 @@ pub enum AgentEvent<'a> {
     /// A series of turns begins.
     AgentStart,
     /// A series of turns has ended.
-    AgentEnd { messages: &'a [Arc<Message>], will_retry: bool },
+    AgentEnd {
+        messages: &'a [Arc<Message>],
+        will_retry: bool,
+    },
     /// The run is over.
     AgentSettled {
         aborted: bool,
@@ -47,7 +57,10 @@ pub enum AgentEvent<'a> {
     /// A turn begins.
     TurnStart,
     /// A turn has ended.
-    TurnEnd { message: &'a Arc<Message>, tool_results: &'a [Arc<Message>] },
+    TurnEnd {
+        message: &'a Arc<Message>,
+        tool_results: &'a [Arc<Message>],
+    },
     /// A message begins.
     MessageStart { message: &'a Arc<Message> },
     /// More of a reply has arrived.
@@ -106,7 +119,12 @@ pub enum AgentEvent<'a> {
         error_message: Option<&'a str>,
     },
     /// A request has failed, and will be sent again after a delay.
-    AutoRetryStart { attempt: u32, max_attempts: u32, delay_ms: u64, error_message: &'a str },
+    AutoRetryStart {
+        attempt: u32,
+        max_attempts: u32,
+        delay_ms: u64,
+        error_message: &'a str,
+    },
     /// A reply has come through, or the retries are over.
     AutoRetryEnd {
         success: bool,
@@ -115,7 +133,12 @@ pub enum AgentEvent<'a> {
         final_error: Option<&'a str>,
     },
     /// A request for a summary has failed, and will be sent again after a delay.
-    SummarizationRetryScheduled { attempt: u32, max_attempts: u32, delay_ms: u64, error_message: &'a str },
+    SummarizationRetryScheduled {
+        attempt: u32,
+        max_attempts: u32,
+        delay_ms: u64,
+        error_message: &'a str,
+    },
     /// An extension has failed during the named event, tool or task.
     ExtensionError {
         #[serde(rename = "extensionPath")]

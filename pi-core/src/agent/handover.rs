@@ -17,9 +17,11 @@ use crate::session::Session;
 use crate::{BoxFuture, Context};
 
 /// See [`Builder::on_rebuild`](super::Builder::on_rebuild).
-pub(crate) type Rebuild = Box<dyn for<'a> Fn(&'a Config, Context) -> BoxFuture<'a, Result<bool>> + Send + Sync>;
+pub(crate) type Rebuild =
+    Box<dyn for<'a> Fn(&'a Config, Context) -> BoxFuture<'a, Result<bool>> + Send + Sync>;
 
-/// All that another process needs to go on. Put it in [`Options::handover`](super::Options::handover).
+/// All that another process needs to go on. Put it in
+/// [`Options::handover`](super::Options::handover).
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Handover {
     pub(super) cwd: PathBuf,
@@ -45,8 +47,17 @@ impl Handover {
     }
 
     pub(super) fn selection(&self) -> Selection {
-        let model = self.model.clone().map(|(provider, id)| Arc::new(Model { provider, ..Model::new(id) }));
-        Selection { model, wanted_thinking: self.thinking, ..Selection::default() }
+        let model = self.model.clone().map(|(provider, id)| {
+            Arc::new(Model {
+                provider,
+                ..Model::new(id)
+            })
+        });
+        Selection {
+            model,
+            wanted_thinking: self.thinking,
+            ..Selection::default()
+        }
     }
 }
 
@@ -61,8 +72,11 @@ impl Agent {
         let _changing = self.0.changing.lock().await;
         let (runtime, shared) = (self.runtime(), &self.0.shared);
         lifecycle::end(&runtime, SessionReason::Reload, None).await;
-        let (session, selection, queues) =
-            (&runtime.session, runtime.selection.lock().clone(), runtime.activity.take_queues());
+        let (session, selection, queues) = (
+            &runtime.session,
+            runtime.selection.lock().clone(),
+            runtime.activity.take_queues(),
+        );
         session.close();
         Handover {
             cwd: runtime.config.cwd().into(),
@@ -71,7 +85,9 @@ impl Agent {
             file: session.file(),
             unsaved: session.unsaved_lines(),
             leaf: session.leaf_id(),
-            model: selection.model.map(|model| (model.provider.clone(), model.id.clone())),
+            model: selection
+                .model
+                .map(|model| (model.provider.clone(), model.id.clone())),
             thinking: selection.wanted_thinking,
             queues,
         }
@@ -89,9 +105,13 @@ impl Shared {
 impl Runtime {
     /// Builds the extensions that `next` needs, and says whether that takes another binary.
     pub(crate) async fn rebuild_for(self: &Arc<Self>, next: &Self) -> Result<bool> {
-        let (Some(rebuild), cancel) = (&self.shared.rebuild, self.shared.commands.lock().clone()) else {
+        let (Some(rebuild), cancel) = (&self.shared.rebuild, self.shared.commands.lock().clone())
+        else {
             return Ok(false);
         };
-        cancel.run_until_cancelled(rebuild(&next.config, self.context(&HOST))).await.context("the build was aborted")?
+        cancel
+            .run_until_cancelled(rebuild(&next.config, self.context(&HOST)))
+            .await
+            .context("the build was aborted")?
     }
 }

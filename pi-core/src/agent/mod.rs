@@ -39,8 +39,8 @@ use crate::registry::Registry;
 use crate::runtime::{HOST, Runtime, Shared};
 use crate::{Bundle, CommandContext, Delivery};
 
-/// An agent with its extensions and its current session. Clones are handles to the same agent, and two agents in one
-/// process share nothing.
+/// An agent with its extensions and its current session. Clones are handles to the same agent, and
+/// two agents in one process share nothing.
 #[derive(Clone)]
 pub struct Agent(pub(crate) Arc<Host>);
 
@@ -75,7 +75,10 @@ pub struct Prompt {
 
 impl<T: Into<String>> From<T> for Prompt {
     fn from(text: T) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -91,7 +94,8 @@ pub enum Disposition {
     Handled,
 }
 
-/// The settings that a front end may change while the agent runs. A change lasts until the program ends.
+/// The settings that a front end may change while the agent runs. A change lasts until the program
+/// ends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Tuning {
@@ -106,8 +110,8 @@ pub struct Tuning {
 }
 
 impl Agent {
-    /// Begins to build an agent with these extensions. It reads none of the user's files and saves no session unless
-    /// it is given an [agent folder](Options::agent_dir).
+    /// Begins to build an agent with these extensions. It reads none of the user's files and saves
+    /// no session unless it is given an [agent folder](Options::agent_dir).
     pub fn builder(extensions: Bundle) -> Result<Builder> {
         Ok(Builder::new(Arc::new(Registry::new(extensions)?)))
     }
@@ -116,13 +120,14 @@ impl Agent {
         self.0.current.lock().clone()
     }
 
-    /// The current session's context, with all that a command can do. It goes stale when the session is replaced.
+    /// The current session's context, with all that a command can do. It goes stale when the
+    /// session is replaced.
     pub fn context(&self) -> CommandContext {
         CommandContext(self.runtime().context(&HOST))
     }
 
-    /// Sends a prompt, waits until the agent has settled, and returns the text of the last reply.
-    /// A command that starts no run gives empty text. A run that fails or is aborted gives an error.
+    /// Sends a prompt, waits until the agent has settled, and returns the text of the last reply. A
+    /// command that starts no run gives empty text. A run that fails or is aborted gives an error.
     pub async fn prompt(&self, prompt: impl Into<Prompt>) -> Result<String> {
         let runs = || self.0.shared.runs_finished.load(Ordering::Relaxed);
         let before = runs();
@@ -158,10 +163,19 @@ impl Agent {
 
     /// Runs the shortcut that an extension has bound to `key`, if there is one.
     pub async fn run_shortcut(&self, key: crate::ui::Key) -> Result<()> {
-        let Some(bound) = self.0.shared.registry.shortcuts().iter().find(|bound| bound.item.key == key) else {
+        let Some(bound) = self
+            .0
+            .shared
+            .registry
+            .shortcuts()
+            .iter()
+            .find(|bound| bound.item.key == key)
+        else {
             return Ok(());
         };
-        self.runtime().run_command(&bound.with(bound.item.command.clone()), "").await
+        self.runtime()
+            .run_command(&bound.with(bound.item.command.clone()), "")
+            .await
     }
 
     /// Waits until the agent is idle, and says how the last run went.
@@ -179,7 +193,8 @@ impl Agent {
         self.runtime().activity.is_compacting()
     }
 
-    /// Stops the run and any command or handler that is waiting. Queued messages stay queued. Any thread may call it.
+    /// Stops the run and any command or handler that is waiting. Queued messages stay queued. Any
+    /// thread may call it.
     pub fn abort(&self) {
         self.0.shared.steps.count_abort();
         std::mem::take(&mut *self.0.shared.commands.lock()).cancel();
@@ -211,7 +226,9 @@ impl Agent {
         exclude_from_context: bool,
         on_output: impl FnMut(&str),
     ) -> Result<ShellResult> {
-        self.runtime().run_user_shell(command, exclude_from_context, on_output).await
+        self.runtime()
+            .run_user_shell(command, exclude_from_context, on_output)
+            .await
     }
 
     /// Ends the commands that [`run_shell`](Self::run_shell) is running.
@@ -219,30 +236,46 @@ impl Agent {
         self.runtime().activity.abort_user_shell();
     }
 
-    /// Selects the next or the previous of the scoped models, or if there are none, of the available ones.
-    /// `None` if there is no other.
+    /// Selects the next or the previous of the scoped models, or if there are none, of the
+    /// available ones. `None` if there is no other.
     pub async fn cycle_model(&self, forward: bool) -> Result<Option<Arc<Model>>> {
         let runtime = self.runtime();
-        let mut models =
-            Some(runtime.scoped_models()).filter(|all| !all.is_empty()).unwrap_or_else(|| runtime.models.available());
+        let mut models = Some(runtime.scoped_models())
+            .filter(|all| !all.is_empty())
+            .unwrap_or_else(|| runtime.models.available());
         if !forward {
             models.reverse();
         }
         let current = runtime.model().ok();
-        let after = models.iter().position(|model| Some(model) == current.as_ref()).map_or(0, |index| index + 1);
-        let Some(next) = models.get(after).or(models.first()).filter(|next| Some(*next) != current.as_ref()) else {
+        let after = models
+            .iter()
+            .position(|model| Some(model) == current.as_ref())
+            .map_or(0, |index| index + 1);
+        let Some(next) = models
+            .get(after)
+            .or(models.first())
+            .filter(|next| Some(*next) != current.as_ref())
+        else {
             return Ok(None);
         };
         runtime.set_model(next.clone(), ModelSource::Cycle).await?;
         Ok(Some(next.clone()))
     }
 
-    /// Selects the model's next thinking level, and after its highest its lowest. `None` if it has only one.
+    /// Selects the model's next thinking level, and after its highest its lowest. `None` if it has
+    /// only one.
     pub async fn cycle_thinking_level(&self) -> Result<Option<ThinkingLevel>> {
         let context = self.context();
-        let levels = context.model().map(|model| model.thinking_levels()).unwrap_or_default();
-        let higher = levels.iter().find(|level| **level > context.thinking_level());
-        let Some(&next) = higher.or(levels.first()).filter(|_| levels.len() > 1) else { return Ok(None) };
+        let levels = context
+            .model()
+            .map(|model| model.thinking_levels())
+            .unwrap_or_default();
+        let higher = levels
+            .iter()
+            .find(|level| **level > context.thinking_level());
+        let Some(&next) = higher.or(levels.first()).filter(|_| levels.len() > 1) else {
+            return Ok(None);
+        };
         context.set_thinking_level(next).await.map(|()| Some(next))
     }
 
@@ -263,8 +296,8 @@ impl Agent {
         self.0.shared.shutdown_requested.is_cancelled()
     }
 
-    /// Completes when the agent is idle after an extension has asked for the program to end, or after a rebuilt binary
-    /// has become ready to take over.
+    /// Completes when the agent is idle after an extension has asked for the program to end, or
+    /// after a rebuilt binary has become ready to take over.
     pub async fn ready_to_end(&self) {
         self.0.shared.shutdown_requested.cancelled().await;
         self.idle().await;

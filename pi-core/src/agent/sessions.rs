@@ -12,7 +12,11 @@ use crate::session::{Header, Session};
 
 /// The folder of this working folder's session files.
 pub(crate) fn folder(options: &Options, config: &Config) -> Option<PathBuf> {
-    match options.session_dir.as_ref().or(config.core.session_dir.as_ref()) {
+    match options
+        .session_dir
+        .as_ref()
+        .or(config.core.session_dir.as_ref())
+    {
         Some(chosen) => Some(config.cwd().join(expand_home(chosen))),
         None => Some(locate::folder_for(config.agent_dir()?, config.cwd())),
     }
@@ -27,7 +31,9 @@ pub(super) fn blank(
 ) -> (Header, Option<PathBuf>) {
     let mut header = Header::new(config.cwd(), parent);
     header.id = id.map_or(header.id, Into::into);
-    let file = folder(options, config).filter(|_| !options.no_session).map(|folder| header.file_in(&folder));
+    let file = folder(options, config)
+        .filter(|_| !options.no_session)
+        .map(|folder| header.file_in(&folder));
     (header, file)
 }
 
@@ -44,22 +50,38 @@ pub(super) fn first(options: &Options, config: &Config) -> Result<Session> {
     let id = options.session_id.as_deref();
     if let Some(id) = id {
         let is_edge = |c: char| c.is_ascii_alphanumeric();
-        let is_legal =
-            id.starts_with(is_edge) && id.ends_with(is_edge) && id.chars().all(|c| is_edge(c) || "._-".contains(c));
-        ensure!(is_legal, "a session id has letters and digits, with `.`, `_` or `-` between them");
+        let is_legal = id.starts_with(is_edge)
+            && id.ends_with(is_edge)
+            && id.chars().all(|c| is_edge(c) || "._-".contains(c));
+        ensure!(
+            is_legal,
+            "a session id has letters and digits, with `.`, `_` or `-` between them"
+        );
     }
-    let here = || folder(options, config).map(|folder| locate::in_folder(&folder)).unwrap_or_default().into_iter();
-    let with_id = id.and_then(|id| here().find(|saved| saved.id() == Some(id) && saved.belongs_to(config.cwd())));
+    let here = || {
+        folder(options, config)
+            .map(|folder| locate::in_folder(&folder))
+            .unwrap_or_default()
+            .into_iter()
+    };
+    let with_id = id.and_then(|id| {
+        here().find(|saved| saved.id() == Some(id) && saved.belongs_to(config.cwd()))
+    });
     let existing = match &options.session {
         SessionChoice::New => with_id.map(|saved| saved.path),
-        SessionChoice::Latest => here().find(|saved| saved.belongs_to(config.cwd())).map(|saved| saved.path),
+        SessionChoice::Latest => here()
+            .find(|saved| saved.belongs_to(config.cwd()))
+            .map(|saved| saved.path),
         SessionChoice::Open(name) => {
             let path = find(name, config, here())?;
             if path.metadata().map_or_else(
                 |error| error.kind() == std::io::ErrorKind::NotFound,
                 |file| file.is_file() && file.len() == 0,
             ) {
-                return Session::create(Header::new(config.cwd(), None), (!options.no_session).then_some(path));
+                return Session::create(
+                    Header::new(config.cwd(), None),
+                    (!options.no_session).then_some(path),
+                );
             }
             Some(path)
         }
@@ -79,15 +101,38 @@ pub(super) fn first(options: &Options, config: &Config) -> Result<Session> {
     }
 }
 
-/// The working folder of the session that `--session` names. What fails here fails again when it is opened.
+/// The working folder of the session that `--session` names. What fails here fails again when it is
+/// opened.
 pub(super) fn folder_of_named(options: &Options, start: &Path) -> Option<PathBuf> {
-    let SessionChoice::Open(name) = &options.session else { return None };
-    let config = Config::load(start, options.agent_dir.as_deref(), false, &options.default_settings).ok()?;
-    let path = find(name, &config, locate::in_folder(&folder(options, &config)?).into_iter()).ok()?;
-    Saved { path, modified: std::time::UNIX_EPOCH }.header()?.cwd.canonicalize().ok().filter(|cwd| cwd.is_dir())
+    let SessionChoice::Open(name) = &options.session else {
+        return None;
+    };
+    let config = Config::load(
+        start,
+        options.agent_dir.as_deref(),
+        false,
+        &options.default_settings,
+    )
+    .ok()?;
+    let path = find(
+        name,
+        &config,
+        locate::in_folder(&folder(options, &config)?).into_iter(),
+    )
+    .ok()?;
+    Saved {
+        path,
+        modified: std::time::UNIX_EPOCH,
+    }
+    .header()?
+    .cwd
+    .canonicalize()
+    .ok()
+    .filter(|cwd| cwd.is_dir())
 }
 
-/// `name` is a path, or the start of an id: of a session of this working folder, or failing that of any.
+/// `name` is a path, or the start of an id: of a session of this working folder, or failing that of
+/// any.
 fn find(name: &str, config: &Config, here: impl Iterator<Item = Saved>) -> Result<PathBuf> {
     if name.contains(['/', '\\']) || name.ends_with(".jsonl") {
         return Ok(config.cwd().join(expand_home(name)));
@@ -95,11 +140,24 @@ fn find(name: &str, config: &Config, here: impl Iterator<Item = Saved>) -> Resul
     let is_match = |saved: &Saved| saved.id().is_some_and(|id| id.starts_with(name));
     let mut matches: Vec<_> = here.filter(is_match).collect();
     if matches.is_empty() {
-        matches.extend(config.agent_dir().map(locate::everywhere).into_iter().flatten().filter(is_match));
+        matches.extend(
+            config
+                .agent_dir()
+                .map(locate::everywhere)
+                .into_iter()
+                .flatten()
+                .filter(is_match),
+        );
     }
-    match (matches.iter().find(|saved| saved.id() == Some(name)), &matches[..]) {
+    match (
+        matches.iter().find(|saved| saved.id() == Some(name)),
+        &matches[..],
+    ) {
         (Some(only), _) | (None, [only]) => Ok(only.path.clone()),
         (None, []) => bail!("no session has an id that starts with `{name}`"),
-        (None, several) => bail!("{} sessions have an id that starts with `{name}`: give more of it", several.len()),
+        (None, several) => bail!(
+            "{} sessions have an id that starts with `{name}`: give more of it",
+            several.len()
+        ),
     }
 }

@@ -14,15 +14,29 @@ use crate::ui::{Grant, Mode, Permission};
 /// The configuration for `cwd`, with the project's part if it is trusted.
 pub async fn load_config(shared: &Arc<Shared>, cwd: &Path) -> Result<Config> {
     let options = &shared.options;
-    let load = |is_trusted| Config::load(cwd, options.agent_dir.as_deref(), is_trusted, &options.default_settings);
-    if let Some(is_trusted) = options.trust.or_else(|| shared.trusted.lock().get(cwd).copied()) {
+    let load = |is_trusted| {
+        Config::load(
+            cwd,
+            options.agent_dir.as_deref(),
+            is_trusted,
+            &options.default_settings,
+        )
+    };
+    if let Some(is_trusted) = options
+        .trust
+        .or_else(|| shared.trusted.lock().get(cwd).copied())
+    {
         return load(is_trusted);
     }
     // A project that has nothing to decide about is not trusted: it may get something later.
     if !trust::is_needed(cwd) {
         return load(false);
     }
-    let provisional = Runtime::new(shared, load(false)?, Session::create(Header::new(cwd, None), None)?)?;
+    let provisional = Runtime::new(
+        shared,
+        load(false)?,
+        Session::create(Header::new(cwd, None), None)?,
+    )?;
     let decided = decide(&provisional).await;
     provisional.retire();
     let (is_trusted, remember) = decided?;
@@ -36,13 +50,22 @@ pub async fn load_config(shared: &Arc<Shared>, cwd: &Path) -> Result<Config> {
 /// Whether to trust the project, and whether to save that.
 async fn decide(runtime: &Arc<Runtime>) -> Result<(bool, bool)> {
     let cwd = runtime.config.cwd();
-    match runtime.dispatch(&mut ProjectTrust { cwd: cwd.into() }).await {
+    match runtime
+        .dispatch(&mut ProjectTrust { cwd: cwd.into() })
+        .await
+    {
         Ok(Trust::Undecided) => {}
         Ok(Trust::Yes { remember }) => return Ok((true, remember)),
         Ok(Trust::No { remember }) => return Ok((false, remember)),
         Err(_) => return Ok((false, false)),
     }
-    if let Some(saved) = runtime.config.agent_dir().map(|folder| trust::saved(folder, cwd)).transpose()?.flatten() {
+    if let Some(saved) = runtime
+        .config
+        .agent_dir()
+        .map(|folder| trust::saved(folder, cwd))
+        .transpose()?
+        .flatten()
+    {
         return Ok((saved, false));
     }
     let context = runtime.context(&HOST);

@@ -29,7 +29,13 @@ fn options() -> ParseOptions {
 
 fn parse(path: &Path, text: &str) -> Result<Option<Value>> {
     let parsed = jsonc_parser::parse_to_serde_value(text, &options()).map_err(|error| {
-        anyhow!("{}:{}:{}: {}", path.display(), error.line_display(), error.column_display(), error.kind())
+        anyhow!(
+            "{}:{}:{}: {}",
+            path.display(),
+            error.line_display(),
+            error.column_display(),
+            error.kind()
+        )
     })?;
     match parsed {
         None => Ok(None),
@@ -44,7 +50,9 @@ fn parse(path: &Path, text: &str) -> Result<Option<Value>> {
 /// JavaScript has one type of number, so `2e5` and `200000.0` are integers in Pi's files.
 fn make_integers(value: &mut Value) {
     match value {
-        Value::Number(number) => crate::schema::as_integer(number).into_iter().for_each(|whole| *value = whole),
+        Value::Number(number) => crate::schema::as_integer(number)
+            .into_iter()
+            .for_each(|whole| *value = whole),
         Value::Array(items) => items.iter_mut().for_each(make_integers),
         Value::Object(fields) => fields.values_mut().for_each(make_integers),
         _ => {}
@@ -57,8 +65,8 @@ pub fn read_json(path: &Path) -> Result<Option<Value>> {
     fs::read_text(path)?.map_or(Ok(None), |text| parse(path, &text))
 }
 
-/// Sets the value under a path of keys, or with `None` removes it. Comments, layout and other keys stay as they are,
-/// and a file that cannot be parsed is left alone.
+/// Sets the value under a path of keys, or with `None` removes it. Comments, layout and other keys
+/// stay as they are, and a file that cannot be parsed is left alone.
 pub fn set_json(path: &Path, keys: &[&str], value: Option<&Value>) -> Result<()> {
     Lock::take(path, Duration::from_secs(3))?.set(keys, value)
 }
@@ -70,11 +78,17 @@ fn to_input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(to_input).collect()),
-        Value::Object(fields) => CstInputValue::Object(fields.iter().map(|(k, v)| (k.clone(), to_input(v))).collect()),
+        Value::Object(fields) => CstInputValue::Object(
+            fields
+                .iter()
+                .map(|(k, v)| (k.clone(), to_input(v)))
+                .collect(),
+        ),
     }
 }
 
-/// The `FILE.lock` folder that upstream Pi takes through proper-lockfile, which counts one as stale after ten seconds.
+/// The `FILE.lock` folder that upstream Pi takes through proper-lockfile, which counts one as stale
+/// after ten seconds.
 pub(crate) struct Lock {
     file: PathBuf,
     folder: PathBuf,
@@ -83,17 +97,36 @@ pub(crate) struct Lock {
 impl Lock {
     pub fn take(file: &Path, patience: Duration) -> Result<Self> {
         let (folder, began) = (file.with_added_extension("lock"), Instant::now());
-        let create =
-            || fs::create_private_dir(file.parent().unwrap_or(file)).and_then(|()| std::fs::create_dir(&folder));
+        let create = || {
+            fs::create_private_dir(file.parent().unwrap_or(file))
+                .and_then(|()| std::fs::create_dir(&folder))
+        };
         while let Err(error) = create() {
-            ensure!(error.kind() == ErrorKind::AlreadyExists, "cannot lock {}: {error}", file.display());
-            ensure!(began.elapsed() < patience, "another process holds {}", folder.display());
-            let age = folder.metadata().and_then(|lock| lock.modified()).ok().and_then(|time| time.elapsed().ok());
-            if age.is_none_or(|age| age < Duration::from_secs(10)) || std::fs::remove_dir(&folder).is_err() {
+            ensure!(
+                error.kind() == ErrorKind::AlreadyExists,
+                "cannot lock {}: {error}",
+                file.display()
+            );
+            ensure!(
+                began.elapsed() < patience,
+                "another process holds {}",
+                folder.display()
+            );
+            let age = folder
+                .metadata()
+                .and_then(|lock| lock.modified())
+                .ok()
+                .and_then(|time| time.elapsed().ok());
+            if age.is_none_or(|age| age < Duration::from_secs(10))
+                || std::fs::remove_dir(&folder).is_err()
+            {
                 std::thread::sleep(Duration::from_millis(20));
             }
         }
-        Ok(Self { file: file.into(), folder })
+        Ok(Self {
+            file: file.into(),
+            folder,
+        })
     }
 
     /// Keeps the lock from going stale.
@@ -106,14 +139,19 @@ impl Lock {
         let text = fs::read_text(path)?.unwrap_or_default();
         parse(path, &text)?;
         let root = CstRootNode::parse(&text, &options())?;
-        let object = parents.iter().fold(root.object_value_or_set(), |object, key| object.object_value_or_set(key));
+        let object = parents
+            .iter()
+            .fold(root.object_value_or_set(), |object, key| {
+                object.object_value_or_set(key)
+            });
         match (object.get(last), value) {
             (Some(property), Some(value)) => property.set_value(to_input(value)),
             (Some(property), None) => property.remove(),
             (None, Some(value)) => drop(object.append(last, to_input(value))),
             (None, None) => return Ok(()),
         }
-        fs::write_private(path, root.to_string().as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+        fs::write_private(path, root.to_string().as_bytes())
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 }
 

@@ -28,8 +28,11 @@ const USER_ONLY: [&str; 3] = ["defaultProjectTrust", "httpProxy", "maskSecrets"]
 
 /// `PI_CODING_AGENT_DIR`, or else `~/.pi/agent`.
 pub fn default_agent_dir() -> Option<PathBuf> {
-    let from_environment = std::env::var_os("PI_CODING_AGENT_DIR").filter(|folder| !folder.is_empty());
-    from_environment.map(expand_home).or_else(|| Some(std::env::home_dir()?.join(".pi/agent")))
+    let from_environment =
+        std::env::var_os("PI_CODING_AGENT_DIR").filter(|folder| !folder.is_empty());
+    from_environment
+        .map(expand_home)
+        .or_else(|| Some(std::env::home_dir()?.join(".pi/agent")))
 }
 
 /// The folders and settings of a session, as they were when it started or was reloaded.
@@ -37,7 +40,8 @@ pub struct Config {
     cwd: PathBuf,
     agent_dir: Option<PathBuf>,
     is_trusted: bool,
-    /// From the weakest to the strongest: the program's defaults, the user's file, the project's file.
+    /// From the weakest to the strongest: the program's defaults, the user's file, the project's
+    /// file.
     layers: Vec<Layer>,
     merged: Value,
     pub(crate) core: CoreSettings,
@@ -51,22 +55,44 @@ struct Layer {
 
 impl Layer {
     fn name(&self) -> String {
-        let file = self.folder.as_ref().map(|folder| folder.join("settings.json").display().to_string());
+        let file = self
+            .folder
+            .as_ref()
+            .map(|folder| folder.join("settings.json").display().to_string());
         file.unwrap_or_else(|| "the default settings".into())
     }
 }
 
 impl Config {
-    /// Reads the settings, with the project's own if it `is_trusted`. `defaults` hold where no file says anything.
-    pub fn load(cwd: &Path, agent_dir: Option<&Path>, is_trusted: bool, defaults: &Value) -> Result<Self> {
-        let mut layers =
-            vec![Layer { folder: None, values: if defaults.is_null() { json!({}) } else { defaults.clone() } }];
+    /// Reads the settings, with the project's own if it `is_trusted`. `defaults` hold where no file
+    /// says anything.
+    pub fn load(
+        cwd: &Path,
+        agent_dir: Option<&Path>,
+        is_trusted: bool,
+        defaults: &Value,
+    ) -> Result<Self> {
+        let mut layers = vec![Layer {
+            folder: None,
+            values: if defaults.is_null() {
+                json!({})
+            } else {
+                defaults.clone()
+            },
+        }];
         let project_dir = is_trusted.then(|| cwd.join(PROJECT_DIR));
         for (folder, is_project) in [(agent_dir, false), (project_dir.as_deref(), true)] {
             let Some(folder) = folder else { continue };
-            let Some(Value::Object(mut values)) = read_json(&folder.join("settings.json"))? else { continue };
-            values.retain(|key, value| !(value.is_null() || is_project && USER_ONLY.contains(&key.as_str())));
-            layers.push(Layer { folder: Some(folder.into()), values: values.into() });
+            let Some(Value::Object(mut values)) = read_json(&folder.join("settings.json"))? else {
+                continue;
+            };
+            values.retain(|key, value| {
+                !(value.is_null() || is_project && USER_ONLY.contains(&key.as_str()))
+            });
+            layers.push(Layer {
+                folder: Some(folder.into()),
+                values: values.into(),
+            });
         }
         let mut merged = json!({});
         for layer in &layers {
@@ -74,7 +100,14 @@ impl Config {
             json::merge(&mut merged, &layer.values);
         }
         let core = json::typed(&merged, "")?;
-        Ok(Self { cwd: cwd.into(), agent_dir: agent_dir.map(Into::into), is_trusted, layers, merged, core })
+        Ok(Self {
+            cwd: cwd.into(),
+            agent_dir: agent_dir.map(Into::into),
+            is_trusted,
+            layers,
+            merged,
+            core,
+        })
     }
 
     /// The working folder.
@@ -99,15 +132,19 @@ impl Config {
 
     /// One top-level setting. An error names the file and the key.
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        self.merged.get(key).map(|value| json::typed(value, key).with_context(|| self.files_with(key))).transpose()
+        self.merged
+            .get(key)
+            .map(|value| json::typed(value, key).with_context(|| self.files_with(key)))
+            .transpose()
     }
 
     pub(crate) fn section<T: DeserializeOwned>(&self, key: &str) -> Result<T> {
-        self.get(key)?.map_or_else(|| json::typed(&json!({}), key).context("settings.json"), Ok)
+        self.get(key)?
+            .map_or_else(|| json::typed(&json!({}), key).context("settings.json"), Ok)
     }
 
-    /// The entries of a list setting in every file, each with the folder that its relative paths start from. A key
-    /// inside a section has a dot in it.
+    /// The entries of a list setting in every file, each with the folder that its relative paths
+    /// start from. A key inside a section has a dot in it.
     pub fn lists(&self, key: &str) -> Vec<(&Path, &Value)> {
         let entries = self.layers.iter().flat_map(|layer| {
             let folder = layer.folder.as_deref().unwrap_or(&self.cwd);
@@ -122,7 +159,10 @@ impl Config {
     }
 
     fn files_with(&self, key: &str) -> String {
-        let layers = self.layers.iter().filter(|layer| layer.values.get(key).is_some());
+        let layers = self
+            .layers
+            .iter()
+            .filter(|layer| layer.values.get(key).is_some());
         layers.map(Layer::name).collect::<Vec<_>>().join(" with ")
     }
 }

@@ -28,7 +28,8 @@ pub struct CoreSettings {
     pub retry: Retry,
     pub compaction: Compaction,
     pub images: Images,
-    // These lists are read file by file through `Config::lists`. They stand here to have their types checked.
+    // These lists are read file by file through `Config::lists`. They stand here to have their
+    // types checked.
     #[serde(rename = "defaultTools")]
     _default_tools: Vec<String>,
     #[serde(rename = "skills")]
@@ -92,14 +93,20 @@ impl Default for Retry {
 }
 
 impl Retry {
-    /// How long to wait before retry number `attempt`, from 1. `None` if there are to be no more, or if the server
-    /// asks for a longer wait than the user allows.
+    /// How long to wait before retry number `attempt`, from 1. `None` if there are to be no more,
+    /// or if the server asks for a longer wait than the user allows.
     pub fn delay(&self, attempt: u32, asked: Option<Duration>) -> Option<Duration> {
-        let back_off =
-            self.base_delay_ms.saturating_mul(2_u64.saturating_pow(attempt - 1)).min(self.max_agent_delay_ms);
-        let (asked, longest) = (asked.unwrap_or_default(), self.provider.max_retry_delay_ms.unwrap_or(60_000));
+        let back_off = self
+            .base_delay_ms
+            .saturating_mul(2_u64.saturating_pow(attempt - 1))
+            .min(self.max_agent_delay_ms);
+        let (asked, longest) = (
+            asked.unwrap_or_default(),
+            self.provider.max_retry_delay_ms.unwrap_or(60_000),
+        );
         let is_bearable = longest == 0 || asked <= Duration::from_millis(longest);
-        (attempt <= self.max_retries && is_bearable).then(|| asked.max(Duration::from_millis(back_off)))
+        (attempt <= self.max_retries && is_bearable)
+            .then(|| asked.max(Duration::from_millis(back_off)))
     }
 }
 
@@ -114,21 +121,25 @@ pub struct Compaction {
 
 impl Compaction {
     fn value(&self, model: &Model, field: fn(&Self) -> Option<u64>) -> Option<u64> {
-        let overridden = (!self.model_overrides.is_empty()).then(|| self.model_overrides.get(&model.full_id()));
+        let overridden =
+            (!self.model_overrides.is_empty()).then(|| self.model_overrides.get(&model.full_id()));
         overridden.flatten().and_then(field).or(field(self))
     }
 
-    /// The context size above which to compact. The default reserve shrinks for a small window, which it would
-    /// otherwise take whole.
+    /// The context size above which to compact. The default reserve shrinks for a small window,
+    /// which it would otherwise take whole.
     pub fn threshold(&self, model: &Model) -> u64 {
         let window = model.context_window;
-        let reserve = self.value(model, |one| one.reserve_tokens).filter(|reserve| *reserve < window);
+        let reserve = self
+            .value(model, |one| one.reserve_tokens)
+            .filter(|reserve| *reserve < window);
         window - reserve.unwrap_or(16_384.min(window / 4))
     }
 
-    /// How many recent tokens stay as they are. The default is at most half the threshold, so that compacting frees
-    /// some.
+    /// How many recent tokens stay as they are. The default is at most half the threshold, so that
+    /// compacting frees some.
     pub fn keep_recent(&self, model: &Model) -> u64 {
-        self.value(model, |one| one.keep_recent_tokens).unwrap_or(20_000.min(self.threshold(model) / 2))
+        self.value(model, |one| one.keep_recent_tokens)
+            .unwrap_or(20_000.min(self.threshold(model) / 2))
     }
 }

@@ -4,11 +4,13 @@ use super::Config;
 use crate::Tool;
 use crate::text::matches;
 
-/// What the command line says about tools. The default leaves it to the settings and the tools themselves.
+/// What the command line says about tools. The default leaves it to the settings and the tools
+/// themselves.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct ToolSelection {
-    /// As `--tools`: names and `*` patterns that are all that may be on, or `+name` and `-name` changes.
+    /// As `--tools`: names and `*` patterns that are all that may be on, or `+name` and `-name`
+    /// changes.
     pub list: Option<Vec<String>>,
     /// As `--exclude-tools`: names and patterns that may never be on.
     pub exclude: Vec<String>,
@@ -25,34 +27,61 @@ fn replaces(list: &[impl AsRef<str>]) -> bool {
     list.is_empty() || list.iter().any(|entry| !is_change(entry.as_ref()))
 }
 
-/// Applies one list to the tool `name`. A list that replaces the selection leaves an unnamed tool as `unnamed`.
+/// Applies one list to the tool `name`. A list that replaces the selection leaves an unnamed tool
+/// as `unnamed`.
 fn apply(list: &[impl AsRef<str>], name: &str, before: bool, unnamed: bool) -> bool {
     let entries = || list.iter().map(AsRef::as_ref);
     let is_named = entries().any(|entry| !is_change(entry) && matches(entry, name));
     let last_change = entries().rfind(|entry| is_change(entry) && matches(&entry[1..], name));
-    last_change.map_or(if replaces(list) { is_named || unnamed } else { before }, |change| change.starts_with('+'))
+    last_change.map_or(
+        if replaces(list) {
+            is_named || unnamed
+        } else {
+            before
+        },
+        |change| change.starts_with('+'),
+    )
 }
 
 impl ToolSelection {
-    /// Whether the tool may be on at all. An extension cannot turn on what the command line has ruled out.
+    /// Whether the tool may be on at all. An extension cannot turn on what the command line has
+    /// ruled out.
     pub(crate) fn permits(&self, name: &str) -> bool {
-        self.list.as_ref().is_none_or(|list| apply(list, name, true, false))
+        self.list
+            .as_ref()
+            .is_none_or(|list| apply(list, name, true, false))
             && !self.exclude.iter().any(|pattern| matches(pattern, name))
     }
 
     pub(crate) fn starts_on(&self, tool: &Tool, config: &Config) -> bool {
         let name = tool.name();
         let mut is_on = tool.is_active_by_default();
-        for list in config.layers.iter().filter_map(|layer| layer.values["defaultTools"].as_array()) {
+        for list in config
+            .layers
+            .iter()
+            .filter_map(|layer| layer.values["defaultTools"].as_array())
+        {
             let list: Vec<_> = list.iter().filter_map(|entry| entry.as_str()).collect();
-            is_on = apply(&list, name, is_on, !tool.builtin && tool.is_active_by_default());
+            is_on = apply(
+                &list,
+                name,
+                is_on,
+                !tool.builtin && tool.is_active_by_default(),
+            );
         }
         is_on &= !(self.no_builtin && tool.builtin);
-        self.list.as_ref().map_or(is_on, |list| apply(list, name, is_on, false)) && self.permits(name)
+        self.list
+            .as_ref()
+            .map_or(is_on, |list| apply(list, name, is_on, false))
+            && self.permits(name)
     }
 
     /// What the command line mentions, to be checked for misspellings.
     pub(crate) fn entries(&self) -> impl Iterator<Item = &str> {
-        self.list.iter().flatten().chain(&self.exclude).map(String::as_str)
+        self.list
+            .iter()
+            .flatten()
+            .chain(&self.exclude)
+            .map(String::as_str)
     }
 }

@@ -26,26 +26,38 @@ impl Context {
         &self,
         hear: impl Fn(&T, &Context) -> Result<()> + Send + Sync + 'static,
     ) -> Result<Subscription> {
-        let hear: Arc<Hear> =
-            Arc::new(move |message, context| message.downcast_ref().map_or(Ok(()), |message| hear(message, context)));
+        let hear: Arc<Hear> = Arc::new(move |message, context| {
+            message
+                .downcast_ref()
+                .map_or(Ok(()), |message| hear(message, context))
+        });
         let subscription = Subscription(Arc::downgrade(&hear));
-        self.live()?.bus.lock().push(BusListener { extension: self.extension, hear });
+        self.live()?.bus.lock().push(BusListener {
+            extension: self.extension,
+            hear,
+        });
         Ok(subscription)
     }
 
     /// Removes a listener.
     pub fn unsubscribe(&self, subscription: &Subscription) -> Result<()> {
-        self.live()?.bus.lock().retain(|listener| !Arc::downgrade(&listener.hear).ptr_eq(&subscription.0));
+        self.live()?
+            .bus
+            .lock()
+            .retain(|listener| !Arc::downgrade(&listener.hear).ptr_eq(&subscription.0));
         Ok(())
     }
 
-    /// Gives `message` to each listener for its type, in the order that they subscribed, before it returns.
-    /// A listener's failure is reported and does not reach the sender.
+    /// Gives `message` to each listener for its type, in the order that they subscribed, before it
+    /// returns. A listener's failure is reported and does not reach the sender.
     pub fn publish<T: Any>(&self, message: &T) -> Result<()> {
         let listeners = self.live()?.bus.lock().clone();
         for BusListener { extension, hear } in listeners {
-            if let Err(error) = catch_panic(|| hear(message, &self.runtime.context(extension))).flatten() {
-                self.runtime.report(extension, std::any::type_name::<T>(), &error);
+            if let Err(error) =
+                catch_panic(|| hear(message, &self.runtime.context(extension))).flatten()
+            {
+                self.runtime
+                    .report(extension, std::any::type_name::<T>(), &error);
             }
         }
         Ok(())

@@ -11,11 +11,11 @@ use crate::agent::Change;
 use crate::events::RunOutcome;
 use crate::runtime::Runtime;
 
-/// A [`Context`] with control over the session. Only commands get one, because a tool or a handler is part of the
-/// run that these calls wait for or end.
+/// A [`Context`] with control over the session. Only commands get one, because a tool or a handler
+/// is part of the run that these calls wait for or end.
 ///
-/// A call that replaces the session gives the new context, or `None` if a handler cancelled the change. This one is
-/// stale from then on.
+/// A call that replaces the session gives the new context, or `None` if a handler cancelled the
+/// change. This one is stale from then on.
 #[derive(Clone)]
 pub struct CommandContext(pub(crate) Context);
 
@@ -69,46 +69,77 @@ impl CommandContext {
 
     /// Continues in a new session that has this one's entries up to the given one.
     pub async fn fork(&self, entry_id: &str, position: ForkPosition) -> Result<Option<Self>> {
-        self.change(Change::Fork { entry_id: entry_id.into(), position }).await
+        self.change(Change::Fork {
+            entry_id: entry_id.into(),
+            position,
+        })
+        .await
     }
 
     /// Continues the session in this file.
     pub async fn switch_session(&self, path: &Path) -> Result<Option<Self>> {
-        self.change(Change::Switch(self.cwd().join(crate::fs::expand_home(path)))).await
+        self.change(Change::Switch(
+            self.cwd().join(crate::fs::expand_home(path)),
+        ))
+        .await
     }
 
-    /// Once the agent is idle, reads settings and resources again and gives every extension fresh state.
-    /// The conversation stays. If anything cannot be read or built, nothing changes.
+    /// Once the agent is idle, reads settings and resources again and gives every extension fresh
+    /// state. The conversation stays. If anything cannot be read or built, nothing changes.
     ///
-    /// If the code of extensions has changed, a rebuilt binary takes over. This then gives an error: pass it on with
-    /// `?`, and the command ends there as a success.
+    /// If the code of extensions has changed, a rebuilt binary takes over. This then gives an
+    /// error: pass it on with `?`, and the command ends there as a success.
     pub async fn reload(&self) -> Result<Self> {
-        self.change(Change::Reload).await?.context("the reload was cancelled")
+        self.change(Change::Reload)
+            .await?
+            .context("the reload was cancelled")
     }
 
     /// Once the agent is idle, moves the conversation to another entry of this session's tree.
-    pub async fn navigate_tree(&self, entry_id: &str, navigation: Navigation) -> Result<Option<Navigated>> {
+    pub async fn navigate_tree(
+        &self,
+        entry_id: &str,
+        navigation: Navigation,
+    ) -> Result<Option<Navigated>> {
         let target = entry_id.to_owned();
-        self.runtime.maintain(|runtime| async move { runtime.navigate(target, navigation).await }).await
+        self.runtime
+            .maintain(|runtime| async move { runtime.navigate(target, navigation).await })
+            .await
     }
 
     async fn change(&self, change: Change) -> Result<Option<Self>> {
         let shared = &self.live()?.shared;
         self.runtime.work_id().ensure_outside()?;
         shared.steps.ensure_not_aborted()?;
-        let agent = Agent(shared.host.get().and_then(std::sync::Weak::upgrade).context("the agent is gone")?);
-        // A task of its own, so that dropping the command cannot leave the agent between two sessions.
-        let new = Task::new(shared.executor.spawn(agent.change(self.runtime.clone(), change))).await?;
+        let agent = Agent(
+            shared
+                .host
+                .get()
+                .and_then(std::sync::Weak::upgrade)
+                .context("the agent is gone")?,
+        );
+        // A task of its own, so that dropping the command cannot leave the agent between two
+        // sessions.
+        let new = Task::new(
+            shared
+                .executor
+                .spawn(agent.change(self.runtime.clone(), change)),
+        )
+        .await?;
         Ok(new.map(|runtime| Self(runtime.context(self.extension))))
     }
 }
 
 impl Context {
-    /// Builds what has changed now, and has the session [reloaded](CommandContext::reload) once the agent is idle. A
-    /// tool or a handler may await this.
+    /// Builds what has changed now, and has the session [reloaded](CommandContext::reload) once the
+    /// agent is idle. A tool or a handler may await this.
     pub async fn request_reload(&self) -> Result<()> {
         let shared = &self.live()?.shared;
-        let trial = Runtime::new(shared, self.read_config().await?, self.runtime.session.clone())?;
+        let trial = Runtime::new(
+            shared,
+            self.read_config().await?,
+            self.runtime.session.clone(),
+        )?;
         if self.runtime.rebuild_for(&trial).await? {
             shared.request_restart();
             return Ok(());
@@ -122,8 +153,8 @@ impl Context {
         Ok(())
     }
 
-    /// The configuration as a reload would read it now. If the project has got files of its own, the user is asked
-    /// whether to trust it.
+    /// The configuration as a reload would read it now. If the project has got files of its own,
+    /// the user is asked whether to trust it.
     pub async fn read_config(&self) -> Result<crate::config::Config> {
         crate::agent::load_config(&self.live()?.shared, self.cwd()).await
     }

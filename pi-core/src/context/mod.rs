@@ -30,8 +30,8 @@ use crate::{CancellationToken, Extension};
 
 /// An extension's handle on the current session. It is cheap to clone.
 ///
-/// After a new session, a switch, a fork or a reload, it is stale: each call that returns a `Result` then fails, and
-/// the others describe the session that is gone.
+/// After a new session, a switch, a fork or a reload, it is stale: each call that returns a
+/// `Result` then fails, and the others describe the session that is gone.
 #[derive(Clone)]
 pub struct Context {
     pub(crate) runtime: Arc<Runtime>,
@@ -40,7 +40,9 @@ pub struct Context {
 
 impl std::fmt::Debug for Context {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Context").field("extension", &self.extension.name()).finish_non_exhaustive()
+        f.debug_struct("Context")
+            .field("extension", &self.extension.name())
+            .finish_non_exhaustive()
     }
 }
 
@@ -135,8 +137,13 @@ impl Context {
 
     /// How full the context window is, if a model is selected.
     pub fn context_usage(&self) -> Option<ContextUsage> {
-        let (tokens, context_window) = (self.runtime.context_tokens(), self.model()?.context_window);
-        Some(ContextUsage { tokens, context_window, percent: 100.0 * tokens as f64 / context_window.max(1) as f64 })
+        let (tokens, context_window) =
+            (self.runtime.context_tokens(), self.model()?.context_window);
+        Some(ContextUsage {
+            tokens,
+            context_window,
+            percent: 100.0 * tokens as f64 / context_window.max(1) as f64,
+        })
     }
 
     /// The system prompt that the next request would have.
@@ -161,8 +168,8 @@ impl Context {
 
     /// A token that is cancelled by the next abort, or when the session ends.
     ///
-    /// An abort drops a running tool or handler in any case. The token is for work that outlives the future, such as
-    /// a thread.
+    /// An abort drops a running tool or handler in any case. The token is for work that outlives
+    /// the future, such as a thread.
     pub fn cancellation(&self) -> CancellationToken {
         self.runtime.activity.token().child_token()
     }
@@ -177,9 +184,19 @@ impl Context {
     }
 
     /// This extension's one value of type `T`, which `make` makes the first time.
-    pub(crate) fn slot<T: Clone + Send + 'static>(&self, make: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (key, slots) = ((self.extension.name(), TypeId::of::<T>()), &self.live()?.slots);
-        if let Some(known) = slots.lock().get(&key).and_then(|value| value.downcast_ref::<T>()) {
+    pub(crate) fn slot<T: Clone + Send + 'static>(
+        &self,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let (key, slots) = (
+            (self.extension.name(), TypeId::of::<T>()),
+            &self.live()?.slots,
+        );
+        if let Some(known) = slots
+            .lock()
+            .get(&key)
+            .and_then(|value| value.downcast_ref::<T>())
+        {
             return Ok(known.clone());
         }
         // `make` is an extension's code, so it runs without the lock.

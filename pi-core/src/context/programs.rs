@@ -11,12 +11,15 @@ use crate::fs::expand_home;
 use crate::process;
 
 impl Context {
-    /// A command in the working folder, without the variables that hold providers' and MCP servers' credentials.
-    /// The setting `shellPassEnv` lists those to pass on all the same.
+    /// A command in the working folder, without the variables that hold providers' and MCP servers'
+    /// credentials. The setting `shellPassEnv` lists those to pass on all the same.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Command> {
         self.live()?.shared.steps.ensure_not_aborted()?;
         let mut command = Command::new(program);
-        command.current_dir(self.cwd()).env("AI_AGENT", "pi").env("PI_CODING_AGENT", "true");
+        command
+            .current_dir(self.cwd())
+            .env("AI_AGENT", "pi")
+            .env("PI_CODING_AGENT", "true");
         self.models().add_secrets_to(self.secrets());
         for name in self.secrets().withheld_variables() {
             command.env_remove(name);
@@ -24,10 +27,15 @@ impl Context {
         Ok(command)
     }
 
-    /// Like [`command`](Self::command), for a script in the user's shell. Run it with [`process::Running`].
+    /// Like [`command`](Self::command), for a script in the user's shell. Run it with
+    /// [`process::Running`].
     pub fn shell(&self, script: &str) -> Result<Command> {
         let core = &self.config().core;
-        let mut command = self.command(core.shell_path.as_ref().map_or_else(process::default_shell, expand_home))?;
+        let mut command = self.command(
+            core.shell_path
+                .as_ref()
+                .map_or_else(process::default_shell, expand_home),
+        )?;
         let script = match &core.shell_command_prefix {
             Some(prefix) => format!("{prefix}\n{script}"),
             None => script.into(),
@@ -36,7 +44,8 @@ impl Context {
         Ok(command)
     }
 
-    /// Runs a program to its end, with no shell. Dropping the future ends the program and its children.
+    /// Runs a program to its end, with no shell. Dropping the future ends the program and its
+    /// children.
     pub async fn exec(
         &self,
         program: impl AsRef<OsStr>,

@@ -62,7 +62,11 @@ impl ToolContext {
             on_update,
             inner_calls: AtomicUsize::new(0),
         };
-        Self { context: runtime.context(tool.registered.extension), tool, call: Arc::new(call) }
+        Self {
+            context: runtime.context(tool.registered.extension),
+            tool,
+            call: Arc::new(call),
+        }
     }
 
     /// The id of the call.
@@ -75,42 +79,53 @@ impl ToolContext {
         self.call.input.clone()
     }
 
-    /// A token that is cancelled when this call is aborted. An `async` tool is dropped then in any case, but a tool
-    /// that blocks has to look.
+    /// A token that is cancelled when this call is aborted. An `async` tool is dropped then in any
+    /// case, but a tool that blocks has to look.
     pub fn cancellation(&self) -> CancellationToken {
         self.call.cancel.clone()
     }
 
-    /// Shows the result so far. Each update replaces the one before, and the model sees none of them.
+    /// Shows the result so far. Each update replaces the one before, and the model sees none of
+    /// them.
     pub fn update(&self, partial: ToolOutput) {
         (self.call.on_update)(partial);
     }
 
-    /// Like [`Context::call_tool`], with this call as the parent: the new call's id is this one's, a slash and a
-    /// number.
+    /// Like [`Context::call_tool`], with this call as the parent: the new call's id is this one's,
+    /// a slash and a number.
     pub async fn call_tool(&self, name: &str, arguments: Value) -> Result<ToolOutput> {
         self.call_inner(name, arguments, None).await
     }
 
-    /// Runs a call from the reply to a [question](Context::ask) as [`call_tool`](Self::call_tool) does, and gives the
-    /// message that answers it. A call that is broken, or names none of the `offered` tools, is refused.
+    /// Runs a call from the reply to a [question](Context::ask) as [`call_tool`](Self::call_tool)
+    /// does, and gives the message that answers it. A call that is broken, or names none of the
+    /// `offered` tools, is refused.
     pub async fn answer(&self, call: &ToolUse, offered: &[ToolDeclaration]) -> Result<Message> {
         let output = match &call.defect {
             Some(defect) => ToolOutput::error(defect),
             None if offered.iter().any(|tool| tool.name == call.name) => {
                 self.call_tool(&call.name, call.arguments.clone()).await?
             }
-            None => ToolOutput::error(format!("There is no tool `{}`.", crate::text::excerpt(&call.name, 80))),
+            None => ToolOutput::error(format!(
+                "There is no tool `{}`.",
+                crate::text::excerpt(&call.name, 80)
+            )),
         };
         Ok(Message::ToolResult(ToolResultMessage::new(call, output)))
     }
 
-    /// Calls the tool that this one overrides. Arguments other than the [approved ones](Self::input) pass the gates
-    /// again.
+    /// Calls the tool that this one overrides. Arguments other than the [approved
+    /// ones](Self::input) pass the gates again.
     pub async fn call_overridden(&self, arguments: Value) -> Result<ToolOutput> {
         let name = self.tool.name();
-        let under = self.tool.overridden.clone().ok_or_else(|| anyhow!("no other extension has a tool `{name}`"))?;
-        if arguments != *self.call.input || !crate::schema::validate(under.tool().schema(), &arguments).is_empty() {
+        let under = self
+            .tool
+            .overridden
+            .clone()
+            .ok_or_else(|| anyhow!("no other extension has a tool `{name}`"))?;
+        if arguments != *self.call.input
+            || !crate::schema::validate(under.tool().schema(), &arguments).is_empty()
+        {
             return self.call_inner(name, arguments, Some(under)).await;
         }
         let context = Self {
@@ -121,9 +136,25 @@ impl ToolContext {
         Ok(Runtime::execute(&under, &arguments, context).await)
     }
 
-    async fn call_inner(&self, name: &str, arguments: Value, target: Option<Arc<InstalledTool>>) -> Result<ToolOutput> {
-        let Call { id, place, depth, cancel, inner_calls, .. } = &*self.call;
-        let call = ToolUse::new(format!("{id}/{}", inner_calls.fetch_add(1, Ordering::Relaxed) + 1), name, arguments);
+    async fn call_inner(
+        &self,
+        name: &str,
+        arguments: Value,
+        target: Option<Arc<InstalledTool>>,
+    ) -> Result<ToolOutput> {
+        let Call {
+            id,
+            place,
+            depth,
+            cancel,
+            inner_calls,
+            ..
+        } = &*self.call;
+        let call = ToolUse::new(
+            format!("{id}/{}", inner_calls.fetch_add(1, Ordering::Relaxed) + 1),
+            name,
+            arguments,
+        );
         let nesting = Nesting {
             parent_id: Some(id.clone()),
             parent_place: Some(place.clone()),
@@ -134,20 +165,32 @@ impl ToolContext {
         Box::pin(self.runtime.call_tool(call, nesting)).await
     }
 
-    /// Runs `change` on a thread where it may block, after the reply's earlier calls and before its later ones. If
-    /// the tool does not declare what it `writes`, this must be the first thing that it awaits.
+    /// Runs `change` on a thread where it may block, after the reply's earlier calls and before its
+    /// later ones. If the tool does not declare what it `writes`, this must be the first thing that
+    /// it awaits.
     pub async fn change_files<T: Send + 'static>(
         &self,
         change: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.call.place.claim(Access::WRITES).await;
-        holding(unconstrained(self.runtime.files.clone().write_owned()).await, change).await
+        holding(
+            unconstrained(self.runtime.files.clone().write_owned()).await,
+            change,
+        )
+        .await
     }
 
     /// Like [`change_files`](Self::change_files), but side by side with other calls that only read.
-    pub async fn read_files<T: Send + 'static>(&self, read: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    pub async fn read_files<T: Send + 'static>(
+        &self,
+        read: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         self.call.place.claim(Access::READS).await;
-        holding(unconstrained(self.runtime.files.clone().read_owned()).await, read).await
+        holding(
+            unconstrained(self.runtime.files.clone().read_owned()).await,
+            read,
+        )
+        .await
     }
 }
 

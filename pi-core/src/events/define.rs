@@ -21,12 +21,14 @@ pub trait Outcome: Default + Send + 'static {
     fn is_final(&self) -> bool;
 }
 
-/// What it means when a handler returns an error, panics or is dropped by an abort. It is always reported.
+/// What it means when a handler returns an error, panics or is dropped by an abort. It is always
+/// reported.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OnFailure {
     /// The other handlers still run, and the agent carries on.
     Report,
-    /// What the event announces does not happen, unless the handler takes `&Event` and returns `()`.
+    /// What the event announces does not happen, unless the handler takes `&Event` and returns
+    /// `()`.
     StopUnlessObserver,
     /// What the event announces does not happen.
     Stop,

@@ -52,7 +52,10 @@ pub struct SuppliedSummary {
 
 impl<T: Into<String>> From<T> for SuppliedSummary {
     fn from(text: T) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 }
 

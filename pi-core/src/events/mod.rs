@@ -1,6 +1,8 @@
-//! The events that [`on`](crate::on) takes. Each name has one payload type, its name in CamelCase, and one outcome.
+//! The events that [`on`](crate::on) takes. Each name has one payload type, its name in CamelCase,
+//! and one outcome.
 //!
-//! Messages are shared through `Arc`. To change one, use `Arc::make_mut`, which copies that message only.
+//! Messages are shared through `Arc`. To change one, use `Arc::make_mut`, which copies that message
+//! only.
 
 mod define;
 mod details;
@@ -14,7 +16,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 pub use self::define::{Changeable, Event, OnFailure, Outcome};
-pub use self::details::{CompactionReason, InputSource, ModelSource, RunOutcome, SessionReason, SuppliedSummary};
+pub use self::details::{
+    CompactionReason, InputSource, ModelSource, RunOutcome, SessionReason, SuppliedSummary,
+};
 pub use self::outcomes::{Decision, InputFlow, ShellFlow, Trust, Verdict};
 use crate::message::{AssistantMessage, Content, CustomMessage, Message, Usage};
 use crate::model::{Model, ThinkingLevel};
@@ -24,8 +28,9 @@ use crate::ui::Dialog;
 use crate::{Delivery, ForkPosition, Navigation, ToolOutput};
 
 define::events! {
-    /// the working folder has settings or resources of its own, and the command line has not said whether to use
-    /// them. The context is a provisional one, without the project's files or a saved session.
+    /// the working folder has settings or resources of its own, and the command line has not said
+    /// whether to use them. The context is a provisional one, without the project's files or a
+    /// saved session.
     "project_trust" => ProjectTrust(read, StopUnlessObserver) -> Trust {
         /// The project's folder.
         cwd: PathBuf,
@@ -77,7 +82,8 @@ define::events! {
     "session_before_compact" => SessionBeforeCompact(change, StopUnlessObserver) -> Decision {
         /// What set it off.
         reason: CompactionReason,
-        /// The messages that the summary replaces, starting with the previous summary if there is one.
+        /// The messages that the summary replaces, starting with the previous summary if there is
+        /// one.
         messages: Vec<Arc<Message>>,
         /// The first entry that stays in the context.
         first_kept_entry_id: String,
@@ -161,7 +167,8 @@ define::events! {
 
     /// a prompt is about to start a run.
     "before_agent_start" => BeforeAgentStart(change, StopUnlessObserver) -> () {
-        /// The user's or an extension's message. Changing it changes nothing: `input` is the place for that.
+        /// The user's or an extension's message. Changing it changes nothing: `input` is the place
+        /// for that.
         prompt: Arc<Message>,
         /// The system prompt for this run.
         system_prompt: String,
@@ -292,13 +299,15 @@ define::events! {
         parent_tool_call_id: Option<String>,
     }
 
-    /// a tool is about to run. Every `&mut` handler runs first, then the input is checked again, then every gate.
+    /// a tool is about to run. Every `&mut` handler runs first, then the input is checked again,
+    /// then every gate.
     "tool_call" => ToolCall(change, Stop) -> Verdict {
         /// The call's id.
         tool_call_id: String,
         /// The tool's name.
         tool_name: String,
-        /// The arguments, which fit the tool's schema. This is the one field that a handler may change.
+        /// The arguments, which fit the tool's schema. This is the one field that a handler may
+        /// change.
         input: Value,
         /// The id of the call whose tool made this one.
         parent_tool_call_id: Option<String>,

@@ -22,7 +22,10 @@ pub enum Verdict {
 impl Verdict {
     /// Blocks the call and tells the model why.
     pub fn block(reason: impl Into<String>) -> Self {
-        Self::Block { reason: reason.into(), terminate: false }
+        Self::Block {
+            reason: reason.into(),
+            terminate: false,
+        }
     }
 }
 

@@ -23,7 +23,10 @@ fn this_thread() -> usize {
 
 impl<T> CheckedMutex<T> {
     pub fn new(value: T) -> Self {
-        Self { value: Mutex::new(value), holder: AtomicUsize::new(0) }
+        Self {
+            value: Mutex::new(value),
+            holder: AtomicUsize::new(0),
+        }
     }
 
     /// `None` if this thread holds the lock.

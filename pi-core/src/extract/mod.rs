@@ -17,7 +17,8 @@ use crate::{CommandContext, Context, ToolContext};
 
 /// A type that tools, commands and handlers can ask for after their first argument.
 ///
-/// An extension can implement it for its own types. An error fails the call before the function runs.
+/// An extension can implement it for its own types. An error fails the call before the function
+/// runs.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an extractor",
     label = "take `Context`, `State<T>`, `Stored<T>`, `Settings<T>` or `Flags<T>` here, by value",
@@ -62,12 +63,16 @@ impl<T> State<T> {
     ///
     /// # Panics
     ///
-    /// If this thread holds the lock already, which would be a deadlock. The runner reports that as the extension's error.
+    /// If this thread holds the lock already, which would be a deadlock. The runner reports that as
+    /// the extension's error.
     #[track_caller]
     pub fn lock(&self) -> MutexGuard<'_, T> {
         match self.0.lock() {
             Some(guard) => guard,
-            None => panic!("a `State<{}>` was locked twice: drop the first guard first", std::any::type_name::<T>()),
+            None => panic!(
+                "a `State<{}>` was locked twice: drop the first guard first",
+                std::any::type_name::<T>()
+            ),
         }
     }
 }
@@ -128,18 +133,32 @@ impl<T: FlagSet + Send + Sync + 'static> Extractor for Flags<T> {
 
     fn extract(context: &Context) -> Result<Self> {
         let owner = T::extension();
-        ensure!(owner == context.extension, "these flags are `{}`'s: an extension reads only its own", owner.name());
+        ensure!(
+            owner == context.extension,
+            "these flags are `{}`'s: an extension reads only its own",
+            owner.name()
+        );
         context.slot(|| {
             let shared = &context.runtime.shared;
-            let own = shared.registry.flags().iter().filter(|flag| flag.extension == owner);
+            let own = shared
+                .registry
+                .flags()
+                .iter()
+                .filter(|flag| flag.extension == owner);
             let values = own.filter_map(|flag| shared.options.flags.get_key_value(flag.item.name));
-            T::read(&values.map(|(name, value)| (name.clone(), value.clone())).collect()).map(Self::new)
+            T::read(
+                &values
+                    .map(|(name, value)| (name.clone(), value.clone()))
+                    .collect(),
+            )
+            .map(Self::new)
         })
     }
 }
 
 read_only! {
-    /// The section of `settings.json` that has the extension's name as its key. A missing section reads as `{}`.
+    /// The section of `settings.json` that has the extension's name as its key. A missing section
+    /// reads as `{}`.
     Settings
 }
 
@@ -148,6 +167,11 @@ impl<T: DeserializeOwned + Send + Sync + 'static> Extractor for Settings<T> {
     type Source = Context;
 
     fn extract(context: &Context) -> Result<Self> {
-        context.slot(|| context.config().section(context.extension.name()).map(Self::new))
+        context.slot(|| {
+            context
+                .config()
+                .section(context.extension.name())
+                .map(Self::new)
+        })
     }
 }

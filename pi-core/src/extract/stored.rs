@@ -15,8 +15,9 @@ use crate::session::{Entry, EntryData};
 
 /// A value that is saved in the session, so that it follows resume, fork and moves in the tree.
 ///
-/// Each change appends a custom entry of the type `EXTENSION:TYPE`, where `TYPE` is `T`'s name without module paths.
-/// So a type that is moved keeps its data, and one that is renamed starts again from `T::default()`.
+/// Each change appends a custom entry of the type `EXTENSION:TYPE`, where `TYPE` is `T`'s name
+/// without module paths. So a type that is moved keeps its data, and one that is renamed starts
+/// again from `T::default()`.
 pub struct Stored<T> {
     context: Context,
     key: String,
@@ -47,13 +48,16 @@ impl<T: Serialize + DeserializeOwned + Default + 'static> Stored<T> {
     /// The value that `entry` holds, if it is one of this type's. It may be on any branch.
     pub fn in_entry(&self, entry: &Entry) -> Result<Option<T>> {
         match &entry.data {
-            EntryData::Custom { custom_type, data } if *custom_type == self.key => self.read(data).map(Some),
+            EntryData::Custom { custom_type, data } if *custom_type == self.key => {
+                self.read(data).map(Some)
+            }
             _ => Ok(None),
         }
     }
 
     fn read(&self, saved: &serde_json::Value) -> Result<T> {
-        crate::json::typed(saved, "").with_context(|| format!("the session's `{}` does not fit its type", self.key))
+        crate::json::typed(saved, "")
+            .with_context(|| format!("the session's `{}` does not fit its type", self.key))
     }
 
     /// Saves a new value.
@@ -63,8 +67,13 @@ impl<T: Serialize + DeserializeOwned + Default + 'static> Stored<T> {
 
     /// Changes the value and saves it, and returns what `change` returns.
     pub fn update<R>(&self, change: impl FnOnce(&mut T) -> R) -> Result<R> {
-        let lock = self.context.slot(|| Ok(UpdateLock::<T>(Arc::default(), PhantomData)))?;
-        let _turn = lock.0.lock().with_context(|| format!("`{}` was updated within its own update", self.key))?;
+        let lock = self
+            .context
+            .slot(|| Ok(UpdateLock::<T>(Arc::default(), PhantomData)))?;
+        let _turn = lock
+            .0
+            .lock()
+            .with_context(|| format!("`{}` was updated within its own update", self.key))?;
         let mut value = self.get()?;
         let returned = change(&mut value);
         self.set(&value)?;
@@ -74,7 +83,11 @@ impl<T: Serialize + DeserializeOwned + Default + 'static> Stored<T> {
 
 impl<T> Clone for Stored<T> {
     fn clone(&self) -> Self {
-        Self { context: self.context.clone(), key: self.key.clone(), value: PhantomData }
+        Self {
+            context: self.context.clone(),
+            key: self.key.clone(),
+            value: PhantomData,
+        }
     }
 }
 
@@ -83,21 +96,37 @@ impl<T: Serialize + DeserializeOwned + Default + 'static> Extractor for Stored<T
     type Source = Context;
 
     fn extract(context: &Context) -> Result<Self> {
-        let key = format!("{}:{}", context.extension.name(), without_modules(std::any::type_name::<T>()));
-        Ok(Self { context: context.clone(), key, value: PhantomData })
+        let key = format!(
+            "{}:{}",
+            context.extension.name(),
+            without_modules(std::any::type_name::<T>())
+        );
+        Ok(Self {
+            context: context.clone(),
+            key,
+            value: PhantomData,
+        })
     }
 }
 
 fn without_modules(type_name: &str) -> String {
-    let pieces = type_name.split_inclusive(|c: char| !(c.is_alphanumeric() || c == '_' || c == ':'));
-    pieces.filter_map(|piece| piece.rsplit("::").next()).collect()
+    let pieces =
+        type_name.split_inclusive(|c: char| !(c.is_alphanumeric() || c == '_' || c == ':'));
+    pieces
+        .filter_map(|piece| piece.rsplit("::").next())
+        .collect()
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn keys_leave_out_module_paths() {
-        let name = std::any::type_name::<std::collections::BTreeMap<String, Vec<(u8, crate::Completion)>>>();
-        assert_eq!(super::without_modules(name), "BTreeMap<String, Vec<(u8, Completion)>>");
+        let name = std::any::type_name::<
+            std::collections::BTreeMap<String, Vec<(u8, crate::Completion)>>,
+        >();
+        assert_eq!(
+            super::without_modules(name),
+            "BTreeMap<String, Vec<(u8, Completion)>>"
+        );
     }
 }

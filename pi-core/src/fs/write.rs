@@ -8,11 +8,12 @@ use tempfile::NamedTempFile;
 
 use super::{open_regular, resolve};
 
-/// Writes a file so that a failure leaves the old one whole, and success keeps its mode, owner, ACL, extended attributes
-/// and links.
+/// Writes a file so that a failure leaves the old one whole, and success keeps its mode, owner,
+/// ACL, extended attributes and links.
 ///
-/// A file that a rename cannot replace is written in place. Until that is done its old content is in
-/// `NAME.XXXXXX.pi-backup`, beside it or, if its folder is closed to us, in the temporary folder.
+/// A file that a rename cannot replace is written in place. Until that is done its old content is
+/// in `NAME.XXXXXX.pi-backup`, beside it or, if its folder is closed to us, in the temporary
+/// folder.
 pub fn write(path: &Path, content: &[u8]) -> io::Result<()> {
     write_with_mode(path, content, 0o666)
 }
@@ -26,7 +27,9 @@ fn write_with_mode(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()>
     let target = resolve(path)?;
     match open_regular(&target) {
         Ok(_) => {}
-        Err(error) if error.kind() == ErrorKind::NotFound => return replace(&target, content, new_mode, None),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            return replace(&target, content, new_mode, None);
+        }
         Err(error) => return Err(error),
     }
     // A rename would get past a read-only file, so ask for the right to write it.
@@ -40,11 +43,15 @@ fn write_with_mode(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()>
     }
 }
 
-/// The folder is closed to us, the file is a mount point, or a new file cannot be given its owner or its attributes.
+/// The folder is closed to us, the file is a mount point, or a new file cannot be given its owner
+/// or its attributes.
 fn forbids_replacing(error: &io::Error) -> bool {
     matches!(
         error.kind(),
-        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem | ErrorKind::ResourceBusy | ErrorKind::Unsupported
+        ErrorKind::PermissionDenied
+            | ErrorKind::ReadOnlyFilesystem
+            | ErrorKind::ResourceBusy
+            | ErrorKind::Unsupported
     )
 }
 
@@ -59,7 +66,8 @@ fn replace(target: &Path, content: &[u8], mode: u32, old: Option<&File>) -> io::
     new.as_file_mut().write_all(content)?;
     if let Some(old) = old {
         platform::copy_owner_and_attributes(old, new.as_file())?;
-        new.as_file().set_permissions(old.metadata()?.permissions())?;
+        new.as_file()
+            .set_permissions(old.metadata()?.permissions())?;
         new.as_file().sync_data()?;
     }
     new.persist(target)?;
@@ -69,13 +77,18 @@ fn replace(target: &Path, content: &[u8], mode: u32, old: Option<&File>) -> io::
 /// Writes in place, and puts the old content back if that fails.
 fn overwrite(target: &Path, mut file: File, mut content: &[u8]) -> io::Result<()> {
     let mut backup = back_up(target, &mut file)?;
-    let Err(error) = fill(&mut file, &mut content) else { return Ok(()) };
+    let Err(error) = fill(&mut file, &mut content) else {
+        return Ok(());
+    };
     backup.rewind()?;
     if fill(&mut file, &mut backup).is_ok() {
         return Err(error);
     }
     let (_, kept) = backup.keep()?;
-    Err(io::Error::new(error.kind(), format!("{error}; its old content is in {}", kept.display())))
+    Err(io::Error::new(
+        error.kind(),
+        format!("{error}; its old content is in {}", kept.display()),
+    ))
 }
 
 fn back_up(target: &Path, file: &mut File) -> io::Result<NamedTempFile> {
@@ -83,7 +96,9 @@ fn back_up(target: &Path, file: &mut File) -> io::Result<NamedTempFile> {
     let prefix = format!("{}.", crate::text::head(&name, 200));
     let mut builder = tempfile::Builder::new();
     builder.prefix(&prefix).suffix(".pi-backup");
-    let mut backup = builder.tempfile_in(folder_of(target)).or_else(|_| builder.tempfile())?;
+    let mut backup = builder
+        .tempfile_in(folder_of(target))
+        .or_else(|_| builder.tempfile())?;
     io::copy(file, backup.as_file_mut())?;
     backup.as_file().sync_data()?;
     Ok(backup)

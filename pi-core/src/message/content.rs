@@ -10,7 +10,11 @@ use serde_json::Value;
 
 /// A part of a user's message or a tool's result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "type",
+    rename_all = "camelCase",
+    rename_all_fields = "camelCase"
+)]
 pub enum Content {
     /// Plain text.
     Text {
@@ -38,13 +42,28 @@ impl Content {
             [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => Some("image/png"),
             [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
             [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
-            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+            [
+                b'R',
+                b'I',
+                b'F',
+                b'F',
+                _,
+                _,
+                _,
+                _,
+                b'W',
+                b'E',
+                b'B',
+                b'P',
+                ..,
+            ] => Some("image/webp"),
             _ => None,
         }
     }
 
-    /// An image from the bytes of a PNG, JPEG, GIF or WebP file, turned upright and scaled to at most 2,000 pixels a side.
-    /// It fails if the file is damaged, or has more than 64 MiB or 128 million pixels.
+    /// An image from the bytes of a PNG, JPEG, GIF or WebP file, turned upright and scaled to at
+    /// most 2,000 pixels a side. It fails if the file is damaged, or has more than 64 MiB or 128
+    /// million pixels.
     pub fn image(bytes: &[u8]) -> Result<Self> {
         super::image::from_file(bytes)
     }
@@ -55,7 +74,8 @@ impl Content {
             return Ok(None);
         }
         let mut bytes = Vec::new();
-        file.take(super::image::MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        file.take(super::image::MAX_FILE_BYTES + 1)
+            .read_to_end(&mut bytes)?;
         Self::image(&bytes).map(Some)
     }
 
@@ -69,7 +89,11 @@ impl Content {
 
     /// The text parts of `content`, one to a line.
     pub fn join_text(content: &[Self]) -> String {
-        content.iter().filter_map(Self::as_text).collect::<Vec<_>>().join("\n")
+        content
+            .iter()
+            .filter_map(Self::as_text)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// The bytes of text that take as many tokens as this part.
@@ -86,7 +110,11 @@ impl From<String> for Content {
 
 /// A part of a model's reply.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "type",
+    rename_all = "camelCase",
+    rename_all_fields = "camelCase"
+)]
 pub enum Block {
     /// Text for the user.
     Text {
@@ -117,7 +145,10 @@ impl Block {
             match value {
                 Value::String(text) => text.len() + 2,
                 Value::Array(items) => items.iter().map(size).sum(),
-                Value::Object(fields) => fields.iter().map(|(key, value)| key.len() + size(value)).sum(),
+                Value::Object(fields) => fields
+                    .iter()
+                    .map(|(key, value)| key.len() + size(value))
+                    .sum(),
                 _ => 4,
             }
         }
@@ -130,7 +161,10 @@ impl Block {
 
 impl From<String> for Block {
     fn from(text: String) -> Self {
-        Self::Text { text, text_signature: None }
+        Self::Text {
+            text,
+            text_signature: None,
+        }
     }
 }
 
@@ -156,7 +190,13 @@ pub struct ToolUse {
 
 impl ToolUse {
     pub(crate) fn new(id: impl Into<String>, name: impl Into<String>, arguments: Value) -> Self {
-        Self { id: id.into(), name: name.into(), arguments, thought_signature: None, defect: None }
+        Self {
+            id: id.into(),
+            name: name.into(),
+            arguments,
+            thought_signature: None,
+            defect: None,
+        }
     }
 }
 
@@ -180,7 +220,13 @@ pub(crate) fn parts<'de, D: Deserializer<'de>, T: DeserializeOwned + From<String
         Text(String),
         List(Vec<Part<T>>),
     }
-    let known = |part| if let Part::Known(part) = part { Some(part) } else { None };
+    let known = |part| {
+        if let Part::Known(part) = part {
+            Some(part)
+        } else {
+            None
+        }
+    };
     Ok(match Option::<Parts<T>>::deserialize(input)? {
         Some(Parts::Text(text)) => vec![text.into()],
         Some(Parts::List(list)) => list.into_iter().filter_map(known).collect(),

@@ -1,4 +1,5 @@
-//! Makes images fit for every provider. One that is refused would stay in the history and fail each later request too.
+//! Makes images fit for every provider. One that is refused would stay in the history and fail each
+//! later request too.
 
 use std::io::Cursor;
 use std::sync::{Arc, Weak};
@@ -13,7 +14,8 @@ use parking_lot::Mutex;
 
 use super::Content;
 
-/// The longest side that Anthropic takes in a request with many images. The others take at least as much.
+/// The longest side that Anthropic takes in a request with many images. The others take at least as
+/// much.
 const MAX_SIDE: u32 = 2000;
 /// In base64 this is 5 MiB, the most that every supported provider takes.
 const MAX_SENT_BYTES: usize = 5 * 1024 * 1024 / 4 * 3;
@@ -26,18 +28,29 @@ static FITTED: Mutex<Vec<Weak<str>>> = Mutex::new(Vec::new());
 
 /// Whether `content` is an image that has not been through this module.
 pub fn is_unchecked(content: &Content) -> bool {
-    let Content::Image { data, .. } = content else { return false };
-    !FITTED.lock().iter().any(|fitted| std::ptr::addr_eq(fitted.as_ptr(), Arc::as_ptr(data)))
+    let Content::Image { data, .. } = content else {
+        return false;
+    };
+    !FITTED
+        .lock()
+        .iter()
+        .any(|fitted| std::ptr::addr_eq(fitted.as_ptr(), Arc::as_ptr(data)))
 }
 
 pub fn from_base64(data: &str) -> Result<Content> {
     ensure_size(data.len() as u64 / 4 * 3)?;
-    let data: Vec<u8> = data.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    let data: Vec<u8> = data
+        .bytes()
+        .filter(|byte| !byte.is_ascii_whitespace())
+        .collect();
     from_file(&STANDARD.decode(data).context("its data is not base64")?)
 }
 
 pub fn ensure_size(bytes: u64) -> Result<()> {
-    ensure!(bytes <= MAX_FILE_BYTES, "the image is larger than the limit of 64 MiB");
+    ensure!(
+        bytes <= MAX_FILE_BYTES,
+        "the image is larger than the limit of 64 MiB"
+    );
     Ok(())
 }
 
@@ -82,25 +95,40 @@ pub fn from_file(file: &[u8]) -> Result<Content> {
 
 fn decode(file: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientation)> {
     const DAMAGED: &str = "the image is damaged";
-    let mut decoder = ImageReader::with_format(Cursor::new(file), format).into_decoder().context(DAMAGED)?;
+    let mut decoder = ImageReader::with_format(Cursor::new(file), format)
+        .into_decoder()
+        .context(DAMAGED)?;
     let (width, height) = decoder.dimensions();
     let pixels = u64::from(width) * u64::from(height);
-    ensure!(pixels <= MAX_PIXELS, "the image has {width} by {height} pixels, more than the limit of 128 million");
+    ensure!(
+        pixels <= MAX_PIXELS,
+        "the image has {width} by {height} pixels, more than the limit of 128 million"
+    );
     ensure!(pixels > 0, DAMAGED);
     // The JPEG decoder fills in what is missing, and providers do not.
-    ensure!(format != ImageFormat::Jpeg || has_jpeg_end(file), "the image is cut short");
+    ensure!(
+        format != ImageFormat::Jpeg || has_jpeg_end(file),
+        "the image is cut short"
+    );
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    Ok((DynamicImage::from_decoder(decoder).context(DAMAGED)?, orientation))
+    Ok((
+        DynamicImage::from_decoder(decoder).context(DAMAGED)?,
+        orientation,
+    ))
 }
 
-/// Whether the picture has its end marker. That need not end the file: a phone may append a video to a photo.
+/// Whether the picture has its end marker. That need not end the file: a phone may append a video
+/// to a photo.
 fn has_jpeg_end(file: &[u8]) -> bool {
     let mut rest = file.get(2..).unwrap_or_default();
-    // Segments before the first scan are skipped whole, because one may hold a thumbnail with markers of its own.
+    // Segments before the first scan are skipped whole, because one may hold a thumbnail with
+    // markers of its own.
     while let [0xff, marker, high, low, ..] = rest
         && !matches!(marker, 0xda | 0xff)
     {
-        rest = rest.get(2 + usize::from(u16::from_be_bytes([*high, *low]))..).unwrap_or_default();
+        rest = rest
+            .get(2 + usize::from(u16::from_be_bytes([*high, *low]))..)
+            .unwrap_or_default();
     }
     memchr::memmem::find(rest, &[0xff, 0xd9]).is_some()
 }
@@ -110,7 +138,8 @@ fn on_white(picture: &DynamicImage) -> RgbImage {
     if !picture.color().has_alpha() {
         return picture.to_rgb8();
     }
-    let mut background = image::RgbaImage::from_pixel(picture.width(), picture.height(), image::Rgba([255; 4]));
+    let mut background =
+        image::RgbaImage::from_pixel(picture.width(), picture.height(), image::Rgba([255; 4]));
     image::imageops::overlay(&mut background, &picture.to_rgba8(), 0, 0);
     DynamicImage::from(background).into_rgb8()
 }
@@ -120,5 +149,8 @@ fn fitted(file: &[u8], format: ImageFormat) -> Content {
     let mut known = FITTED.lock();
     known.retain(|other| other.strong_count() > 0);
     known.push(Arc::downgrade(&data));
-    Content::Image { data, mime_type: format.to_mime_type().into() }
+    Content::Image {
+        data,
+        mime_type: format.to_mime_type().into(),
+    }
 }

@@ -19,7 +19,9 @@ use crate::provider::ToolDeclaration;
 
 /// Milliseconds since the Unix epoch.
 pub(crate) fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .map_or(0, |since| since.as_millis() as u64)
 }
 
 /// One message of a conversation.
@@ -43,7 +45,8 @@ pub enum Message {
     BranchSummary(Summary),
     /// What happened before a compaction.
     CompactionSummary(Summary),
-    /// A role from another program or a later version. It stays in the session file, and models never see it.
+    /// A role from another program or a later version. It stays in the session file, and models
+    /// never see it.
     #[serde(other)]
     Unknown,
 }
@@ -51,7 +54,10 @@ pub enum Message {
 impl Message {
     /// A message from the user.
     pub fn user(content: impl IntoIterator<Item = Content>) -> Self {
-        Self::User(UserMessage { content: content.into_iter().collect(), timestamp: now() })
+        Self::User(UserMessage {
+            content: content.into_iter().collect(),
+            timestamp: now(),
+        })
     }
 
     /// The message's text, without thinking, tool calls and images.
@@ -63,7 +69,9 @@ impl Message {
             | Self::Custom(CustomMessage { content, .. }) => Content::join_text(content),
             Self::Assistant(reply) => reply.text(),
             Self::BashExecution(run) => run.result.output.clone(),
-            Self::BranchSummary(summary) | Self::CompactionSummary(summary) => summary.summary.clone(),
+            Self::BranchSummary(summary) | Self::CompactionSummary(summary) => {
+                summary.summary.clone()
+            }
             Self::Unknown => String::new(),
         }
     }
@@ -112,11 +120,15 @@ impl Message {
             Self::System(SystemMessage { content, .. })
             | Self::User(UserMessage { content, .. })
             | Self::ToolResult(ToolResultMessage { content, .. })
-            | Self::Custom(CustomMessage { content, .. }) => content.iter().map(Content::weight).sum(),
+            | Self::Custom(CustomMessage { content, .. }) => {
+                content.iter().map(Content::weight).sum()
+            }
             Self::Assistant(reply) => reply.content.iter().map(Block::weight).sum(),
             Self::BashExecution(run) if run.exclude_from_context => 0,
             Self::BashExecution(run) => run.command.len() + run.result.output.len(),
-            Self::BranchSummary(summary) | Self::CompactionSummary(summary) => summary.summary.len(),
+            Self::BranchSummary(summary) | Self::CompactionSummary(summary) => {
+                summary.summary.len()
+            }
             Self::Unknown => 0,
         };
         bytes.div_ceil(4) as u64
@@ -178,7 +190,10 @@ pub struct AssistantMessage {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response_id: Option<String>,
     /// The thinking level that was asked for.
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "or_default")]
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "or_default"
+    )]
     pub thinking_level: Option<ThinkingLevel>,
     /// Milliseconds since the Unix epoch.
     #[serde(deserialize_with = "or_default")]
@@ -245,16 +260,23 @@ pub struct ToolResultMessage {
     /// The tool's data for renderers and extensions.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub details: Value,
-    /// The arguments that the gates approved and the tool got, where they differ from what the model sent.
+    /// The arguments that the gates approved and the tool got, where they differ from what the
+    /// model sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Value>,
     /// Tokens that the tool spent on models of its own.
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "or_default")]
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "or_default"
+    )]
     pub usage: Option<Usage>,
     /// Whether the call failed.
     pub is_error: bool,
     /// How long the tool ran, if it did.
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "or_default")]
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "or_default"
+    )]
     pub duration_ms: Option<u64>,
     /// Milliseconds since the Unix epoch.
     #[serde(deserialize_with = "or_default")]
@@ -322,7 +344,11 @@ pub struct ShellResult {
 impl ShellResult {
     /// The result of a command that finished.
     pub fn new(output: impl Into<String>, exit_code: i32) -> Self {
-        Self { output: output.into(), exit_code: Some(exit_code), ..Self::default() }
+        Self {
+            output: output.into(),
+            exit_code: Some(exit_code),
+            ..Self::default()
+        }
     }
 }
 
@@ -350,13 +376,22 @@ impl CustomMessage {
     /// A message that both the model and the user see.
     pub fn new(custom_type: impl Into<String>, text: impl Into<String>) -> Self {
         let (custom_type, content) = (custom_type.into(), vec![Content::text(text)]);
-        Self { custom_type, content, display: true, details: Value::Null, timestamp: now() }
+        Self {
+            custom_type,
+            content,
+            display: true,
+            details: Value::Null,
+            timestamp: now(),
+        }
     }
 
     /// Keeps the message off the screen.
     #[must_use]
     pub fn hidden(self) -> Self {
-        Self { display: false, ..self }
+        Self {
+            display: false,
+            ..self
+        }
     }
 
     /// Attaches data for the renderer.

@@ -27,8 +27,17 @@ pub struct Usage {
 impl Usage {
     /// Token counts that have no price yet.
     pub fn new(input: u64, output: u64, cache_read: u64, cache_write: u64) -> Self {
-        let total_tokens = [input, output, cache_read, cache_write].into_iter().fold(0, u64::saturating_add);
-        Self { input, output, cache_read, cache_write, total_tokens, cost: Cost::default() }
+        let total_tokens = [input, output, cache_read, cache_write]
+            .into_iter()
+            .fold(0, u64::saturating_add);
+        Self {
+            input,
+            output,
+            cache_read,
+            cache_write,
+            total_tokens,
+            cost: Cost::default(),
+        }
     }
 }
 

@@ -25,14 +25,21 @@ impl Models {
             Some(Credential::Login(_)) => true,
             None => stacked.oauth.is_none(),
         };
-        self.given_keys.read().contains_key(provider) || self.provider(provider).is_some_and(is_ready)
+        self.given_keys.read().contains_key(provider)
+            || self.provider(provider).is_some_and(is_ready)
     }
 
-    /// What is saved for the provider, or else its own key. A login counts only where the provider can renew it.
+    /// What is saved for the provider, or else its own key. A login counts only where the provider
+    /// can renew it.
     pub(super) fn credential(&self, provider: &Provider) -> Option<Credential> {
         let saved = self.saved.read().get(&provider.id).cloned();
-        let usable = saved.filter(|saved| matches!(saved, Credential::Key { .. }) || provider.oauth.is_some());
-        usable.or_else(|| Some(Credential::Key { key: provider.api_key.clone()? }))
+        let usable = saved
+            .filter(|saved| matches!(saved, Credential::Key { .. }) || provider.oauth.is_some());
+        usable.or_else(|| {
+            Some(Credential::Key {
+                key: provider.api_key.clone()?,
+            })
+        })
     }
 
     /// The providers that have an entry in `auth.json`.
@@ -45,23 +52,44 @@ impl Models {
         matches!(self.saved.read().get(provider), Some(Credential::Login(_)))
     }
 
-    /// Saves a provider's entry in `auth.json`, which only its owner can read, or with `None` removes it.
+    /// Saves a provider's entry in `auth.json`, which only its owner can read, or with `None`
+    /// removes it.
     ///
-    /// It fails while a login is being renewed. [`store_credential`](Self::store_credential) waits for that instead.
+    /// It fails while a login is being renewed. [`store_credential`](Self::store_credential) waits
+    /// for that instead.
     pub fn save_credential(&self, provider: &str, credential: Option<Credential>) -> Result<()> {
-        let _turn = self.renewal.try_lock().ok().context("a login is being renewed: try again in a moment")?;
+        let _turn = self
+            .renewal
+            .try_lock()
+            .ok()
+            .context("a login is being renewed: try again in a moment")?;
         self.write_credential(provider, credential)
     }
 
-    /// Like [`save_credential`](Self::save_credential), after any renewal of a login that is under way.
-    pub async fn store_credential(&self, provider: &str, credential: Option<Credential>) -> Result<()> {
+    /// Like [`save_credential`](Self::save_credential), after any renewal of a login that is under
+    /// way.
+    pub async fn store_credential(
+        &self,
+        provider: &str,
+        credential: Option<Credential>,
+    ) -> Result<()> {
         let _turn = self.renewal.lock().await;
         self.write_credential(provider, credential)
     }
 
     fn write_credential(&self, provider: &str, credential: Option<Credential>) -> Result<()> {
-        let file = self.auth_file.as_ref().context("this agent has no folder for credentials")?;
-        crate::config::set_json(file, &[provider], credential.as_ref().map(|credential| json!(credential)).as_ref())?;
+        let file = self
+            .auth_file
+            .as_ref()
+            .context("this agent has no folder for credentials")?;
+        crate::config::set_json(
+            file,
+            &[provider],
+            credential
+                .as_ref()
+                .map(|credential| json!(credential))
+                .as_ref(),
+        )?;
         #[cfg(unix)]
         std::fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
         self.remember(provider, credential);
@@ -83,24 +111,33 @@ impl Models {
             .and_then(|stacked| stacked.oauth)
             .with_context(|| format!("`{provider}` has no login"))?;
         let tokens = oauth.login(context).await?;
-        self.store_credential(provider, Some(Credential::Login(tokens))).await
+        self.store_credential(provider, Some(Credential::Login(tokens)))
+            .await
     }
 
-    /// The key that a request would carry now, or `None` if the provider needs none. It may run the key's command, or
-    /// renew a login.
+    /// The key that a request would carry now, or `None` if the provider needs none. It may run the
+    /// key's command, or renew a login.
     pub async fn api_key(&self, id: &str) -> Result<Option<String>> {
-        let provider = self.provider(id).ok_or_else(|| anyhow!("there is no provider `{id}`"))?;
+        let provider = self
+            .provider(id)
+            .ok_or_else(|| anyhow!("there is no provider `{id}`"))?;
         if let Some(given) = { self.given_keys.read().get(id).cloned() } {
             return Ok(Some(given));
         }
         let key = match (self.credential(&provider), provider.oauth, &self.auth_file) {
             (Some(Credential::Key { key }), ..) => credentials::resolve(&key).await,
-            (Some(Credential::Login(tokens)), Some(oauth), _) if tokens.are_fresh() => Ok(oauth.key(&tokens)),
+            (Some(Credential::Login(tokens)), Some(oauth), _) if tokens.are_fresh() => {
+                Ok(oauth.key(&tokens))
+            }
             (Some(Credential::Login(_)), Some(oauth), Some(file)) => {
-                let renewed =
-                    auth::refresh(file.clone(), id.into(), oauth.clone(), self.renewal.clone().lock_owned().await)
-                        .await
-                        .context("its login could not be renewed");
+                let renewed = auth::refresh(
+                    file.clone(),
+                    id.into(),
+                    oauth.clone(),
+                    self.renewal.clone().lock_owned().await,
+                )
+                .await
+                .context("its login could not be renewed");
                 renewed
                     .inspect(|tokens| self.remember(id, Some(Credential::Login(tokens.clone()))))
                     .map(|tokens| oauth.key(&tokens))
@@ -108,17 +145,30 @@ impl Models {
             (_, Some(_), _) => Err(anyhow!("it needs a login")),
             (_, None, _) => return Ok(None),
         };
-        key.map(Some).with_context(|| format!("no API key for `{id}` (/login sets one)"))
+        key.map(Some)
+            .with_context(|| format!("no API key for `{id}` (/login sets one)"))
     }
 
     pub(crate) async fn access(&self, model: &Model, secrets: &Secrets) -> Result<Access> {
         let id = &model.provider;
-        let resolved = self.resolve(id).ok_or_else(|| anyhow!("the provider `{id}` is no longer registered"))?;
+        let resolved = self
+            .resolve(id)
+            .ok_or_else(|| anyhow!("the provider `{id}` is no longer registered"))?;
         let provider = &resolved.provider;
-        let stream = match provider.stream.as_ref().or_else(|| self.apis.get(&model.api)) {
+        let stream = match provider
+            .stream
+            .as_ref()
+            .or_else(|| self.apis.get(&model.api))
+        {
             Some(stream) => stream.clone(),
-            None if model.api.is_empty() => bail!("the provider `{id}` needs an `api`, such as \"openai-completions\""),
-            None => bail!("the model {} needs the wire API `{}`, which this binary lacks", model.full_id(), model.api),
+            None if model.api.is_empty() => {
+                bail!("the provider `{id}` needs an `api`, such as \"openai-completions\"")
+            }
+            None => bail!(
+                "the model {} needs the wire API `{}`, which this binary lacks",
+                model.full_id(),
+                model.api
+            ),
         };
 
         let api_key = self.api_key(id).await?;
@@ -131,17 +181,23 @@ impl Models {
             headers.insert("authorization".into(), format!("Bearer {key}"));
         }
         for (name, written) in provider.headers.iter().chain(&model.headers) {
-            let value =
-                credentials::resolve(written).await.with_context(|| format!("no value for the header `{name}`"))?;
+            let value = credentials::resolve(written)
+                .await
+                .with_context(|| format!("no value for the header `{name}`"))?;
             if written.starts_with('!') {
                 secrets.add_key(name, &credentials::escape(&value));
             }
             headers.insert(name.to_ascii_lowercase(), value);
         }
-        Ok(Access { stream, api_key, headers })
+        Ok(Access {
+            stream,
+            api_key,
+            headers,
+        })
     }
 
-    /// Tells `secrets` of every provider's key and tokens, as far as they are known without running a command.
+    /// Tells `secrets` of every provider's key and tokens, as far as they are known without running
+    /// a command.
     pub(crate) fn add_secrets_to(&self, secrets: &Secrets) {
         for layer in self.layers.read().iter() {
             let provider = &layer.provider;

@@ -37,7 +37,9 @@ pub enum Credential {
 impl Credential {
     /// A key that is used exactly as it is, even if it has a `$` in it or starts with `!`.
     pub fn literal_key(key: &str) -> Self {
-        Self::Key { key: super::credentials::escape(key) }
+        Self::Key {
+            key: super::credentials::escape(key),
+        }
     }
 }
 
@@ -58,8 +60,14 @@ pub struct Tokens {
 impl Tokens {
     /// Tokens that last this long from now.
     pub fn new(access: impl Into<String>, refresh: impl Into<String>, lifetime: Duration) -> Self {
-        let expires = crate::message::now().saturating_add(lifetime.as_millis().try_into().unwrap_or(u64::MAX));
-        Self { access: access.into(), refresh: refresh.into(), expires, extra: Map::new() }
+        let expires = crate::message::now()
+            .saturating_add(lifetime.as_millis().try_into().unwrap_or(u64::MAX));
+        Self {
+            access: access.into(),
+            refresh: refresh.into(),
+            expires,
+            extra: Map::new(),
+        }
     }
 
     pub(super) fn are_fresh(&self) -> bool {
@@ -67,7 +75,8 @@ impl Tokens {
     }
 }
 
-/// How the user logs in to a provider. The agent saves the tokens, and has them renewed by one process at a time.
+/// How the user logs in to a provider. The agent saves the tokens, and has them renewed by one
+/// process at a time.
 pub trait OAuth: Send + Sync + 'static {
     /// Takes the user through the login, with notices and dialogs.
     fn login(&self, context: Context) -> BoxFuture<'_, Result<Tokens>>;
@@ -80,7 +89,8 @@ pub trait OAuth: Send + Sync + 'static {
         tokens.access.clone()
     }
 
-    /// Changes the provider's models for this login, for example to the address of the user's region.
+    /// Changes the provider's models for this login, for example to the address of the user's
+    /// region.
     fn adjust_models(&self, models: &mut Vec<Model>, tokens: &Tokens) {
         let _ = (models, tokens);
     }
@@ -89,19 +99,27 @@ pub trait OAuth: Send + Sync + 'static {
 /// Entries of kinds that we do not know stay in the file, and are not used.
 pub(super) fn read(path: &Path) -> Result<BTreeMap<String, Credential>> {
     let file = read_json(path)?.unwrap_or_default();
-    let is_known =
-        |entry: &Value| entry["type"] == "oauth" || (entry["type"] == "api_key" && entry.get("key").is_some());
-    let entries = file.as_object().into_iter().flatten().filter(|(_, entry)| is_known(entry));
+    let is_known = |entry: &Value| {
+        entry["type"] == "oauth" || (entry["type"] == "api_key" && entry.get("key").is_some())
+    };
+    let entries = file
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, entry)| is_known(entry));
     // Serde's message would quote a value, which may be a secret.
     let read = |(id, entry): (&String, &Value)| match Credential::deserialize(entry) {
         Ok(credential) => Ok((id.clone(), credential)),
-        Err(_) => bail!("{}: `{id}` needs a `key` as text, or `access`, `refresh` and `expires`", path.display()),
+        Err(_) => bail!(
+            "{}: `{id}` needs a `key` as text, or `access`, `refresh` and `expires`",
+            path.display()
+        ),
     };
     entries.map(read).collect()
 }
 
-/// A refresh token may be good for one use only. So the file stays locked from reading it until its successor is
-/// saved, in a task that an abort does not end.
+/// A refresh token may be good for one use only. So the file stays locked from reading it until its
+/// successor is saved, in a task that an abort does not end.
 pub(super) async fn refresh(
     path: PathBuf,
     provider: String,
@@ -111,20 +129,30 @@ pub(super) async fn refresh(
     let task = tokio::spawn(async move {
         let _turn = turn;
         let file = path.clone();
-        let lock = tokio::task::spawn_blocking(move || Lock::take(&file, 2 * REFRESH_TIMEOUT)).await??;
-        let Some(Credential::Login(saved)) = read(&path)?.remove(&provider) else { bail!("the user has logged out") };
+        let lock =
+            tokio::task::spawn_blocking(move || Lock::take(&file, 2 * REFRESH_TIMEOUT)).await??;
+        let Some(Credential::Login(saved)) = read(&path)?.remove(&provider) else {
+            bail!("the user has logged out")
+        };
         if saved.are_fresh() {
             return Ok(saved);
         }
-        let mut refreshing = std::pin::pin!(tokio::time::timeout(REFRESH_TIMEOUT, oauth.refresh(saved.clone())));
+        let mut refreshing = std::pin::pin!(tokio::time::timeout(
+            REFRESH_TIMEOUT,
+            oauth.refresh(saved.clone())
+        ));
         let new = loop {
             match tokio::time::timeout(Duration::from_secs(3), &mut refreshing).await {
                 Ok(finished) => break finished.context("the server did not answer in time")??,
                 Err(_) => drop(lock.renew()),
             }
         };
-        let new = Tokens { extra: saved.extra.into_iter().chain(new.extra).collect(), ..new };
-        lock.set(&[&provider], Some(&json!(Credential::Login(new.clone())))).map(|()| new)
+        let new = Tokens {
+            extra: saved.extra.into_iter().chain(new.extra).collect(),
+            ..new
+        };
+        lock.set(&[&provider], Some(&json!(Credential::Login(new.clone()))))
+            .map(|()| new)
     });
     task.await?
 }

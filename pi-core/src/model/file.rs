@@ -28,17 +28,24 @@ struct ProviderEntry {
 
 /// The providers of `models.json`, in the file's order.
 pub fn read_providers(path: &Path) -> Result<Vec<Provider>> {
-    let Some(file) = read_json(path)? else { return Ok(Vec::new()) };
+    let Some(file) = read_json(path)? else {
+        return Ok(Vec::new());
+    };
     let providers = || -> Result<Vec<Provider>> {
         let entries: Map<String, Value> = match file.get("providers") {
             Some(providers) => typed(providers, "providers")?,
             None => {
-                let is_blank = file.as_object().is_some_and(|keys| keys.keys().all(|key| key == "$schema"));
+                let is_blank = file
+                    .as_object()
+                    .is_some_and(|keys| keys.keys().all(|key| key == "$schema"));
                 ensure!(is_blank, "the providers must be under the key `providers`");
                 Map::new()
             }
         };
-        entries.iter().map(|(id, entry)| provider(id, entry)).collect()
+        entries
+            .iter()
+            .map(|(id, entry)| provider(id, entry))
+            .collect()
     };
     providers().with_context(|| path.display().to_string())
 }
@@ -48,14 +55,42 @@ fn provider(id: &str, entry: &Value) -> Result<Provider> {
     let entry: ProviderEntry = typed(entry, &key)?;
     let mut provider = Provider::new(id);
     // Image and classifier models are listed here too, and are of no use to a chat.
-    for (index, model) in entry.models.iter().enumerate().filter(|(_, m)| m.get("type").is_none_or(|t| t == "chat")) {
+    for (index, model) in entry
+        .models
+        .iter()
+        .enumerate()
+        .filter(|(_, m)| m.get("type").is_none_or(|t| t == "chat"))
+    {
         let model: Model = typed(model, &format!("{key}.models[{index}]"))?;
-        ensure!(!model.id.is_empty(), "`{key}.models[{index}]` needs an `id`");
+        ensure!(
+            !model.id.is_empty(),
+            "`{key}.models[{index}]` needs an `id`"
+        );
         provider = provider.model(model);
     }
     for (id, changes) in &entry.model_overrides {
         typed::<Model>(changes, &format!("{key}.modelOverrides.{id}"))?;
     }
-    let ProviderEntry { name, base_url, api, api_key, auth_header, headers, compat, model_overrides, .. } = entry;
-    Ok(Provider { name, base_url, api, api_key, auth_header, headers, compat, model_overrides, ..provider })
+    let ProviderEntry {
+        name,
+        base_url,
+        api,
+        api_key,
+        auth_header,
+        headers,
+        compat,
+        model_overrides,
+        ..
+    } = entry;
+    Ok(Provider {
+        name,
+        base_url,
+        api,
+        api_key,
+        auth_header,
+        headers,
+        compat,
+        model_overrides,
+        ..provider
+    })
 }

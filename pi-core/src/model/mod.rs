@@ -88,13 +88,19 @@ impl Model {
     /// Sets the name that the user sees.
     #[must_use]
     pub fn name(self, name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..self }
+        Self {
+            name: name.into(),
+            ..self
+        }
     }
 
     /// Sets how many tokens a request and its reply may have together.
     #[must_use]
     pub fn context_window(self, context_window: u64) -> Self {
-        Self { context_window, ..self }
+        Self {
+            context_window,
+            ..self
+        }
     }
 
     /// Sets how many tokens a reply may have.
@@ -106,19 +112,34 @@ impl Model {
     /// Says that the model can think.
     #[must_use]
     pub fn reasoning(self) -> Self {
-        Self { reasoning: true, ..self }
+        Self {
+            reasoning: true,
+            ..self
+        }
     }
 
     /// Says that the model reads images.
     #[must_use]
     pub fn images(self) -> Self {
-        Self { input: vec!["text".into(), "image".into()], ..self }
+        Self {
+            input: vec!["text".into(), "image".into()],
+            ..self
+        }
     }
 
     /// Sets the prices, in US dollars for a million tokens.
     #[must_use]
     pub fn prices(self, input: f64, output: f64, cache_read: f64, cache_write: f64) -> Self {
-        Self { cost: Prices { input, output, cache_read, cache_write, ..Prices::default() }, ..self }
+        Self {
+            cost: Prices {
+                input,
+                output,
+                cache_read,
+                cache_write,
+                ..Prices::default()
+            },
+            ..self
+        }
     }
 
     /// `provider/id`, as `--model` takes it.
@@ -157,12 +178,26 @@ impl Prices {
     /// What the tokens of `usage` cost.
     pub fn of(&self, usage: &Usage) -> Cost {
         let prompt = usage.total_tokens.saturating_sub(usage.output);
-        let passed = self.tiers.iter().filter(|tier| tier.input_tokens_above.is_some_and(|above| prompt > above));
-        let prices = passed.max_by_key(|tier| tier.input_tokens_above).unwrap_or(self);
+        let passed = self
+            .tiers
+            .iter()
+            .filter(|tier| tier.input_tokens_above.is_some_and(|above| prompt > above));
+        let prices = passed
+            .max_by_key(|tier| tier.input_tokens_above)
+            .unwrap_or(self);
         let dollars = |tokens: u64, price: f64| tokens as f64 * price / 1e6;
-        let (input, output) = (dollars(usage.input, prices.input), dollars(usage.output, prices.output));
+        let (input, output) = (
+            dollars(usage.input, prices.input),
+            dollars(usage.output, prices.output),
+        );
         let cache_read = dollars(usage.cache_read, prices.cache_read);
         let cache_write = dollars(usage.cache_write, prices.cache_write);
-        Cost { input, output, cache_read, cache_write, total: input + output + cache_read + cache_write }
+        Cost {
+            input,
+            output,
+            cache_read,
+            cache_write,
+            total: input + output + cache_read + cache_write,
+        }
     }
 }

@@ -15,11 +15,12 @@ use crate::{Context, Extension};
 
 /// The models that a session can use.
 ///
-/// Definitions of one provider stack: first the extensions' in list order, then that of `models.json`, then those
-/// added at run time. Each changes what it sets and keeps the rest.
+/// Definitions of one provider stack: first the extensions' in list order, then that of
+/// `models.json`, then those added at run time. Each changes what it sets and keeps the rest.
 pub struct Models {
     pub(super) layers: RwLock<Vec<Layer>>,
-    /// Providers are put together on first use, so that an unused one's list of models is never read.
+    /// Providers are put together on first use, so that an unused one's list of models is never
+    /// read.
     pub(super) resolved: RwLock<HashMap<String, Arc<Resolved>>>,
     pub(super) apis: HashMap<String, Stream>,
     pub(super) auth_file: Option<PathBuf>,
@@ -41,7 +42,11 @@ pub(super) struct Resolved {
 }
 
 impl Models {
-    pub(crate) fn load(registry: &Registry, given: &[Provider], agent_dir: Option<&Path>) -> Result<Self> {
+    pub(crate) fn load(
+        registry: &Registry,
+        given: &[Provider],
+        agent_dir: Option<&Path>,
+    ) -> Result<Self> {
         let (mut providers, mut apis) = (Vec::new(), HashMap::new());
         for entry in &registry.providers {
             match entry.provided()? {
@@ -54,8 +59,22 @@ impl Models {
             providers.extend(file::read_providers(&folder.join("models.json"))?);
         }
         let auth_file = agent_dir.map(|folder| folder.join("auth.json"));
-        let saved = RwLock::new(auth_file.as_deref().map(auth::read).transpose()?.unwrap_or_default());
-        let layers = RwLock::new(providers.into_iter().map(|provider| Layer { provider, added_by: None }).collect());
+        let saved = RwLock::new(
+            auth_file
+                .as_deref()
+                .map(auth::read)
+                .transpose()?
+                .unwrap_or_default(),
+        );
+        let layers = RwLock::new(
+            providers
+                .into_iter()
+                .map(|provider| Layer {
+                    provider,
+                    added_by: None,
+                })
+                .collect(),
+        );
         Ok(Self {
             layers,
             resolved: RwLock::default(),
@@ -69,7 +88,10 @@ impl Models {
 
     pub(crate) fn add(&self, provider: Provider, by: &'static Extension) {
         let id = provider.id.clone();
-        self.layers.write().push(Layer { provider, added_by: Some(by) });
+        self.layers.write().push(Layer {
+            provider,
+            added_by: Some(by),
+        });
         self.resolved.write().remove(&id);
     }
 
@@ -81,13 +103,20 @@ impl Models {
     }
 
     pub(crate) fn has_added(&self) -> bool {
-        self.layers.read().iter().any(|layer| layer.added_by.is_some())
+        self.layers
+            .read()
+            .iter()
+            .any(|layer| layer.added_by.is_some())
     }
 
     /// Takes out the providers that were added at run time.
     pub(crate) fn take_added(&self) -> Vec<Provider> {
-        let added =
-            self.layers.write().extract_if(.., |layer| layer.added_by.is_some()).map(|layer| layer.provider).collect();
+        let added = self
+            .layers
+            .write()
+            .extract_if(.., |layer| layer.added_by.is_some())
+            .map(|layer| layer.provider)
+            .collect();
         self.resolved.write().clear();
         added
     }
@@ -108,14 +137,29 @@ impl Models {
         ids
     }
 
-    /// Asks the provider's server which models it has, if the provider is one that [does so](Provider::discover).
+    /// Asks the provider's server which models it has, if the provider is one that [does
+    /// so](Provider::discover).
     pub async fn discover(&self, id: &str, context: &Context) -> Result<()> {
-        let Some(Provider { discover: Some(discover), base_url, .. }) = self.provider(id) else { return Ok(()) };
-        let asking = discover(base_url.unwrap_or_default(), self.api_key(id).await?, context.clone());
-        let models = asking.await.with_context(|| format!("cannot list the models of `{id}`"))?;
-        self.layers
-            .write()
-            .push(Layer { provider: Provider::new(id).catalogue(move || models.clone()), added_by: None });
+        let Some(Provider {
+            discover: Some(discover),
+            base_url,
+            ..
+        }) = self.provider(id)
+        else {
+            return Ok(());
+        };
+        let asking = discover(
+            base_url.unwrap_or_default(),
+            self.api_key(id).await?,
+            context.clone(),
+        );
+        let models = asking
+            .await
+            .with_context(|| format!("cannot list the models of `{id}`"))?;
+        self.layers.write().push(Layer {
+            provider: Provider::new(id).catalogue(move || models.clone()),
+            added_by: None,
+        });
         self.resolved.write().remove(id);
         Ok(())
     }
@@ -136,10 +180,16 @@ impl Models {
         }
         let provider = self.provider(id)?;
         let mut models = provider.finished_models();
-        if let (Some(oauth), Some(Credential::Login(tokens))) = (&provider.oauth, self.credential(&provider)) {
+        if let (Some(oauth), Some(Credential::Login(tokens))) =
+            (&provider.oauth, self.credential(&provider))
+        {
             let adjusted = crate::catch_panic(|| oauth.adjust_models(&mut models, &tokens));
             // Half-changed models could send requests to the wrong place.
-            models = models.into_iter().filter(|_| adjusted.is_ok()).map(|model| provider.finish(model)).collect();
+            models = models
+                .into_iter()
+                .filter(|_| adjusted.is_ok())
+                .map(|model| provider.finish(model))
+                .collect();
         }
         let models = models.into_iter().map(Arc::new).collect();
         let resolved = Arc::new(Resolved { provider, models });
@@ -149,22 +199,34 @@ impl Models {
 
     /// The models of one provider. The first is its default.
     pub fn of(&self, provider: &str) -> Vec<Arc<Model>> {
-        self.resolve(provider).map(|resolved| resolved.models.clone()).unwrap_or_default()
+        self.resolve(provider)
+            .map(|resolved| resolved.models.clone())
+            .unwrap_or_default()
     }
 
     /// Every model, with credentials or without.
     pub fn all(&self) -> Vec<Arc<Model>> {
-        self.providers().iter().flat_map(|provider| self.of(provider)).collect()
+        self.providers()
+            .iter()
+            .flat_map(|provider| self.of(provider))
+            .collect()
     }
 
     /// The models whose providers have credentials or need none.
     pub fn available(&self) -> Vec<Arc<Model>> {
-        let usable = self.providers().into_iter().filter(|provider| self.has_credentials(provider));
+        let usable = self
+            .providers()
+            .into_iter()
+            .filter(|provider| self.has_credentials(provider));
         usable.flat_map(|provider| self.of(&provider)).collect()
     }
 
     /// The model with exactly this provider and id.
     pub fn find(&self, provider: &str, id: &str) -> Option<Arc<Model>> {
-        self.resolve(provider)?.models.iter().find(|model| model.id == id).cloned()
+        self.resolve(provider)?
+            .models
+            .iter()
+            .find(|model| model.id == id)
+            .cloned()
     }
 }

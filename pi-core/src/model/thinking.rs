@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::Model;
 
 /// How hard a model thinks before it answers.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum ThinkingLevel {
     /// Not at all.
@@ -30,7 +32,15 @@ pub enum ThinkingLevel {
 
 impl ThinkingLevel {
     /// Every level, from the lowest.
-    pub const ALL: [Self; 7] = [Self::Off, Self::Minimal, Self::Low, Self::Medium, Self::High, Self::Xhigh, Self::Max];
+    pub const ALL: [Self; 7] = [
+        Self::Off,
+        Self::Minimal,
+        Self::Low,
+        Self::Medium,
+        Self::High,
+        Self::Xhigh,
+        Self::Max,
+    ];
 
     /// The name that flags and settings use.
     pub fn name(self) -> &'static str {
@@ -49,7 +59,12 @@ impl FromStr for ThinkingLevel {
 
     fn from_str(name: &str) -> anyhow::Result<Self> {
         let found = Self::ALL.into_iter().find(|level| level.name() == name);
-        found.ok_or_else(|| anyhow::anyhow!("the thinking levels are {}", Self::ALL.map(Self::name).join(", ")))
+        found.ok_or_else(|| {
+            anyhow::anyhow!(
+                "the thinking levels are {}",
+                Self::ALL.map(Self::name).join(", ")
+            )
+        })
     }
 }
 
@@ -60,15 +75,23 @@ impl Model {
             return vec![ThinkingLevel::Off];
         }
         let offered = |level: &ThinkingLevel| {
-            self.thinking_level_map.get(level).map_or(*level <= ThinkingLevel::High, Option::is_some)
+            self.thinking_level_map
+                .get(level)
+                .map_or(*level <= ThinkingLevel::High, Option::is_some)
         };
         ThinkingLevel::ALL.into_iter().filter(offered).collect()
     }
 
-    /// `wanted` if the model offers it, or else the next higher level that it does, or else its highest.
+    /// `wanted` if the model offers it, or else the next higher level that it does, or else its
+    /// highest.
     pub fn clamp_thinking(&self, wanted: ThinkingLevel) -> ThinkingLevel {
         let levels = self.thinking_levels();
-        levels.iter().find(|level| **level >= wanted).or(levels.last()).copied().unwrap_or_default()
+        levels
+            .iter()
+            .find(|level| **level >= wanted)
+            .or(levels.last())
+            .copied()
+            .unwrap_or_default()
     }
 
     /// The provider's own word for `level`, if it has one.

@@ -43,7 +43,10 @@ pub struct ParamsOf<P> {
 }
 
 pub fn params<P: Params>() -> ParamsOf<P> {
-    ParamsOf { schema: P::schema, read: P::from_arguments }
+    ParamsOf {
+        schema: P::schema,
+        read: P::from_arguments,
+    }
 }
 
 impl<P: 'static> ParamsOf<P> {
@@ -68,8 +71,13 @@ impl<P: 'static> ParamsOf<P> {
 }
 
 /// Runs a tool that is not `async` where it cannot hold up the agent or an abort.
-pub async fn blocking(run: impl FnOnce() -> Result<ToolOutput> + Send + 'static) -> Result<ToolOutput> {
-    tokio::task::spawn_blocking(crate::runtime::work::inherit(|| crate::runtime::catch_panic(run))).await??
+pub async fn blocking(
+    run: impl FnOnce() -> Result<ToolOutput> + Send + 'static,
+) -> Result<ToolOutput> {
+    tokio::task::spawn_blocking(crate::runtime::work::inherit(|| {
+        crate::runtime::catch_panic(run)
+    }))
+    .await??
 }
 
 /// Types whose schema is known not to be an object.
@@ -79,7 +87,24 @@ macro_rules! not_objects {
     ($($ty:ty),*) => { $(impl NotAnObject for $ty {})* };
 }
 
-not_objects!(bool, char, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64, String, std::path::PathBuf);
+not_objects!(
+    bool,
+    char,
+    u8,
+    u16,
+    u32,
+    u64,
+    usize,
+    i8,
+    i16,
+    i32,
+    i64,
+    isize,
+    f32,
+    f64,
+    String,
+    std::path::PathBuf
+);
 impl<T> NotAnObject for Vec<T> {}
 impl<T> NotAnObject for Option<T> {}
 impl<A, B> NotAnObject for (A, B) {}
@@ -91,7 +116,8 @@ impl<A, B, C> NotAnObject for (A, B, C) {}
 )]
 pub trait ObjectParams {}
 
-/// The inherent method wins where `T: NotAnObject`, and then fails. `AnyRoot` lets every other type through.
+/// The inherent method wins where `T: NotAnObject`, and then fails. `AnyRoot` lets every other type
+/// through.
 pub struct Root<T>(PhantomData<T>);
 
 impl<T> Root<T> {
@@ -131,7 +157,10 @@ pub fn command_text<T: CommandText>(text: String) -> T {
     T::from_text(text)
 }
 
-#[diagnostic::on_unimplemented(message = "this event's payload is `{E}`, not `{Self}`", label = "take `&{E}`")]
+#[diagnostic::on_unimplemented(
+    message = "this event's payload is `{E}`, not `{Self}`",
+    label = "take `&{E}`"
+)]
 pub trait PayloadOf<E> {
     fn view(event: &E) -> &Self;
 }

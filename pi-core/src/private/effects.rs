@@ -42,7 +42,8 @@ impl<T: EffectField> EffectField for Vec<T> {
     }
 }
 
-/// The field is read from the params and not from the JSON, so that serde's renames and defaults hold.
+/// The field is read from the params and not from the JSON, so that serde's renames and defaults
+/// hold.
 pub fn field_reader<P: Params>(values: fn(&P) -> Vec<String>) -> FieldReader {
     Box::new(move |arguments| Ok(values(&P::from_arguments(arguments)?)))
 }

@@ -66,7 +66,10 @@ pub fn text_default<T, Literal: DefaultFor<T>>(text: Literal) -> T {
     text.convert()
 }
 
-#[diagnostic::on_unimplemented(message = "`{Self}` declares no flags", label = "put `#[pi::flags]` on this struct")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` declares no flags",
+    label = "put `#[pi::flags]` on this struct"
+)]
 pub trait FlagSet: Sized {
     fn extension() -> &'static Extension;
     fn read(values: &FlagValues) -> Result<Self>;
@@ -88,15 +91,27 @@ impl<T> FlagParser<T> {
     where
         T: FromStr<Err: Display>,
     {
-        Self { is_switch: false, absent, parse: parse::<T>, check: |text| parse::<T>(text).map(drop) }
+        Self {
+            is_switch: false,
+            absent,
+            parse: parse::<T>,
+            check: |text| parse::<T>(text).map(drop),
+        }
     }
 
     pub fn flag(self, name: &'static str, doc: &str) -> Flag {
-        Flag { name, help: crate::text::unwrap_doc(doc), is_switch: self.is_switch, check: self.check }
+        Flag {
+            name,
+            help: crate::text::unwrap_doc(doc),
+            is_switch: self.is_switch,
+            check: self.check,
+        }
     }
 
     pub fn read(self, name: &str, values: &FlagValues) -> Result<T> {
-        let Some(text) = values.get(name) else { return Ok((self.absent)()) };
+        let Some(text) = values.get(name) else {
+            return Ok((self.absent)());
+        };
         (self.parse)(text).with_context(|| format!("`{text}` is no value for `--{name}`"))
     }
 }
@@ -112,7 +127,10 @@ pub trait OptionalFlag: Sized {
 #[diagnostic::do_not_recommend]
 impl OptionalFlag for bool {
     fn parser() -> FlagParser<Self> {
-        FlagParser { is_switch: true, ..FlagParser::with_default(|| false) }
+        FlagParser {
+            is_switch: true,
+            ..FlagParser::with_default(|| false)
+        }
     }
 }
 
@@ -120,7 +138,12 @@ impl OptionalFlag for bool {
 impl<T: FromStr<Err: Display>> OptionalFlag for Option<T> {
     fn parser() -> FlagParser<Self> {
         let check = |text: &str| parse::<T>(text).map(drop);
-        FlagParser { is_switch: false, absent: || None, parse: |text| parse(text).map(Some), check }
+        FlagParser {
+            is_switch: false,
+            absent: || None,
+            parse: |text| parse(text).map(Some),
+            check,
+        }
     }
 }
 

@@ -18,7 +18,8 @@ pub use self::scope::*;
 use crate::registry::Location;
 use crate::{Command, Extension, Flag, Handler, Result, Tool};
 
-/// Every registration in the binary. One slice serves all extensions: slices that share a name across crates panic.
+/// Every registration in the binary. One slice serves all extensions: slices that share a name
+/// across crates panic.
 #[linkme::distributed_slice]
 pub static ENTRIES: [Entry];
 

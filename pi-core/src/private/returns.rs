@@ -15,7 +15,8 @@ fn describe(error: impl Display) -> Error {
     anyhow!("{error:#}")
 }
 
-/// A `Result` is serialisable too, so a tool's is told from a plain value by method lookup: the inherent method wins.
+/// A `Result` is serialisable too, so a tool's is told from a plain value by method lookup: the
+/// inherent method wins.
 pub struct Returned<T>(pub T);
 
 impl<T, E> Returned<Result<T, E>> {
@@ -98,16 +99,32 @@ pub fn outcome<E: Event, R: IntoOutcome<E::Outcome, Plain = Plain>, Plain>(
 }
 
 pub fn observe<E: Event, Plain: 'static>(
-    handle: impl for<'a> Fn(&'a E, &'a Context, PhantomData<Plain>) -> Handling<'a, E> + Send + Sync + 'static,
+    handle: impl for<'a> Fn(&'a E, &'a Context, PhantomData<Plain>) -> Handling<'a, E>
+    + Send
+    + Sync
+    + 'static,
 ) -> Handler {
-    let role = if is_unit::<Plain>() { Role::Observer } else { Role::Gate };
-    Handler::new::<E>(role, Box::new(move |event, site| handle(event, site, PhantomData)))
+    let role = if is_unit::<Plain>() {
+        Role::Observer
+    } else {
+        Role::Gate
+    };
+    Handler::new::<E>(
+        role,
+        Box::new(move |event, site| handle(event, site, PhantomData)),
+    )
 }
 
 pub fn change<E: Event, Plain: 'static>(
-    handle: impl for<'a> Fn(&'a mut E, &'a Context, PhantomData<Plain>) -> Handling<'a, E> + Send + Sync + 'static,
+    handle: impl for<'a> Fn(&'a mut E, &'a Context, PhantomData<Plain>) -> Handling<'a, E>
+    + Send
+    + Sync
+    + 'static,
 ) -> Handler {
-    Handler::new::<E>(Role::Changer, Box::new(move |event, site| handle(event, site, PhantomData)))
+    Handler::new::<E>(
+        Role::Changer,
+        Box::new(move |event, site| handle(event, site, PhantomData)),
+    )
 }
 
 pub enum Provided {
@@ -118,7 +135,10 @@ pub enum Provided {
 impl Provided {
     pub(crate) fn names(&self) -> Vec<String> {
         match self {
-            Self::Providers(providers) => providers.iter().map(|provider| provider.id().to_owned()).collect(),
+            Self::Providers(providers) => providers
+                .iter()
+                .map(|provider| provider.id().to_owned())
+                .collect(),
             Self::Api(api) => vec![format!("{} (wire API)", api.name)],
         }
     }

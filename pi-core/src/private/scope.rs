@@ -1,15 +1,17 @@
 //! Finds, at compile time, the extension that encloses a registration.
 //!
-//! A macro cannot name "the nearest ancestor module that calls `extension!`", but method lookup can. Each module
-//! path is hashed into a `Scope` type, which dereferences to the `Scope` of its parent. `extension!` implements
-//! `Declares` for its own, and a method call walks outward until it finds one or reaches `Undeclared`.
+//! A macro cannot name "the nearest ancestor module that calls `extension!`", but method lookup
+//! can. Each module path is hashed into a `Scope` type, which dereferences to the `Scope` of its
+//! parent. `extension!` implements `Declares` for its own, and a method call walks outward until it
+//! finds one or reaches `Undeclared`.
 
 use std::marker::PhantomData;
 use std::ops::Deref;
 
 use crate::{Bundle, Extension};
 
-/// How many segments the path of a module that declares an extension may have. `__scope!` lists these depths.
+/// How many segments the path of a module that declares an extension may have. `__scope!` lists
+/// these depths.
 const MAX_DEPTH: usize = 6;
 
 pub struct Scope<const MODULE: u64, Outer>(PhantomData<Outer>);
@@ -18,7 +20,9 @@ impl<const MODULE: u64, Outer> Scope<MODULE, Outer> {
     pub const NEW: Self = Self(PhantomData);
 }
 
-impl<const MODULE: u64, const PARENT: u64, Outer: 'static> Deref for Scope<MODULE, Scope<PARENT, Outer>> {
+impl<const MODULE: u64, const PARENT: u64, Outer: 'static> Deref
+    for Scope<MODULE, Scope<PARENT, Outer>>
+{
     type Target = Scope<PARENT, Outer>;
 
     fn deref(&self) -> &Self::Target {
@@ -82,13 +86,20 @@ pub const fn module_id(path: &str, depth: usize) -> u64 {
 
 pub const fn declaring_module(path: &str) -> u64 {
     let id = module_id(path, MAX_DEPTH);
-    assert!(id == module_id(path, MAX_DEPTH + 1), "declare the extension at most five modules below the crate's root");
+    assert!(
+        id == module_id(path, MAX_DEPTH + 1),
+        "declare the extension at most five modules below the crate's root"
+    );
     id
 }
 
 pub const fn extension_name(name: &'static str) -> &'static str {
     let mut rest = name.as_bytes();
-    while let [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'_' | b'.', more @ ..] = rest {
+    while let [
+        b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'_' | b'.',
+        more @ ..,
+    ] = rest
+    {
         rest = more;
     }
     assert!(
@@ -100,7 +111,8 @@ pub const fn extension_name(name: &'static str) -> &'static str {
 
 /// What `extensions!` finds under a path that declares nothing.
 pub mod undeclared {
-    pub const __PI_BUNDLE: super::Listed<super::Undeclared> = super::Listed::new(crate::Bundle::Many(&[]));
+    pub const __PI_BUNDLE: super::Listed<super::Undeclared> =
+        super::Listed::new(crate::Bundle::Many(&[]));
 }
 
 pub struct Listed<Kind = Declared>(Bundle, PhantomData<Kind>);

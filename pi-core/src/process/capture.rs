@@ -35,12 +35,21 @@ impl Capture {
     /// Adds bytes that may end inside a character, and says whether they gave any text.
     pub fn push(&mut self, bytes: &[u8], is_last: bool) -> bool {
         if self.text.len() > 4 * MAX_OUTPUT_BYTES {
-            self.move_to_file(self.text.floor_char_boundary(self.text.len() - 2 * MAX_OUTPUT_BYTES));
+            self.move_to_file(
+                self.text
+                    .floor_char_boundary(self.text.len() - 2 * MAX_OUTPUT_BYTES),
+            );
         }
         self.latest_from = self.text.len();
-        self.text.reserve(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+        self.text.reserve(
+            self.decoder
+                .max_utf8_buffer_length(bytes.len())
+                .unwrap_or_default(),
+        );
         // With that much room, the decoder takes all of the input.
-        let _ = self.decoder.decode_to_string(bytes, &mut self.text, is_last);
+        let _ = self
+            .decoder
+            .decode_to_string(bytes, &mut self.text, is_last);
         !self.latest().is_empty()
     }
 
@@ -48,18 +57,27 @@ impl Capture {
         &self.text[self.latest_from..]
     }
 
-    /// As many whole lines from the end as a tool may return, or the end of a line that is longer than that.
+    /// As many whole lines from the end as a tool may return, or the end of a line that is longer
+    /// than that.
     pub fn tail(&self) -> &str {
         let text = self.text.as_str();
         let by_bytes = text.ceil_char_boundary(text.len().saturating_sub(MAX_OUTPUT_BYTES));
         let lines = text.strip_suffix('\n').unwrap_or(text).as_bytes();
-        let starts = memchr::memrchr_iter(b'\n', lines).map(|end| end + 1).chain([0]);
-        &text[starts.take(MAX_OUTPUT_LINES).take_while(|start| *start >= by_bytes).last().unwrap_or(by_bytes)..]
+        let starts = memchr::memrchr_iter(b'\n', lines)
+            .map(|end| end + 1)
+            .chain([0]);
+        &text[starts
+            .take(MAX_OUTPUT_LINES)
+            .take_while(|start| *start >= by_bytes)
+            .last()
+            .unwrap_or(by_bytes)..]
     }
 
     fn move_to_file(&mut self, count: usize) {
         let room = MAX_SPILL_BYTES.saturating_sub(self.dropped_bytes);
-        let spill = self.spill.get_or_insert_with(|| scratch::file("output-", ".log"));
+        let spill = self
+            .spill
+            .get_or_insert_with(|| scratch::file("output-", ".log"));
         if let Ok(file) = spill
             && let Err(error) = file.write_all(head(&self.text[..count], room).as_bytes())
         {
@@ -76,6 +94,11 @@ impl Capture {
             self.move_to_file(self.text.len());
         }
         let full_output_path = self.spill.and_then(|file| scratch::keep(file.ok()?).ok());
-        ShellResult { output, truncated, full_output_path, ..ShellResult::default() }
+        ShellResult {
+            output,
+            truncated,
+            full_output_path,
+            ..ShellResult::default()
+        }
     }
 }

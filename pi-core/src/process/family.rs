@@ -1,8 +1,9 @@
 //! All the processes that one command has started, wherever they have gone.
 //!
-//! A process group is not enough: `timeout`, a shell with job control and a daemon each make their own. On Linux a
-//! process belongs to the family if it is in the command's session, has the command's mark in its environment, or has a
-//! parent that belongs. Other systems have only the process group.
+//! A process group is not enough: `timeout`, a shell with job control and a daemon each make their
+//! own. On Linux a process belongs to the family if it is in the command's session, has the
+//! command's mark in its environment, or has a parent that belongs. Other systems have only the
+//! process group.
 
 use std::time::{Duration, Instant};
 
@@ -17,7 +18,8 @@ pub struct Family {
     leader: Pid,
     /// The name of a variable that only this command was given.
     mark: String,
-    /// Members that have been seen. One may lose its parent, and with it the only sign that it belongs.
+    /// Members that have been seen. One may lose its parent, and with it the only sign that it
+    /// belongs.
     seen: Vec<Member>,
 }
 
@@ -30,10 +32,15 @@ struct Member {
 
 impl Family {
     pub fn new(leader: u32, mark: String) -> Option<Self> {
-        Some(Self { leader: Pid::from_raw(leader.try_into().ok()?)?, mark, seen: Vec::new() })
+        Some(Self {
+            leader: Pid::from_raw(leader.try_into().ok()?)?,
+            mark,
+            seen: Vec::new(),
+        })
     }
 
-    /// Gives the processes `head_start` to end by themselves, then asks them to, and then kills them. It blocks.
+    /// Gives the processes `head_start` to end by themselves, then asks them to, and then kills
+    /// them. It blocks.
     pub fn end(mut self, head_start: Duration) {
         if self.wait(head_start) {
             return;
@@ -91,10 +98,17 @@ impl Family {
                 || self.seen.contains(&process.member)
                 || has_variable(process.member.pid, &self.mark)
         };
-        let mut members: Vec<_> = others.extract_if(.., is_known).map(|process| process.member).collect();
+        let mut members: Vec<_> = others
+            .extract_if(.., is_known)
+            .map(|process| process.member)
+            .collect();
         let mut next = 0;
         while let Some(parent) = members.get(next).map(|member| member.pid.as_raw_pid()) {
-            members.extend(others.extract_if(.., |process| process.parent == parent).map(|child| child.member));
+            members.extend(
+                others
+                    .extract_if(.., |process| process.parent == parent)
+                    .map(|child| child.member),
+            );
             next += 1;
         }
         self.seen = members;
@@ -128,13 +142,19 @@ fn running_process(pid: Pid) -> Option<Process> {
         return None;
     }
     Some(Process {
-        member: Member { pid, start_time: field(22)?.parse().ok()? },
+        member: Member {
+            pid,
+            start_time: field(22)?.parse().ok()?,
+        },
         parent: field(4)?.parse().ok()?,
         session: field(6)?.parse().ok()?,
     })
 }
 
 fn has_variable(pid: Pid, name: &str) -> bool {
-    let environment = std::fs::read(format!("/proc/{}/environ", pid.as_raw_pid())).unwrap_or_default();
-    environment.split(|byte| *byte == 0).any(|variable| variable.starts_with(name.as_bytes()))
+    let environment =
+        std::fs::read(format!("/proc/{}/environ", pid.as_raw_pid())).unwrap_or_default();
+    environment
+        .split(|byte| *byte == 0)
+        .any(|variable| variable.starts_with(name.as_bytes()))
 }

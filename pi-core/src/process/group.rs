@@ -17,8 +17,8 @@ const SERVER_HEAD_START: Duration = Duration::from_secs(1);
 /// The threads that are ending processes.
 static ENDING: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
 
-/// A process and its descendants. If this is dropped before the process has ended, or if we die, they are asked to end,
-/// and killed half a second later.
+/// A process and its descendants. If this is dropped before the process has ended, or if we die,
+/// they are asked to end, and killed half a second later.
 pub struct Group {
     child: Box<dyn ChildWrapper>,
     /// The name of a variable that only these processes have.
@@ -43,24 +43,41 @@ impl Group {
         let mark = format!("PI_COMMAND_{}", uuid::Uuid::now_v7().simple());
         command.command_mut().env(&mark, "1");
         command.wrap(process_wrap::tokio::ProcessSession);
-        // The watchdog knows the mark first, so that there is no moment at which the command is unwatched.
+        // The watchdog knows the mark first, so that there is no moment at which the command is
+        // unwatched.
         watchdog::watch(&mark, None);
         let child = command.spawn().inspect_err(|_| watchdog::forget(&mark))?;
         watchdog::watch(&mark, child.id());
-        Ok(Self { child, mark, status: None, is_ending: false, head_start: Duration::ZERO })
+        Ok(Self {
+            child,
+            mark,
+            status: None,
+            is_ending: false,
+            head_start: Duration::ZERO,
+        })
     }
 
     #[cfg(windows)]
     fn start(mut command: CommandWrap) -> io::Result<Self> {
         let child = command.wrap(process_wrap::tokio::JobObject).spawn()?;
-        Ok(Self { child, status: None, is_ending: false, head_start: Duration::ZERO })
+        Ok(Self {
+            child,
+            status: None,
+            is_ending: false,
+            head_start: Duration::ZERO,
+        })
     }
 
     /// The three standard streams, if all are piped and they have not been taken before.
     ///
-    /// The process is then taken for a server that ends when its input does, and gets a second to do so by itself.
+    /// The process is then taken for a server that ends when its input does, and gets a second to
+    /// do so by itself.
     pub fn take_pipes(&mut self) -> Option<(ChildStdin, ChildStdout, ChildStderr)> {
-        let pipes = (self.child.stdin().take()?, self.child.stdout().take()?, self.child.stderr().take()?);
+        let pipes = (
+            self.child.stdin().take()?,
+            self.child.stdout().take()?,
+            self.child.stderr().take()?,
+        );
         self.head_start = SERVER_HEAD_START;
         Some(pipes)
     }
@@ -83,7 +100,8 @@ impl Group {
         Ok(status)
     }
 
-    /// Begins to end the processes, unless that is not needed. The channel closes when they have ended.
+    /// Begins to end the processes, unless that is not needed. The channel closes when they have
+    /// ended.
     pub(super) fn end(&mut self) -> oneshot::Receiver<()> {
         let (unfinished, finished) = oneshot::channel();
         if self.status.is_none() && !self.is_ending {
@@ -93,19 +111,25 @@ impl Group {
         finished
     }
 
-    /// This has a thread, so that it goes on while the agent's is blocked or its runtime shuts down.
+    /// This has a thread, so that it goes on while the agent's is blocked or its runtime shuts
+    /// down.
     #[cfg(unix)]
     fn begin_ending(&mut self, unfinished: oneshot::Sender<()>) {
         let mark = self.mark.clone();
-        let family = self.child.id().and_then(|pid| super::family::Family::new(pid, mark.clone()));
+        let family = self
+            .child
+            .id()
+            .and_then(|pid| super::family::Family::new(pid, mark.clone()));
         let head_start = self.head_start;
-        let started = std::thread::Builder::new().name("end command".into()).spawn(move || {
-            if let Some(family) = family {
-                family.end(head_start);
-            }
-            super::watchdog::forget(&mark);
-            drop(unfinished);
-        });
+        let started = std::thread::Builder::new()
+            .name("end command".into())
+            .spawn(move || {
+                if let Some(family) = family {
+                    family.end(head_start);
+                }
+                super::watchdog::forget(&mark);
+                drop(unfinished);
+            });
         let Ok(thread) = started else {
             let _ = self.child.start_kill();
             return;

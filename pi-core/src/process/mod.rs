@@ -1,4 +1,5 @@
-//! Child processes. Each has no controlling terminal, and ends with all of its own children if it is dropped early.
+//! Child processes. Each has no controlling terminal, and ends with all of its own children if it
+//! is dropped early.
 
 mod capture;
 #[cfg(unix)]
@@ -23,7 +24,8 @@ use self::capture::Capture;
 pub use self::group::Group;
 use crate::message::ShellResult;
 
-/// How long to keep reading after a process has exited, when something that it started still holds the pipe.
+/// How long to keep reading after a process has exited, when something that it started still holds
+/// the pipe.
 const LINGER: Duration = Duration::from_millis(50);
 
 /// How much of each stream [`output`] takes.
@@ -36,24 +38,32 @@ pub(crate) fn default_shell() -> PathBuf {
     let name = format!("bash{}", std::env::consts::EXE_SUFFIX);
     let path = std::env::var_os("PATH").unwrap_or_default();
     // A relative entry would let a project supply the shell.
-    let mut candidates =
-        std::env::split_paths(&path).filter(|folder| folder.is_absolute()).map(|folder| folder.join(&name));
-    candidates.find(|shell| shell.is_file()).unwrap_or_else(|| "sh".into())
+    let mut candidates = std::env::split_paths(&path)
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join(&name));
+    candidates
+        .find(|shell| shell.is_file())
+        .unwrap_or_else(|| "sh".into())
 }
 
-/// What to give a shell after `-c`. Linux takes at most 128 KiB in one argument, so a longer script goes in a file.
+/// What to give a shell after `-c`. Linux takes at most 128 KiB in one argument, so a longer script
+/// goes in a file.
 pub(crate) fn script_argument(script: String) -> Result<String> {
     if script.len() <= MAX_ARGUMENT_BYTES {
         return Ok(script);
     }
     let mut file = scratch::file("script-", ".sh")?;
-    file.write_all(script.as_bytes()).context("cannot save the command to a file")?;
+    file.write_all(script.as_bytes())
+        .context("cannot save the command to a file")?;
     let path = scratch::keep(file)?;
-    Ok(format!(". '{}'", path.to_string_lossy().replace('\'', r"'\''")))
+    Ok(format!(
+        ". '{}'",
+        path.to_string_lossy().replace('\'', r"'\''")
+    ))
 }
 
-/// Waits for the commands that are being ended, and removes the files with commands' full output. A program calls this
-/// just before it exits. Without it, the same happens a moment after the exit.
+/// Waits for the commands that are being ended, and removes the files with commands' full output. A
+/// program calls this just before it exits. Without it, the same happens a moment after the exit.
 pub fn clean_up() {
     group::wait_for_all();
     scratch::remove_all();
@@ -64,17 +74,30 @@ pub async fn output(mut command: Command) -> Result<Output> {
     async fn read(stream: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         if let Some(stream) = stream
-            && stream.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes).await? as u64 > MAX_OUTPUT_BYTES
+            && stream
+                .take(MAX_OUTPUT_BYTES + 1)
+                .read_to_end(&mut bytes)
+                .await? as u64
+                > MAX_OUTPUT_BYTES
         {
-            return Err(io::Error::other("the program printed more than the limit of 64 MiB"));
+            return Err(io::Error::other(
+                "the program printed more than the limit of 64 MiB",
+            ));
         }
         Ok(bytes)
     }
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut group = Group::spawn(command)?;
     let (stdout, stderr) = group.take_output();
     let (stdout, stderr, status) = tokio::try_join!(read(stdout), read(stderr), group.wait())?;
-    Ok(Output { status, stdout, stderr })
+    Ok(Output {
+        status,
+        stdout,
+        stderr,
+    })
 }
 
 /// A running command whose two output streams are read as one, in bounded memory.
@@ -91,24 +114,39 @@ impl Running {
     /// Starts `command` with empty input.
     pub fn spawn(mut command: Command) -> Result<Self> {
         let (reader, writer) = io::pipe()?;
-        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        command
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer);
         #[cfg(unix)]
         let pipe = tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?;
         #[cfg(windows)]
-        let pipe = tokio::fs::File::from_std(std::os::windows::io::OwnedHandle::from(reader).into());
+        let pipe =
+            tokio::fs::File::from_std(std::os::windows::io::OwnedHandle::from(reader).into());
         let (group, buffer) = (Group::spawn(command)?, vec![0; 64 << 10].into());
-        Ok(Self { group, pipe: Some(Box::new(pipe)), buffer, capture: Capture::default(), deadline: None })
+        Ok(Self {
+            group,
+            pipe: Some(Box::new(pipe)),
+            buffer,
+            capture: Capture::default(),
+            deadline: None,
+        })
     }
 
-    /// The next piece of output, or `None` once the command has exited. It is safe to use in `select!`.
+    /// The next piece of output, or `None` once the command has exited. It is safe to use in
+    /// `select!`.
     pub async fn next(&mut self) -> Result<Option<&str>> {
         loop {
             let Some(pipe) = &mut self.pipe else {
                 self.group.wait().await?;
                 return Ok(None);
             };
-            let (has_exited, deadline) = (self.deadline.is_some(), self.deadline.unwrap_or_else(Instant::now));
-            // What the process itself wrote is in the pipe by the time it exits, and one read takes a whole pipe.
+            let (has_exited, deadline) = (
+                self.deadline.is_some(),
+                self.deadline.unwrap_or_else(Instant::now),
+            );
+            // What the process itself wrote is in the pipe by the time it exits, and one read takes
+            // a whole pipe.
             let is_last_read = has_exited && deadline <= Instant::now();
             let count = tokio::select! {
                 biased;
@@ -122,7 +160,9 @@ impl Running {
             let is_end = count == 0 || is_last_read;
             if let Some(mut pipe) = self.pipe.take_if(|_| is_end).filter(|_| has_exited) {
                 // A background child would die of SIGPIPE at its next write if nobody read.
-                tokio::spawn(async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await });
+                tokio::spawn(
+                    async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await },
+                );
             }
             if self.capture.push(&self.buffer[..count], is_end) {
                 return Ok(Some(self.capture.latest()));
@@ -135,7 +175,8 @@ impl Running {
         self.capture.tail()
     }
 
-    /// Ends the command, and waits until all that it started is gone. What it prints as it cleans up is kept.
+    /// Ends the command, and waits until all that it started is gone. What it prints as it cleans
+    /// up is kept.
     pub async fn stop(&mut self) {
         let ended = self.group.end();
         // It has to be read on, or it could not finish a write.

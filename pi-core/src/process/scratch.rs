@@ -10,14 +10,18 @@ use tempfile::{NamedTempFile, TempDir};
 /// A model comes back to a command's full output soon or never, so only the latest files are kept.
 const MAX_FILES: usize = 32;
 
-static SCRATCH: Mutex<Scratch> = Mutex::new(Scratch { folder: None, kept: VecDeque::new() });
+static SCRATCH: Mutex<Scratch> = Mutex::new(Scratch {
+    folder: None,
+    kept: VecDeque::new(),
+});
 
 struct Scratch {
     folder: Option<TempDir>,
     kept: VecDeque<PathBuf>,
 }
 
-/// A new file that only its owner can read. It is removed when it is dropped, unless it is given to [`keep`].
+/// A new file that only its owner can read. It is removed when it is dropped, unless it is given to
+/// [`keep`].
 pub fn file(prefix: &str, suffix: &str) -> io::Result<NamedTempFile> {
     let mut scratch = SCRATCH.lock();
     // A command may have emptied the temporary folder.
@@ -26,7 +30,10 @@ pub fn file(prefix: &str, suffix: &str) -> io::Result<NamedTempFile> {
         _ => new_folder()?,
     };
     let folder = scratch.folder.insert(folder);
-    tempfile::Builder::new().prefix(prefix).suffix(suffix).tempfile_in(folder.path())
+    tempfile::Builder::new()
+        .prefix(prefix)
+        .suffix(suffix)
+        .tempfile_in(folder.path())
 }
 
 fn new_folder() -> io::Result<TempDir> {

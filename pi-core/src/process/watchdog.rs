@@ -1,7 +1,8 @@
 //! A small shell process that cleans up after us, however we end.
 //!
-//! No code of ours runs after a SIGKILL or a crash. The watchdog is told what there is to clean up through a pipe, and
-//! acts when the kernel closes that pipe. It is started with the first command, so a run without one pays nothing.
+//! No code of ours runs after a SIGKILL or a crash. The watchdog is told what there is to clean up
+//! through a pipe, and acts when the kernel closes that pipe. It is started with the first command,
+//! so a run without one pays nothing.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -11,8 +12,11 @@ use std::process::{Child, Command, Stdio};
 
 use parking_lot::Mutex;
 
-static WATCHDOG: Mutex<Watchdog> =
-    Mutex::new(Watchdog { process: None, commands: BTreeMap::new(), scratch: String::new() });
+static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog {
+    process: None,
+    commands: BTreeMap::new(),
+    scratch: String::new(),
+});
 
 struct Watchdog {
     process: Option<Child>,
@@ -35,7 +39,12 @@ pub fn forget(mark: &str) {
 
 pub fn watch_scratch(folder: &Path) {
     // The watchdog removes this path, so it must get exactly this one or none.
-    let Some(folder) = folder.to_str().filter(|folder| !folder.contains(['\n', ';'])) else { return };
+    let Some(folder) = folder
+        .to_str()
+        .filter(|folder| !folder.contains(['\n', ';']))
+    else {
+        return;
+    };
     let mut watchdog = WATCHDOG.lock();
     watchdog.scratch = folder.into();
     watchdog.tell();
@@ -45,13 +54,30 @@ impl Watchdog {
     /// Commands still run where there can be no watchdog, so its failures are no errors.
     fn tell(&mut self) {
         let marks: Vec<_> = self.commands.keys().map(String::as_str).collect();
-        let sessions: Vec<_> = self.commands.values().flatten().map(u32::to_string).collect();
-        let line = format!("{};{};{}\n", marks.join(" "), sessions.join(" "), self.scratch);
-        let is_running = self.process.as_mut().is_some_and(|process| matches!(process.try_wait(), Ok(None)));
+        let sessions: Vec<_> = self
+            .commands
+            .values()
+            .flatten()
+            .map(u32::to_string)
+            .collect();
+        let line = format!(
+            "{};{};{}\n",
+            marks.join(" "),
+            sessions.join(" "),
+            self.scratch
+        );
+        let is_running = self
+            .process
+            .as_mut()
+            .is_some_and(|process| matches!(process.try_wait(), Ok(None)));
         if !is_running {
             self.process = start().ok();
         }
-        if let Some(pipe) = self.process.as_mut().and_then(|process| process.stdin.as_mut()) {
+        if let Some(pipe) = self
+            .process
+            .as_mut()
+            .and_then(|process| process.stdin.as_mut())
+        {
             let _ = pipe.write_all(line.as_bytes());
         }
     }
@@ -60,8 +86,14 @@ impl Watchdog {
 fn start() -> std::io::Result<Child> {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", include_str!("watchdog.sh"), "pi-watchdog"]);
-    command.current_dir("/").env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .current_dir("/")
+        .env_clear()
+        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     // In a process group of its own, it outlives a signal to ours.
     command.process_group(0).spawn()
 }

@@ -33,7 +33,10 @@ pub enum ErrorKind {
 impl ProviderError {
     /// A failure of the given kind.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self {
+            kind,
+            message: message.into(),
+        }
     }
 
     /// A failure that is worth another try.

@@ -18,15 +18,21 @@ use crate::message::StopReason;
 use crate::model::{Model, OAuth};
 use crate::{BoxFuture, Context};
 
-pub(crate) type Stream =
-    Arc<dyn for<'a> Fn(&'a Request, &'a mut Reply) -> BoxFuture<'a, Result<StopReason>> + Send + Sync>;
+pub(crate) type Stream = Arc<
+    dyn for<'a> Fn(&'a Request, &'a mut Reply) -> BoxFuture<'a, Result<StopReason>> + Send + Sync,
+>;
 
-type Discover = Arc<dyn Fn(String, Option<String>, Context) -> BoxFuture<'static, Result<Vec<Model>>> + Send + Sync>;
+type Discover = Arc<
+    dyn Fn(String, Option<String>, Context) -> BoxFuture<'static, Result<Vec<Model>>> + Send + Sync,
+>;
 
 /// An `async fn(&Request, &mut Reply) -> Result<StopReason>`, which gets one reply from a model.
 ///
-/// An abort drops its future. To have a failure retried, or to report an overflow, return a [`ProviderError`].
-pub trait StreamFn<'a>: Fn(&'a Request, &'a mut Reply) -> Self::Future + Send + Sync + 'static {
+/// An abort drops its future. To have a failure retried, or to report an overflow, return a
+/// [`ProviderError`].
+pub trait StreamFn<'a>:
+    Fn(&'a Request, &'a mut Reply) -> Self::Future + Send + Sync + 'static
+{
     /// The future that the function returns.
     type Future: Future<Output = Result<StopReason>> + Send + 'a;
 }
@@ -52,11 +58,15 @@ pub struct WireApi {
 impl WireApi {
     /// Makes `stream` serve every model whose API is `name`.
     pub fn new(name: impl Into<String>, stream: impl for<'a> StreamFn<'a>) -> Self {
-        Self { name: name.into(), stream: boxed(stream) }
+        Self {
+            name: name.into(),
+            stream: boxed(stream),
+        }
     }
 }
 
-/// A provider of models, or a change to one: a definition with a known id changes what it sets and keeps the rest.
+/// A provider of models, or a change to one: a definition with a known id changes what it sets and
+/// keeps the rest.
 #[derive(Clone, Default)]
 pub struct Provider {
     pub(crate) id: String,
@@ -79,7 +89,10 @@ pub struct Provider {
 impl Provider {
     /// A provider with the id that `--provider` takes.
     pub fn new(id: impl Into<String>) -> Self {
-        Self { id: id.into(), ..Self::default() }
+        Self {
+            id: id.into(),
+            ..Self::default()
+        }
     }
 
     /// The id.
@@ -90,32 +103,47 @@ impl Provider {
     /// Sets the name that the user sees.
     #[must_use]
     pub fn name(self, name: impl Into<String>) -> Self {
-        Self { name: Some(name.into()), ..self }
+        Self {
+            name: Some(name.into()),
+            ..self
+        }
     }
 
     /// Sets where requests go.
     #[must_use]
     pub fn base_url(self, url: impl Into<String>) -> Self {
-        Self { base_url: Some(url.into()), ..self }
+        Self {
+            base_url: Some(url.into()),
+            ..self
+        }
     }
 
     /// Names the wire API, such as `openai-completions`.
     #[must_use]
     pub fn api(self, api: impl Into<String>) -> Self {
-        Self { api: Some(api.into()), ..self }
+        Self {
+            api: Some(api.into()),
+            ..self
+        }
     }
 
-    /// Sets the key: literal text, `$NAME` for an environment variable, or `!command` for a command's output.
-    /// A provider that sets none is taken to need none.
+    /// Sets the key: literal text, `$NAME` for an environment variable, or `!command` for a
+    /// command's output. A provider that sets none is taken to need none.
     #[must_use]
     pub fn api_key(self, key: impl Into<String>) -> Self {
-        Self { api_key: Some(key.into()), ..self }
+        Self {
+            api_key: Some(key.into()),
+            ..self
+        }
     }
 
     /// Also sends the key as `Authorization: Bearer`, whatever the wire API does with it.
     #[must_use]
     pub fn auth_header(self) -> Self {
-        Self { auth_header: true, ..self }
+        Self {
+            auth_header: true,
+            ..self
+        }
     }
 
     /// Adds a header to requests. The value is written like a key.
@@ -149,31 +177,50 @@ impl Provider {
     /// Serves the provider's models with a function of its own, in place of a wire API.
     #[must_use]
     pub fn stream(self, stream: impl for<'a> StreamFn<'a>) -> Self {
-        Self { stream: Some(boxed(stream)), ..self }
+        Self {
+            stream: Some(boxed(stream)),
+            ..self
+        }
     }
 
-    /// Like [`stream`](Self::stream), for a closure: `|request, reply| Box::pin(async move { .. })`.
+    /// Like [`stream`](Self::stream), for a closure: `|request, reply| Box::pin(async move { ..
+    /// })`.
     #[must_use]
     pub fn stream_with<F>(self, stream: F) -> Self
     where
-        F: for<'a> Fn(&'a Request, &'a mut Reply) -> BoxFuture<'a, Result<StopReason>> + Send + Sync + 'static,
+        F: for<'a> Fn(&'a Request, &'a mut Reply) -> BoxFuture<'a, Result<StopReason>>
+            + Send
+            + Sync
+            + 'static,
     {
-        Self { stream: Some(Arc::new(stream)), ..self }
+        Self {
+            stream: Some(Arc::new(stream)),
+            ..self
+        }
     }
 
     /// Lets the user log in to the provider with `/login`.
     #[must_use]
     pub fn oauth(self, oauth: impl OAuth) -> Self {
-        Self { oauth: Some(Arc::new(oauth)), ..self }
+        Self {
+            oauth: Some(Arc::new(oauth)),
+            ..self
+        }
     }
 
-    /// Gets the models from a function of the base URL and the key. It is called only when the user picks the provider.
+    /// Gets the models from a function of the base URL and the key. It is called only when the user
+    /// picks the provider.
     #[must_use]
     pub fn discover<F: Future<Output = Result<Vec<Model>>> + Send + 'static>(
         self,
         list: fn(String, Option<String>, Context) -> F,
     ) -> Self {
-        Self { discover: Some(Arc::new(move |url, key, context| Box::pin(list(url, key, context)))), ..self }
+        Self {
+            discover: Some(Arc::new(move |url, key, context| {
+                Box::pin(list(url, key, context))
+            })),
+            ..self
+        }
     }
 
     /// The name that the user sees.
@@ -194,14 +241,19 @@ impl Provider {
     /// Keeps the provider from being picked when the user names no model.
     #[must_use]
     pub fn by_name_only(self) -> Self {
-        Self { by_name_only: true, ..self }
+        Self {
+            by_name_only: true,
+            ..self
+        }
     }
 
     /// This definition with `over` on top of it.
     pub(crate) fn under(mut self, over: Self) -> Self {
         if over.base_url.is_some() {
             // A new address is for all of the provider's models, so that none goes around a proxy.
-            self.models.iter_mut().for_each(|model| model.base_url.clear());
+            self.models
+                .iter_mut()
+                .for_each(|model| model.base_url.clear());
         }
         // A user who lists models of their own means to use the provider.
         self.by_name_only = over.by_name_only || (self.by_name_only && over.models.is_empty());
@@ -225,7 +277,12 @@ impl Provider {
 
     pub(crate) fn finished_models(&self) -> Vec<Model> {
         let mut models: Vec<Model> = Vec::new();
-        for model in self.catalogues.iter().flat_map(|catalogue| catalogue()).chain(self.models.iter().cloned()) {
+        for model in self
+            .catalogues
+            .iter()
+            .flat_map(|catalogue| catalogue())
+            .chain(self.models.iter().cloned())
+        {
             match models.iter_mut().find(|earlier| earlier.id == model.id) {
                 Some(earlier) => *earlier = self.finish(model),
                 None => models.push(self.finish(model)),
@@ -251,15 +308,34 @@ impl Provider {
         for (field, fallback) in fallbacks.into_iter().filter(|(field, _)| field.is_empty()) {
             *field = fallback.cloned().unwrap_or_default();
         }
-        let compat = self.compat.clone().into_iter().chain(std::mem::take(&mut model.compat)).collect();
-        Model { provider: self.id.clone(), compat, ..model }
+        let compat = self
+            .compat
+            .clone()
+            .into_iter()
+            .chain(std::mem::take(&mut model.compat))
+            .collect();
+        Model {
+            provider: self.id.clone(),
+            compat,
+            ..model
+        }
     }
 
     /// The name and the unresolved value of each header that this definition sets, for any model.
     pub(crate) fn header_values(&self) -> impl Iterator<Item = (&str, &str)> {
-        let typed = self.headers.iter().chain(self.models.iter().flat_map(|model| &model.headers));
-        let overridden = self.model_overrides.values().filter_map(|changes| changes["headers"].as_object()).flatten();
-        let overridden = overridden.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)));
-        typed.map(|(name, value)| (name.as_str(), value.as_str())).chain(overridden)
+        let typed = self
+            .headers
+            .iter()
+            .chain(self.models.iter().flat_map(|model| &model.headers));
+        let overridden = self
+            .model_overrides
+            .values()
+            .filter_map(|changes| changes["headers"].as_object())
+            .flatten();
+        let overridden =
+            overridden.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)));
+        typed
+            .map(|(name, value)| (name.as_str(), value.as_str()))
+            .chain(overridden)
     }
 }

@@ -12,30 +12,60 @@ use crate::message::{AssistantMessage, Block, StopReason, ToolUse, Usage};
 use crate::model::Model;
 use crate::runtime::Runtime;
 
-/// What is new in a streaming reply. `content_index` is the place of the block in the message's content.
+/// What is new in a streaming reply. `content_index` is the place of the block in the message's
+/// content.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "type",
+    rename_all = "snake_case",
+    rename_all_fields = "camelCase"
+)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "the fields repeat, and the variants say what they are")]
+#[expect(
+    missing_docs,
+    reason = "the fields repeat, and the variants say what they are"
+)]
 pub enum Delta<'a> {
     /// A text block has begun.
     TextStart { content_index: usize },
     /// More text.
-    TextDelta { content_index: usize, delta: Cow<'a, str> },
+    TextDelta {
+        content_index: usize,
+        delta: Cow<'a, str>,
+    },
     /// A text block is complete.
-    TextEnd { content_index: usize, content: Cow<'a, str> },
+    TextEnd {
+        content_index: usize,
+        content: Cow<'a, str>,
+    },
     /// A thinking block has begun.
     ThinkingStart { content_index: usize },
     /// More thinking.
-    ThinkingDelta { content_index: usize, delta: Cow<'a, str> },
+    ThinkingDelta {
+        content_index: usize,
+        delta: Cow<'a, str>,
+    },
     /// A thinking block is complete.
-    ThinkingEnd { content_index: usize, content: Cow<'a, str> },
+    ThinkingEnd {
+        content_index: usize,
+        content: Cow<'a, str>,
+    },
     /// A tool call has begun.
-    ToolcallStart { content_index: usize, id: String, tool_name: String },
+    ToolcallStart {
+        content_index: usize,
+        id: String,
+        tool_name: String,
+    },
     /// More of the JSON text of a call's arguments.
-    ToolcallDelta { content_index: usize, delta: Cow<'a, str> },
+    ToolcallDelta {
+        content_index: usize,
+        delta: Cow<'a, str>,
+    },
     /// A tool call is complete. `tool_call` is a [`Block::ToolCall`].
-    ToolcallEnd { content_index: usize, tool_call: Cow<'a, Block> },
+    ToolcallEnd {
+        content_index: usize,
+        tool_call: Cow<'a, Block>,
+    },
 }
 
 impl Delta<'_> {
@@ -44,18 +74,58 @@ impl Delta<'_> {
         let own = |text: Cow<str>| Cow::Owned(text.into_owned());
         match self {
             Self::TextStart { content_index } => Delta::TextStart { content_index },
-            Self::TextDelta { content_index, delta } => Delta::TextDelta { content_index, delta: own(delta) },
-            Self::TextEnd { content_index, content } => Delta::TextEnd { content_index, content: own(content) },
+            Self::TextDelta {
+                content_index,
+                delta,
+            } => Delta::TextDelta {
+                content_index,
+                delta: own(delta),
+            },
+            Self::TextEnd {
+                content_index,
+                content,
+            } => Delta::TextEnd {
+                content_index,
+                content: own(content),
+            },
             Self::ThinkingStart { content_index } => Delta::ThinkingStart { content_index },
-            Self::ThinkingDelta { content_index, delta } => Delta::ThinkingDelta { content_index, delta: own(delta) },
-            Self::ThinkingEnd { content_index, content } => Delta::ThinkingEnd { content_index, content: own(content) },
-            Self::ToolcallStart { content_index, id, tool_name } => {
-                Delta::ToolcallStart { content_index, id, tool_name }
-            }
-            Self::ToolcallDelta { content_index, delta } => Delta::ToolcallDelta { content_index, delta: own(delta) },
-            Self::ToolcallEnd { content_index, tool_call } => {
-                Delta::ToolcallEnd { content_index, tool_call: Cow::Owned(tool_call.into_owned()) }
-            }
+            Self::ThinkingDelta {
+                content_index,
+                delta,
+            } => Delta::ThinkingDelta {
+                content_index,
+                delta: own(delta),
+            },
+            Self::ThinkingEnd {
+                content_index,
+                content,
+            } => Delta::ThinkingEnd {
+                content_index,
+                content: own(content),
+            },
+            Self::ToolcallStart {
+                content_index,
+                id,
+                tool_name,
+            } => Delta::ToolcallStart {
+                content_index,
+                id,
+                tool_name,
+            },
+            Self::ToolcallDelta {
+                content_index,
+                delta,
+            } => Delta::ToolcallDelta {
+                content_index,
+                delta: own(delta),
+            },
+            Self::ToolcallEnd {
+                content_index,
+                tool_call,
+            } => Delta::ToolcallEnd {
+                content_index,
+                tool_call: Cow::Owned(tool_call.into_owned()),
+            },
         }
     }
 }
@@ -64,7 +134,8 @@ impl Delta<'_> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct BlockId(usize);
 
-/// Where a stream function puts what arrives. Blocks may overlap, and those left open are closed at the end.
+/// Where a stream function puts what arrives. Blocks may overlap, and those left open are closed at
+/// the end.
 pub struct Reply {
     message: Arc<AssistantMessage>,
     progress: Vec<Progress>,
@@ -80,18 +151,38 @@ struct Progress {
 }
 
 impl Reply {
-    pub(crate) fn new(message: AssistantMessage, model: Arc<Model>, audience: Option<Arc<Runtime>>) -> Self {
-        Self { message: Arc::new(message), progress: Vec::new(), model, audience }
+    pub(crate) fn new(
+        message: AssistantMessage,
+        model: Arc<Model>,
+        audience: Option<Arc<Runtime>>,
+    ) -> Self {
+        Self {
+            message: Arc::new(message),
+            progress: Vec::new(),
+            model,
+            audience,
+        }
     }
 
     /// Adds to the last block if that is open text, and otherwise begins a new one.
     pub async fn text(&mut self, text: &str) {
-        self.continue_or_begin(text, |block| matches!(block, Block::Text { .. }), || String::new().into()).await;
+        self.continue_or_begin(
+            text,
+            |block| matches!(block, Block::Text { .. }),
+            || String::new().into(),
+        )
+        .await;
     }
 
-    /// Adds to the last block if that is open thinking, and otherwise begins a new one. Empty text does neither.
+    /// Adds to the last block if that is open thinking, and otherwise begins a new one. Empty text
+    /// does neither.
     pub async fn thinking(&mut self, text: &str) -> Option<BlockId> {
-        self.continue_or_begin(text, |block| matches!(block, Block::Thinking { .. }), || thinking(false)).await
+        self.continue_or_begin(
+            text,
+            |block| matches!(block, Block::Thinking { .. }),
+            || thinking(false),
+        )
+        .await
     }
 
     /// Adds a whole tool call.
@@ -110,24 +201,49 @@ impl Reply {
         self.begin(thinking(redacted)).await
     }
 
-    /// Begins a tool call. An id that is missing or repeats another is replaced when the call is closed.
+    /// Begins a tool call. An id that is missing or repeats another is replaced when the call is
+    /// closed.
     pub async fn begin_tool_call(&mut self, id: &str, name: &str) -> BlockId {
-        self.begin(Block::ToolCall(ToolUse::new(id, name, serde_json::json!({})))).await
+        self.begin(Block::ToolCall(ToolUse::new(
+            id,
+            name,
+            serde_json::json!({}),
+        )))
+        .await
     }
 
     /// Adds text, thinking, or JSON text of a call's arguments.
     pub async fn append(&mut self, BlockId(content_index): BlockId, text: &str) {
-        let Some(block) = Arc::make_mut(&mut self.message).content.get_mut(content_index).filter(|_| !text.is_empty())
+        let Some(block) = Arc::make_mut(&mut self.message)
+            .content
+            .get_mut(content_index)
+            .filter(|_| !text.is_empty())
         else {
             return;
         };
         let delta = Cow::Borrowed(text);
         let (so_far, delta) = match block {
-            Block::Text { text, .. } => (text, Delta::TextDelta { content_index, delta }),
-            Block::Thinking { thinking, .. } => (thinking, Delta::ThinkingDelta { content_index, delta }),
-            Block::ToolCall(_) => {
-                (&mut self.progress[content_index].arguments, Delta::ToolcallDelta { content_index, delta })
-            }
+            Block::Text { text, .. } => (
+                text,
+                Delta::TextDelta {
+                    content_index,
+                    delta,
+                },
+            ),
+            Block::Thinking { thinking, .. } => (
+                thinking,
+                Delta::ThinkingDelta {
+                    content_index,
+                    delta,
+                },
+            ),
+            Block::ToolCall(_) => (
+                &mut self.progress[content_index].arguments,
+                Delta::ToolcallDelta {
+                    content_index,
+                    delta,
+                },
+            ),
         };
         so_far.push_str(text);
         self.publish(delta).await;
@@ -149,7 +265,9 @@ impl Reply {
     pub fn signature_mut(&mut self, BlockId(index): BlockId) -> Option<&mut String> {
         let signature = match Arc::make_mut(&mut self.message).content.get_mut(index)? {
             Block::Text { text_signature, .. } => text_signature,
-            Block::Thinking { thinking_signature, .. } => thinking_signature,
+            Block::Thinking {
+                thinking_signature, ..
+            } => thinking_signature,
             Block::ToolCall(call) => &mut call.thought_signature,
         };
         Some(signature.get_or_insert_default())
@@ -163,17 +281,23 @@ impl Reply {
         }
     }
 
-    /// Says that a text or thinking block is complete. Calls are closed at the end, when it is known that they are
-    /// whole.
+    /// Says that a text or thinking block is complete. Calls are closed at the end, when it is
+    /// known that they are whole.
     pub async fn end(&mut self, BlockId(index): BlockId) {
-        if !matches!(self.message.content.get(index), Some(Block::ToolCall(_)) | None) {
+        if !matches!(
+            self.message.content.get(index),
+            Some(Block::ToolCall(_)) | None
+        ) {
             self.close(index).await;
         }
     }
 
     /// Sets the token counts so far, and prices them.
     pub fn set_usage(&mut self, usage: Usage) {
-        Arc::make_mut(&mut self.message).usage = Usage { cost: self.model.cost.of(&usage), ..usage };
+        Arc::make_mut(&mut self.message).usage = Usage {
+            cost: self.model.cost.of(&usage),
+            ..usage
+        };
     }
 
     /// Sets the provider's id for the reply, if it has none yet.
@@ -220,9 +344,11 @@ impl Reply {
         let delta = match &block {
             Block::Text { .. } => Delta::TextStart { content_index },
             Block::Thinking { .. } => Delta::ThinkingStart { content_index },
-            Block::ToolCall(call) => {
-                Delta::ToolcallStart { content_index, id: call.id.clone(), tool_name: call.name.clone() }
-            }
+            Block::ToolCall(call) => Delta::ToolcallStart {
+                content_index,
+                id: call.id.clone(),
+                tool_name: call.name.clone(),
+            },
         };
         Arc::make_mut(&mut self.message).content.push(block);
         self.progress.push(Progress::default());
@@ -235,21 +361,45 @@ impl Reply {
             return;
         }
         let delta = match &self.message.content[content_index] {
-            Block::Text { text, .. } => Delta::TextEnd { content_index, content: text.into() },
-            Block::Thinking { thinking, .. } => Delta::ThinkingEnd { content_index, content: thinking.into() },
-            call @ Block::ToolCall(_) => Delta::ToolcallEnd { content_index, tool_call: Cow::Borrowed(call) },
+            Block::Text { text, .. } => Delta::TextEnd {
+                content_index,
+                content: text.into(),
+            },
+            Block::Thinking { thinking, .. } => Delta::ThinkingEnd {
+                content_index,
+                content: thinking.into(),
+            },
+            call @ Block::ToolCall(_) => Delta::ToolcallEnd {
+                content_index,
+                tool_call: Cow::Borrowed(call),
+            },
         };
         self.publish(delta).await;
     }
 
     async fn publish(&self, delta: Delta<'_>) {
-        let Some(runtime) = &self.audience else { return };
-        runtime.publish(&AgentEvent::MessageUpdate { usage: &self.message.usage, delta: &delta });
-        runtime.emit(|| MessageUpdate { message: self.message.clone(), delta: delta.into_owned() }).await;
+        let Some(runtime) = &self.audience else {
+            return;
+        };
+        runtime.publish(&AgentEvent::MessageUpdate {
+            usage: &self.message.usage,
+            delta: &delta,
+        });
+        runtime
+            .emit(|| MessageUpdate {
+                message: self.message.clone(),
+                delta: delta.into_owned(),
+            })
+            .await;
     }
 
-    /// Completes the message. The calls of a reply that failed are dropped, and those of one that was cut never run.
-    pub(crate) async fn finish(mut self, reason: StopReason, error_message: Option<String>) -> AssistantMessage {
+    /// Completes the message. The calls of a reply that failed are dropped, and those of one that
+    /// was cut never run.
+    pub(crate) async fn finish(
+        mut self,
+        reason: StopReason,
+        error_message: Option<String>,
+    ) -> AssistantMessage {
         let failed = matches!(reason, StopReason::Error | StopReason::Aborted);
         let mut ids = std::collections::HashSet::new();
         for index in 0..self.progress.len() {
@@ -273,28 +423,47 @@ impl Reply {
             self.close(index).await;
         }
         let mut message = Arc::unwrap_or_clone(self.message);
-        message.content.retain(|block| !(failed && matches!(block, Block::ToolCall(_))));
+        message
+            .content
+            .retain(|block| !(failed && matches!(block, Block::ToolCall(_))));
         let has_calls = message.tool_uses().next().is_some();
         let stop_reason = match reason {
             StopReason::Length | StopReason::Error | StopReason::Aborted => reason,
             _ if has_calls => StopReason::ToolUse,
             _ => StopReason::Stop,
         };
-        AssistantMessage { stop_reason, error_message, ..message }
+        AssistantMessage {
+            stop_reason,
+            error_message,
+            ..message
+        }
     }
 }
 
 fn thinking(redacted: bool) -> Block {
-    Block::Thinking { thinking: String::new(), thinking_signature: None, redacted }
+    Block::Thinking {
+        thinking: String::new(),
+        thinking_signature: None,
+        redacted,
+    }
 }
 
 fn read_arguments(text: &str) -> Result<Value, String> {
-    let parse = |text: &str| if text.trim().is_empty() { Ok(Value::Null) } else { crate::json::parse_from_model(text) };
-    let parsed = parse(text).and_then(|value| value.as_str().map_or_else(|| Ok(value.clone()), parse));
+    let parse = |text: &str| {
+        if text.trim().is_empty() {
+            Ok(Value::Null)
+        } else {
+            crate::json::parse_from_model(text)
+        }
+    };
+    let parsed =
+        parse(text).and_then(|value| value.as_str().map_or_else(|| Ok(value.clone()), parse));
     match parsed {
         Ok(Value::Null) => Ok(serde_json::json!({})),
         Ok(object @ Value::Object(_)) => Ok(object),
         Ok(_) => Err("The call did not run: its arguments must be a JSON object.".into()),
-        Err(error) => Err(format!("The call did not run: its arguments are not valid JSON ({error}).")),
+        Err(error) => Err(format!(
+            "The call did not run: its arguments are not valid JSON ({error})."
+        )),
     }
 }

@@ -7,7 +7,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::events::{AfterProviderResponse, BeforeProviderHeaders, BeforeProviderRequest, ProviderStreamEvent};
+use crate::events::{
+    AfterProviderResponse, BeforeProviderHeaders, BeforeProviderRequest, ProviderStreamEvent,
+};
 use crate::message::Message;
 use crate::model::{Model, ThinkingLevel};
 use crate::{Context, Tool};
@@ -26,14 +28,18 @@ pub struct ToolDeclaration {
 
 impl From<&Tool> for ToolDeclaration {
     fn from(tool: &Tool) -> Self {
-        Self { name: tool.name.clone(), description: tool.description().into(), parameters: tool.schema().clone() }
+        Self {
+            name: tool.name.clone(),
+            description: tool.description().into(),
+            parameters: tool.schema().clone(),
+        }
     }
 }
 
 /// One request to a model.
 ///
-/// A stream function that speaks HTTP passes its headers, body, response and events through the methods here, which
-/// run the provider hooks of extensions.
+/// A stream function that speaks HTTP passes its headers, body, response and events through the
+/// methods here, which run the provider hooks of extensions.
 #[non_exhaustive]
 pub struct Request {
     /// The session that asks.
@@ -42,8 +48,9 @@ pub struct Request {
     pub model: Arc<Model>,
     /// The system prompt, which may be empty.
     pub system_prompt: String,
-    /// User, assistant and tool-result messages only, made fit for this model: each call is followed by exactly one
-    /// result, ids are legal and unique, and other models' reasoning and images that it cannot read are gone.
+    /// User, assistant and tool-result messages only, made fit for this model: each call is
+    /// followed by exactly one result, ids are legal and unique, and other models' reasoning and
+    /// images that it cannot read are gone.
     pub messages: Vec<Arc<Message>>,
     /// The tools that the model may call.
     pub tools: Vec<ToolDeclaration>,
@@ -55,13 +62,18 @@ pub struct Request {
     pub api_key: Option<String>,
     /// The provider's and the model's headers, resolved, by lower-case name.
     pub headers: BTreeMap<String, String>,
-    /// Set if later requests with this key will start like this one. For the conversation, it is the session's id.
+    /// Set if later requests with this key will start like this one. For the conversation, it is
+    /// the session's id.
     pub cache_key: Option<String>,
 }
 
 impl Request {
-    /// The headers to send: the wire API's own, then the configured ones, then `before_provider_headers`.
-    pub async fn final_headers(&self, mut headers: BTreeMap<String, String>) -> Result<BTreeMap<String, String>> {
+    /// The headers to send: the wire API's own, then the configured ones, then
+    /// `before_provider_headers`.
+    pub async fn final_headers(
+        &self,
+        mut headers: BTreeMap<String, String>,
+    ) -> Result<BTreeMap<String, String>> {
         headers.extend(self.headers.clone());
         let mut event = BeforeProviderHeaders { headers };
         self.context.runtime.dispatch(&mut event).await?;
@@ -73,19 +85,37 @@ impl Request {
         if !self.context.runtime.handles::<BeforeProviderRequest>() {
             return Ok(body);
         }
-        let mut event = BeforeProviderRequest { payload: serde_json::from_slice(&body)? };
+        let mut event = BeforeProviderRequest {
+            payload: serde_json::from_slice(&body)?,
+        };
         self.context.runtime.dispatch(&mut event).await?;
         Ok(serde_json::to_vec(&event.payload)?)
     }
 
     /// Emits `after_provider_response`.
-    pub async fn report_response(&self, status: u16, headers: impl FnOnce() -> BTreeMap<String, String>) {
-        self.context.runtime.emit(|| AfterProviderResponse { status, headers: headers() }).await;
+    pub async fn report_response(
+        &self,
+        status: u16,
+        headers: impl FnOnce() -> BTreeMap<String, String>,
+    ) {
+        self.context
+            .runtime
+            .emit(|| AfterProviderResponse {
+                status,
+                headers: headers(),
+            })
+            .await;
     }
 
     /// Emits `provider_stream_event` for the JSON text of one event.
     pub async fn report_event(&self, json: &str) {
         let data = || serde_json::from_str(json).unwrap_or_else(|_| json.into());
-        self.context.runtime.emit(|| ProviderStreamEvent { model: self.model.clone(), data: data() }).await;
+        self.context
+            .runtime
+            .emit(|| ProviderStreamEvent {
+                model: self.model.clone(),
+                data: data(),
+            })
+            .await;
     }
 }

@@ -16,7 +16,9 @@ impl HandlerTable {
         for handler in in_order {
             table.list_mut(handler.item.event_index).push(handler);
         }
-        table.list_mut(ToolCall::INDEX).sort_by_key(|handler| runs_late(&handler.item));
+        table
+            .list_mut(ToolCall::INDEX)
+            .sort_by_key(|handler| runs_late(&handler.item));
         table
     }
 
@@ -32,8 +34,13 @@ impl HandlerTable {
     }
 
     pub fn remove(&mut self, id: HandlerId) -> bool {
-        let found = self.0.iter().position(|list| list.iter().any(|handler| handler.item.id == id));
-        found.map(|index| self.list_mut(index).retain(|handler| handler.item.id != id)).is_some()
+        let found = self
+            .0
+            .iter()
+            .position(|list| list.iter().any(|handler| handler.item.id == id));
+        found
+            .map(|index| self.list_mut(index).retain(|handler| handler.item.id != id))
+            .is_some()
     }
 
     pub fn of<E: Event>(&self) -> Arc<Vec<Registered<Handler>>> {
@@ -47,7 +54,11 @@ impl HandlerTable {
     /// One bit for each event that has a handler.
     pub fn mask(&self) -> u64 {
         const { assert!(NAMES.len() <= 64) };
-        self.0.iter().enumerate().map(|(index, list)| u64::from(!list.is_empty()) << index).sum()
+        self.0
+            .iter()
+            .enumerate()
+            .map(|(index, list)| u64::from(!list.is_empty()) << index)
+            .sum()
     }
 }
 

@@ -1,21 +1,28 @@
 //! The macros that declare and list extensions.
 
-/// Declares the enclosing crate or module an extension. What is registered in it and in its submodules belongs to it.
+/// Declares the enclosing crate or module an extension. What is registered in it and in its
+/// submodules belongs to it.
 ///
-/// The name shows in messages and listings, and is the key of the extension's section in `settings.json`.
+/// The name shows in messages and listings, and is the key of the extension's section in
+/// `settings.json`.
 #[macro_export]
 macro_rules! extension {
     ($name:literal $(,)?) => {
         #[doc(hidden)]
         #[allow(dead_code)]
         pub const __PI_BUNDLE: $crate::__private::Listed = {
-            static EXTENSION: $crate::Extension =
-                $crate::Extension::new($crate::__private::extension_name($name), $crate::__here!($name));
+            static EXTENSION: $crate::Extension = $crate::Extension::new(
+                $crate::__private::extension_name($name),
+                $crate::__here!($name),
+            );
             $crate::__private::inventory::submit!($crate::__private::Linked(&EXTENSION));
 
             pub struct Declaration;
             impl<Outer> $crate::__private::Declares<Declaration>
-                for $crate::__private::Scope<{ $crate::__private::declaring_module(::core::module_path!()) }, Outer>
+                for $crate::__private::Scope<
+                    { $crate::__private::declaring_module(::core::module_path!()) },
+                    Outer,
+                >
             {
                 fn __pi_declared(&self) -> &'static $crate::Extension {
                     &EXTENSION
@@ -26,9 +33,11 @@ macro_rules! extension {
     };
 }
 
-/// Makes the enclosing crate or module one listable name for several extensions, in the order given.
+/// Makes the enclosing crate or module one listable name for several extensions, in the order
+/// given.
 ///
-/// Each item is the path of an extension or of another bundle, and may have a `#[cfg(..)]` in front.
+/// Each item is the path of an extension or of another bundle, and may have a `#[cfg(..)]` in
+/// front.
 #[macro_export]
 macro_rules! bundle {
     ($($items:tt)*) => {
@@ -40,8 +49,8 @@ macro_rules! bundle {
 
 /// An ordered list of extensions as a [`Bundle`](crate::Bundle), for a test or an embedded agent.
 ///
-/// Each item is the path of a crate or a module that calls [`extension!`] or [`bundle!`]. Naming it here is what
-/// keeps the linker from dropping it.
+/// Each item is the path of a crate or a module that calls [`extension!`] or [`bundle!`]. Naming it
+/// here is what keeps the linker from dropping it.
 #[macro_export]
 macro_rules! extensions {
     ($($(#[$attribute:meta])* $($segment:ident)::+),* $(,)?) => {

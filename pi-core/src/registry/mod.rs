@@ -74,7 +74,8 @@ impl Bundle {
     }
 }
 
-/// A place in source code. The order of the fields is the order in which an extension's registrations run.
+/// A place in source code. The order of the fields is the order in which an extension's
+/// registrations run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Location {
     /// The module's path, starting with the crate.
@@ -93,7 +94,13 @@ impl Location {
     #[track_caller]
     pub(crate) fn caller() -> Self {
         let caller = std::panic::Location::caller();
-        Self { module: "", line: caller.line(), column: caller.column(), item: "closure", file: caller.file() }
+        Self {
+            module: "",
+            line: caller.line(),
+            column: caller.column(),
+            item: "closure",
+            file: caller.file(),
+        }
     }
 }
 
@@ -117,7 +124,11 @@ pub struct Registered<T> {
 
 impl<T> Registered<T> {
     pub(crate) fn with<U>(&self, item: U) -> Registered<U> {
-        Registered { extension: self.extension, location: self.location, item }
+        Registered {
+            extension: self.extension,
+            location: self.location,
+            item,
+        }
     }
 
     /// The extension and the source location, for a message.
@@ -151,10 +162,15 @@ impl Registry {
     /// Like [`new`](Self::new), for several lists one after another.
     pub fn of_all(bundles: &[Bundle]) -> Result<Self> {
         let mut extensions = Vec::new();
-        bundles.iter().for_each(|bundle| bundle.flatten_into(&mut extensions));
+        bundles
+            .iter()
+            .for_each(|bundle| bundle.flatten_into(&mut extensions));
         for (index, second) in extensions.iter().enumerate() {
             // They would share settings and stored data.
-            if let Some(first) = extensions[..index].iter().find(|first| first.name == second.name) {
+            if let Some(first) = extensions[..index]
+                .iter()
+                .find(|first| first.name == second.name)
+            {
                 bail!(
                     "two extensions are called `{}`, at {} and {}: rename one",
                     first.name,
@@ -166,32 +182,58 @@ impl Registry {
 
         // The linker's order changes with the build profile, so it must not show through.
         let rank = |owner: &Extension| extensions.iter().position(|listed| *listed == owner);
-        let mut entries: Vec<_> =
-            ENTRIES.iter().filter_map(|entry| Some((rank((entry.extension)())?, entry))).collect();
+        let mut entries: Vec<_> = ENTRIES
+            .iter()
+            .filter_map(|entry| Some((rank((entry.extension)())?, entry)))
+            .collect();
         // Numbers compare quickly, and the second sort then finds long runs that are in order.
-        entries.sort_unstable_by_key(|(_, Entry { location, .. })| (location.line, location.column, location.item));
+        entries.sort_unstable_by_key(|(_, Entry { location, .. })| {
+            (location.line, location.column, location.item)
+        });
         entries.sort_by_key(|(rank, entry)| (*rank, entry.location.module));
 
-        let (mut declared_tools, mut handlers) = (Vec::with_capacity(entries.len()), Vec::with_capacity(entries.len()));
-        let (mut commands, mut flags, mut clashes) = (CommandTable::default(), Vec::new(), Vec::new());
+        let (mut declared_tools, mut handlers) = (
+            Vec::with_capacity(entries.len()),
+            Vec::with_capacity(entries.len()),
+        );
+        let (mut commands, mut flags, mut clashes) =
+            (CommandTable::default(), Vec::new(), Vec::new());
         let (mut shortcuts, mut renderers, mut providers) = (Vec::new(), Vec::new(), Vec::new());
         for (rank, entry) in entries {
-            let source = Registered { extension: extensions[rank], location: entry.location, item: () };
+            let source = Registered {
+                extension: extensions[rank],
+                location: entry.location,
+                item: (),
+            };
             match (entry.build)() {
                 Item::Tool(tool) => declared_tools.push(source.with(Arc::new(tool))),
                 Item::Command(command) => commands.add(source.with(command)),
                 Item::Handler(handler) => handlers.push(source.with(handler)),
                 Item::Provider(provide) => providers.push(source.with(provide)),
-                Item::Shortcut(key, command) => shortcuts.push(source.with(Shortcut { key, command })),
+                Item::Shortcut(key, command) => {
+                    shortcuts.push(source.with(Shortcut { key, command }))
+                }
                 Item::Renderer(renderer) => renderers.push(source.with(renderer)),
                 Item::Flags(list) => flags.extend(list.into_iter().map(|flag| source.with(flag))),
             }
         }
 
         let tools = Arc::new(ToolTable::new(&declared_tools, &mut clashes));
-        clashes.extend(handlers.iter().filter_map(|handler| misspelt_gate(handler, &tools)));
-        let flags = first_of_each(flags, |flag| format!("the flag `--{}`", flag.name), &mut clashes);
-        let shortcuts = first_of_each(shortcuts, |shortcut| format!("the shortcut `{}`", shortcut.key), &mut clashes);
+        clashes.extend(
+            handlers
+                .iter()
+                .filter_map(|handler| misspelt_gate(handler, &tools)),
+        );
+        let flags = first_of_each(
+            flags,
+            |flag| format!("the flag `--{}`", flag.name),
+            &mut clashes,
+        );
+        let shortcuts = first_of_each(
+            shortcuts,
+            |shortcut| format!("the shortcut `{}`", shortcut.key),
+            &mut clashes,
+        );
         let handlers = HandlerTable::new(handlers);
         Ok(Self {
             extensions,
@@ -244,17 +286,23 @@ impl Registry {
 
     /// The names of the providers and wire APIs that each provider function gives, or its error.
     pub fn providers(&self) -> impl Iterator<Item = Registered<Result<Vec<String>>>> {
-        self.providers.iter().map(|entry| entry.with(entry.provided().map(|provided| provided.names())))
+        self.providers
+            .iter()
+            .map(|entry| entry.with(entry.provided().map(|provided| provided.names())))
     }
 
-    /// Where extensions get in each other's way. The agent still runs, and reports these when it starts.
+    /// Where extensions get in each other's way. The agent still runs, and reports these when it
+    /// starts.
     pub fn clashes(&self) -> &[String] {
         &self.clashes
     }
 
     /// The place of `extension` in the list. The host program comes last.
     pub(crate) fn rank(&self, extension: &Extension) -> usize {
-        self.extensions.iter().position(|listed| *listed == extension).unwrap_or(usize::MAX)
+        self.extensions
+            .iter()
+            .position(|listed| *listed == extension)
+            .unwrap_or(usize::MAX)
     }
 }
 
@@ -265,11 +313,15 @@ impl Registered<Provide> {
     }
 }
 
-/// A gate for a tool that is absent may be waiting for one that comes at run time. One letter off, it is a hole.
+/// A gate for a tool that is absent may be waiting for one that comes at run time. One letter off,
+/// it is a hole.
 fn misspelt_gate(handler: &Registered<Handler>, tools: &ToolTable) -> Option<String> {
     let gated = handler.item.tool.filter(|name| tools.get(name).is_none())?;
     let meant = crate::text::closest(gated, tools.iter().map(|tool| tool.name()))?;
-    Some(format!("{} gates the tool `{gated}`, which does not exist: did you mean `{meant}`?", handler.origin()))
+    Some(format!(
+        "{} gates the tool `{gated}`, which does not exist: did you mean `{meant}`?",
+        handler.origin()
+    ))
 }
 
 /// Keeps the first of those that `describe` words alike.
@@ -278,7 +330,10 @@ fn first_of_each<T>(
     describe: fn(&T) -> String,
     clashes: &mut Vec<String>,
 ) -> Vec<Registered<T>> {
-    let (mut kept, mut places) = (Vec::<Registered<T>>::new(), std::collections::HashMap::new());
+    let (mut kept, mut places) = (
+        Vec::<Registered<T>>::new(),
+        std::collections::HashMap::new(),
+    );
     for one in declared {
         let place = *places.entry(describe(&one.item)).or_insert(kept.len());
         match kept.get(place) {

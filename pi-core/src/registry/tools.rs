@@ -24,7 +24,8 @@ impl InstalledTool {
         &self.tool().name
     }
 
-    /// What the tool says that it touches. An override that says nothing stands for the tool below it.
+    /// What the tool says that it touches. An override that says nothing stands for the tool below
+    /// it.
     pub fn declaration(&self) -> Option<&Declaration> {
         let own = self.tool().declaration.as_ref();
         own.or_else(|| self.overridden.as_ref()?.declaration())
@@ -32,7 +33,9 @@ impl InstalledTool {
 
     /// The tool at the bottom, whose place in the default selection an override takes.
     pub fn original(&self) -> &Tool {
-        self.overridden.as_ref().map_or(self.tool(), |under| under.original())
+        self.overridden
+            .as_ref()
+            .map_or(self.tool(), |under| under.original())
     }
 }
 
@@ -45,10 +48,15 @@ pub struct ToolTable {
 impl ToolTable {
     /// An override works wherever its extension stands in the list.
     pub(super) fn new(declared: &[Registered<Arc<Tool>>], clashes: &mut Vec<String>) -> Self {
-        let mut table =
-            Self { in_order: Vec::with_capacity(declared.len()), by_name: HashMap::with_capacity(declared.len()) };
+        let mut table = Self {
+            in_order: Vec::with_capacity(declared.len()),
+            by_name: HashMap::with_capacity(declared.len()),
+        };
         for overrides in [false, true] {
-            for tool in declared.iter().filter(|tool| tool.item.overrides == overrides) {
+            for tool in declared
+                .iter()
+                .filter(|tool| tool.item.overrides == overrides)
+            {
                 clashes.extend(table.add(tool.clone()).err().map(|clash| clash.to_string()));
             }
         }
@@ -57,8 +65,12 @@ impl ToolTable {
 
     pub fn add(&mut self, registered: Registered<Arc<Tool>>) -> Result<()> {
         let Some(&index) = self.by_name.get(&registered.item.name) else {
-            self.by_name.insert(registered.item.name.clone(), self.in_order.len());
-            self.in_order.push(Arc::new(InstalledTool { registered, overridden: None }));
+            self.by_name
+                .insert(registered.item.name.clone(), self.in_order.len());
+            self.in_order.push(Arc::new(InstalledTool {
+                registered,
+                overridden: None,
+            }));
             return Ok(());
         };
         let first = &mut self.in_order[index];
@@ -70,7 +82,10 @@ impl ToolTable {
                 registered.origin()
             );
         }
-        *first = Arc::new(InstalledTool { registered, overridden: Some(first.clone()) });
+        *first = Arc::new(InstalledTool {
+            registered,
+            overridden: Some(first.clone()),
+        });
         Ok(())
     }
 
@@ -81,16 +96,24 @@ impl ToolTable {
                 return Some(tool.overridden.clone());
             }
             let overridden = without(tool.overridden.as_ref()?, owner)?;
-            Some(Some(Arc::new(InstalledTool { registered: tool.registered.clone(), overridden })))
+            Some(Some(Arc::new(InstalledTool {
+                registered: tool.registered.clone(),
+                overridden,
+            })))
         }
-        let Some(&index) = self.by_name.get(name) else { return false };
+        let Some(&index) = self.by_name.get(name) else {
+            return false;
+        };
         match without(&self.in_order[index], owner) {
             None => return false,
             Some(Some(rest)) => self.in_order[index] = rest,
             Some(None) => {
                 self.in_order.remove(index);
                 self.by_name.remove(name);
-                self.by_name.values_mut().filter(|later| **later > index).for_each(|later| *later -= 1);
+                self.by_name
+                    .values_mut()
+                    .filter(|later| **later > index)
+                    .for_each(|later| *later -= 1);
             }
         }
         true

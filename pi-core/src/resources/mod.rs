@@ -69,8 +69,14 @@ impl Resources {
     pub(crate) fn load(config: &Config, options: &ResourceOptions) -> Result<Self> {
         let mut resources = Self::default();
         let prompt_file = |name: &str| -> Result<Option<String>> {
-            let folders = config.project_dir().into_iter().chain(config.agent_dir().map(Into::into));
-            folders.filter_map(|folder| read_text(&folder.join(name)).transpose()).next().transpose()
+            let folders = config
+                .project_dir()
+                .into_iter()
+                .chain(config.agent_dir().map(Into::into));
+            folders
+                .filter_map(|folder| read_text(&folder.join(name)).transpose())
+                .next()
+                .transpose()
         };
         resources.custom_prompt = match &options.system_prompt {
             Some(given) => Some(given.clone()),
@@ -84,12 +90,24 @@ impl Resources {
             resources.read_instructions(config)?;
         }
 
-        for path in [&options.skills, &options.templates, &options.themes].into_iter().flat_map(|one| &one.paths) {
-            ensure!(config.cwd().join(path).exists(), "{} does not exist", path.display());
+        for path in [&options.skills, &options.templates, &options.themes]
+            .into_iter()
+            .flat_map(|one| &one.paths)
+        {
+            ensure!(
+                config.cwd().join(path).exists(),
+                "{} does not exist",
+                path.display()
+            );
         }
-        let mut shared_skills =
-            config.project_dir().map(|_| trust::shared_skill_dirs(config.cwd())).unwrap_or_default();
-        let home = config.agent_dir().and(std::env::home_dir()).filter(|_| !options.no_home_skills);
+        let mut shared_skills = config
+            .project_dir()
+            .map(|_| trust::shared_skill_dirs(config.cwd()))
+            .unwrap_or_default();
+        let home = config
+            .agent_dir()
+            .and(std::env::home_dir())
+            .filter(|_| !options.no_home_skills);
         shared_skills.extend(home.map(|home| home.join(".agents/skills")));
         resources.add(
             &Search::new(config, "skills", &options.skills, shared_skills),
@@ -101,10 +119,16 @@ impl Resources {
 
     fn read_instructions(&mut self, config: &Config) -> Result<()> {
         let agent_dir = config.agent_dir();
-        let mut folders: Vec<_> = config.cwd().ancestors().filter(|folder| Some(*folder) != agent_dir).collect();
+        let mut folders: Vec<_> = config
+            .cwd()
+            .ancestors()
+            .filter(|folder| Some(*folder) != agent_dir)
+            .collect();
         folders.extend(agent_dir);
         for folder in folders.into_iter().rev() {
-            let Some(path) = trust::instruction_file(folder) else { continue };
+            let Some(path) = trust::instruction_file(folder) else {
+                continue;
+            };
             let is_trusted = config.project_dir().is_some() || Some(folder) == agent_dir;
             if !is_trusted && let Some(target) = trust::private_target(&path) {
                 self.warnings.push(format!(
@@ -120,43 +144,69 @@ impl Resources {
     }
 
     pub(crate) fn add_discovered(&mut self, found: &ResourcesDiscover, cwd: &Path) {
-        let [skills, templates, themes] = [&found.skill_paths, &found.prompt_paths, &found.theme_paths].map(|paths| {
-            let missing = paths.iter().filter(|path| !cwd.join(path).exists());
-            self.warnings
-                .extend(missing.map(|path| format!("an extension names {}, which does not exist", path.display())));
-            Search::of(paths.iter().map(|path| cwd.join(path)).collect())
-        });
+        let [skills, templates, themes] =
+            [&found.skill_paths, &found.prompt_paths, &found.theme_paths].map(|paths| {
+                let missing = paths.iter().filter(|path| !cwd.join(path).exists());
+                self.warnings.extend(missing.map(|path| {
+                    format!(
+                        "an extension names {}, which does not exist",
+                        path.display()
+                    )
+                }));
+                Search::of(paths.iter().map(|path| cwd.join(path)).collect())
+            });
         self.add(&skills, &templates, &themes);
     }
 
     fn add(&mut self, skills: &Search, templates: &Search, themes: &Search) {
         for path in skills.files(skills::find) {
             match Skill::read(&path) {
-                Ok(Some(skill)) => self.warnings.extend(add_new(&mut self.skills, skill, |one| (&one.name, &one.path))),
+                Ok(Some(skill)) => self
+                    .warnings
+                    .extend(add_new(&mut self.skills, skill, |one| {
+                        (&one.name, &one.path)
+                    })),
                 Ok(None) => {}
-                Err(error) => self.warnings.push(format!("the skill {} was not loaded: {error:#}", path.display())),
+                Err(error) => self.warnings.push(format!(
+                    "the skill {} was not loaded: {error:#}",
+                    path.display()
+                )),
             }
         }
         for path in templates.files(|folder| search::children(folder, "md")) {
             match Template::read(&path) {
                 Ok(template) => {
-                    self.warnings.extend(add_new(&mut self.templates, template, |one| (&one.name, &one.path)))
+                    self.warnings
+                        .extend(add_new(&mut self.templates, template, |one| {
+                            (&one.name, &one.path)
+                        }))
                 }
-                Err(error) => self.warnings.push(format!("the template {} was not loaded: {error:#}", path.display())),
+                Err(error) => self.warnings.push(format!(
+                    "the template {} was not loaded: {error:#}",
+                    path.display()
+                )),
             }
         }
-        self.theme_files.extend(themes.files(|folder| search::children(folder, "json")));
+        self.theme_files
+            .extend(themes.files(|folder| search::children(folder, "json")));
     }
 
     /// What `/skill:name …` or `/template …` stands for, or `None` for any other text.
     pub(crate) fn expand(&self, text: &str) -> Result<Option<String>> {
-        let Some((name, arguments)) = split_command(text) else { return Ok(None) };
-        if let Some(skill) =
-            name.strip_prefix("skill:").and_then(|name| self.skills.iter().find(|one| one.name == name))
+        let Some((name, arguments)) = split_command(text) else {
+            return Ok(None);
+        };
+        if let Some(skill) = name
+            .strip_prefix("skill:")
+            .and_then(|name| self.skills.iter().find(|one| one.name == name))
         {
             return skill.expand(arguments).map(Some);
         }
-        Ok(self.templates.iter().find(|one| one.name == name).map(|template| template.expand(arguments)))
+        Ok(self
+            .templates
+            .iter()
+            .find(|one| one.name == name)
+            .map(|template| template.expand(arguments)))
     }
 }
 
@@ -168,12 +218,21 @@ pub(crate) fn split_command(text: &str) -> Option<(&str, &str)> {
 }
 
 /// Adds `new` unless its name is taken, which gives a warning unless both are one file.
-fn add_new<T>(list: &mut Vec<T>, new: T, identity: fn(&T) -> (&String, &PathBuf)) -> Option<String> {
+fn add_new<T>(
+    list: &mut Vec<T>,
+    new: T,
+    identity: fn(&T) -> (&String, &PathBuf),
+) -> Option<String> {
     let (name, path) = identity(&new);
     let Some((_, first)) = list.iter().map(identity).find(|(taken, _)| *taken == name) else {
         list.push(new);
         return None;
     };
-    (first.canonicalize().ok() != path.canonicalize().ok())
-        .then(|| format!("{} is left out, because {} is also called `{name}`", path.display(), first.display()))
+    (first.canonicalize().ok() != path.canonicalize().ok()).then(|| {
+        format!(
+            "{} is left out, because {} is also called `{name}`",
+            path.display(),
+            first.display()
+        )
+    })
 }

@@ -19,22 +19,37 @@ pub struct Search {
 
 impl Search {
     pub fn of(roots: Vec<PathBuf>) -> Self {
-        Self { roots, ..Self::default() }
+        Self {
+            roots,
+            ..Self::default()
+        }
     }
 
-    /// The command line's paths, then the project's, then the user's. `kind` is the folder's name and the setting's
-    /// key.
+    /// The command line's paths, then the project's, then the user's. `kind` is the folder's name
+    /// and the setting's key.
     pub fn new(config: &Config, kind: &str, given: &Locations, shared: Vec<PathBuf>) -> Self {
-        let mut search = Self::of(given.paths.iter().map(|path| config.cwd().join(path)).collect());
+        let mut search = Self::of(
+            given
+                .paths
+                .iter()
+                .map(|path| config.cwd().join(path))
+                .collect(),
+        );
         if given.no_discovery {
             return search;
         }
-        search.roots.extend(config.project_dir().map(|folder| folder.join(kind)));
+        search
+            .roots
+            .extend(config.project_dir().map(|folder| folder.join(kind)));
         for (folder, entry) in config.lists(kind).into_iter().rev() {
-            let Some(entry) = entry.as_str() else { continue };
+            let Some(entry) = entry.as_str() else {
+                continue;
+            };
             let path = folder.join(expand_home(entry.trim_start_matches(['!', '+', '-'])));
             match entry.chars().next() {
-                Some('!') => search.patterns.extend([&entry[1..], &path.to_string_lossy()].map(WildMatch::new)),
+                Some('!') => search
+                    .patterns
+                    .extend([&entry[1..], &path.to_string_lossy()].map(WildMatch::new)),
                 Some('-') => search.exact.push((path, false)),
                 Some('+') => {
                     search.exact.push((path.clone(), true));
@@ -43,7 +58,9 @@ impl Search {
                 _ => search.roots.push(path),
             }
         }
-        search.roots.extend(config.agent_dir().map(|folder| folder.join(kind)));
+        search
+            .roots
+            .extend(config.agent_dir().map(|folder| folder.join(kind)));
         search.roots.extend(shared);
         search
     }
@@ -60,16 +77,30 @@ impl Search {
 
     fn allows(&self, file: &Path) -> bool {
         let places = || file.ancestors().take(2);
-        if let Some((_, allowed)) = self.exact.iter().find(|(path, _)| places().any(|place| place == path)) {
+        if let Some((_, allowed)) = self
+            .exact
+            .iter()
+            .find(|(path, _)| places().any(|place| place == path))
+        {
             return *allowed;
         }
-        let mut spellings = places().flat_map(|place| [Some(place.as_os_str()), place.file_name()]).flatten();
-        !spellings.any(|spelling| self.patterns.iter().any(|pattern| pattern.matches(&spelling.to_string_lossy())))
+        let mut spellings = places()
+            .flat_map(|place| [Some(place.as_os_str()), place.file_name()])
+            .flatten();
+        !spellings.any(|spelling| {
+            self.patterns
+                .iter()
+                .any(|pattern| pattern.matches(&spelling.to_string_lossy()))
+        })
     }
 }
 
 /// The files in `folder` that have this extension.
 pub fn children(folder: &Path, extension: &str) -> Vec<PathBuf> {
-    let is_wanted = |path: &PathBuf| path.extension().is_some_and(|found| found == extension) && path.is_file();
-    crate::fs::entries(folder).into_iter().filter(is_wanted).collect()
+    let is_wanted =
+        |path: &PathBuf| path.extension().is_some_and(|found| found == extension) && path.is_file();
+    crate::fs::entries(folder)
+        .into_iter()
+        .filter(is_wanted)
+        .collect()
 }

@@ -31,11 +31,17 @@ pub fn find(root: &Path) -> Vec<PathBuf> {
         if folder.join(SKILL_FILE).is_file() {
             found.push(folder.join(SKILL_FILE));
         } else if folder.canonicalize().is_ok_and(|real| seen.insert(real)) {
-            let inner = crate::fs::entries(folder).into_iter().filter(|p| p.is_dir() && !p.ends_with("node_modules"));
+            let inner = crate::fs::entries(folder)
+                .into_iter()
+                .filter(|p| p.is_dir() && !p.ends_with("node_modules"));
             inner.for_each(|inner| walk(&inner, seen, found));
         }
     }
-    let mut found = if root.join(SKILL_FILE).is_file() { Vec::new() } else { search::children(root, "md") };
+    let mut found = if root.join(SKILL_FILE).is_file() {
+        Vec::new()
+    } else {
+        search::children(root, "md")
+    };
     walk(root, &mut HashSet::new(), &mut found);
     found
 }
@@ -48,20 +54,41 @@ impl Skill {
             ensure!(!is_declared, "its front matter has no `description`");
             return Ok(None);
         };
-        let own_name = if is_declared { path.parent().and_then(Path::file_name) } else { path.file_stem() };
-        let name = document.text("name").unwrap_or_else(|| own_name.unwrap_or_default().to_string_lossy().into());
-        let is_hidden_from_model = document.fields["disable-model-invocation"].as_bool() == Some(true);
-        Ok(Some(Self { name, description, path: path.into(), is_hidden_from_model }))
+        let own_name = if is_declared {
+            path.parent().and_then(Path::file_name)
+        } else {
+            path.file_stem()
+        };
+        let name = document
+            .text("name")
+            .unwrap_or_else(|| own_name.unwrap_or_default().to_string_lossy().into());
+        let is_hidden_from_model =
+            document.fields["disable-model-invocation"].as_bool() == Some(true);
+        Ok(Some(Self {
+            name,
+            description,
+            path: path.into(),
+            is_hidden_from_model,
+        }))
     }
 
     pub(super) fn attributes(&self) -> String {
-        format!("name=\"{}\" location=\"{}\"", escape_markup(&self.name), escape_markup(&self.path.to_string_lossy()))
+        format!(
+            "name=\"{}\" location=\"{}\"",
+            escape_markup(&self.name),
+            escape_markup(&self.path.to_string_lossy())
+        )
     }
 
     pub(super) fn expand(&self, request: &str) -> Result<String> {
-        let (body, folder) = (Document::read(&self.path)?.body, self.path.parent().unwrap_or(&self.path).display());
-        let text =
-            format!("<skill {}>\nIts paths start from {folder}.\n\n{body}\n</skill>\n\n{request}", self.attributes());
+        let (body, folder) = (
+            Document::read(&self.path)?.body,
+            self.path.parent().unwrap_or(&self.path).display(),
+        );
+        let text = format!(
+            "<skill {}>\nIts paths start from {folder}.\n\n{body}\n</skill>\n\n{request}",
+            self.attributes()
+        );
         Ok(text.trim_end().into())
     }
 }

@@ -82,12 +82,17 @@ impl Activity {
             is_compacting: false,
             last_outcome: RunOutcome::Completed,
         };
-        Self { state: Mutex::new(state), work: watch::Sender::default(), lifetime: lifetime.clone() }
+        Self {
+            state: Mutex::new(state),
+            work: watch::Sender::default(),
+            lifetime: lifetime.clone(),
+        }
     }
 
     fn enter(&self, state: &mut State, phase: Phase) {
         state.phase = phase;
-        self.work.send_modify(|work| work.is_under_way = !matches!(phase, Phase::Idle | Phase::Closing));
+        self.work
+            .send_modify(|work| work.is_under_way = !matches!(phase, Phase::Idle | Phase::Closing));
     }
 
     pub fn is_idle(&self) -> bool {
@@ -108,7 +113,8 @@ impl Activity {
 
     /// Waits until nothing is under way or booked, and says how the last run went.
     pub async fn idle(&self) -> RunOutcome {
-        self.until(|work| !work.is_under_way && work.booked == 0).await;
+        self.until(|work| !work.is_under_way && work.booked == 0)
+            .await;
         self.state.lock().last_outcome.clone()
     }
 
@@ -144,11 +150,16 @@ impl Activity {
         state.wants_run = false;
         match state.phase {
             Phase::Idle => state.cancel = self.lifetime.child_token(),
-            _ => drop(state.deadline.get_or_insert_with(|| Instant::now() + ABORT_GRACE)),
+            _ => drop(
+                state
+                    .deadline
+                    .get_or_insert_with(|| Instant::now() + ABORT_GRACE),
+            ),
         }
     }
 
-    /// Aborts what is under way, and then refuses all further work. Says whether this call was the one to do so.
+    /// Aborts what is under way, and then refuses all further work. Says whether this call was the
+    /// one to do so.
     pub async fn close(&self) -> bool {
         loop {
             self.abort();
@@ -164,7 +175,8 @@ impl Activity {
         }
     }
 
-    /// Says that `begin_maintenance` is about to be called, so that nobody takes the agent for idle meanwhile.
+    /// Says that `begin_maintenance` is about to be called, so that nobody takes the agent for idle
+    /// meanwhile.
     pub fn book_maintenance(&self) {
         self.work.send_modify(|work| work.booked += 1);
     }
@@ -211,7 +223,8 @@ impl Activity {
             _ => &mut state.queues.follow_up,
         };
         queue.push_back(message);
-        state.wants_run |= may_start && (state.phase != Phase::Running || state.cancel.is_cancelled());
+        state.wants_run |=
+            may_start && (state.phase != Phase::Running || state.cancel.is_cancelled());
         Ok(None)
     }
 
@@ -233,14 +246,23 @@ impl Activity {
         std::mem::take(&mut self.state.lock().queues.next_prompt)
     }
 
-    /// The steering messages that are due, or if there are none and the model `has_finished`, the follow-ups.
+    /// The steering messages that are due, or if there are none and the model `has_finished`, the
+    /// follow-ups.
     pub fn take_due(&self, tuning: Tuning, has_finished: bool) -> Vec<Arc<Message>> {
         let queues = &mut self.state.lock().queues;
         let (queue, mode) = match queues.steering.is_empty() && has_finished {
             true => (&mut queues.follow_up, tuning.follow_up_mode),
             false => (&mut queues.steering, tuning.steering_mode),
         };
-        queue.drain(..if mode == QueueMode::All { queue.len() } else { queue.len().min(1) }).collect()
+        queue
+            .drain(
+                ..if mode == QueueMode::All {
+                    queue.len()
+                } else {
+                    queue.len().min(1)
+                },
+            )
+            .collect()
     }
 
     pub fn has_queued(&self) -> bool {
@@ -253,11 +275,18 @@ impl Activity {
         let queues = &mut self.state.lock().queues;
         let is_users = |message: &Arc<Message>| matches!(**message, Message::User(_));
         let [steering, follow_up] = [&mut queues.steering, &mut queues.follow_up].map(|queue| {
-            let users = queue.iter().filter(|message| is_users(message)).cloned().collect();
+            let users = queue
+                .iter()
+                .filter(|message| is_users(message))
+                .cloned()
+                .collect();
             queue.retain(|message| !(take && is_users(message)));
             users
         });
-        Queued { steering, follow_up }
+        Queued {
+            steering,
+            follow_up,
+        }
     }
 
     /// Takes out every waiting message, for the runtime or the binary that a reload has made.
@@ -276,7 +305,8 @@ impl Activity {
         let can_settle = state.queues.after_turn.is_empty();
         if can_settle {
             if state.phase == Phase::Running {
-                state.wants_run |= *outcome == RunOutcome::Completed && !state.cancel.is_cancelled();
+                state.wants_run |=
+                    *outcome == RunOutcome::Completed && !state.cancel.is_cancelled();
                 state.last_outcome = outcome.clone();
             }
             state.phase = Phase::Settling;
@@ -284,7 +314,8 @@ impl Activity {
         can_settle
     }
 
-    /// Ends the work under way. If a message came too late for it, the caller has to start a run with that.
+    /// Ends the work under way. If a message came too late for it, the caller has to start a run
+    /// with that.
     pub fn finish(&self) -> Option<Arc<Message>> {
         let mut state = self.state.lock();
         if state.deadline.take().is_some() {
@@ -292,8 +323,22 @@ impl Activity {
         }
         let wants_run = std::mem::take(&mut state.wants_run) && !self.lifetime.is_cancelled();
         let queues = &mut state.queues;
-        let next = wants_run.then(|| queues.steering.pop_front().or_else(|| queues.follow_up.pop_front())).flatten();
-        self.enter(&mut state, if next.is_some() { Phase::Running } else { Phase::Idle });
+        let next = wants_run
+            .then(|| {
+                queues
+                    .steering
+                    .pop_front()
+                    .or_else(|| queues.follow_up.pop_front())
+            })
+            .flatten();
+        self.enter(
+            &mut state,
+            if next.is_some() {
+                Phase::Running
+            } else {
+                Phase::Idle
+            },
+        );
         next
     }
 
@@ -301,11 +346,17 @@ impl Activity {
     pub async fn wait_to_retry(&self, delay: Duration) -> bool {
         let wait = self.token().child_token();
         self.state.lock().retry_wait = Some(wait.clone());
-        wait.run_until_cancelled(tokio::time::sleep(delay)).await.is_some()
+        wait.run_until_cancelled(tokio::time::sleep(delay))
+            .await
+            .is_some()
     }
 
     pub fn abort_retry(&self) {
-        self.state.lock().retry_wait.take().inspect(CancellationToken::cancel);
+        self.state
+            .lock()
+            .retry_wait
+            .take()
+            .inspect(CancellationToken::cancel);
     }
 
     pub fn user_shell_token(&self) -> CancellationToken {
@@ -313,6 +364,10 @@ impl Activity {
     }
 
     pub fn abort_user_shell(&self) {
-        std::mem::replace(&mut self.state.lock().user_shell, self.lifetime.child_token()).cancel();
+        std::mem::replace(
+            &mut self.state.lock().user_shell,
+            self.lifetime.child_token(),
+        )
+        .cancel();
     }
 }

@@ -33,7 +33,10 @@ impl std::fmt::Display for Panic {
 }
 
 fn describe_panic(payload: &(dyn Any + Send)) -> Error {
-    let text = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+    let text = payload
+        .downcast_ref::<&str>()
+        .copied()
+        .or(payload.downcast_ref::<String>().map(String::as_str));
     Error::msg(Panic(text.unwrap_or("no message").into()))
 }
 
@@ -43,7 +46,10 @@ pub fn catch_panic<T>(run: impl FnOnce() -> T) -> Result<T> {
 }
 
 pub async fn catch_panic_async<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
-    AssertUnwindSafe(future).catch_unwind().await.map_err(|payload| describe_panic(&*payload))?
+    AssertUnwindSafe(future)
+        .catch_unwind()
+        .await
+        .map_err(|payload| describe_panic(&*payload))?
 }
 
 impl Runtime {
@@ -63,7 +69,9 @@ impl Runtime {
     pub fn emit_detached<E: Event<Outcome = ()>>(self: &Arc<Self>, payload: impl FnOnce() -> E) {
         if self.handles::<E>() {
             let (runtime, event) = (self.clone(), payload());
-            self.shared.executor.spawn(async move { runtime.emit(|| event).await });
+            self.shared
+                .executor
+                .spawn(async move { runtime.emit(|| event).await });
         }
     }
 
@@ -72,7 +80,8 @@ impl Runtime {
         self.dispatch_some(event, |_| true, |_| Ok(())).await
     }
 
-    /// Runs the handlers that `select` picks. After each that may change the event, `check` undoes what is forbidden.
+    /// Runs the handlers that `select` picks. After each that may change the event, `check` undoes
+    /// what is forbidden.
     pub async fn dispatch_some<E: Event>(
         self: &Arc<Self>,
         event: &mut E,
@@ -88,12 +97,19 @@ impl Runtime {
         let aborts = steps.aborts();
         for registered in handlers.iter() {
             let handler = &registered.item;
-            let Some(callback) = handler.callback::<E>().filter(|_| select(handler)) else { continue };
+            let Some(callback) = handler.callback::<E>().filter(|_| select(handler)) else {
+                continue;
+            };
             context.extension = registered.extension;
             let mut result = {
-                let mut running = pin!(catch_panic_async(async { callback(event, &context).await }));
-                let mut handling =
-                    pin!(poll_fn(|task| steps.poll(registered.extension, E::INDEX, running.as_mut(), task)));
+                let mut running =
+                    pin!(catch_panic_async(async { callback(event, &context).await }));
+                let mut handling = pin!(poll_fn(|task| steps.poll(
+                    registered.extension,
+                    E::INDEX,
+                    running.as_mut(),
+                    task
+                )));
                 // Most handlers never wait, and should not pay for timers.
                 match poll_fn(|task| Poll::Ready(handling.as_mut().poll(task))).await {
                     Poll::Ready(result) => result,
@@ -108,7 +124,8 @@ impl Runtime {
                 Ok(_) => {}
                 Err(error) => self.fail::<E>(registered, &error)?,
             }
-            // A handler that blocks runs to its end in spite of an abort. What the event announces must still not happen.
+            // A handler that blocks runs to its end in spite of an abort. What the event announces
+            // must still not happen.
             if E::ON_FAILURE != OnFailure::Report && steps.aborts() != aborts {
                 return Err(anyhow!("it was aborted"));
             }
@@ -124,7 +141,10 @@ impl Runtime {
     ) -> Result<T> {
         let name_when_slow = async {
             // While a dialog is open, it is the user who is being waited for.
-            while tokio::time::sleep(SLOW).map(|()| self.open_dialogs.load(Ordering::Relaxed) > 0).await {}
+            while tokio::time::sleep(SLOW)
+                .map(|()| self.open_dialogs.load(Ordering::Relaxed) > 0)
+                .await
+            {}
             let _status = SlowStatus::show(self, handler);
             std::future::pending().await
         };
@@ -142,9 +162,13 @@ impl Runtime {
         match E::ON_FAILURE {
             OnFailure::Report => Ok(()),
             OnFailure::StopUnlessObserver if handler.item.role == Role::Observer => Ok(()),
-            // The cause is left to the report: this text may reach the model, and the cause may quote what it must not
-            // see.
-            _ => Err(anyhow!("the extension `{}` failed in its `{}` handler", handler.extension.name(), E::NAME)),
+            // The cause is left to the report: this text may reach the model, and the cause may
+            // quote what it must not see.
+            _ => Err(anyhow!(
+                "the extension `{}` failed in its `{}` handler",
+                handler.extension.name(),
+                E::NAME
+            )),
         }
     }
 }
@@ -154,14 +178,23 @@ struct SlowStatus<'a>(&'a Runtime, String);
 impl<'a> SlowStatus<'a> {
     fn show(runtime: &'a Runtime, handler: &Registered<Handler>) -> Self {
         let (extension, event) = (handler.extension.name(), handler.item.event());
-        let (key, text) = (format!("pi:slow:{extension}:{event}"), format!("waiting for {extension} ({event})"));
-        runtime.shared.frontend.show(Update::Status { key: key.clone(), text: Some(text) });
+        let (key, text) = (
+            format!("pi:slow:{extension}:{event}"),
+            format!("waiting for {extension} ({event})"),
+        );
+        runtime.shared.frontend.show(Update::Status {
+            key: key.clone(),
+            text: Some(text),
+        });
         Self(runtime, key)
     }
 }
 
 impl Drop for SlowStatus<'_> {
     fn drop(&mut self) {
-        self.0.shared.frontend.show(Update::Status { key: std::mem::take(&mut self.1), text: None });
+        self.0.shared.frontend.show(Update::Status {
+            key: std::mem::take(&mut self.1),
+            text: None,
+        });
     }
 }

@@ -48,18 +48,21 @@ impl Exchange {
 }
 
 impl Runtime {
-    /// A turn's request, which front ends and handlers follow as it streams. With a `refusal`, it is not sent and
-    /// fails with that. A failure is part of the reply.
+    /// A turn's request, which front ends and handlers follow as it streams. With a `refusal`, it
+    /// is not sent and fails with that. A failure is part of the reply.
     pub(super) async fn converse(
         self: &Arc<Self>,
         exchange: Exchange,
         refusal: Option<Error>,
     ) -> (AssistantMessage, Option<ErrorKind>) {
         let empty = exchange.empty_reply();
-        self.start_message(&Arc::new(Message::Assistant(empty.clone()))).await;
+        self.start_message(&Arc::new(Message::Assistant(empty.clone())))
+            .await;
         let mut reply = Reply::new(empty, exchange.model.clone(), Some(self.clone()));
         let streaming = async {
-            refusal.map_or(Ok(()), |error| Err(error.context("the request was not sent")))?;
+            refusal.map_or(Ok(()), |error| {
+                Err(error.context("the request was not sent"))
+            })?;
             self.wait_for_reader().await;
             let reason = self.stream(&exchange, &mut reply).await?;
             ensure!(
@@ -71,20 +74,33 @@ impl Runtime {
         let result = self.activity.token().run_until_cancelled(streaming).await;
         match result.filter(|result| result.is_ok() || !self.activity.is_aborted()) {
             Some(Ok(reason)) => (reply.finish(reason, None).await, None),
-            None => (reply.finish(StopReason::Aborted, Some("The request was aborted.".into())).await, None),
-            Some(Err(error)) => {
-                (reply.finish(StopReason::Error, Some(format!("{error:#}"))).await, Some(kind_of(&error)))
-            }
+            None => (
+                reply
+                    .finish(StopReason::Aborted, Some("The request was aborted.".into()))
+                    .await,
+                None,
+            ),
+            Some(Err(error)) => (
+                reply
+                    .finish(StopReason::Error, Some(format!("{error:#}")))
+                    .await,
+                Some(kind_of(&error)),
+            ),
         }
     }
 
-    /// A request outside the conversation, retried like any other. `on_retry` hears of each wait before it begins.
+    /// A request outside the conversation, retried like any other. `on_retry` hears of each wait
+    /// before it begins.
     pub async fn ask_aside(
         self: &Arc<Self>,
         mut exchange: Exchange,
         on_retry: impl Fn(u32, std::time::Duration, &Error),
     ) -> Result<AssistantMessage> {
-        exchange.prompt_tokens = exchange.messages.iter().map(|message| message.estimate_tokens()).sum();
+        exchange.prompt_tokens = exchange
+            .messages
+            .iter()
+            .map(|message| message.estimate_tokens())
+            .sum();
         let mut attempt = 0;
         loop {
             let mut reply = Reply::new(exchange.empty_reply(), exchange.model.clone(), None);
@@ -93,16 +109,24 @@ impl Runtime {
                 Err(error) => error,
             };
             attempt += 1;
-            let Some(delay) = self.retry_delay(kind_of(&error), attempt) else { return Err(error) };
+            let Some(delay) = self.retry_delay(kind_of(&error), attempt) else {
+                return Err(error);
+            };
             on_retry(attempt, delay, &error);
             tokio::time::sleep(delay).await;
         }
     }
 
-    async fn stream(self: &Arc<Self>, exchange: &Exchange, reply: &mut Reply) -> Result<StopReason> {
+    async fn stream(
+        self: &Arc<Self>,
+        exchange: &Exchange,
+        reply: &mut Reply,
+    ) -> Result<StopReason> {
         let mut model = exchange.model.clone();
         if self.config.core.images.block_images && model.reads_images() {
-            Arc::make_mut(&mut model).input.retain(|kind| kind != "image");
+            Arc::make_mut(&mut model)
+                .input
+                .retain(|kind| kind != "image");
         }
         self.shared.steps.ensure_not_aborted()?;
         let access = self.models.access(&model, &self.secrets).await?;
@@ -110,9 +134,14 @@ impl Runtime {
         if !is_conversation {
             self.secrets.read_project_files();
         }
-        let messages = self.sanitize_request(&exchange.messages, is_conversation).await;
+        let messages = self
+            .sanitize_request(&exchange.messages, is_conversation)
+            .await;
         // Some servers refuse a request whose prompt and reply could together pass the window.
-        let room = model.context_window.saturating_sub(exchange.prompt_tokens.saturating_add(1024)).max(1024);
+        let room = model
+            .context_window
+            .saturating_sub(exchange.prompt_tokens.saturating_add(1024))
+            .max(1024);
         let request = Request {
             context: self.context(&HOST),
             system_prompt: self.secrets.mask(&exchange.system_prompt).into(),
@@ -131,7 +160,8 @@ impl Runtime {
             }
             Ok(reason) => Ok(reason),
             Err(error) => {
-                // Servers quote the key that they refuse, and the message goes to the screen and the session.
+                // Servers quote the key that they refuse, and the message goes to the screen and
+                // the session.
                 let message = format!("{error:#}");
                 Err(ProviderError::new(kind_of(&error), self.secrets.mask(&message)).into())
             }
@@ -140,5 +170,7 @@ impl Runtime {
 }
 
 pub(super) fn kind_of(error: &Error) -> ErrorKind {
-    error.downcast_ref::<ProviderError>().map_or(ErrorKind::Final, |error| error.kind)
+    error
+        .downcast_ref::<ProviderError>()
+        .map_or(ErrorKind::Final, |error| error.kind)
 }

@@ -1,5 +1,5 @@
-//! One session with its extensions' state. A new session, a switch, a fork or a reload makes a new runtime and
-//! retires the old one, which is what makes old contexts stale.
+//! One session with its extensions' state. A new session, a switch, a fork or a reload makes a new
+//! runtime and retires the old one, which is what makes old contexts stale.
 
 mod activity;
 mod compaction;
@@ -49,7 +49,13 @@ use crate::{CancellationToken, Context, Extension};
 /// Stands in for an extension when the program itself acts.
 pub static HOST: Extension = Extension::new(
     "pi",
-    crate::registry::Location { module: "pi", line: line!(), column: 1, item: "pi", file: file!() },
+    crate::registry::Location {
+        module: "pi",
+        line: line!(),
+        column: 1,
+        item: "pi",
+        file: file!(),
+    },
 );
 
 /// What lasts from one runtime to the next.
@@ -63,7 +69,8 @@ pub struct Shared {
     pub rebuild: Option<Rebuild>,
     pub shutdown_requested: CancellationToken,
     pub restart_requested: CancellationToken,
-    /// Ends the running commands. Only the user's abort cancels it, so a command may abort a run and carry on.
+    /// Ends the running commands. Only the user's abort cancels it, so a command may abort a run
+    /// and carry on.
     pub commands: Mutex<CancellationToken>,
     /// What the front end has set, in place of the settings.
     pub tuning: Mutex<Option<Tuning>>,
@@ -113,19 +120,31 @@ pub struct Runtime {
 impl Runtime {
     pub fn new(shared: &Arc<Shared>, config: Config, session: Session) -> Result<Arc<Self>> {
         let registry = &shared.registry;
-        let (tools, commands, handlers) =
-            (registry.tools.clone(), registry.commands.clone(), registry.handlers.clone());
+        let (tools, commands, handlers) = (
+            registry.tools.clone(),
+            registry.commands.clone(),
+            registry.handlers.clone(),
+        );
         let lifetime = CancellationToken::new();
         let runtime = Arc::new(Self {
             shared: shared.clone(),
             models: Models::load(registry, &shared.options.providers, config.agent_dir())?,
-            resources: RwLock::new(Arc::new(Resources::load(&config, &shared.options.resources)?)),
+            resources: RwLock::new(Arc::new(Resources::load(
+                &config,
+                &shared.options.resources,
+            )?)),
             secrets: Secrets::new(&config),
             sanitized: Mutex::default(),
             config,
             session,
             handled: AtomicU64::new(handlers.mask()),
-            tables: RwLock::new(Tables { tools, commands, handlers, switched: HashMap::new(), active: Vec::new() }),
+            tables: RwLock::new(Tables {
+                tools,
+                commands,
+                handlers,
+                switched: HashMap::new(),
+                active: Vec::new(),
+            }),
             slots: Mutex::default(),
             bus: Mutex::default(),
             selection: Mutex::default(),
@@ -136,12 +155,18 @@ impl Runtime {
             lifetime,
         });
         runtime.change_tools(|_| {});
-        runtime.active_tools().iter().try_for_each(|tool| tool.tool().check())?;
+        runtime
+            .active_tools()
+            .iter()
+            .try_for_each(|tool| tool.tool().check())?;
         Ok(runtime)
     }
 
     pub fn context(self: &Arc<Self>, extension: &'static Extension) -> Context {
-        Context { runtime: self.clone(), extension }
+        Context {
+            runtime: self.clone(),
+            extension,
+        }
     }
 
     pub fn change_handlers<R>(&self, change: impl FnOnce(&mut HandlerTable) -> R) -> R {
@@ -163,7 +188,10 @@ impl Runtime {
 
     /// Tells the front ends.
     pub fn publish(&self, event: &AgentEvent) {
-        self.shared.listeners.iter().for_each(|listener| listener(event));
+        self.shared
+            .listeners
+            .iter()
+            .for_each(|listener| listener(event));
     }
 
     /// Waits while the front end's reader is behind, so that output does not pile up.
@@ -178,14 +206,21 @@ impl Runtime {
     }
 
     pub fn warn(&self, message: String) {
-        self.shared.frontend.show(Update::Notice { level: Level::Warning, message });
+        self.shared.frontend.show(Update::Notice {
+            level: Level::Warning,
+            message,
+        });
     }
 
     /// Reports a failure in an extension. `during` names the event or the command.
     pub fn report(&self, extension: &Extension, during: &str, error: &anyhow::Error) {
         let mut error = format!("{error:#}");
         self.secrets.mask_string(&mut error);
-        self.publish(&AgentEvent::ExtensionError { extension: extension.name(), during, error: &error });
+        self.publish(&AgentEvent::ExtensionError {
+            extension: extension.name(),
+            during,
+            error: &error,
+        });
     }
 
     pub fn is_retired(&self) -> bool {
@@ -194,20 +229,37 @@ impl Runtime {
 
     pub fn ensure_live(&self) -> Result<()> {
         let advice = "use the context that the change returned, or one from a later event";
-        ensure!(!self.is_retired(), "this context is stale, because its session was replaced or reloaded: {advice}");
+        ensure!(
+            !self.is_retired(),
+            "this context is stale, because its session was replaced or reloaded: {advice}"
+        );
         Ok(())
     }
 
-    /// Ends the session's tasks and drops extensions' values, which may hold contexts and so the runtime itself.
+    /// Ends the session's tasks and drops extensions' values, which may hold contexts and so the
+    /// runtime itself.
     pub fn retire(&self) {
         self.lifetime.cancel();
         self.handled.store(0, Ordering::Release);
-        let (tools, commands, handlers) = (Arc::default(), CommandTable::default(), HandlerTable::new(Vec::new()));
+        let (tools, commands, handlers) = (
+            Arc::default(),
+            CommandTable::default(),
+            HandlerTable::new(Vec::new()),
+        );
         let tables = std::mem::replace(
             &mut *self.tables.write(),
-            Tables { tools, commands, handlers, switched: HashMap::new(), active: Vec::new() },
+            Tables {
+                tools,
+                commands,
+                handlers,
+                switched: HashMap::new(),
+                active: Vec::new(),
+            },
         );
-        let (slots, bus) = (std::mem::take(&mut *self.slots.lock()), std::mem::take(&mut *self.bus.lock()));
+        let (slots, bus) = (
+            std::mem::take(&mut *self.slots.lock()),
+            std::mem::take(&mut *self.bus.lock()),
+        );
         let providers = self.models.take_added();
         // Their destructors are extensions' code.
         if let Err(error) = catch_panic(|| drop((tables, slots, bus, providers))) {

@@ -1,7 +1,7 @@
 //! Which calls of one reply may run side by side.
 //!
-//! A call that reads or writes files sees what the earlier calls did, and does not disturb them. Reads run beside reads,
-//! and commands beside commands.
+//! A call that reads or writes files sees what the earlier calls did, and does not disturb them.
+//! Reads run beside reads, and commands beside commands.
 
 use std::sync::Arc;
 
@@ -22,11 +22,26 @@ pub struct Access {
 }
 
 impl Access {
-    pub const READS: Self = Self { reads: true, writes: false, runs: false, is_unknown: false };
-    pub const WRITES: Self = Self { reads: false, writes: true, runs: false, is_unknown: false };
+    pub const READS: Self = Self {
+        reads: true,
+        writes: false,
+        runs: false,
+        is_unknown: false,
+    };
+    pub const WRITES: Self = Self {
+        reads: false,
+        writes: true,
+        runs: false,
+        is_unknown: false,
+    };
 
     pub fn of(declaration: Option<&Declaration>) -> Self {
-        let Some(declaration) = declaration else { return Self { is_unknown: true, ..Self::default() } };
+        let Some(declaration) = declaration else {
+            return Self {
+                is_unknown: true,
+                ..Self::default()
+            };
+        };
         Self {
             reads: declaration.has(Effect::Reads),
             writes: declaration.has(Effect::Writes),
@@ -70,8 +85,8 @@ struct Slot {
     has_finished: CancellationToken,
 }
 
-/// A call's place among those that run side by side. It orders the tools that declare nothing, and show only as they run
-/// that they read or change files.
+/// A call's place among those that run side by side. It orders the tools that declare nothing, and
+/// show only as they run that they read or change files.
 #[derive(Clone)]
 pub struct Place {
     stage: Arc<[Slot]>,
@@ -83,10 +98,19 @@ pub struct Place {
 impl Place {
     /// A place for each call of a stage.
     pub fn for_stage(calls: impl Iterator<Item = Access>, parent: Option<&Self>) -> Vec<Self> {
-        let slot = |access| Slot { access: Mutex::new(access), has_finished: CancellationToken::new() };
+        let slot = |access| Slot {
+            access: Mutex::new(access),
+            has_finished: CancellationToken::new(),
+        };
         let stage: Arc<[Slot]> = calls.map(slot).collect();
         let parent = parent.cloned().map(Arc::new);
-        (0..stage.len()).map(|index| Self { stage: stage.clone(), index, parent: parent.clone() }).collect()
+        (0..stage.len())
+            .map(|index| Self {
+                stage: stage.clone(),
+                index,
+                parent: parent.clone(),
+            })
+            .collect()
     }
 
     /// The call counts as finished when this is dropped.
@@ -108,12 +132,15 @@ impl Place {
     /// Waits for the earlier calls that this one must not run beside.
     pub async fn wait(&self) {
         let access = *self.stage[self.index].access.lock();
-        self.wait_for(|earlier| earlier.conflicts_with(access)).await;
-        // A call from a tool also follows the commands before that tool. It does not follow the other tools there, or
-        // two sub-agents could not work at once.
+        self.wait_for(|earlier| earlier.conflicts_with(access))
+            .await;
+        // A call from a tool also follows the commands before that tool. It does not follow the
+        // other tools there, or two sub-agents could not work at once.
         let mut ancestor = self.parent.as_deref();
         while let Some(place) = ancestor {
-            place.wait_for(|earlier| earlier.runs && earlier.conflicts_with(access)).await;
+            place
+                .wait_for(|earlier| earlier.runs && earlier.conflicts_with(access))
+                .await;
             ancestor = place.parent.as_deref();
         }
     }

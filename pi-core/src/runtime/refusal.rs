@@ -1,8 +1,9 @@
-//! Getting past a provider's refusal of something in the history, which would otherwise fail every later request.
+//! Getting past a provider's refusal of something in the history, which would otherwise fail every
+//! later request.
 //!
-//! A refusal seldom says which message it means, and may not be about the history at all. So each remedy is first a
-//! trial, and the context is changed only once the provider has accepted a request with it. The session's file keeps the
-//! messages as they were.
+//! A refusal seldom says which message it means, and may not be about the history at all. So each
+//! remedy is first a trial, and the context is changed only once the provider has accepted a
+//! request with it. The session's file keeps the messages as they were.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -34,8 +35,14 @@ enum Remedy {
 
 impl Remedy {
     /// From the one that loses least.
-    const ALL: [Self; 6] =
-        [Self::NewImages, Self::Reasoning, Self::Images, Self::Unanswered, Self::Calls, Self::Everything];
+    const ALL: [Self; 6] = [
+        Self::NewImages,
+        Self::Reasoning,
+        Self::Images,
+        Self::Unanswered,
+        Self::Calls,
+        Self::Everything,
+    ];
 
     fn what_is_left_out(self) -> &'static str {
         match self {
@@ -44,7 +51,9 @@ impl Remedy {
             Self::Reasoning => "the model's earlier reasoning",
             Self::Unanswered => "the prompts and tool results that the model has not answered",
             Self::Calls => "the details of earlier tool calls",
-            Self::Everything => "the images, reasoning, unanswered messages and details of tool calls",
+            Self::Everything => {
+                "the images, reasoning, unanswered messages and details of tool calls"
+            }
         }
     }
 
@@ -58,9 +67,16 @@ impl Remedy {
     }
 
     fn apply(self, items: &mut [ContextItem]) {
-        let is_answer = |item: &ContextItem| item.message.as_assistant().is_some_and(|reply| !reply.failed());
+        let is_answer = |item: &ContextItem| {
+            item.message
+                .as_assistant()
+                .is_some_and(|reply| !reply.failed())
+        };
         let unanswered = items.iter().rposition(is_answer).map_or(0, |last| last + 1);
-        let prompt = items.iter().rposition(|item| matches!(*item.message, Message::User(_))).unwrap_or(0);
+        let prompt = items
+            .iter()
+            .rposition(|item| matches!(*item.message, Message::User(_)))
+            .unwrap_or(0);
         match self {
             Self::NewImages => items[unanswered..].iter_mut().for_each(leave_out_images),
             Self::Images => items.iter_mut().for_each(leave_out_images),
@@ -89,7 +105,9 @@ fn set_content(item: &mut ContextItem, new: Vec<Content>) {
 }
 
 fn leave_out_images(item: &mut ContextItem) {
-    let Some(content) = item.message.content() else { return };
+    let Some(content) = item.message.content() else {
+        return;
+    };
     if content.iter().any(|part| part.as_text().is_none()) {
         let as_text = |part: &Content| Content::text(part.as_text().unwrap_or(IMAGE_LEFT_OUT));
         set_content(item, content.iter().map(as_text).collect());
@@ -97,8 +115,10 @@ fn leave_out_images(item: &mut ContextItem) {
 }
 
 fn leave_out_reasoning(item: &mut ContextItem) {
-    let has_reasoning =
-        item.message.as_assistant().is_some_and(|reply| reply.content.iter().any(transcript::is_private));
+    let has_reasoning = item
+        .message
+        .as_assistant()
+        .is_some_and(|reply| reply.content.iter().any(transcript::is_private));
     if has_reasoning && let Message::Assistant(reply) = Arc::make_mut(&mut item.message) {
         reply.content.retain_mut(transcript::make_portable);
     }
@@ -108,16 +128,32 @@ fn leave_out_reasoning(item: &mut ContextItem) {
 fn retell_calls(items: &mut [ContextItem]) {
     for index in 0..items.len() {
         let (item, later) = items[index..].split_at_mut(1);
-        let has_calls = item[0].message.as_assistant().is_some_and(|reply| reply.tool_uses().next().is_some());
+        let has_calls = item[0]
+            .message
+            .as_assistant()
+            .is_some_and(|reply| reply.tool_uses().next().is_some());
         if has_calls && let Message::Assistant(reply) = Arc::make_mut(&mut item[0].message) {
             for block in &mut reply.content {
-                let Block::ToolCall(call) = block else { continue };
-                let mut results = later.iter().filter_map(|item| item.message.as_tool_result());
+                let Block::ToolCall(call) = block else {
+                    continue;
+                };
+                let mut results = later
+                    .iter()
+                    .filter_map(|item| item.message.as_tool_result());
                 let result = results.find(|result| result.tool_call_id == call.id);
-                let result = result.map(|result| Content::join_text(&result.content)).unwrap_or_default();
+                let result = result
+                    .map(|result| Content::join_text(&result.content))
+                    .unwrap_or_default();
                 let arguments = call.arguments.to_string();
-                let (arguments, result) = (excerpt(&arguments, RETOLD_BYTES), excerpt(&result, RETOLD_BYTES));
-                *block = format!("[I called {} with {arguments}, and got: {result}]", call.name).into();
+                let (arguments, result) = (
+                    excerpt(&arguments, RETOLD_BYTES),
+                    excerpt(&result, RETOLD_BYTES),
+                );
+                *block = format!(
+                    "[I called {} with {arguments}, and got: {result}]",
+                    call.name
+                )
+                .into();
             }
         }
     }
@@ -135,7 +171,11 @@ impl Trial {
         let before = runtime.session.context_items();
         let mut after = before.clone();
         remedy.apply(&mut after);
-        Self { remedy, before, after }
+        Self {
+            remedy,
+            before,
+            after,
+        }
     }
 
     pub fn messages(&self) -> Vec<Arc<Message>> {
@@ -143,17 +183,26 @@ impl Trial {
     }
 
     fn changes(&self) -> impl Iterator<Item = &ContextItem> {
-        self.after.iter().zip(&self.before).filter(|(new, old)| new.message != old.message).map(|(new, _)| new)
+        self.after
+            .iter()
+            .zip(&self.before)
+            .filter(|(new, old)| new.message != old.message)
+            .map(|(new, _)| new)
     }
 
     /// Makes the remedy last, now that the provider has accepted it.
     pub fn adopt(self, runtime: &Runtime) -> Result<()> {
         for item in self.changes() {
             let replacement = Some(Replacement::of(&item.message));
-            runtime.append_entry(EntryData::ContextEdit { target_id: item.entry_id.clone(), replacement })?;
+            runtime.append_entry(EntryData::ContextEdit {
+                target_id: item.entry_id.clone(),
+                replacement,
+            })?;
         }
         let left_out = self.remedy.what_is_left_out();
-        runtime.warn(format!("the conversation goes on without {left_out}; the session's file still has them"));
+        runtime.warn(format!(
+            "the conversation goes on without {left_out}; the session's file still has them"
+        ));
         Ok(())
     }
 }
@@ -176,13 +225,21 @@ impl RefusalRecovery {
 
     /// Picks the next remedy that changes anything, and says whether there is one.
     pub fn try_next(&mut self, runtime: &Runtime, cause: &str) -> bool {
-        let untried = self.untried.get_or_insert_with(|| remedies_for(runtime, cause));
+        let untried = self
+            .untried
+            .get_or_insert_with(|| remedies_for(runtime, cause));
         while let Some(remedy) = untried.pop_front() {
-            let changes: Vec<_> = Trial::new(remedy, runtime).changes().map(|item| item.message.clone()).collect();
+            let changes: Vec<_> = Trial::new(remedy, runtime)
+                .changes()
+                .map(|item| item.message.clone())
+                .collect();
             if !changes.is_empty() && !self.tried.contains(&changes) {
                 self.tried.push(changes);
                 self.current = Some(remedy);
-                runtime.warn(format!("{cause}; trying again without {}", remedy.what_is_left_out()));
+                runtime.warn(format!(
+                    "{cause}; trying again without {}",
+                    remedy.what_is_left_out()
+                ));
                 return true;
             }
         }
@@ -191,11 +248,19 @@ impl RefusalRecovery {
     }
 }
 
-/// A first refusal gets only the remedies that its words point to. If the last prompt failed too, all are tried.
+/// A first refusal gets only the remedies that its words point to. If the last prompt failed too,
+/// all are tried.
 fn remedies_for(runtime: &Runtime, cause: &str) -> VecDeque<Remedy> {
     let messages = runtime.session.messages();
-    let previous_reply = messages.iter().rev().filter_map(|message| message.as_assistant()).nth(1);
+    let previous_reply = messages
+        .iter()
+        .rev()
+        .filter_map(|message| message.as_assistant())
+        .nth(1);
     let is_repeat = previous_reply.is_some_and(|reply| reply.stop_reason == StopReason::Error);
     let cause = cause.to_lowercase();
-    Remedy::ALL.into_iter().filter(|remedy| is_repeat || remedy.is_suggested_by(&cause)).collect()
+    Remedy::ALL
+        .into_iter()
+        .filter(|remedy| is_repeat || remedy.is_suggested_by(&cause))
+        .collect()
 }

@@ -1,4 +1,5 @@
-//! What all content passes on its way into the session and out to a model: secrets are masked, and images made fit.
+//! What all content passes on its way into the session and out to a model: secrets are masked, and
+//! images made fit.
 
 use std::sync::Arc;
 
@@ -11,7 +12,8 @@ use crate::registry::InstalledTool;
 use crate::secrets::masks_in;
 use crate::{ToolOutput, fs, json};
 
-/// The messages of the conversation's last request, each with what was sent for it. Every request repeats them.
+/// The messages of the conversation's last request, each with what was sent for it. Every request
+/// repeats them.
 #[derive(Default)]
 pub struct Sanitized {
     secrets_version: u64,
@@ -19,7 +21,8 @@ pub struct Sanitized {
 }
 
 impl Runtime {
-    /// Learns the secrets as they are now. `text` is about to be run or shown, and may name more credential files.
+    /// Learns the secrets as they are now. `text` is about to be run or shown, and may name more
+    /// credential files.
     pub(super) fn refresh_secrets(&self, text: &str) {
         self.models.add_secrets_to(&self.secrets);
         self.secrets.note_mentioned_files(text);
@@ -41,14 +44,20 @@ impl Runtime {
         has_changed
     }
 
-    /// A model's own words stay as they are: it knows no secret that it was not shown, and its reasoning is signed.
+    /// A model's own words stay as they are: it knows no secret that it was not shown, and its
+    /// reasoning is signed.
     pub(super) fn mask_message(&self, message: &mut Message) -> bool {
         let secrets = &self.secrets;
-        let mut has_changed = message.content_mut().is_some_and(|content| self.mask_content(content));
+        let mut has_changed = message
+            .content_mut()
+            .is_some_and(|content| self.mask_content(content));
         match message {
             Message::ToolResult(result) => {
                 has_changed |= secrets.mask_json(&mut result.details);
-                has_changed |= result.arguments.as_mut().is_some_and(|arguments| secrets.mask_json(arguments));
+                has_changed |= result
+                    .arguments
+                    .as_mut()
+                    .is_some_and(|arguments| secrets.mask_json(arguments));
             }
             Message::Custom(custom) => has_changed |= secrets.mask_json(&mut custom.details),
             Message::BashExecution(run) => {
@@ -63,11 +72,14 @@ impl Runtime {
         has_changed
     }
 
-    /// Replaces each image with one that providers take, or with a note. Says whether it changed any.
+    /// Replaces each image with one that providers take, or with a note. Says whether it changed
+    /// any.
     pub(super) async fn fit_images(&self, content: &mut [Content]) -> bool {
         let mut has_changed = false;
         for part in content.iter_mut().filter(|part| image::is_unchecked(part)) {
-            let Content::Image { data, .. } = part.clone() else { continue };
+            let Content::Image { data, .. } = part.clone() else {
+                continue;
+            };
             let fitting = tokio::task::spawn_blocking(move || image::from_base64(&data));
             *part = match fitting.await.map_err(Into::into).flatten() {
                 Ok(fitted) => fitted,
@@ -94,8 +106,13 @@ impl Runtime {
         if has_changed { Arc::new(copy) } else { message }
     }
 
-    /// The messages to send. They may come from an older session, a `context` handler or a side question.
-    pub(super) async fn sanitize_request(&self, messages: &[Arc<Message>], is_conversation: bool) -> Vec<Arc<Message>> {
+    /// The messages to send. They may come from an older session, a `context` handler or a side
+    /// question.
+    pub(super) async fn sanitize_request(
+        &self,
+        messages: &[Arc<Message>],
+        is_conversation: bool,
+    ) -> Vec<Arc<Message>> {
         let secrets_version = self.secrets.version();
         let mut known = Vec::new();
         if is_conversation {
@@ -104,20 +121,28 @@ impl Runtime {
                 known = last.messages;
             }
         }
-        let unchanged = known.iter().zip(messages).take_while(|((old, _), new)| Arc::ptr_eq(old, new)).count();
+        let unchanged = known
+            .iter()
+            .zip(messages)
+            .take_while(|((old, _), new)| Arc::ptr_eq(old, new))
+            .count();
         known.truncate(unchanged);
         for message in &messages[unchanged..] {
             known.push((message.clone(), self.sanitize(message.clone()).await));
         }
         let sanitized = known.iter().map(|(_, sent)| sent.clone()).collect();
         if is_conversation {
-            *self.sanitized.lock() = Sanitized { secrets_version, messages: known };
+            *self.sanitized.lock() = Sanitized {
+                secrets_version,
+                messages: known,
+            };
         }
         sanitized
     }
 
-    /// The arguments to run a tool with. A mask must never end up in a file in place of its value. So it gets its value
-    /// back where the file that is written already holds that, and any other call that may change something is refused.
+    /// The arguments to run a tool with. A mask must never end up in a file in place of its value.
+    /// So it gets its value back where the file that is written already holds that, and any other
+    /// call that may change something is refused.
     pub(super) fn unmask(&self, tool: &InstalledTool, mut input: Value) -> Result<Value> {
         let mut masks: Vec<String> = Vec::new();
         for text in json::strings_mut(&mut input) {
@@ -126,12 +151,20 @@ impl Runtime {
         if masks.is_empty() || !Access::of(tool.declaration()).may_change_files() {
             return Ok(input);
         }
-        let effects = tool.declaration().map(|declared| declared.effects(&input, self.config.cwd())).transpose()?;
+        let effects = tool
+            .declaration()
+            .map(|declared| declared.effects(&input, self.config.cwd()))
+            .transpose()?;
         let mut files = Vec::new();
-        for path in effects.filter(|effects| effects.runs.is_empty()).unwrap_or_default().writes {
+        for path in effects
+            .filter(|effects| effects.runs.is_empty())
+            .unwrap_or_default()
+            .writes
+        {
             files.push(fs::read_text(&path)?.unwrap_or_default());
         }
-        let is_in_files = |text: &str| !files.is_empty() && files.iter().all(|file| file.contains(text));
+        let is_in_files =
+            |text: &str| !files.is_empty() && files.iter().all(|file| file.contains(text));
         masks.sort();
         masks.dedup();
         for mask in masks {

@@ -1,4 +1,5 @@
-//! Cuts the largest messages in the context, where a summary cannot help: one turn may be larger than the window.
+//! Cuts the largest messages in the context, where a summary cannot help: one turn may be larger
+//! than the window.
 
 use anyhow::Result;
 
@@ -11,16 +12,26 @@ use crate::text::excerpt_middle;
 const MIN_TOKENS: u64 = 250;
 
 pub fn tokens_of(items: &[ContextItem]) -> u64 {
-    items.iter().map(|item| item.message.estimate_tokens()).sum()
+    items
+        .iter()
+        .map(|item| item.message.estimate_tokens())
+        .sum()
 }
 
 impl Runtime {
-    /// Cuts messages until `items` have about `budget` tokens. Says whether it freed enough to be worth another request.
+    /// Cuts messages until `items` have about `budget` tokens. Says whether it freed enough to be
+    /// worth another request.
     ///
-    /// The newest prompt is never cut: an answer to a part of it would pass for an answer to all of it.
+    /// The newest prompt is never cut: an answer to a part of it would pass for an answer to all of
+    /// it.
     pub(super) fn shrink(&self, items: &[ContextItem], budget: u64) -> Result<bool> {
-        let prompt = items.iter().rposition(|item| matches!(*item.message, Message::User(_)));
-        let mut sizes: Vec<_> = items.iter().map(|item| item.message.estimate_tokens()).collect();
+        let prompt = items
+            .iter()
+            .rposition(|item| matches!(*item.message, Message::User(_)));
+        let mut sizes: Vec<_> = items
+            .iter()
+            .map(|item| item.message.estimate_tokens())
+            .collect();
         let total_before: u64 = sizes.iter().sum();
         let mut total = total_before;
         let mut limit = sizes.iter().copied().max().unwrap_or_default();
@@ -43,7 +54,10 @@ impl Runtime {
         for (item, tokens) in items.iter().zip(sizes) {
             if tokens < item.message.estimate_tokens() {
                 let replacement = Some(Replacement::of(&cut(&item.message, tokens)));
-                self.append_entry(EntryData::ContextEdit { target_id: item.entry_id.clone(), replacement })?;
+                self.append_entry(EntryData::ContextEdit {
+                    target_id: item.entry_id.clone(),
+                    replacement,
+                })?;
                 count += 1;
             }
         }

@@ -1,7 +1,7 @@
 //! The stretches in which an extension's code has the agent's thread.
 //!
-//! Code that blocks cannot be dropped by an abort. So it is named on the screen, and what it would send or run after an
-//! abort is refused.
+//! Code that blocks cannot be dropped by an abort. So it is named on the screen, and what it would
+//! send or run after an abort is refused.
 
 use std::cell::Cell;
 use std::pin::Pin;
@@ -22,7 +22,8 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(300);
 const STATUS_KEY: &str = "pi:blocked";
 
 thread_local! {
-    /// While this thread is in a step: the address of its `Steps`, and the number of aborts when the step began.
+    /// While this thread is in a step: the address of its `Steps`, and the number of aborts when
+    /// the step began.
     static CURRENT: Cell<Option<(usize, u64)>> = const { Cell::new(None) };
 }
 
@@ -87,8 +88,9 @@ impl Steps {
 
     /// Fails if the user has aborted while the calling code was blocking.
     pub fn ensure_not_aborted(&self) -> Result<()> {
-        let was_aborted =
-            CURRENT.get().is_some_and(|(owner, aborts)| owner == address(self) && aborts != self.aborts());
+        let was_aborted = CURRENT
+            .get()
+            .is_some_and(|(owner, aborts)| owner == address(self) && aborts != self.aborts());
         ensure!(!was_aborted, "it was aborted");
         Ok(())
     }
@@ -97,7 +99,9 @@ impl Steps {
 /// Starts a thread that names a blocking step in the status line. It ends with the agent.
 pub fn watch(shared: &Arc<Shared>) -> std::io::Result<()> {
     let shared = Arc::downgrade(shared);
-    std::thread::Builder::new().name("blocking watch".into()).spawn(move || name_blocking_steps(&shared))?;
+    std::thread::Builder::new()
+        .name("blocking watch".into())
+        .spawn(move || name_blocking_steps(&shared))?;
     Ok(())
 }
 
@@ -106,12 +110,21 @@ fn name_blocking_steps(shared: &Weak<Shared>) {
     let mut shown = None;
     loop {
         std::thread::sleep(CHECK_INTERVAL);
-        let Some(shared) = shared.upgrade() else { return };
+        let Some(shared) = shared.upgrade() else {
+            return;
+        };
         let serial = shared.steps.serial.load(Relaxed);
-        let text = if serial == last_serial { describe_step(&shared) } else { None };
+        let text = if serial == last_serial {
+            describe_step(&shared)
+        } else {
+            None
+        };
         last_serial = serial;
         if text != shown {
-            shared.frontend.show(Update::Status { key: STATUS_KEY.into(), text: text.clone() });
+            shared.frontend.show(Update::Status {
+                key: STATUS_KEY.into(),
+                text: text.clone(),
+            });
             shown = text;
         }
     }
@@ -120,7 +133,11 @@ fn name_blocking_steps(shared: &Weak<Shared>) {
 fn describe_step(shared: &Shared) -> Option<String> {
     let steps = &shared.steps;
     let running = steps.extension.load(Relaxed);
-    let extension = shared.registry.extensions().iter().find(|extension| address::<Extension>(extension) == running)?;
+    let extension = shared
+        .registry
+        .extensions()
+        .iter()
+        .find(|extension| address::<Extension>(extension) == running)?;
     let what = match NAMES.get(steps.event.load(Relaxed)) {
         Some(event) => event.to_string(),
         None => format!("/{}", steps.command.lock()),

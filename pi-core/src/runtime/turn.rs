@@ -8,7 +8,9 @@ use anyhow::{Result, bail, ensure};
 use super::run::{Ending, Run};
 use super::{Exchange, Runtime};
 use crate::agent::AgentEvent;
-use crate::events::{self, ContextWithSystem, MessageEnd, MessageStart, RunOutcome, TurnEnd, TurnStart};
+use crate::events::{
+    self, ContextWithSystem, MessageEnd, MessageStart, RunOutcome, TurnEnd, TurnStart,
+};
 use crate::message::{self, Content, Message, StopReason, SystemMessage};
 use crate::provider::ErrorKind;
 
@@ -25,35 +27,50 @@ impl Runtime {
         for turn_index in 0.. {
             self.emit(|| TurnStart { turn_index }).await;
             self.publish(&AgentEvent::TurnStart);
-            self.commit_all(std::mem::take(&mut run.pending), run).await?;
+            self.commit_all(std::mem::take(&mut run.pending), run)
+                .await?;
             if !run.skips_threshold && self.is_over_threshold() {
                 run.skips_threshold = self.make_room().await.is_err();
                 self.commit_all(self.take_due(false), run).await?;
             }
 
             let (saved, kind) = self.reply(run).await?;
-            let Some(reply) = saved.message.as_assistant() else { bail!("the reply is no assistant message") };
-            let calls: Vec<_> = reply.tool_uses().filter(|_| !reply.failed()).cloned().collect();
+            let Some(reply) = saved.message.as_assistant() else {
+                bail!("the reply is no assistant message")
+            };
+            let calls: Vec<_> = reply
+                .tool_uses()
+                .filter(|_| !reply.failed())
+                .cloned()
+                .collect();
             if !calls.is_empty() && !run.has_searched_for_secrets {
                 run.has_searched_for_secrets = true;
                 self.secrets.search_project();
             }
             let (results, terminates) = self.answer_calls(calls).await?;
-            run.added.extend(results.iter().map(|result| result.message.clone()));
+            run.added
+                .extend(results.iter().map(|result| result.message.clone()));
             let outcome = match reply.stop_reason {
                 _ if self.activity.is_aborted() => RunOutcome::Aborted,
                 StopReason::Aborted => RunOutcome::Aborted,
-                StopReason::Error => RunOutcome::Failed(reply.error_message.clone().unwrap_or_default()),
+                StopReason::Error => {
+                    RunOutcome::Failed(reply.error_message.clone().unwrap_or_default())
+                }
                 _ => RunOutcome::Completed,
             };
-            let resume = self.end_turn(turn_index, &saved, &results, &outcome).await?;
+            let resume = self
+                .end_turn(turn_index, &saved, &results, &outcome)
+                .await?;
             self.commit_all(self.activity.take_held(), run).await?;
 
             if self.activity.is_aborted() {
                 return Ok(RunOutcome::Aborted.into());
             }
             if outcome != RunOutcome::Completed {
-                return Ok(Ending { outcome, failure: kind.map(|kind| (kind, saved.entry_id)) });
+                return Ok(Ending {
+                    outcome,
+                    failure: kind.map(|kind| (kind, saved.entry_id)),
+                });
             }
             let has_finished = results.is_empty() || terminates;
             run.pending = self.take_due(has_finished);
@@ -68,10 +85,16 @@ impl Runtime {
     async fn reply(self: &Arc<Self>, run: &mut Run) -> Result<(Saved, Option<ErrorKind>)> {
         let thinking = self.selection.lock().thinking();
         let trial = run.refusal.trial(self);
-        let messages = trial.as_ref().map_or_else(|| self.session.messages(), |trial| trial.messages());
+        let messages = trial
+            .as_ref()
+            .map_or_else(|| self.session.messages(), |trial| trial.messages());
         let mut exchange = Exchange {
             system_prompt: self.system_prompt(),
-            tools: self.active_tools().iter().map(|tool| (&**tool.tool()).into()).collect(),
+            tools: self
+                .active_tools()
+                .iter()
+                .map(|tool| (&**tool.tool()).into())
+                .collect(),
             thinking,
             prompt_tokens: self.context_tokens(),
             cache_key: Some(self.session.id()),
@@ -80,9 +103,15 @@ impl Runtime {
         self.session.check_reads()?;
         let refusal = self.run_context_hooks(&mut exchange).await.err();
         let (reply, kind) = self.converse(exchange, refusal).await;
-        let saved = self.end_message(Arc::new(Message::Assistant(reply))).await?;
+        let saved = self
+            .end_message(Arc::new(Message::Assistant(reply)))
+            .await?;
         run.added.push(saved.message.clone());
-        if saved.message.as_assistant().is_some_and(|reply| !reply.failed()) {
+        if saved
+            .message
+            .as_assistant()
+            .is_some_and(|reply| !reply.failed())
+        {
             run.has_compacted = false;
             run.refusal = <_>::default();
             if let Some(trial) = trial {
@@ -90,30 +119,47 @@ impl Runtime {
             }
             if run.attempt > 0 {
                 let attempt = std::mem::take(&mut run.attempt);
-                self.publish(&AgentEvent::AutoRetryEnd { success: true, attempt, final_error: None });
+                self.publish(&AgentEvent::AutoRetryEnd {
+                    success: true,
+                    attempt,
+                    final_error: None,
+                });
             }
         }
         Ok((saved, kind))
     }
 
     async fn run_context_hooks(self: &Arc<Self>, exchange: &mut Exchange) -> Result<()> {
-        let mut event = events::Context { messages: std::mem::take(&mut exchange.messages) };
+        let mut event = events::Context {
+            messages: std::mem::take(&mut exchange.messages),
+        };
         self.dispatch(&mut event).await?;
         exchange.messages = event.messages;
         if !self.handles::<ContextWithSystem>() {
             return Ok(());
         }
         let content = vec![Content::text(std::mem::take(&mut exchange.system_prompt))];
-        let system =
-            SystemMessage { content, tools_added: std::mem::take(&mut exchange.tools), timestamp: message::now() };
-        exchange.messages.insert(0, Arc::new(Message::System(system)));
-        let mut event = ContextWithSystem { messages: std::mem::take(&mut exchange.messages) };
+        let system = SystemMessage {
+            content,
+            tools_added: std::mem::take(&mut exchange.tools),
+            timestamp: message::now(),
+        };
+        exchange
+            .messages
+            .insert(0, Arc::new(Message::System(system)));
+        let mut event = ContextWithSystem {
+            messages: std::mem::take(&mut exchange.messages),
+        };
         let keeps_system = |event: &mut ContextWithSystem| {
             let first = event.messages.first().map(|first| &**first);
-            ensure!(matches!(first, Some(Message::System(_))), "the first message must stay a system message");
+            ensure!(
+                matches!(first, Some(Message::System(_))),
+                "the first message must stay a system message"
+            );
             Ok(())
         };
-        self.dispatch_some(&mut event, |_| true, keeps_system).await?;
+        self.dispatch_some(&mut event, |_| true, keeps_system)
+            .await?;
         let mut prompts = Vec::new();
         for message in event.messages {
             if let Message::System(system) = &*message {
@@ -135,7 +181,10 @@ impl Runtime {
         results: &[Saved],
         outcome: &RunOutcome,
     ) -> Result<bool> {
-        let tool_results: Vec<_> = results.iter().map(|result| result.message.clone()).collect();
+        let tool_results: Vec<_> = results
+            .iter()
+            .map(|result| result.message.clone())
+            .collect();
         let mut resume = false;
         if self.handles::<TurnEnd>() {
             let mut event = TurnEnd {
@@ -143,20 +192,38 @@ impl Runtime {
                 message: reply.message.clone(),
                 message_entry_id: reply.entry_id.clone(),
                 tool_results: tool_results.clone(),
-                tool_result_entry_ids: results.iter().map(|result| result.entry_id.clone()).collect(),
+                tool_result_entry_ids: results
+                    .iter()
+                    .map(|result| result.entry_id.clone())
+                    .collect(),
                 outcome: outcome.clone(),
                 entries: Vec::new(),
                 resume,
             };
-            self.dispatch_some(&mut event, |_| true, |event| self.check_drafts(&mut event.entries)).await?;
-            event.entries.into_iter().try_for_each(|draft| self.append_entry(draft).map(drop))?;
+            self.dispatch_some(
+                &mut event,
+                |_| true,
+                |event| self.check_drafts(&mut event.entries),
+            )
+            .await?;
+            event
+                .entries
+                .into_iter()
+                .try_for_each(|draft| self.append_entry(draft).map(drop))?;
             resume = event.resume;
         }
-        self.publish(&AgentEvent::TurnEnd { message: &reply.message, tool_results: &tool_results });
+        self.publish(&AgentEvent::TurnEnd {
+            message: &reply.message,
+            tool_results: &tool_results,
+        });
         Ok(resume)
     }
 
-    async fn commit_all(self: &Arc<Self>, messages: Vec<Arc<Message>>, run: &mut Run) -> Result<()> {
+    async fn commit_all(
+        self: &Arc<Self>,
+        messages: Vec<Arc<Message>>,
+        run: &mut Run,
+    ) -> Result<()> {
         for message in messages {
             run.added.push(self.commit(message).await?.message);
         }
@@ -169,8 +236,12 @@ impl Runtime {
         if message.as_tool_result().is_none() {
             self.refresh_secrets(&message.text());
             let sanitized = self.sanitize(message.clone()).await;
-            if matches!(*message, Message::User(_)) && self.secrets.mask(&message.text()) != message.text() {
-                self.warn("a secret in your message was masked; the model sees only its name".into());
+            if matches!(*message, Message::User(_))
+                && self.secrets.mask(&message.text()) != message.text()
+            {
+                self.warn(
+                    "a secret in your message was masked; the model sees only its name".into(),
+                );
             }
             message = sanitized;
         }
@@ -179,14 +250,19 @@ impl Runtime {
     }
 
     pub(super) async fn start_message(self: &Arc<Self>, message: &Arc<Message>) {
-        self.emit(|| MessageStart { message: message.clone() }).await;
+        self.emit(|| MessageStart {
+            message: message.clone(),
+        })
+        .await;
         self.publish(&AgentEvent::MessageStart { message });
     }
 
     /// Front ends hear of the end only when the message is in the session.
     async fn end_message(self: &Arc<Self>, mut message: Arc<Message>) -> Result<Saved> {
         if self.handles::<MessageEnd>() {
-            let mut event = MessageEnd { message: message.clone() };
+            let mut event = MessageEnd {
+                message: message.clone(),
+            };
             let keeps_role = |event: &mut MessageEnd| {
                 if discriminant(&*event.message) != discriminant(&*message) {
                     event.message = message.clone();

@@ -17,15 +17,26 @@ impl Runtime {
         mut on_output: impl FnMut(&str),
     ) -> Result<ShellResult> {
         let cancel = self.activity.user_shell_token();
-        let mut event = UserBash { command, exclude_from_context };
-        let flow = cancel.run_until_cancelled(self.dispatch(&mut event)).await.context("the command was aborted")?;
+        let mut event = UserBash {
+            command,
+            exclude_from_context,
+        };
+        let flow = cancel
+            .run_until_cancelled(self.dispatch(&mut event))
+            .await
+            .context("the command was aborted")?;
         let result = match flow.context("the command did not run")? {
             ShellFlow::Handled(result) => result,
             ShellFlow::Continue => {
                 self.secrets.search_project();
                 self.refresh_secrets(&event.command);
                 let mut running = Running::spawn(self.context(&HOST).shell(&event.command)?)?;
-                while let Some(piece) = cancel.run_until_cancelled(running.next()).await.transpose()?.flatten() {
+                while let Some(piece) = cancel
+                    .run_until_cancelled(running.next())
+                    .await
+                    .transpose()?
+                    .flatten()
+                {
                     on_output(piece);
                     cancel.run_until_cancelled(self.wait_for_reader()).await;
                 }
@@ -33,8 +44,16 @@ impl Runtime {
                 running.finish()
             }
         };
-        let UserBash { command, exclude_from_context } = event;
-        let run = BashExecution { command, result: result.clone(), exclude_from_context, timestamp: message::now() };
+        let UserBash {
+            command,
+            exclude_from_context,
+        } = event;
+        let run = BashExecution {
+            command,
+            result: result.clone(),
+            exclude_from_context,
+            timestamp: message::now(),
+        };
         self.add_message(Message::BashExecution(run)).await?;
         self.secure_session().await;
         Ok(result)

@@ -1,4 +1,5 @@
-//! Marks the code that is part of a run or a compaction, so that a wait for the agent there is an error and no deadlock.
+//! Marks the code that is part of a run or a compaction, so that a wait for the agent there is an
+//! error and no deadlock.
 
 use anyhow::{Result, ensure};
 

@@ -25,7 +25,12 @@ pub fn of<T: JsonSchema>() -> Value {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
     });
-    typebox::convert(settings.into_generator().into_root_schema_for::<T>().to_value())
+    typebox::convert(
+        settings
+            .into_generator()
+            .into_root_schema_for::<T>()
+            .to_value(),
+    )
 }
 
 /// The ways in which `value` does not fit `schema`, up to the first twenty.
@@ -33,7 +38,8 @@ pub fn validate(schema: &Value, value: &Value) -> Vec<Violation> {
     Walk::new(schema, value).violations(value)
 }
 
-/// Mends the slips that lose nothing, such as `"3"` for `3`, and then gives the violations that are left.
+/// Mends the slips that lose nothing, such as `"3"` for `3`, and then gives the violations that are
+/// left.
 pub fn repair(schema: &Value, value: &mut Value) -> Vec<Violation> {
     repair_and_check(schema, value, Unlisted::Passed)
 }
@@ -49,22 +55,37 @@ fn repair_and_check(schema: &Value, value: &mut Value, unlisted: Unlisted) -> Ve
         return validate(schema, value);
     }
     walk.repair(schema, value, 0);
-    let mut search = Search { walk: Walk::new(schema, value), unlisted, found: Vec::new() };
+    let mut search = Search {
+        walk: Walk::new(schema, value),
+        unlisted,
+        found: Vec::new(),
+    };
     search.visit(&[schema], value, "");
     let mut violations = validate(schema, value);
     violations.extend(search.found);
     violations
 }
 
-/// The schemas directly inside `schema`. A walk must go by these, because a field may be called `title` or `format`.
+/// The schemas directly inside `schema`. A walk must go by these, because a field may be called
+/// `title` or `format`.
 pub fn children_mut(schema: &mut Value) -> impl Iterator<Item = &mut Value> {
     let keywords = schema.as_object_mut().into_iter().flatten();
     keywords.flat_map(|(keyword, value)| match (keyword.as_str(), value) {
         ("properties" | "patternProperties" | "$defs" | "definitions", Value::Object(map)) => {
             map.values_mut().collect()
         }
-        ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Value::Array(list)) => list.iter_mut().collect(),
-        ("items" | "additionalItems" | "additionalProperties" | "propertyNames" | "contains" | "not", one) => vec![one],
+        ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Value::Array(list)) => {
+            list.iter_mut().collect()
+        }
+        (
+            "items"
+            | "additionalItems"
+            | "additionalProperties"
+            | "propertyNames"
+            | "contains"
+            | "not",
+            one,
+        ) => vec![one],
         _ => Vec::new(),
     })
 }
@@ -81,12 +102,17 @@ pub struct Violation {
 
 impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let path = if self.path.is_empty() { "the arguments" } else { &self.path };
+        let path = if self.path.is_empty() {
+            "the arguments"
+        } else {
+            &self.path
+        };
         write!(f, "{path}: {}", self.problem)
     }
 }
 
-/// One pass over a value. Unions can take exponential time and references can loop, so a pass has a budget of steps.
+/// One pass over a value. Unions can take exponential time and references can loop, so a pass has a
+/// budget of steps.
 struct Walk<'a> {
     root: &'a Value,
     steps_left: Cell<usize>,
@@ -105,12 +131,19 @@ impl<'a> Walk<'a> {
             };
             inner.map(|inner| inner + 1)
         }
-        Self { root, steps_left: Cell::new(size(value, 0).map_or(0, |size| 100_000 + 200 * size)) }
+        Self {
+            root,
+            steps_left: Cell::new(size(value, 0).map_or(0, |size| 100_000 + 200 * size)),
+        }
     }
 
     /// Takes a step at `depth` schemas from the root, if the budget allows.
     fn step(&self, depth: usize) -> bool {
-        let left = if depth > 4 * MAX_NESTING { 0 } else { self.steps_left.get().saturating_sub(1) };
+        let left = if depth > 4 * MAX_NESTING {
+            0
+        } else {
+            self.steps_left.get().saturating_sub(1)
+        };
         self.steps_left.set(left);
         left > 0
     }
@@ -121,7 +154,8 @@ impl<'a> Walk<'a> {
 
     /// What `schema`'s `$ref` points at inside the root.
     fn referent(&self, schema: &Value) -> Option<&'a Value> {
-        self.root.pointer(schema.get("$ref")?.as_str()?.strip_prefix('#')?)
+        self.root
+            .pointer(schema.get("$ref")?.as_str()?.strip_prefix('#')?)
     }
 }
 
@@ -134,26 +168,40 @@ fn one_or_many(value: Option<&Value>) -> &[Value] {
     }
 }
 
-/// A pattern that needs look-around or other syntax that we lack gives `None`, and is left to the tool.
+/// A pattern that needs look-around or other syntax that we lack gives `None`, and is left to the
+/// tool.
 fn matches_pattern(pattern: &str, text: &str) -> Option<bool> {
     if pattern == typebox::ANY_KEY {
         return Some(!text.contains('\n'));
     }
-    regex_lite::Regex::new(pattern).ok().map(|regex| regex.is_match(text))
+    regex_lite::Regex::new(pattern)
+        .ok()
+        .map(|regex| regex.is_match(text))
 }
 
 /// The schemas that the field `key` of an object must fit.
 fn field_schemas<'a>(schema: &'a Value, key: &str) -> Vec<&'a Value> {
-    let patterns = schema.get("patternProperties").and_then(Value::as_object).into_iter().flatten();
-    let by_pattern = patterns.filter(|(pattern, _)| matches_pattern(pattern, key) == Some(true)).map(|(_, one)| one);
-    let mut schemas: Vec<_> = schema["properties"].get(key).into_iter().chain(by_pattern).collect();
+    let patterns = schema
+        .get("patternProperties")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flatten();
+    let by_pattern = patterns
+        .filter(|(pattern, _)| matches_pattern(pattern, key) == Some(true))
+        .map(|(_, one)| one);
+    let mut schemas: Vec<_> = schema["properties"]
+        .get(key)
+        .into_iter()
+        .chain(by_pattern)
+        .collect();
     if schemas.is_empty() {
         schemas.extend(schema.get("additionalProperties"));
     }
     schemas
 }
 
-/// The schema that the item at `index` of a list must fit, in TypeBox's tuple form or in that of draft 2020-12.
+/// The schema that the item at `index` of a list must fit, in TypeBox's tuple form or in that of
+/// draft 2020-12.
 fn item_schema(schema: &Value, index: usize) -> Option<&Value> {
     match (schema.get("prefixItems"), schema.get("items")) {
         (_, Some(Value::Array(tuple))) => tuple.get(index).or(schema.get("additionalItems")),
@@ -163,7 +211,9 @@ fn item_schema(schema: &Value, index: usize) -> Option<&Value> {
 
 fn has_type(value: &Value, name: &Value) -> bool {
     match (name.as_str(), value) {
-        (Some("integer"), Value::Number(number)) => number.as_f64().is_some_and(|number| number.fract() == 0.0),
+        (Some("integer"), Value::Number(number)) => {
+            number.as_f64().is_some_and(|number| number.fract() == 0.0)
+        }
         (Some("null"), Value::Null)
         | (Some("boolean"), Value::Bool(_))
         | (Some("number"), Value::Number(_))

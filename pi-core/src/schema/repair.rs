@@ -21,7 +21,11 @@ impl Walk<'_> {
             }
             _ => {}
         }
-        for part in self.referent(schema).into_iter().chain(one_or_many(schema.get("allOf"))) {
+        for part in self
+            .referent(schema)
+            .into_iter()
+            .chain(one_or_many(schema.get("allOf")))
+        {
             self.repair(part, value, depth + 1);
         }
         for keyword in ["anyOf", "oneOf"] {
@@ -33,22 +37,28 @@ impl Walk<'_> {
         let required = one_or_many(schema.get("required"));
         fields.retain(|key, field| {
             let schemas = field_schemas(schema, key);
-            let is_idle_extra = schemas.contains(&&Value::Bool(false)) && super::unknown::says_nothing(key, field);
+            let is_idle_extra =
+                schemas.contains(&&Value::Bool(false)) && super::unknown::says_nothing(key, field);
             let means_absent = field.is_null()
                 && !required.iter().any(|name| name == key.as_str())
                 && !schemas.iter().all(|one| self.fits(one, field, depth));
             if is_idle_extra || means_absent {
                 return false;
             }
-            schemas.iter().for_each(|one| self.repair(one, field, depth + 1));
+            schemas
+                .iter()
+                .for_each(|one| self.repair(one, field, depth + 1));
             true
         });
     }
 
-    /// A branch that fits as it is wins. Otherwise the value changes only if all branches that can be made to fit
-    /// agree.
+    /// A branch that fits as it is wins. Otherwise the value changes only if all branches that can
+    /// be made to fit agree.
     fn repair_union(&self, branches: &[Value], value: &mut Value, depth: usize) {
-        if let Some(branch) = branches.iter().find(|branch| self.fits(branch, value, depth)) {
+        if let Some(branch) = branches
+            .iter()
+            .find(|branch| self.fits(branch, value, depth))
+        {
             return self.repair(branch, value, depth + 1);
         }
         let mut readings = branches.iter().filter_map(|branch| {
@@ -56,7 +66,10 @@ impl Walk<'_> {
             self.repair(branch, &mut reading, depth + 1);
             self.fits(branch, &reading, depth).then_some(reading)
         });
-        if let Some(first) = readings.next().filter(|first| readings.all(|other| other == *first)) {
+        if let Some(first) = readings
+            .next()
+            .filter(|first| readings.all(|other| other == *first))
+        {
             *value = first;
         }
     }
@@ -65,23 +78,40 @@ impl Walk<'_> {
 fn retype(types: &[Value], value: &mut Value) {
     let allows = |name: &str| types.iter().any(|one| one == name);
     if !types.iter().any(|name| has_type(value, name))
-        && let Some(converted) = types.iter().filter_map(Value::as_str).find_map(|name| convert(value, name))
+        && let Some(converted) = types
+            .iter()
+            .filter_map(Value::as_str)
+            .find_map(|name| convert(value, name))
     {
         *value = converted;
     }
     // The schema takes `3.0` for an integer and serde does not.
-    if let Some(integer) = value.as_number().filter(|_| allows("integer") && !allows("number")).and_then(as_integer) {
+    if let Some(integer) = value
+        .as_number()
+        .filter(|_| allows("integer") && !allows("number"))
+        .and_then(as_integer)
+    {
         *value = integer;
     }
 }
 
 fn convert(value: &Value, wanted: &str) -> Option<Value> {
-    let decoded = value.as_str().and_then(|text| crate::json::parse_from_model(text).ok());
+    let decoded = value
+        .as_str()
+        .and_then(|text| crate::json::parse_from_model(text).ok());
     match (wanted, value) {
         ("integer", Value::String(_)) => as_integer(decoded?.as_number()?),
         ("number", Value::String(_)) => decoded.filter(Value::is_number),
-        ("boolean", Value::String(text)) => text.trim().to_lowercase().parse::<bool>().ok().map(Value::Bool),
-        ("boolean", Value::Number(number)) => number.as_u64().filter(|bit| *bit <= 1).map(|bit| Value::Bool(bit == 1)),
+        ("boolean", Value::String(text)) => text
+            .trim()
+            .to_lowercase()
+            .parse::<bool>()
+            .ok()
+            .map(Value::Bool),
+        ("boolean", Value::Number(number)) => number
+            .as_u64()
+            .filter(|bit| *bit <= 1)
+            .map(|bit| Value::Bool(bit == 1)),
         // Not a fraction: `1.10` has already lost its last digit.
         ("string", Value::Number(number)) if !number.is_f64() => Some(number.to_string().into()),
         ("string", Value::Bool(flag)) => Some(flag.to_string().into()),
@@ -99,7 +129,9 @@ fn convert(value: &Value, wanted: &str) -> Option<Value> {
 }
 
 fn is_broken_list(text: &str) -> bool {
-    text.trim_start().strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['"', '\'', '{', '[']))
+    text.trim_start()
+        .strip_prefix('[')
+        .is_some_and(|rest| rest.trim_start().starts_with(['"', '\'', '{', '[']))
 }
 
 /// The number as an integer, if it is one exactly.

@@ -1,4 +1,5 @@
-//! Rewrites schemars' output into the forms that TypeBox emits, which models and providers have met most.
+//! Rewrites schemars' output into the forms that TypeBox emits, which models and providers have met
+//! most.
 
 use serde_json::{Map, Value, json};
 
@@ -24,16 +25,21 @@ fn rewrite(value: &mut Value) {
     if *value == Value::Bool(true) {
         *value = json!({});
     }
-    let Some(schema) = value.as_object_mut() else { return };
+    let Some(schema) = value.as_object_mut() else {
+        return;
+    };
     if let Some(branches) = schema.shift_remove("oneOf") {
-        // Two flattened enums give two unions, which schemars puts under `allOf`, so this replaces nothing.
+        // Two flattened enums give two unions, which schemars puts under `allOf`, so this replaces
+        // nothing.
         schema.insert("anyOf".into(), branches);
     }
     unwrap_optional_fields(schema);
     split_nullable(schema);
     children_mut(value).for_each(rewrite);
 
-    let Some(schema) = value.as_object_mut() else { return };
+    let Some(schema) = value.as_object_mut() else {
+        return;
+    };
     schema.shift_remove("title");
     if schema.get("default") == Some(&Value::Null) {
         schema.shift_remove("default");
@@ -54,9 +60,17 @@ fn rewrite(value: &mut Value) {
 
 /// An `Option<T>` field is a plain `T` that is left out of `required`.
 fn unwrap_optional_fields(schema: &mut Schema) {
-    let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
-    let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
-    let optional = properties.iter_mut().filter(|(name, _)| !required.iter().any(|one| one == name.as_str()));
+    let required = schema
+        .get("required")
+        .and_then(Value::as_array)
+        .cloned()
+        .unwrap_or_default();
+    let Some(Value::Object(properties)) = schema.get_mut("properties") else {
+        return;
+    };
+    let optional = properties
+        .iter_mut()
+        .filter(|(name, _)| !required.iter().any(|one| one == name.as_str()));
     for field in optional.filter_map(|(_, field)| field.as_object_mut()) {
         remove_null(field);
     }
@@ -65,17 +79,27 @@ fn unwrap_optional_fields(schema: &mut Schema) {
 /// Takes `null` out of what `schema` allows, and says whether it was there.
 fn remove_null(schema: &mut Schema) -> bool {
     let mut remove = |keyword: &str, is_null: fn(&Value) -> bool| match schema.get_mut(keyword) {
-        Some(Value::Array(list)) if list.len() > 1 => list.extract_if(.., |one| is_null(one)).count() > 0,
+        Some(Value::Array(list)) if list.len() > 1 => {
+            list.extract_if(.., |one| is_null(one)).count() > 0
+        }
         _ => false,
     };
     let removed = remove("type", |name| name == "null")
         | remove("enum", Value::is_null)
         | remove("anyOf", |branch| branch["type"] == "null")
         | remove("oneOf", |branch| branch["type"] == "null");
-    if let Some([name]) = schema.get("type").and_then(Value::as_array).map(Vec::as_slice) {
+    if let Some([name]) = schema
+        .get("type")
+        .and_then(Value::as_array)
+        .map(Vec::as_slice)
+    {
         schema.insert("type".into(), name.clone());
     }
-    if let Some([Value::Object(branch)]) = schema.get("anyOf").and_then(Value::as_array).map(Vec::as_slice) {
+    if let Some([Value::Object(branch)]) = schema
+        .get("anyOf")
+        .and_then(Value::as_array)
+        .map(Vec::as_slice)
+    {
         let mut merged = branch.clone();
         schema.shift_remove("anyOf");
         merged.append(schema);
@@ -84,7 +108,8 @@ fn remove_null(schema: &mut Schema) -> bool {
     removed
 }
 
-/// Where `null` is a real value, as in `Vec<Option<T>>`, TypeBox has a union and not a list of types.
+/// Where `null` is a real value, as in `Vec<Option<T>>`, TypeBox has a union and not a list of
+/// types.
 fn split_nullable(schema: &mut Schema) {
     if schema.get("type").is_some_and(Value::is_array) && remove_null(schema) {
         let mut inner = std::mem::take(schema);
@@ -96,7 +121,9 @@ fn split_nullable(schema: &mut Schema) {
 
 /// An enum of documented unit variants is one `enum`, with the variants' docs in its description.
 fn fold_unit_variants(schema: &mut Schema) {
-    let Some(Value::Array(branches)) = schema.get("anyOf") else { return };
+    let Some(Value::Array(branches)) = schema.get("anyOf") else {
+        return;
+    };
     let (mut names, mut notes) = (Vec::new(), Vec::new());
     for branch in branches {
         match (&branch["const"], &branch["enum"]) {
@@ -105,11 +132,16 @@ fn fold_unit_variants(schema: &mut Schema) {
                 let doc = branch["description"].as_str().filter(|doc| !doc.is_empty());
                 notes.extend(doc.map(|doc| format!("- {text}: {doc}")));
             }
-            (_, Value::Array(several)) if branch["type"] == "string" => names.extend(several.iter().cloned()),
+            (_, Value::Array(several)) if branch["type"] == "string" => {
+                names.extend(several.iter().cloned())
+            }
             _ => return,
         }
     }
-    let own = schema.get("description").and_then(Value::as_str).map(str::to_owned);
+    let own = schema
+        .get("description")
+        .and_then(Value::as_str)
+        .map(str::to_owned);
     let description = own.into_iter().chain(notes).collect::<Vec<_>>().join("\n");
     schema.shift_remove("anyOf");
     schema.insert("type".into(), "string".into());
@@ -123,11 +155,18 @@ fn rewrite_object(schema: &mut Schema) {
     let is_record = !schema.contains_key("properties");
     if let Some(Value::Object(patterns)) = schema.get_mut("patternProperties") {
         // schemars' own patterns for signed and unsigned integer keys.
-        if let Some(values) = patterns.shift_remove(r"^-?\d+$").or_else(|| patterns.shift_remove(r"^\d+$")) {
+        if let Some(values) = patterns
+            .shift_remove(r"^-?\d+$")
+            .or_else(|| patterns.shift_remove(r"^\d+$"))
+        {
             patterns.insert(INTEGER_KEY.into(), values);
             schema.shift_remove("additionalProperties");
         }
-    } else if is_record && schema.get("additionalProperties").is_some_and(Value::is_object) {
+    } else if is_record
+        && schema
+            .get("additionalProperties")
+            .is_some_and(Value::is_object)
+    {
         let values = schema.shift_remove("additionalProperties");
         schema.insert("patternProperties".into(), json!({ ANY_KEY: values }));
     } else if is_record {
@@ -145,9 +184,23 @@ fn rewrite_tuple(schema: &mut Schema) {
 
 /// TypeBox puts the structure first and the options after it.
 fn sort_keywords(schema: &mut Schema) {
-    const FIRST: [&str; 9] =
-        ["type", "required", "properties", "patternProperties", "additionalItems", "items", "enum", "const", "anyOf"];
+    const FIRST: [&str; 9] = [
+        "type",
+        "required",
+        "properties",
+        "patternProperties",
+        "additionalItems",
+        "items",
+        "enum",
+        "const",
+        "anyOf",
+    ];
     let mut keywords: Vec<_> = std::mem::take(schema).into_iter().collect();
-    keywords.sort_by_key(|(keyword, _)| FIRST.iter().position(|first| first == keyword).unwrap_or(FIRST.len()));
+    keywords.sort_by_key(|(keyword, _)| {
+        FIRST
+            .iter()
+            .position(|first| first == keyword)
+            .unwrap_or(FIRST.len())
+    });
     schema.extend(keywords);
 }

@@ -1,7 +1,7 @@
 //! Arguments that the tool does not know.
 //!
-//! One of them may be what made the call safe, such as `append` or `dry_run`. So it is refused, and dropped only if it
-//! says nothing.
+//! One of them may be what made the call safe, such as `append` or `dry_run`. So it is refused, and
+//! dropped only if it says nothing.
 
 use serde_json::{Map, Value};
 
@@ -9,8 +9,16 @@ use super::{MAX_VIOLATIONS, Violation, Walk, field_schemas, item_schema, one_or_
 use crate::text::{closest, excerpt};
 
 /// The names under which models explain a call. They ask for nothing.
-const REMARKS: [&str; 8] =
-    ["comment", "description", "explanation", "intent", "justification", "purpose", "reason", "thought"];
+const REMARKS: [&str; 8] = [
+    "comment",
+    "description",
+    "explanation",
+    "intent",
+    "justification",
+    "purpose",
+    "reason",
+    "thought",
+];
 
 /// What it means when an object's schema lists properties and has no `additionalProperties`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,21 +48,30 @@ pub fn describe(key: &str, known: &[&str]) -> String {
         Some(meant) => format!("; did you mean `{meant}`?"),
         None => ".".into(),
     };
-    format!("is unknown{advice} The known ones are: {}", excerpt(&known.join(", "), 1000))
+    format!(
+        "is unknown{advice} The known ones are: {}",
+        excerpt(&known.join(", "), 1000)
+    )
 }
 
 pub fn listed_keys(schema: &Value) -> impl Iterator<Item = &str> {
-    schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str)
+    schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(Map::keys)
+        .map(String::as_str)
 }
 
-/// The known key that differs from `key` only in case and separators, as `dryRun` does from `dry_run`.
+/// The known key that differs from `key` only in case and separators, as `dryRun` does from
+/// `dry_run`.
 fn respelling_of<'a>(key: &str, known: &[&'a str]) -> Option<&'a str> {
     let letters = |name: &str| name.replace(['_', '-'], "").to_lowercase();
     let wanted = letters(key);
     known.iter().copied().find(|name| letters(name) == wanted)
 }
 
-/// Finds the keys that a schema is silent about. Those that it forbids outright are left to validation.
+/// Finds the keys that a schema is silent about. Those that it forbids outright are left to
+/// validation.
 pub struct Search<'a> {
     pub walk: Walk<'a>,
     pub unlisted: Unlisted,
@@ -75,7 +92,10 @@ impl<'a> Search<'a> {
             Value::Object(fields) => self.visit_fields(&parts, fields, path),
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
-                    let schemas: Vec<_> = parts.iter().filter_map(|part| item_schema(part, index)).collect();
+                    let schemas: Vec<_> = parts
+                        .iter()
+                        .filter_map(|part| item_schema(part, index))
+                        .collect();
                     self.visit(&schemas, item, &format!("{path}[{index}]"));
                 }
             }
@@ -84,17 +104,31 @@ impl<'a> Search<'a> {
     }
 
     /// Adds `schema`, what it refers to, and of each union the branch that serde would take.
-    fn collect_parts(&self, schema: &'a Value, value: &Value, depth: usize, parts: &mut Vec<&'a Value>) {
+    fn collect_parts(
+        &self,
+        schema: &'a Value,
+        value: &Value,
+        depth: usize,
+        parts: &mut Vec<&'a Value>,
+    ) {
         if !self.walk.step(depth) {
             return;
         }
         parts.push(schema);
-        for part in self.walk.referent(schema).into_iter().chain(one_or_many(schema.get("allOf"))) {
+        for part in self
+            .walk
+            .referent(schema)
+            .into_iter()
+            .chain(one_or_many(schema.get("allOf")))
+        {
             self.collect_parts(part, value, depth + 1, parts);
         }
         for keyword in ["anyOf", "oneOf"] {
             let branches = one_or_many(schema.get(keyword));
-            if let Some(branch) = branches.iter().find(|branch| self.walk.fits(branch, value, depth)) {
+            if let Some(branch) = branches
+                .iter()
+                .find(|branch| self.walk.fits(branch, value, depth))
+            {
                 self.collect_parts(branch, value, depth + 1, parts);
             }
         }
@@ -106,7 +140,10 @@ impl<'a> Search<'a> {
         fields.retain(|key, field| {
             let separator = if path.is_empty() { "" } else { "." };
             let path = format!("{path}{separator}{}", excerpt(key, 80));
-            let schemas: Vec<_> = parts.iter().flat_map(|part| field_schemas(part, key)).collect();
+            let schemas: Vec<_> = parts
+                .iter()
+                .flat_map(|part| field_schemas(part, key))
+                .collect();
             if !schemas.is_empty() || !lists_properties {
                 self.visit(&schemas, field, &path);
                 return true;
@@ -118,7 +155,10 @@ impl<'a> Search<'a> {
                 return false;
             }
             if self.found.len() < MAX_VIOLATIONS {
-                self.found.push(Violation { path, problem: describe(key, &known) });
+                self.found.push(Violation {
+                    path,
+                    problem: describe(key, &known),
+                });
             }
             true
         });

@@ -1,4 +1,5 @@
-//! Checks a value against the keywords that tool schemas use. Annotations, such as `format`, are not checked.
+//! Checks a value against the keywords that tool schemas use. Annotations, such as `format`, are
+//! not checked.
 
 use std::cmp::Ordering;
 use std::collections::HashSet;
@@ -8,8 +9,8 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use serde_json::{Map, Number, Value};
 
 use super::{
-    MAX_NESTING, MAX_VIOLATIONS, Violation, Walk, field_schemas, has_type, item_schema, matches_pattern, one_or_many,
-    unknown,
+    MAX_NESTING, MAX_VIOLATIONS, Violation, Walk, field_schemas, has_type, item_schema,
+    matches_pattern, one_or_many, unknown,
 };
 use crate::text::excerpt;
 
@@ -28,11 +29,17 @@ enum Step<'a> {
 
 impl<'a> At<'a> {
     fn child(&'a self, step: Step<'a>) -> Self {
-        Self { step: Some((self, step)), depth: self.depth + 1 }
+        Self {
+            step: Some((self, step)),
+            depth: self.depth + 1,
+        }
     }
 
     fn deeper(self) -> Self {
-        Self { depth: self.depth + 1, ..self }
+        Self {
+            depth: self.depth + 1,
+            ..self
+        }
     }
 }
 
@@ -52,9 +59,18 @@ struct Report(Option<Vec<Violation>>);
 
 impl Report {
     fn add(&mut self, at: At, problem: fmt::Arguments) -> ControlFlow<()> {
-        let Some(found) = &mut self.0 else { return Break(()) };
-        found.push(Violation { path: at.to_string(), problem: problem.to_string() });
-        if found.len() < MAX_VIOLATIONS { Continue(()) } else { Break(()) }
+        let Some(found) = &mut self.0 else {
+            return Break(());
+        };
+        found.push(Violation {
+            path: at.to_string(),
+            problem: problem.to_string(),
+        });
+        if found.len() < MAX_VIOLATIONS {
+            Continue(())
+        } else {
+            Break(())
+        }
     }
 }
 
@@ -70,16 +86,37 @@ impl fmt::Display for Brief<'_> {
 impl Walk<'_> {
     pub(super) fn violations(&self, value: &Value) -> Vec<Violation> {
         let mut report = Report(Some(Vec::new()));
-        let _ = self.check(self.root, value, At { step: None, depth: 0 }, &mut report);
+        let _ = self.check(
+            self.root,
+            value,
+            At {
+                step: None,
+                depth: 0,
+            },
+            &mut report,
+        );
         if self.gave_up() {
-            let problem = format!("nested more than {MAX_NESTING} levels deep, or too intricate to check");
-            return vec![Violation { path: String::new(), problem }];
+            let problem =
+                format!("nested more than {MAX_NESTING} levels deep, or too intricate to check");
+            return vec![Violation {
+                path: String::new(),
+                problem,
+            }];
         }
         report.0.unwrap_or_default()
     }
 
     pub(super) fn fits(&self, schema: &Value, value: &Value, depth: usize) -> bool {
-        self.check(schema, value, At { step: None, depth: depth + 1 }, &mut Report(None)).is_continue()
+        self.check(
+            schema,
+            value,
+            At {
+                step: None,
+                depth: depth + 1,
+            },
+            &mut Report(None),
+        )
+        .is_continue()
     }
 
     fn check(&self, schema: &Value, value: &Value, at: At, report: &mut Report) -> ControlFlow<()> {
@@ -91,8 +128,15 @@ impl Walk<'_> {
         }
         let types = one_or_many(schema.get("type"));
         if !types.is_empty() && !types.iter().any(|name| has_type(value, name)) {
-            let names = types.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" or ");
-            return report.add(at, format_args!("must be of type {names}, not {}", Brief(value)));
+            let names = types
+                .iter()
+                .filter_map(Value::as_str)
+                .collect::<Vec<_>>()
+                .join(" or ");
+            return report.add(
+                at,
+                format_args!("must be of type {names}, not {}", Brief(value)),
+            );
         }
         if let Some(allowed) = schema.get("const").filter(|allowed| !same(allowed, value)) {
             report.add(at, format_args!("must be {allowed}, not {}", Brief(value)))?;
@@ -100,7 +144,10 @@ impl Walk<'_> {
         if let Some(allowed @ Value::Array(list)) = schema.get("enum")
             && !list.iter().any(|one| same(one, value))
         {
-            report.add(at, format_args!("must be one of {allowed}, not {}", Brief(value)))?;
+            report.add(
+                at,
+                format_args!("must be one of {allowed}, not {}", Brief(value)),
+            )?;
         }
         match value {
             Value::Number(number) => check_number(schema, number, at, report)?,
@@ -112,17 +159,39 @@ impl Walk<'_> {
         self.check_combinations(schema, value, at, report)
     }
 
-    fn check_combinations(&self, schema: &Value, value: &Value, at: At, report: &mut Report) -> ControlFlow<()> {
-        for part in self.referent(schema).into_iter().chain(one_or_many(schema.get("allOf"))) {
+    fn check_combinations(
+        &self,
+        schema: &Value,
+        value: &Value,
+        at: At,
+        report: &mut Report,
+    ) -> ControlFlow<()> {
+        for part in self
+            .referent(schema)
+            .into_iter()
+            .chain(one_or_many(schema.get("allOf")))
+        {
             self.check(part, value, at.deeper(), report)?;
         }
-        if schema.get("not").is_some_and(|excluded| self.fits(excluded, value, at.depth)) {
+        if schema
+            .get("not")
+            .is_some_and(|excluded| self.fits(excluded, value, at.depth))
+        {
             report.add(at, format_args!("has a form that is excluded"))?;
         }
         for (keyword, enough) in [("anyOf", 1), ("oneOf", 2)] {
-            let Some(Value::Array(branches)) = schema.get(keyword) else { continue };
-            match branches.iter().filter(|branch| self.fits(branch, value, at.depth)).take(enough).count() {
-                0 if report.0.is_some() => report.add(at, format_args!("{}", self.explain(branches, value, at)))?,
+            let Some(Value::Array(branches)) = schema.get(keyword) else {
+                continue;
+            };
+            match branches
+                .iter()
+                .filter(|branch| self.fits(branch, value, at.depth))
+                .take(enough)
+                .count()
+            {
+                0 if report.0.is_some() => {
+                    report.add(at, format_args!("{}", self.explain(branches, value, at)))?
+                }
                 0 => return Break(()),
                 1 => {}
                 _ => report.add(at, format_args!("fits more than one of the allowed forms"))?,
@@ -138,14 +207,32 @@ impl Walk<'_> {
             let mut report = Report(Some(Vec::new()));
             let _ = self.check(branch, value, at.deeper(), &mut report);
             if let Some(first) = report.0.as_ref().and_then(|found| found.first()) {
-                let _ = write!(text, "; form {}: {}", index + 1, excerpt(&first.to_string(), 240));
+                let _ = write!(
+                    text,
+                    "; form {}: {}",
+                    index + 1,
+                    excerpt(&first.to_string(), 240)
+                );
             }
         }
         text
     }
 
-    fn check_array(&self, schema: &Value, items: &[Value], at: At, report: &mut Report) -> ControlFlow<()> {
-        check_count(schema, ["minItems", "maxItems"], "items", || items.len(), at, report)?;
+    fn check_array(
+        &self,
+        schema: &Value,
+        items: &[Value],
+        at: At,
+        report: &mut Report,
+    ) -> ControlFlow<()> {
+        check_count(
+            schema,
+            ["minItems", "maxItems"],
+            "items",
+            || items.len(),
+            at,
+            report,
+        )?;
         if schema["uniqueItems"] == true {
             let mut seen = HashSet::new();
             if let Some(repeated) = items.iter().find(|item| !seen.insert(canonical(item))) {
@@ -167,15 +254,29 @@ impl Walk<'_> {
         at: At,
         report: &mut Report,
     ) -> ControlFlow<()> {
-        check_count(schema, ["minProperties", "maxProperties"], "fields", || fields.len(), at, report)?;
-        for key in one_or_many(schema.get("required")).iter().filter_map(Value::as_str) {
+        check_count(
+            schema,
+            ["minProperties", "maxProperties"],
+            "fields",
+            || fields.len(),
+            at,
+            report,
+        )?;
+        for key in one_or_many(schema.get("required"))
+            .iter()
+            .filter_map(Value::as_str)
+        {
             if !fields.contains_key(key) {
                 report.add(at.child(Step::Key(key)), format_args!("is required"))?;
             }
         }
-        // Scalars go first, so that the wrong branch of a tagged union is left before its content is walked.
+        // Scalars go first, so that the wrong branch of a tagged union is left before its content
+        // is walked.
         for nested in [false, true] {
-            for (key, field) in fields.iter().filter(|(_, field)| (field.is_array() || field.is_object()) == nested) {
+            for (key, field) in fields
+                .iter()
+                .filter(|(_, field)| (field.is_array() || field.is_object()) == nested)
+            {
                 for field_schema in field_schemas(schema, key) {
                     let at = at.child(Step::Key(key));
                     if *field_schema == Value::Bool(false) && report.0.is_some() {
@@ -210,14 +311,24 @@ fn check_number(schema: &Value, number: &Number, at: At, report: &mut Report) ->
         // 0.3 / 0.1 is not quite 3 in binary.
         let quotient = number / factor;
         if (quotient - quotient.round()).abs() > 1e-9 {
-            report.add(at, format_args!("must be a multiple of {factor}, not {number}"))?;
+            report.add(
+                at,
+                format_args!("must be a multiple of {factor}, not {number}"),
+            )?;
         }
     }
     Continue(())
 }
 
 fn check_string(schema: &Value, text: &str, at: At, report: &mut Report) -> ControlFlow<()> {
-    check_count(schema, ["minLength", "maxLength"], "characters", || text.chars().count(), at, report)?;
+    check_count(
+        schema,
+        ["minLength", "maxLength"],
+        "characters",
+        || text.chars().count(),
+        at,
+        report,
+    )?;
     match schema["pattern"].as_str() {
         Some(pattern) if matches_pattern(pattern, text) == Some(false) => {
             report.add(at, format_args!("must match the pattern {pattern}"))
@@ -235,10 +346,16 @@ fn check_count(
     report: &mut Report,
 ) -> ControlFlow<()> {
     if let Some(min) = schema[min].as_u64().filter(|min| (count() as u64) < *min) {
-        report.add(at, format_args!("must have at least {min} {unit}, not {}", count()))?;
+        report.add(
+            at,
+            format_args!("must have at least {min} {unit}, not {}", count()),
+        )?;
     }
     if let Some(max) = schema[max].as_u64().filter(|max| (count() as u64) > *max) {
-        report.add(at, format_args!("must have at most {max} {unit}, not {}", count()))?;
+        report.add(
+            at,
+            format_args!("must have at most {max} {unit}, not {}", count()),
+        )?;
     }
     Continue(())
 }
@@ -252,14 +369,20 @@ fn compare(a: &Number, b: &Number) -> Option<Ordering> {
 
 /// Equality as JSON Schema has it, where `1` and `1.0` are the same.
 fn same(a: &Value, b: &Value) -> bool {
-    a == b || (!a.is_string() && std::mem::discriminant(a) == std::mem::discriminant(b) && canonical(a) == canonical(b))
+    a == b
+        || (!a.is_string()
+            && std::mem::discriminant(a) == std::mem::discriminant(b)
+            && canonical(a) == canonical(b))
 }
 
 fn canonical(value: &Value) -> Value {
     match value {
         Value::Number(number) => super::repair::as_integer(number).unwrap_or_else(|| value.clone()),
         Value::Array(items) => items.iter().map(canonical).collect(),
-        Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), canonical(field))).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, field)| (key.clone(), canonical(field)))
+            .collect(),
         _ => value.clone(),
     }
 }

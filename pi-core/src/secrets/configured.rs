@@ -7,8 +7,8 @@ use crate::config::{Config, read_json};
 use crate::model::credentials;
 
 impl Secrets {
-    /// Adds a key as it is written in the configuration: literal text, or text with `$NAME` in it. What a `!command`
-    /// prints is added when it has run.
+    /// Adds a key as it is written in the configuration: literal text, or text with `$NAME` in it.
+    /// What a `!command` prints is added when it has run.
     pub(crate) fn add_key(&self, name: &str, written: &str) {
         for variable in credentials::variables(written) {
             self.add_variable(variable);
@@ -18,13 +18,15 @@ impl Secrets {
         }
     }
 
-    /// Like `add_key`, for a header. What one takes from the environment is a secret unless a name says otherwise.
+    /// Like `add_key`, for a header. What one takes from the environment is a secret unless a name
+    /// says otherwise.
     pub(crate) fn add_header(&self, name: &str, written: &str) {
         if classify::name_marks_secret(name) {
             return self.add_key(name, written);
         }
         for variable in credentials::variables(written) {
-            let is_ordinary = classify::name_marks_ordinary(name) || classify::name_marks_ordinary(variable);
+            let is_ordinary =
+                classify::name_marks_ordinary(name) || classify::name_marks_ordinary(variable);
             if classify::name_marks_secret(variable) || !is_ordinary {
                 self.add_variable(variable);
             }
@@ -34,7 +36,8 @@ impl Secrets {
         }
     }
 
-    /// Adds the value of a header or a variable as a credential, if its name or its form marks it as one.
+    /// Adds the value of a header or a variable as a credential, if its name or its form marks it
+    /// as one.
     pub fn add_if_secret(&self, name: &str, value: &str) {
         for part in classify::secret_parts(name, value) {
             self.add(name, &part);
@@ -50,12 +53,23 @@ impl Secrets {
         }
     }
 
-    /// Servers that are turned off count too. A file that cannot be read is reported by the extension that uses it.
+    /// Servers that are turned off count too. A file that cannot be read is reported by the
+    /// extension that uses it.
     pub(super) fn add_mcp_tokens(&self, config: &Config) {
-        let folders = config.agent_dir().map(Into::into).into_iter().chain(config.project_dir());
+        let folders = config
+            .agent_dir()
+            .map(Into::into)
+            .into_iter()
+            .chain(config.project_dir());
         for folder in folders {
-            let Ok(Some(file)) = read_json(&folder.join("mcp.json")) else { continue };
-            for server in file["mcpServers"].as_object().into_iter().flat_map(|servers| servers.values()) {
+            let Ok(Some(file)) = read_json(&folder.join("mcp.json")) else {
+                continue;
+            };
+            for server in file["mcpServers"]
+                .as_object()
+                .into_iter()
+                .flat_map(|servers| servers.values())
+            {
                 for (name, written) in text_fields(&server["headers"]) {
                     self.add_header(name, written);
                 }

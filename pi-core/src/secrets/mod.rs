@@ -1,8 +1,10 @@
-//! The one place that knows the values of secrets, so that they can be kept from models, sessions and commands.
+//! The one place that knows the values of secrets, so that they can be kept from models, sessions
+//! and commands.
 //!
-//! There are two kinds. The agent's own **credentials** are providers' keys and headers and MCP servers' tokens: they are
-//! masked, and commands do not inherit them. The **project's** secrets are in its `.env*` and `.envrc` files: they are
-//! masked, and programs may use them. A mask looks like `[pi-secret:DB_PASSWORD]`.
+//! There are two kinds. The agent's own **credentials** are providers' keys and headers and MCP
+//! servers' tokens: they are masked, and commands do not inherit them. The **project's** secrets
+//! are in its `.env*` and `.envrc` files: they are masked, and programs may use them. A mask looks
+//! like `[pi-secret:DB_PASSWORD]`.
 
 mod classify;
 mod configured;
@@ -60,8 +62,8 @@ impl Secrets {
         secrets
     }
 
-    /// Adds a credential, such as a token that an extension has fetched. From now on it is masked, and no command inherits
-    /// a variable that holds it. A short or ordinary value is left alone.
+    /// Adds a credential, such as a token that an extension has fetched. From now on it is masked,
+    /// and no command inherits a variable that holds it. A short or ordinary value is left alone.
     pub fn add(&self, name: &str, value: &str) {
         self.insert(name, value, true);
     }
@@ -71,7 +73,11 @@ impl Secrets {
             return;
         }
         let mut known = self.known.write();
-        if let Some(secret) = known.secrets.iter_mut().find(|secret| secret.value == value) {
+        if let Some(secret) = known
+            .secrets
+            .iter_mut()
+            .find(|secret| secret.value == value)
+        {
             secret.is_credential |= is_credential;
             return;
         }
@@ -83,15 +89,23 @@ impl Secrets {
             number += 1;
             mask = format!("{MASK_START}{name}.{number}]");
         }
-        known.secrets.push(Secret { value: value.into(), mask, is_credential, is_revealed: false });
+        known.secrets.push(Secret {
+            value: value.into(),
+            mask,
+            is_credential,
+            is_revealed: false,
+        });
         known.version += 1;
     }
 
-    /// Stops masking the secrets that are in this file, because the user has allowed the model to read it.
+    /// Stops masking the secrets that are in this file, because the user has allowed the model to
+    /// read it.
     pub fn reveal_file(&self, path: &Path) {
         self.project.lock().add_file(path);
         self.read_project_files();
-        let Ok(Some(text)) = crate::fs::read_text(path) else { return };
+        let Ok(Some(text)) = crate::fs::read_text(path) else {
+            return;
+        };
         let mut known = self.known.write();
         for secret in &mut known.secrets {
             secret.is_revealed |= text.contains(&secret.value);
@@ -103,20 +117,32 @@ impl Secrets {
     pub fn withheld_variables(&self) -> Vec<String> {
         let known = self.known.read();
         let mut names = known.variables.clone();
-        // `--api-key "$MINE"` gives the value and not the name, and one key may be in several variables.
+        // `--api-key "$MINE"` gives the value and not the name, and one key may be in several
+        // variables.
         for (name, value) in std::env::vars_os() {
-            if known.secrets.iter().any(|secret| secret.is_credential && value == secret.value.as_str()) {
+            if known
+                .secrets
+                .iter()
+                .any(|secret| secret.is_credential && value == secret.value.as_str())
+            {
                 names.extend(name.into_string());
             }
         }
-        names.into_iter().filter(|name| !self.passed_variables.contains(name)).collect()
+        names
+            .into_iter()
+            .filter(|name| !self.passed_variables.contains(name))
+            .collect()
     }
 
     /// `text` with a mask in place of each secret.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let known = self.known.read();
         let mut places = Vec::new();
-        for secret in known.secrets.iter().filter(|secret| self.masks && !secret.is_revealed) {
+        for secret in known
+            .secrets
+            .iter()
+            .filter(|secret| self.masks && !secret.is_revealed)
+        {
             for start in memmem::find_iter(text.as_bytes(), &secret.value) {
                 places.push((start..start + secret.value.len(), &secret.mask));
             }
@@ -141,7 +167,9 @@ impl Secrets {
 
     /// Masks `text` in place, and says whether that changed it.
     pub(crate) fn mask_string(&self, text: &mut String) -> bool {
-        let Cow::Owned(masked) = self.mask(text) else { return false };
+        let Cow::Owned(masked) = self.mask(text) else {
+            return false;
+        };
         *text = masked;
         true
     }
@@ -156,21 +184,28 @@ impl Secrets {
 
     pub(crate) fn value_of(&self, mask: &str) -> Option<String> {
         let known = self.known.read();
-        known.secrets.iter().find(|secret| secret.mask == mask).map(|secret| secret.value.clone())
+        known
+            .secrets
+            .iter()
+            .find(|secret| secret.mask == mask)
+            .map(|secret| secret.value.clone())
     }
 
     pub(crate) fn version(&self) -> u64 {
         self.known.read().version
     }
 
-    /// Reads the project's credential files as they are now. Values that have gone from them stay secret.
+    /// Reads the project's credential files as they are now. Values that have gone from them stay
+    /// secret.
     pub(crate) fn read_project_files(&self) {
         if !self.masks {
             return;
         }
         let files = self.project.lock().current();
         for file in files {
-            let Ok(Some(text)) = crate::fs::read_text(&file) else { continue };
+            let Ok(Some(text)) = crate::fs::read_text(&file) else {
+                continue;
+            };
             for (name, value) in dotenv::assignments(&text) {
                 for secret in classify::secret_parts(name, value) {
                     self.insert(name, &secret, false);
@@ -202,6 +237,10 @@ pub(crate) fn masks_in(text: &str) -> impl Iterator<Item = &str> {
         let name_start = start + MASK_START.len();
         let name_length = text[name_start..].find(|character| !is_name_character(character))?;
         let end = name_start + name_length;
-        if name_length > 0 && text[end..].starts_with(']') { Some(&text[start..=end]) } else { None }
+        if name_length > 0 && text[end..].starts_with(']') {
+            Some(&text[start..=end])
+        } else {
+            None
+        }
     })
 }

@@ -57,7 +57,11 @@ impl Header {
 
     /// The file for this session in `folder`.
     pub(crate) fn file_in(&self, folder: &Path) -> PathBuf {
-        folder.join(format!("{}_{}.jsonl", self.timestamp.replace([':', '.'], "-"), self.id))
+        folder.join(format!(
+            "{}_{}.jsonl",
+            self.timestamp.replace([':', '.'], "-"),
+            self.id
+        ))
     }
 }
 
@@ -80,7 +84,11 @@ pub struct Entry {
 
 /// What an entry holds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "type",
+    rename_all = "snake_case",
+    rename_all_fields = "camelCase"
+)]
 #[non_exhaustive]
 pub enum EntryData {
     /// A message of the conversation.
@@ -157,9 +165,14 @@ pub enum EntryData {
 }
 
 /// The entry has a timestamp of its own, in another form.
-fn without_timestamp<S: serde::Serializer>(message: &CustomMessage, serializer: S) -> Result<S::Ok, S::Error> {
+fn without_timestamp<S: serde::Serializer>(
+    message: &CustomMessage,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     let mut fields = serde_json::json!(message);
-    fields.as_object_mut().map(|fields| fields.shift_remove("timestamp"));
+    fields
+        .as_object_mut()
+        .map(|fields| fields.shift_remove("timestamp"));
     fields.serialize(serializer)
 }
 
@@ -199,7 +212,8 @@ impl Replacement {
 pub struct Compaction {
     /// The summary.
     pub summary: String,
-    /// The first entry that stays in the context. If the branch has no such entry before this one, none stays.
+    /// The first entry that stays in the context. If the branch has no such entry before this one,
+    /// none stays.
     pub first_kept_entry_id: String,
     /// The size of the context before.
     #[serde(deserialize_with = "or_default")]
@@ -208,7 +222,10 @@ pub struct Compaction {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub estimated_tokens_after: Option<u64>,
     /// The tokens that writing the summary took.
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "or_default")]
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "or_default"
+    )]
     pub usage: Option<Usage>,
     /// An extension's data.
     #[serde(skip_serializing_if = "Value::is_null")]
@@ -221,7 +238,12 @@ impl Compaction {
     /// An extension's compaction, for the entries of `turn_end` or `agent_before_settle`.
     pub fn new(summary: impl Into<String>, first_kept_entry_id: Option<String>) -> Self {
         let first_kept_entry_id = first_kept_entry_id.unwrap_or_default();
-        Self { summary: summary.into(), first_kept_entry_id, from_hook: true, ..Self::default() }
+        Self {
+            summary: summary.into(),
+            first_kept_entry_id,
+            from_hook: true,
+            ..Self::default()
+        }
     }
 }
 
@@ -235,7 +257,10 @@ pub struct BranchSummary {
     /// The summary.
     pub summary: String,
     /// The tokens that writing the summary took.
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "or_default")]
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "or_default"
+    )]
     pub usage: Option<Usage>,
     /// An extension's data.
     #[serde(skip_serializing_if = "Value::is_null")]
@@ -247,36 +272,66 @@ pub struct BranchSummary {
 impl Entry {
     /// The message that this entry adds to the conversation, if any.
     ///
-    /// Upstream Pi also saves its system prompt as messages. Ours is built from the tools in this binary, so those
-    /// add nothing.
+    /// Upstream Pi also saves its system prompt as messages. Ours is built from the tools in this
+    /// binary, so those add nothing.
     pub fn message(&self) -> Option<Arc<Message>> {
-        let timestamp =
-            || self.timestamp.parse().map_or(0, |time: jiff::Timestamp| time.as_millisecond().max(0) as u64);
-        let summary = |text: &str| Summary { summary: text.into(), timestamp: timestamp(), ..Summary::default() };
+        let timestamp = || {
+            self.timestamp.parse().map_or(0, |time: jiff::Timestamp| {
+                time.as_millisecond().max(0) as u64
+            })
+        };
+        let summary = |text: &str| Summary {
+            summary: text.into(),
+            timestamp: timestamp(),
+            ..Summary::default()
+        };
         Some(match &self.data {
-            EntryData::Message { message } if matches!(**message, Message::System(_) | Message::Unknown) => {
+            EntryData::Message { message }
+                if matches!(**message, Message::System(_) | Message::Unknown) =>
+            {
                 return None;
             }
             EntryData::Message { message } => message.clone(),
-            EntryData::CustomMessage(custom) => {
-                Message::Custom(CustomMessage { timestamp: timestamp(), ..custom.clone() }).into()
-            }
-            EntryData::Compaction(Compaction { summary: text, tokens_before, .. }) => {
-                Message::CompactionSummary(Summary { tokens_before: Some(*tokens_before), ..summary(text) }).into()
-            }
-            EntryData::BranchSummary(BranchSummary { summary: text, from_id, .. }) => {
-                Message::BranchSummary(Summary { from_id: from_id.clone(), ..summary(text) }).into()
-            }
+            EntryData::CustomMessage(custom) => Message::Custom(CustomMessage {
+                timestamp: timestamp(),
+                ..custom.clone()
+            })
+            .into(),
+            EntryData::Compaction(Compaction {
+                summary: text,
+                tokens_before,
+                ..
+            }) => Message::CompactionSummary(Summary {
+                tokens_before: Some(*tokens_before),
+                ..summary(text)
+            })
+            .into(),
+            EntryData::BranchSummary(BranchSummary {
+                summary: text,
+                from_id,
+                ..
+            }) => Message::BranchSummary(Summary {
+                from_id: from_id.clone(),
+                ..summary(text)
+            })
+            .into(),
             _ => return None,
         })
     }
 
-    /// The entry's line. `type`, `id` and `parentId` come first, which lets the index read them and skip the rest.
+    /// The entry's line. `type`, `id` and `parentId` come first, which lets the index read them and
+    /// skip the rest.
     pub(super) fn to_line(&self) -> serde_json::Result<Vec<u8>> {
         let mut line = serde_json::to_vec(&self.data)?;
-        let after_type = memchr::memchr_iter(b'"', &line).nth(3).map_or(0, |quote| quote + 1);
-        let [id, parent] = [Some(&self.id), self.parent_id.as_ref()].map(|id| serde_json::json!(id));
-        let head = format!(r#","id":{id},"parentId":{parent},"timestamp":"{}""#, self.timestamp);
+        let after_type = memchr::memchr_iter(b'"', &line)
+            .nth(3)
+            .map_or(0, |quote| quote + 1);
+        let [id, parent] =
+            [Some(&self.id), self.parent_id.as_ref()].map(|id| serde_json::json!(id));
+        let head = format!(
+            r#","id":{id},"parentId":{parent},"timestamp":"{}""#,
+            self.timestamp
+        );
         line.splice(after_type..after_type, head.into_bytes());
         line.push(b'\n');
         Ok(line)

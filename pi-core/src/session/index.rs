@@ -11,7 +11,8 @@ use serde::Deserialize;
 use super::Header;
 use crate::json;
 
-/// No line that a session needs is this long, and a file without line ends must not fill the memory.
+/// No line that a session needs is this long, and a file without line ends must not fill the
+/// memory.
 const MAX_LINE_BYTES: u64 = 256 << 20;
 
 /// The entry types that are looked for without reading the others.
@@ -57,27 +58,39 @@ impl Index {
         let (mut index, mut line, mut offset) = (Self::default(), Vec::new(), 0);
         loop {
             line.clear();
-            let length = reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
+            let length = reader
+                .by_ref()
+                .take(MAX_LINE_BYTES)
+                .read_until(b'\n', &mut line)? as u64;
             if length == 0 {
                 return Ok(index);
             }
-            ensure!(length < MAX_LINE_BYTES, "line {} is longer than the limit of 256 MiB", index.line_count + 1);
+            ensure!(
+                length < MAX_LINE_BYTES,
+                "line {} is longer than the limit of 256 MiB",
+                index.line_count + 1
+            );
             let is_last = reader.fill_buf()?.is_empty();
             index.add(&line, offset..offset + length, is_last);
             offset += length;
         }
     }
 
-    /// A line whose start is in the usual form is taken on trust, unless it `may_be_torn`. If it is damaged after
-    /// all, that shows when the entry is read.
+    /// A line whose start is in the usual form is taken on trust, unless it `may_be_torn`. If it is
+    /// damaged after all, that shows when the entry is read.
     pub fn add(&mut self, line: &[u8], span: Range<u64>, may_be_torn: bool) {
         self.line_count += 1;
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        let line = line
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(line)
+            .trim_ascii();
         let usual = usual_head(line);
         match usual {
             _ if line.is_empty() => {}
             Some(head) if line.ends_with(b"}") && !may_be_torn => self.push(&head, span),
-            _ if self.add_parsed(&String::from_utf8_lossy(line), span).is_some() => {}
+            _ if self
+                .add_parsed(&String::from_utf8_lossy(line), span)
+                .is_some() => {}
             _ => {
                 self.damaged_lines.push(self.line_count);
                 if let Some(head) = usual {
@@ -103,7 +116,14 @@ impl Index {
         }
         let head: AnyHead = json::parse(line).ok()?;
         if head.r#type != "session" {
-            self.push(&Head { kind: &head.r#type, id: &head.id, parent: head.parent_id.as_deref() }, span);
+            self.push(
+                &Head {
+                    kind: &head.r#type,
+                    id: &head.id,
+                    parent: head.parent_id.as_deref(),
+                },
+                span,
+            );
         } else if self.header.is_none() {
             self.header = Some(json::parse(line).ok()?);
         }
@@ -122,20 +142,32 @@ impl Index {
         };
         let (id, parent) = (Arc::<str>::from(head.id), self.resolve(head.parent));
         self.by_id.insert(id.clone(), self.slots.len());
-        self.slots.push(Slot { id, parent, kind, span, line: self.line_count });
+        self.slots.push(Slot {
+            id,
+            parent,
+            kind,
+            span,
+            line: self.line_count,
+        });
     }
 
-    /// An entry whose parent's line is gone follows the entry before it, which keeps the earlier history.
+    /// An entry whose parent's line is gone follows the entry before it, which keeps the earlier
+    /// history.
     fn resolve(&self, parent: Option<&str>) -> Option<usize> {
         let (parent, previous) = (parent?, self.slots.len().checked_sub(1));
         if previous.is_some_and(|slot| *self.slots[slot].id == *parent) {
             return previous;
         }
-        self.by_id.get(parent).map(|slot| Some(*slot)).or_else(|| self.lost.get(parent).copied()).unwrap_or(previous)
+        self.by_id
+            .get(parent)
+            .map(|slot| Some(*slot))
+            .or_else(|| self.lost.get(parent).copied())
+            .unwrap_or(previous)
     }
 }
 
-/// Reads `{"type":"…","id":"…","parentId":…`, which is how both we and upstream Pi start nearly every line.
+/// Reads `{"type":"…","id":"…","parentId":…`, which is how both we and upstream Pi start nearly
+/// every line.
 fn usual_head(line: &[u8]) -> Option<Head<'_>> {
     fn string<'a>(bytes: &'a [u8], prefix: &str) -> Option<(&'a str, &'a [u8])> {
         let bytes = bytes.strip_prefix(prefix.as_bytes())?.strip_prefix(b"\"")?;
@@ -144,6 +176,10 @@ fn usual_head(line: &[u8]) -> Option<Head<'_>> {
     }
     let (kind, rest) = string(line, r#"{"type":"#)?;
     let (id, rest) = string(rest, r#","id":"#)?;
-    let parent = if rest.starts_with(br#","parentId":null"#) { None } else { Some(string(rest, r#","parentId":"#)?.0) };
+    let parent = if rest.starts_with(br#","parentId":null"#) {
+        None
+    } else {
+        Some(string(rest, r#","parentId":"#)?.0)
+    };
     Some(Head { kind, id, parent })
 }

@@ -9,9 +9,15 @@ use super::Header;
 /// The folder in which Pi keeps the sessions of one working folder.
 pub fn folder_for(agent_dir: &Path, cwd: &Path) -> PathBuf {
     let cwd = cwd.to_string_lossy();
-    let name = cwd.strip_prefix(['/', '\\']).unwrap_or(&cwd).replace(['/', '\\', ':'], "-");
-    // File systems take names of up to 255 bytes. Sessions that then share a folder still differ in their headers.
-    agent_dir.join("sessions").join(format!("--{}--", crate::text::head(&name, 251)))
+    let name = cwd
+        .strip_prefix(['/', '\\'])
+        .unwrap_or(&cwd)
+        .replace(['/', '\\', ':'], "-");
+    // File systems take names of up to 255 bytes. Sessions that then share a folder still differ in
+    // their headers.
+    agent_dir
+        .join("sessions")
+        .join(format!("--{}--", crate::text::head(&name, 251)))
 }
 
 /// A session file.
@@ -28,7 +34,10 @@ impl Saved {
     /// Reads the file's first line, if that is a header.
     pub fn header(&self) -> Option<Header> {
         let reader = BufReader::new(crate::fs::open_regular(&self.path).ok()?.take(64 << 10));
-        let line = reader.split(b'\n').map_while(Result::ok).find(|line| !line.trim_ascii().is_empty())?;
+        let line = reader
+            .split(b'\n')
+            .map_while(Result::ok)
+            .find(|line| !line.trim_ascii().is_empty())?;
         crate::json::parse(&crate::text::decode(&line)).ok()
     }
 
@@ -37,10 +46,14 @@ impl Saved {
         Some(self.path.file_stem()?.to_str()?.split_once('_')?.1)
     }
 
-    /// Whether the session was held in `cwd`. One whose header is damaged is given the benefit of the doubt.
+    /// Whether the session was held in `cwd`. One whose header is damaged is given the benefit of
+    /// the doubt.
     pub fn belongs_to(&self, cwd: &Path) -> bool {
-        let is_cwd = |folder: &Path| folder == cwd || folder.canonicalize().is_ok_and(|folder| folder == cwd);
-        self.header().is_none_or(|header| header.cwd.as_os_str().is_empty() || is_cwd(&header.cwd))
+        let is_cwd = |folder: &Path| {
+            folder == cwd || folder.canonicalize().is_ok_and(|folder| folder == cwd)
+        };
+        self.header()
+            .is_none_or(|header| header.cwd.as_os_str().is_empty() || is_cwd(&header.cwd))
     }
 }
 
@@ -55,13 +68,27 @@ pub fn everywhere(agent_dir: &Path) -> Vec<Saved> {
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+    folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
 }
 
 fn latest_first(paths: impl Iterator<Item = PathBuf>) -> Vec<Saved> {
-    let saved =
-        paths.filter(|path| path.extension().is_some_and(|extension| extension == "jsonl")).filter_map(|path| {
-            let modified = path.metadata().ok().filter(|file| file.len() > 0)?.modified().ok()?;
+    let saved = paths
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "jsonl")
+        })
+        .filter_map(|path| {
+            let modified = path
+                .metadata()
+                .ok()
+                .filter(|file| file.len() > 0)?
+                .modified()
+                .ok()?;
             Some(Saved { path, modified })
         });
     let mut saved: Vec<_> = saved.collect();

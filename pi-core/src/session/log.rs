@@ -17,7 +17,11 @@ pub struct Log {
 
 enum Storage {
     Memory(Vec<u8>),
-    File { file: File, length: u64, ends_mid_line: bool },
+    File {
+        file: File,
+        length: u64,
+        ends_mid_line: bool,
+    },
 }
 
 /// What an editor, a sync tool or a clean-up has done to an open file.
@@ -32,16 +36,26 @@ pub enum OutsideChange {
 impl Log {
     /// A log that stays in memory until `save` is called.
     pub fn new(content: Vec<u8>, path: Option<PathBuf>) -> Self {
-        Self { path, storage: Storage::Memory(content), is_writable: true }
+        Self {
+            path,
+            storage: Storage::Memory(content),
+            is_writable: true,
+        }
     }
 
     pub fn read_only(path: &Path) -> Result<Self> {
-        Ok(Self { is_writable: false, ..Self::over(fs::open_regular(path)?, path)? })
+        Ok(Self {
+            is_writable: false,
+            ..Self::over(fs::open_regular(path)?, path)?
+        })
     }
 
     pub fn locked(path: &Path) -> Result<Self> {
         fs::open_regular(path)?;
-        Self::over(lock(File::options().read(true).append(true).open(path)?)?, path)
+        Self::over(
+            lock(File::options().read(true).append(true).open(path)?)?,
+            path,
+        )
     }
 
     /// Like `locked`, but a missing file is made.
@@ -56,31 +70,55 @@ impl Log {
             file.seek(SeekFrom::Start(length - 1))?;
             file.read_exact(&mut last)?;
         }
-        let storage = Storage::File { file, length, ends_mid_line: last != [b'\n'] };
-        Ok(Self { path: Some(std::path::absolute(path)?), storage, is_writable: true })
+        let storage = Storage::File {
+            file,
+            length,
+            ends_mid_line: last != [b'\n'],
+        };
+        Ok(Self {
+            path: Some(std::path::absolute(path)?),
+            storage,
+            is_writable: true,
+        })
     }
 
     pub fn unsaved(&self) -> Option<&[u8]> {
-        if let Storage::Memory(content) = &self.storage { Some(content) } else { None }
+        if let Storage::Memory(content) = &self.storage {
+            Some(content)
+        } else {
+            None
+        }
     }
 
     /// Moves the log from memory to its file, if it has one.
     pub fn save(&mut self) -> Result<()> {
-        let (Storage::Memory(content), Some(path)) = (&self.storage, &self.path) else { return Ok(()) };
+        let (Storage::Memory(content), Some(path)) = (&self.storage, &self.path) else {
+            return Ok(());
+        };
         let create = || -> Result<File> {
             let mut file = lock(open_or_create(path)?)?;
-            ensure!(file.metadata()?.len() == 0, "another process has made that file");
+            ensure!(
+                file.metadata()?.len() == 0,
+                "another process has made that file"
+            );
             write_whole(&mut file, content, 0)?;
             Ok(file)
         };
-        let file = create().with_context(|| format!("cannot save the session to {}", path.display()))?;
-        self.storage = Storage::File { file, length: content.len() as u64, ends_mid_line: false };
+        let file =
+            create().with_context(|| format!("cannot save the session to {}", path.display()))?;
+        self.storage = Storage::File {
+            file,
+            length: content.len() as u64,
+            ends_mid_line: false,
+        };
         Ok(())
     }
 
     /// What another program has done to the file since we last wrote to it.
     pub fn outside_change(&self) -> Option<OutsideChange> {
-        let (Storage::File { file, length, .. }, Some(path)) = (&self.storage, &self.path) else { return None };
+        let (Storage::File { file, length, .. }, Some(path)) = (&self.storage, &self.path) else {
+            return None;
+        };
         let ours = file.metadata().ok()?;
         if ours.len() != *length {
             return Some(OutsideChange::Rewritten);
@@ -111,7 +149,11 @@ impl Log {
                 content.extend_from_slice(line);
                 content.len() as u64
             }
-            Storage::File { file, length, ends_mid_line } => {
+            Storage::File {
+                file,
+                length,
+                ends_mid_line,
+            } => {
                 let mut write = || -> io::Result<()> {
                     // Upstream Pi and editors take no lock, so the end may have moved.
                     *length = file.seek(SeekFrom::End(0))?;
@@ -122,7 +164,8 @@ impl Log {
                     write_whole(file, line, *length)
                 };
                 let path = self.path.as_deref().unwrap_or(Path::new(""));
-                write().with_context(|| format!("cannot write to the session {}", path.display()))?;
+                write()
+                    .with_context(|| format!("cannot write to the session {}", path.display()))?;
                 *length += line.len() as u64;
                 *length
             }
@@ -133,7 +176,9 @@ impl Log {
     pub fn read(&mut self, span: Range<u64>) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; (span.end - span.start) as usize];
         match &mut self.storage {
-            Storage::Memory(content) => bytes.copy_from_slice(&content[span.start as usize..span.end as usize]),
+            Storage::Memory(content) => {
+                bytes.copy_from_slice(&content[span.start as usize..span.end as usize])
+            }
             Storage::File { file, .. } => {
                 file.seek(SeekFrom::Start(span.start))?;
                 file.read_exact(&mut bytes)?;
@@ -187,7 +232,9 @@ fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
 
 fn lock(file: File) -> Result<File> {
     match file.try_lock() {
-        Err(TryLockError::WouldBlock) => bail!("another process is using it; `--fork` continues in a copy"),
+        Err(TryLockError::WouldBlock) => {
+            bail!("another process is using it; `--fork` continues in a copy")
+        }
         // Some network file systems have no locks, and a session there is better than none.
         Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
     }
@@ -195,5 +242,6 @@ fn lock(file: File) -> Result<File> {
 
 /// Leaves no half line behind when the disk is full.
 fn write_whole(file: &mut File, bytes: &[u8], old_length: u64) -> io::Result<()> {
-    file.write_all(bytes).inspect_err(|_| drop(file.set_len(old_length)))
+    file.write_all(bytes)
+        .inspect_err(|_| drop(file.set_len(old_length)))
 }

@@ -41,14 +41,21 @@ impl Projection {
         let (mut recent, mut before, mut projection) = (Vec::new(), &branch[..], Self::default());
         while let [earlier @ .., last] = before {
             before = earlier;
-            let Some(entry) = tree.load(*last) else { continue };
+            let Some(entry) = tree.load(*last) else {
+                continue;
+            };
             let EntryData::Compaction(compaction) = &entry.data else {
                 recent.push(entry);
                 continue;
             };
             projection.push(&entry);
-            let first_kept = before.iter().rposition(|&slot| tree.id(slot) == compaction.first_kept_entry_id);
-            for kept in before[first_kept.unwrap_or(before.len())..].iter().filter_map(|&slot| tree.load(slot)) {
+            let first_kept = before
+                .iter()
+                .rposition(|&slot| tree.id(slot) == compaction.first_kept_entry_id);
+            for kept in before[first_kept.unwrap_or(before.len())..]
+                .iter()
+                .filter_map(|&slot| tree.load(slot))
+            {
                 if !matches!(kept.data, EntryData::Compaction(_)) {
                     projection.apply(&kept);
                 }
@@ -57,14 +64,23 @@ impl Projection {
             projection.left_by_compaction = Some(projection.items.len());
             break;
         }
-        recent.iter().rev().for_each(|entry| projection.apply(entry));
+        recent
+            .iter()
+            .rev()
+            .for_each(|entry| projection.apply(entry));
 
         for kind in [Kind::ModelChange, Kind::ThinkingLevelChange] {
-            let latest = before.iter().rfind(|&&slot| tree.kind(slot) == kind).copied();
+            let latest = before
+                .iter()
+                .rfind(|&&slot| tree.kind(slot) == kind)
+                .copied();
             let mut earlier = Self::default();
-            latest.and_then(|slot| tree.load(slot)).inspect(|entry| earlier.apply(entry));
+            latest
+                .and_then(|slot| tree.load(slot))
+                .inspect(|entry| earlier.apply(entry));
             projection.recorded.model = projection.recorded.model.or(earlier.recorded.model);
-            projection.recorded.thinking = projection.recorded.thinking.or(earlier.recorded.thinking);
+            projection.recorded.thinking =
+                projection.recorded.thinking.or(earlier.recorded.thinking);
         }
         projection
     }
@@ -78,11 +94,17 @@ impl Projection {
     }
 
     pub fn visible(&self) -> impl Iterator<Item = &ContextItem> {
-        self.items.iter().filter(|item| !self.omitted.contains(&item.entry_id))
+        self.items
+            .iter()
+            .filter(|item| !self.omitted.contains(&item.entry_id))
     }
 
     fn push(&mut self, entry: &Entry) {
-        self.items.extend(entry.message().map(|message| ContextItem { entry_id: entry.id.clone(), message }));
+        self.items
+            .extend(entry.message().map(|message| ContextItem {
+                entry_id: entry.id.clone(),
+                message,
+            }));
     }
 
     fn apply(&mut self, entry: &Entry) {
@@ -90,18 +112,27 @@ impl Projection {
             EntryData::ModelChange { provider, model_id } => {
                 self.recorded.model = Some((provider.clone(), model_id.clone()))
             }
-            EntryData::ThinkingLevelChange { thinking_level } => self.recorded.thinking = Some(*thinking_level),
+            EntryData::ThinkingLevelChange { thinking_level } => {
+                self.recorded.thinking = Some(*thinking_level)
+            }
             EntryData::Message { message } => {
-                if let Some(reply) =
-                    message.as_assistant().filter(|reply| self.recorded.model.is_none() && !reply.model.is_empty())
+                if let Some(reply) = message
+                    .as_assistant()
+                    .filter(|reply| self.recorded.model.is_none() && !reply.model.is_empty())
                 {
                     self.recorded.model = Some((reply.provider.clone(), reply.model.clone()));
                 }
                 self.push(entry);
             }
-            EntryData::ContextEdit { target_id, replacement } => {
+            EntryData::ContextEdit {
+                target_id,
+                replacement,
+            } => {
                 if let Some(replacement) = replacement
-                    && let Some(item) = self.items.iter_mut().rfind(|item| item.entry_id == *target_id)
+                    && let Some(item) = self
+                        .items
+                        .iter_mut()
+                        .rfind(|item| item.entry_id == *target_id)
                 {
                     replacement.apply(Arc::make_mut(&mut item.message));
                 }
@@ -110,7 +141,11 @@ impl Projection {
                 } else {
                     self.omitted.insert(target_id.clone());
                 }
-                if self.items.last().is_some_and(|last| last.entry_id != *target_id) {
+                if self
+                    .items
+                    .last()
+                    .is_some_and(|last| last.entry_id != *target_id)
+                {
                     self.counted_from = self.items.len();
                 }
             }
@@ -121,21 +156,37 @@ impl Projection {
     /// Like `tokens`, for the context just after the latest compaction.
     pub fn tokens_after_compaction(&self) -> Option<(u64, bool)> {
         let (left, added) = self.items.split_at(self.left_by_compaction?);
-        let first_reply = added.iter().filter_map(|item| item.message.as_assistant()).find(|reply| !reply.failed());
-        let counted = first_reply.map_or(0, |reply| reply.usage.total_tokens.saturating_sub(reply.usage.output));
+        let first_reply = added
+            .iter()
+            .filter_map(|item| item.message.as_assistant())
+            .find(|reply| !reply.failed());
+        let counted = first_reply.map_or(0, |reply| {
+            reply.usage.total_tokens.saturating_sub(reply.usage.output)
+        });
         if counted > 0 {
             return Some((counted, true));
         }
-        Some((left.iter().map(|item| item.message.estimate_tokens()).sum(), false))
+        Some((
+            left.iter().map(|item| item.message.estimate_tokens()).sum(),
+            false,
+        ))
     }
 
-    /// The provider's count at the latest reply plus an estimate of what followed, or failing that an estimate of all.
+    /// The provider's count at the latest reply plus an estimate of what followed, or failing that
+    /// an estimate of all.
     pub fn tokens(&self) -> (u64, bool) {
         let mut estimate = 0_u64;
-        for (index, item) in
-            self.items.iter().enumerate().rev().filter(|(_, item)| !self.omitted.contains(&item.entry_id))
+        for (index, item) in self
+            .items
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, item)| !self.omitted.contains(&item.entry_id))
         {
-            let counted = item.message.as_assistant().filter(|reply| index >= self.counted_from && !reply.failed());
+            let counted = item
+                .message
+                .as_assistant()
+                .filter(|reply| index >= self.counted_from && !reply.failed());
             match counted.map(|reply| reply.usage.total_tokens) {
                 Some(total) if total > 0 => return (estimate.saturating_add(total), true),
                 _ => estimate += item.message.estimate_tokens(),

@@ -26,9 +26,8 @@ impl Stats {
         let usage = match &entry.data {
             EntryData::Message { message } => self.add_message(message),
             EntryData::Usage { usage, .. } => Some(*usage),
-            EntryData::Compaction(Compaction { usage, .. }) | EntryData::BranchSummary(BranchSummary { usage, .. }) => {
-                *usage
-            }
+            EntryData::Compaction(Compaction { usage, .. })
+            | EntryData::BranchSummary(BranchSummary { usage, .. }) => *usage,
             _ => None,
         };
         self.usage += usage.unwrap_or_default();

@@ -1,4 +1,5 @@
-//! Tests for extensions, against the real runner and loop, with a scripted model and a scripted user.
+//! Tests for extensions, against the real runner and loop, with a scripted model and a scripted
+//! user.
 //!
 //! ```standalone_crate
 //! use pi::prelude::*;
@@ -44,7 +45,11 @@ use crate::{Agent, Bundle, CommandContext, ToolOutput};
 ///
 /// If the runtime cannot be made.
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime for the test").block_on(future)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .expect("a runtime for the test")
+        .block_on(future)
 }
 
 /// Prepares a [`Test`].
@@ -75,12 +80,17 @@ impl Setup {
 
     /// Turns tools on or off, as `--tools` does.
     pub fn tools<'a>(self, list: impl IntoIterator<Item = &'a str>) -> Self {
-        self.configure(|options| options.tools.list = Some(list.into_iter().map(Into::into).collect()))
+        self.configure(|options| {
+            options.tools.list = Some(list.into_iter().map(Into::into).collect())
+        })
     }
 
     /// Runs as print mode does, where nobody answers dialogs.
     pub fn without_ui(self) -> Self {
-        Self { has_ui: false, ..self }
+        Self {
+            has_ui: false,
+            ..self
+        }
     }
 
     /// Changes any of the agent's options.
@@ -89,21 +99,34 @@ impl Setup {
         self
     }
 
-    /// Starts the agent in a temporary project, with the scripted model unless the options name another.
+    /// Starts the agent in a temporary project, with the scripted model unless the options name
+    /// another.
     pub async fn start(self) -> Result<Test> {
         let folder = TempDir::with_prefix("pi-test-")?;
-        let (cwd, agent_dir) = (folder.path().canonicalize()?.join("project"), folder.path().join("agent"));
+        let (cwd, agent_dir) = (
+            folder.path().canonicalize()?.join("project"),
+            folder.path().join("agent"),
+        );
         std::fs::create_dir(&cwd)?;
         for (path, content) in self.files {
             let path = cwd.join(path);
             std::fs::create_dir_all(path.parent().unwrap_or(&cwd))?;
             std::fs::write(path, content)?;
         }
-        let (model, user) = (Arc::<ScriptedModel>::default(), Arc::new(ScriptedUser::new(self.has_ui)));
+        let (model, user) = (
+            Arc::<ScriptedModel>::default(),
+            Arc::new(ScriptedUser::new(self.has_ui)),
+        );
         let events = Arc::<Mutex<Vec<Value>>>::default();
         let recorded = events.clone();
-        let mut options = Options { cwd: Some(cwd.clone()), agent_dir: Some(agent_dir), ..self.options };
-        options.model.get_or_insert_with(|| "scripted/scripted".into());
+        let mut options = Options {
+            cwd: Some(cwd.clone()),
+            agent_dir: Some(agent_dir),
+            ..self.options
+        };
+        options
+            .model
+            .get_or_insert_with(|| "scripted/scripted".into());
         options.providers.push(model.provider());
         let agent = Agent::builder(self.extensions)?
             .configure(|all| *all = options)
@@ -111,7 +134,14 @@ impl Setup {
             .on_event(move |event: &AgentEvent| recorded.lock().push(json!(event)))
             .start()
             .await?;
-        Ok(Test { agent, model, user, events, cwd, _folder: folder })
+        Ok(Test {
+            agent,
+            model,
+            user,
+            events,
+            cwd,
+            _folder: folder,
+        })
     }
 }
 
@@ -133,33 +163,44 @@ impl Test {
 
     /// For a test that needs files, settings or flags before the agent starts.
     pub fn setup(extensions: Bundle) -> Setup {
-        let mut options = Options { default_settings: json!({ "retry": { "baseDelayMs": 1 } }), ..Options::default() };
+        let mut options = Options {
+            default_settings: json!({ "retry": { "baseDelayMs": 1 } }),
+            ..Options::default()
+        };
         options.resources.no_home_skills = true;
-        Setup { extensions, options, files: Vec::new(), has_ui: true }
+        Setup {
+            extensions,
+            options,
+            files: Vec::new(),
+            has_ui: true,
+        }
     }
 
-    /// Adds replies for the model to give, one for each request. A request beyond them fails the run.
+    /// Adds replies for the model to give, one for each request. A request beyond them fails the
+    /// run.
     pub fn replies(&self, replies: impl IntoIterator<Item = Scripted>) -> &Self {
         self.model.script.lock().extend(replies);
         self
     }
 
-    /// Adds an answer for the user to give: a `bool` to a confirmation, or text. A dialog beyond them is dismissed.
+    /// Adds an answer for the user to give: a `bool` to a confirmation, or text. A dialog beyond
+    /// them is dismissed.
     pub fn answer(&self, answer: impl Into<Answer>) -> &Self {
         self.user.answers.lock().push_back(Some(answer.into()));
         self
     }
 
-    /// Adds keys, separated by spaces, for the user to press in custom components. One that needs more is dismissed.
+    /// Adds keys, separated by spaces, for the user to press in custom components. One that needs
+    /// more is dismissed.
     ///
     /// # Panics
     ///
     /// If a word is no key.
     pub fn press(&self, keys: &str) -> &Self {
-        self.user
-            .keys
-            .lock()
-            .extend(keys.split(' ').map(|name| crate::ui::Key::parse(name).expect("the name of a key")));
+        self.user.keys.lock().extend(
+            keys.split(' ')
+                .map(|name| crate::ui::Key::parse(name).expect("the name of a key")),
+        );
         self
     }
 
@@ -182,7 +223,12 @@ impl Test {
         self.model.script.lock().clear();
         finished?;
         let messages = self.context().session()?.messages();
-        let result = messages.iter().rev().find_map(|message| message.as_tool_result()).cloned().unwrap_or_default();
+        let result = messages
+            .iter()
+            .rev()
+            .find_map(|message| message.as_tool_result())
+            .cloned()
+            .unwrap_or_default();
         Ok(ToolOutput {
             is_error: result.is_error,
             usage: result.usage,
@@ -213,7 +259,11 @@ impl Test {
     /// The text of each tool result, in the order that they were saved.
     pub fn tool_results(&self) -> Vec<String> {
         let messages = self.agent.runtime().session.messages();
-        messages.iter().filter(|message| message.as_tool_result().is_some()).map(|message| message.text()).collect()
+        messages
+            .iter()
+            .filter(|message| message.as_tool_result().is_some())
+            .map(|message| message.text())
+            .collect()
     }
 
     /// The dialogs that the user has been shown.
@@ -228,7 +278,13 @@ impl Test {
 
     /// The text of each notice.
     pub fn notices(&self) -> Vec<String> {
-        let text = |update| if let Update::Notice { message, .. } = update { Some(message) } else { None };
+        let text = |update| {
+            if let Update::Notice { message, .. } = update {
+                Some(message)
+            } else {
+                None
+            }
+        };
         self.updates().into_iter().filter_map(text).collect()
     }
 
@@ -240,7 +296,8 @@ impl Test {
     /// Each failure of an extension that was reported, as `extension: event: error`.
     pub fn errors(&self) -> Vec<String> {
         let parts = |event: Value| {
-            ["extensionPath", "event", "error"].map(|key| event[key].as_str().unwrap_or_default().to_owned())
+            ["extensionPath", "event", "error"]
+                .map(|key| event[key].as_str().unwrap_or_default().to_owned())
         };
         self.events()
             .into_iter()
@@ -260,6 +317,8 @@ impl Test {
                 tokio::time::sleep(std::time::Duration::from_millis(2)).await;
             }
         };
-        tokio::time::timeout(std::time::Duration::from_secs(10), polling).await.expect("the condition to hold in time");
+        tokio::time::timeout(std::time::Duration::from_secs(10), polling)
+            .await
+            .expect("the condition to hold in time");
     }
 }

@@ -32,7 +32,10 @@ enum Ending {
 
 /// A reply of plain text.
 pub fn say(text: impl Into<String>) -> Scripted {
-    Scripted { text: text.into(), ..Scripted::default() }
+    Scripted {
+        text: text.into(),
+        ..Scripted::default()
+    }
 }
 
 /// A reply that calls a tool.
@@ -42,7 +45,10 @@ pub fn call(tool: &str, arguments: Value) -> Scripted {
 
 /// A request that fails.
 pub fn fail(kind: ErrorKind, message: &str) -> Scripted {
-    Scripted { ending: Ending::Fail(ProviderError::new(kind, message)), ..Scripted::default() }
+    Scripted {
+        ending: Ending::Fail(ProviderError::new(kind, message)),
+        ..Scripted::default()
+    }
 }
 
 impl Scripted {
@@ -54,17 +60,26 @@ impl Scripted {
 
     /// Sets the tokens that the reply reports. A million cost one dollar in and two out.
     pub fn tokens(self, input: u64, output: u64) -> Self {
-        Self { usage: Usage::new(input, output, 0, 0), ..self }
+        Self {
+            usage: Usage::new(input, output, 0, 0),
+            ..self
+        }
     }
 
     /// Has the token limit cut the reply.
     pub fn cut_short(self) -> Self {
-        Self { ending: Ending::Length, ..self }
+        Self {
+            ending: Ending::Length,
+            ..self
+        }
     }
 
     /// Keeps the reply from ending until it is aborted.
     pub fn stall(self) -> Self {
-        Self { ending: Ending::Stall, ..self }
+        Self {
+            ending: Ending::Stall,
+            ..self
+        }
     }
 }
 
@@ -98,7 +113,10 @@ pub struct ScriptedModel {
 impl ScriptedModel {
     pub fn provider(self: &Arc<Self>) -> Provider {
         let model = self.clone();
-        let listed = Model::new("scripted").reasoning().images().prices(1.0, 2.0, 0.0, 0.0);
+        let listed = Model::new("scripted")
+            .reasoning()
+            .images()
+            .prices(1.0, 2.0, 0.0, 0.0);
         Provider::new("scripted")
             .model(listed)
             .stream_with(move |request, reply| Box::pin(model.clone().play(request, reply)))
@@ -107,12 +125,27 @@ impl ScriptedModel {
     async fn play(self: Arc<Self>, request: &Request, reply: &mut Reply) -> Result<StopReason> {
         let (system_prompt, messages) = (request.system_prompt.clone(), request.messages.clone());
         let tools = request.tools.iter().map(|tool| tool.name.clone()).collect();
-        self.seen.lock().push(SeenRequest { system_prompt, messages, tools, thinking: request.thinking });
+        self.seen.lock().push(SeenRequest {
+            system_prompt,
+            messages,
+            tools,
+            thinking: request.thinking,
+        });
         let number = self.seen.lock().len();
-        let scripted = self.script.lock().pop_front().context("the scripted model has no reply left")?;
+        let scripted = self
+            .script
+            .lock()
+            .pop_front()
+            .context("the scripted model has no reply left")?;
         reply.text(&scripted.text).await;
         for (index, (tool, arguments)) in scripted.calls.iter().enumerate() {
-            reply.tool_call(&format!("call_{number}_{index}"), tool, &arguments.to_string()).await;
+            reply
+                .tool_call(
+                    &format!("call_{number}_{index}"),
+                    tool,
+                    &arguments.to_string(),
+                )
+                .await;
         }
         reply.set_usage(scripted.usage);
         match scripted.ending {

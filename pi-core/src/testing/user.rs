@@ -20,7 +20,10 @@ pub struct ScriptedUser {
 
 impl ScriptedUser {
     pub fn new(has_ui: bool) -> Self {
-        Self { has_ui, ..Self::default() }
+        Self {
+            has_ui,
+            ..Self::default()
+        }
     }
 }
 
@@ -42,15 +45,30 @@ impl Frontend for ScriptedUser {
     }
 
     fn change(&self, _: &'static Extension, visual: Visual) {
-        let Visual::Modal(mut modal) = visual else { return };
-        self.dialogs.lock().push(Dialog::Custom { title: modal.title });
+        let Visual::Modal(mut modal) = visual else {
+            return;
+        };
+        self.dialogs
+            .lock()
+            .push(Dialog::Custom { title: modal.title });
         while let Some(key) = { self.keys.lock().pop_front() }
             && modal.component.key(key) != Step::Done(())
         {}
     }
 
     fn editor_text(&self) -> String {
-        let text = |update: &Update| if let Update::EditorText(text) = update { Some(text.clone()) } else { None };
-        self.updates.lock().iter().rev().find_map(text).unwrap_or_default()
+        let text = |update: &Update| {
+            if let Update::EditorText(text) = update {
+                Some(text.clone())
+            } else {
+                None
+            }
+        };
+        self.updates
+            .lock()
+            .iter()
+            .rev()
+            .find_map(text)
+            .unwrap_or_default()
     }
 }

@@ -21,7 +21,10 @@ pub struct Effects {
 
 /// What a tool does with one field of its params.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the variants are the options of `#[pi::tool]` with the same names")]
+#[expect(
+    missing_docs,
+    reason = "the variants are the options of `#[pi::tool]` with the same names"
+)]
 pub enum Effect {
     Reads,
     Writes,

@@ -15,8 +15,8 @@ use self::effects::{Declaration, Effect, FieldReader, argument_reader};
 pub use self::output::{IntoToolOutput, ToolOutput};
 use crate::{BoxFuture, Context, ToolContext, schema};
 
-/// A type that a tool's arguments can be read into. [`params`](crate::params) implements it, and so does deriving
-/// `Deserialize` and `JsonSchema`.
+/// A type that a tool's arguments can be read into. [`params`](crate::params) implements it, and so
+/// does deriving `Deserialize` and `JsonSchema`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a tool's params",
     label = "put `#[pi::params]` on this type",
@@ -41,15 +41,18 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Params for T {
 
     fn from_arguments(arguments: &Value) -> Result<Self> {
         // `()` and unit structs stand for "no arguments", and serde reads them from null only.
-        crate::json::typed(arguments, "").or_else(|error| T::deserialize(&Value::Null).map_err(|_| error))
+        crate::json::typed(arguments, "")
+            .or_else(|error| T::deserialize(&Value::Null).map_err(|_| error))
     }
 }
 
-type Run = dyn Fn(&Value, ToolContext) -> Result<BoxFuture<'static, Result<ToolOutput>>> + Send + Sync;
+type Run =
+    dyn Fn(&Value, ToolContext) -> Result<BoxFuture<'static, Result<ToolOutput>>> + Send + Sync;
 type Description = LazyLock<String, Box<dyn FnOnce() -> String + Send>>;
 type Prepare = dyn Fn(Value, &Context) -> Value + Send + Sync;
 
-/// A tool. [`tool`](macro@crate::tool) builds one from a function; build one by hand for [`Context::add_tool`].
+/// A tool. [`tool`](macro@crate::tool) builds one from a function; build one by hand for
+/// [`Context::add_tool`].
 pub struct Tool {
     pub(crate) name: String,
     pub(crate) label: Option<String>,
@@ -65,7 +68,8 @@ pub struct Tool {
     pub(crate) run: Box<Run>,
     /// `None` if the tool has not said what it touches.
     pub(crate) declaration: Option<Declaration>,
-    /// Whether the arguments are read into a Rust type, which would pass over those that it does not know.
+    /// Whether the arguments are read into a Rust type, which would pass over those that it does
+    /// not know.
     pub(crate) is_typed: bool,
     /// Made on first use, so that a tool that is off costs nothing at start-up.
     schema: OnceLock<Arc<Value>>,
@@ -79,20 +83,31 @@ impl Tool {
         description: impl Into<String>,
         run: impl Fn(P, ToolContext) -> F + Send + Sync + 'static,
     ) -> Self {
-        let run: Box<Run> =
-            Box::new(move |arguments, context| Ok(Box::pin(run(P::from_arguments(arguments)?, context))));
+        let run: Box<Run> = Box::new(move |arguments, context| {
+            Ok(Box::pin(run(P::from_arguments(arguments)?, context)))
+        });
         let description = description.into();
-        Self::from_parts(name.into(), Description::new(Box::new(|| description)), P::schema, run)
+        Self::from_parts(
+            name.into(),
+            Description::new(Box::new(|| description)),
+            P::schema,
+            run,
+        )
     }
 
-    /// A tool whose schema is known only at run time. Its arguments are repaired and checked like any other's.
+    /// A tool whose schema is known only at run time. Its arguments are repaired and checked like
+    /// any other's.
     pub fn with_schema<F: Future<Output = Result<ToolOutput>> + Send + 'static>(
         name: impl Into<String>,
         description: impl Into<String>,
         schema: Value,
         run: impl Fn(Value, ToolContext) -> F + Send + Sync + 'static,
     ) -> Self {
-        Self { schema: Arc::new(schema).into(), is_typed: false, ..Self::new(name, description, run) }
+        Self {
+            schema: Arc::new(schema).into(),
+            is_typed: false,
+            ..Self::new(name, description, run)
+        }
     }
 
     pub(crate) fn from_parts(
@@ -123,13 +138,19 @@ impl Tool {
     /// Sets the name that the user sees.
     #[must_use]
     pub fn label(self, label: impl Into<String>) -> Self {
-        Self { label: Some(label.into()), ..self }
+        Self {
+            label: Some(label.into()),
+            ..self
+        }
     }
 
     /// Sets the tool's line in the system prompt.
     #[must_use]
     pub fn snippet(self, snippet: impl Into<String>) -> Self {
-        Self { snippet: Some(snippet.into()), ..self }
+        Self {
+            snippet: Some(snippet.into()),
+            ..self
+        }
     }
 
     /// Adds a rule to the system prompt while the tool is active.
@@ -142,31 +163,50 @@ impl Tool {
     /// Makes a batch of calls that holds this tool run one call at a time.
     #[must_use]
     pub fn sequential(self) -> Self {
-        Self { sequential: true, ..self }
+        Self {
+            sequential: true,
+            ..self
+        }
     }
 
     /// Keeps the tool off until the user or an extension turns it on.
     #[must_use]
     pub fn inactive(self) -> Self {
-        Self { inactive: true, ..self }
+        Self {
+            inactive: true,
+            ..self
+        }
     }
 
-    /// Counts the tool in the base set, which `defaultTools` replaces and `--no-builtin-tools` turns off.
+    /// Counts the tool in the base set, which `defaultTools` replaces and `--no-builtin-tools`
+    /// turns off.
     #[must_use]
     pub fn builtin(self) -> Self {
-        Self { builtin: true, ..self }
+        Self {
+            builtin: true,
+            ..self
+        }
     }
 
     /// Replaces another tool of this name, which [`ToolContext::call_overridden`] can still reach.
     #[must_use]
     pub fn overrides(self) -> Self {
-        Self { overrides: true, ..self }
+        Self {
+            overrides: true,
+            ..self
+        }
     }
 
     /// Reshapes the raw arguments before they are checked and before any gate sees them.
     #[must_use]
-    pub fn prepare(self, prepare: impl Fn(Value, &Context) -> Value + Send + Sync + 'static) -> Self {
-        Self { prepare: Some(Box::new(prepare)), ..self }
+    pub fn prepare(
+        self,
+        prepare: impl Fn(Value, &Context) -> Value + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            prepare: Some(Box::new(prepare)),
+            ..self
+        }
     }
 
     /// Says that the tool reads the file or folder that the argument `key` names. It may be a list.
@@ -175,7 +215,8 @@ impl Tool {
         self.with_effect(Effect::Reads, argument_reader(key.into()))
     }
 
-    /// Says that the tool changes the file or folder that the argument `key` names. It may be a list.
+    /// Says that the tool changes the file or folder that the argument `key` names. It may be a
+    /// list.
     #[must_use]
     pub fn writes(self, key: impl Into<String>) -> Self {
         self.with_effect(Effect::Writes, argument_reader(key.into()))
@@ -197,7 +238,10 @@ impl Tool {
     #[doc(hidden)]
     #[must_use]
     pub fn with_effect(mut self, effect: Effect, field: FieldReader) -> Self {
-        self.declaration.get_or_insert_default().fields.push((effect, field));
+        self.declaration
+            .get_or_insert_default()
+            .fields
+            .push((effect, field));
         self
     }
 
@@ -231,11 +275,16 @@ impl Tool {
         let name = &self.name;
         let legal = name.len() <= 64
             && name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
-        ensure!(legal, "providers reject the tool name `{name}`: use 1 to 64 ASCII letters, digits, `_` or `-`");
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+        ensure!(
+            legal,
+            "providers reject the tool name `{name}`: use 1 to 64 ASCII letters, digits, `_` or `-`"
+        );
         let is_object = self.schema()["type"] == "object";
-        is_object
-            .then_some(())
-            .ok_or_else(|| anyhow!("the params of the tool `{name}` must be a struct with named fields"))
+        is_object.then_some(()).ok_or_else(|| {
+            anyhow!("the params of the tool `{name}` must be a struct with named fields")
+        })
     }
 }

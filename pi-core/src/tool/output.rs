@@ -8,14 +8,16 @@ use crate::message::{Content, Usage};
 use crate::text::{self, MAX_OUTPUT_BYTES};
 
 /// A tool's result.
-// `remote` derives an inherent `serialize` and not the trait, which would overlap with the blanket `IntoToolOutput`.
+// `remote` derives an inherent `serialize` and not the trait, which would overlap with the blanket
+// `IntoToolOutput`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[serde(remote = "Self")]
 #[non_exhaustive]
 pub struct ToolOutput {
     /// What the model reads.
     pub content: Vec<Content>,
-    /// Data for renderers and other extensions. It is saved in the session and not sent to the model.
+    /// Data for renderers and other extensions. It is saved in the session and not sent to the
+    /// model.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub details: Value,
     /// Whether the call failed.
@@ -32,7 +34,10 @@ pub struct ToolOutput {
 impl ToolOutput {
     /// A result of text and images.
     pub fn new(content: impl IntoIterator<Item = Content>) -> Self {
-        Self { content: content.into_iter().collect(), ..Self::default() }
+        Self {
+            content: content.into_iter().collect(),
+            ..Self::default()
+        }
     }
 
     /// A result of plain text.
@@ -42,10 +47,14 @@ impl ToolOutput {
 
     /// A failure, which the model is told about.
     pub fn error(text: impl Into<String>) -> Self {
-        Self { is_error: true, ..Self::text(text) }
+        Self {
+            is_error: true,
+            ..Self::text(text)
+        }
     }
 
-    /// Attaches [`details`](field@Self::details). `json!(value)` turns any serialisable value into them.
+    /// Attaches [`details`](field@Self::details). `json!(value)` turns any serialisable value into
+    /// them.
     #[must_use]
     pub fn details(self, details: Value) -> Self {
         Self { details, ..self }
@@ -54,7 +63,10 @@ impl ToolOutput {
     /// Sets [`terminate`](field@Self::terminate).
     #[must_use]
     pub fn terminate(self) -> Self {
-        Self { terminate: true, ..self }
+        Self {
+            terminate: true,
+            ..self
+        }
     }
 
     /// The text of the result, without its images.
@@ -85,17 +97,22 @@ impl ToolOutput {
             }
         });
         if dropped > 0 {
-            self.content.push(Content::text(format!("[The result was too large: {dropped} bytes were left out.]")));
+            self.content.push(Content::text(format!(
+                "[The result was too large: {dropped} bytes were left out.]"
+            )));
         }
     }
 
-    pub(crate) fn serialize_ref<S: Serializer>(output: &&Self, serializer: S) -> Result<S::Ok, S::Error> {
+    pub(crate) fn serialize_ref<S: Serializer>(
+        output: &&Self,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
         Self::serialize(output, serializer)
     }
 }
 
-/// What a tool may return, alone or in a `Result`. A string becomes the text that the model reads. Any other
-/// serialisable value is sent as JSON and also kept as the result's details.
+/// What a tool may return, alone or in a `Result`. A string becomes the text that the model reads.
+/// Any other serialisable value is sent as JSON and also kept as the result's details.
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     label = "return text, a `ToolOutput` or a serialisable value, alone or in a `Result`",

@@ -9,7 +9,8 @@ use crate::events::{UiPromptEnd, UiPromptStart};
 use crate::runtime::Runtime;
 use crate::{BoxFuture, CancellationToken, Context};
 
-type Open<T> = Box<dyn for<'a> FnOnce(&'a Context, &'a Dialog, Option<Duration>) -> BoxFuture<'a, T> + Send>;
+type Open<T> =
+    Box<dyn for<'a> FnOnce(&'a Context, &'a Dialog, Option<Duration>) -> BoxFuture<'a, T> + Send>;
 
 /// A dialog, which is shown when it is awaited.
 #[must_use = "a dialog is shown only when it is awaited"]
@@ -22,30 +23,54 @@ pub struct Ask<T> {
 }
 
 impl<T: 'static> Ask<T> {
-    pub(super) fn new(context: &Context, dialog: Dialog, read: fn(&Dialog, Option<Answer>) -> T) -> Self {
+    pub(super) fn new(
+        context: &Context,
+        dialog: Dialog,
+        read: fn(&Dialog, Option<Answer>) -> T,
+    ) -> Self {
         Self::opening(
             context,
             dialog,
             Box::new(move |context, dialog, timeout| {
-                Box::pin(
-                    async move { read(dialog, context.runtime.shared.frontend.ask(dialog.clone(), timeout).await) },
-                )
+                Box::pin(async move {
+                    read(
+                        dialog,
+                        context
+                            .runtime
+                            .shared
+                            .frontend
+                            .ask(dialog.clone(), timeout)
+                            .await,
+                    )
+                })
             }),
         )
     }
 
     fn opening(context: &Context, dialog: Dialog, open: Open<T>) -> Self {
-        Self { context: context.clone(), dialog, timeout: None, cancel: CancellationToken::new(), open }
+        Self {
+            context: context.clone(),
+            dialog,
+            timeout: None,
+            cancel: CancellationToken::new(),
+            open,
+        }
     }
 
     /// Gives "no answer" if the user takes longer than this.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout: Some(timeout), ..self }
+        Self {
+            timeout: Some(timeout),
+            ..self
+        }
     }
 
     /// Gives "no answer" when `token` is cancelled.
     pub fn cancel_on(self, token: CancellationToken) -> Self {
-        Self { cancel: token, ..self }
+        Self {
+            cancel: token,
+            ..self
+        }
     }
 
     /// Has a list start with this option highlighted.
@@ -62,7 +87,12 @@ impl Ask<usize> {
         let list = permission.as_list();
         let open: Open<usize> = Box::new(move |context, list, timeout| {
             Box::pin(async move {
-                let answer = context.runtime.shared.frontend.ask_permission(permission, timeout).await;
+                let answer = context
+                    .runtime
+                    .shared
+                    .frontend
+                    .ask_permission(permission, timeout)
+                    .await;
                 Answer::option(list, answer).map_or(0, |(index, _)| index)
             })
         });
@@ -82,7 +112,11 @@ impl<T: Send + 'static> Ask<Option<T>> {
             Dialog::Custom { title },
             Box::new(move |context, dialog, _| {
                 let (modal, value) = Modal::new(dialog.title(), component, is_overlay);
-                context.runtime.shared.frontend.change(context.extension, Visual::Modal(modal));
+                context
+                    .runtime
+                    .shared
+                    .frontend
+                    .change(context.extension, Visual::Modal(modal));
                 Box::pin(value)
             }),
         )
@@ -95,7 +129,13 @@ impl<T: Default + 'static> IntoFuture for Ask<T> {
     type IntoFuture = BoxFuture<'static, T>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { context, dialog, timeout, cancel, open } = self;
+        let Self {
+            context,
+            dialog,
+            timeout,
+            cancel,
+            open,
+        } = self;
         Box::pin(async move {
             if !context.has_ui() || context.is_stale() || cancel.is_cancelled() {
                 return T::default();
@@ -122,7 +162,9 @@ struct Waiting<'a>(&'a Arc<Runtime>, &'a Dialog);
 impl<'a> Waiting<'a> {
     fn begin(runtime: &'a Arc<Runtime>, dialog: &'a Dialog) -> Self {
         if runtime.open_dialogs.fetch_add(1, Ordering::Relaxed) == 0 {
-            runtime.emit_detached(|| UiPromptStart { dialog: dialog.clone() });
+            runtime.emit_detached(|| UiPromptStart {
+                dialog: dialog.clone(),
+            });
         }
         Self(runtime, dialog)
     }
@@ -131,9 +173,14 @@ impl<'a> Waiting<'a> {
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         // A dialog that was withdrawn has to leave the screen.
-        self.0.shared.frontend.change(&crate::runtime::HOST, Visual::Redraw);
+        self.0
+            .shared
+            .frontend
+            .change(&crate::runtime::HOST, Visual::Redraw);
         if self.0.open_dialogs.fetch_sub(1, Ordering::Relaxed) == 1 {
-            self.0.emit_detached(|| UiPromptEnd { dialog: self.1.clone() });
+            self.0.emit_detached(|| UiPromptEnd {
+                dialog: self.1.clone(),
+            });
         }
     }
 }

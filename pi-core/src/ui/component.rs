@@ -29,7 +29,13 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     /// A view of this size, for a front end or a test.
     pub fn new(width: u16, height: u16, theme: &'a Theme) -> Self {
-        Self { width, height, theme, is_expanded: false, elapsed: Duration::ZERO }
+        Self {
+            width,
+            height,
+            theme,
+            is_expanded: false,
+            elapsed: Duration::ZERO,
+        }
     }
 
     /// `text` in the style of a role.
@@ -38,9 +44,14 @@ impl<'a> View<'a> {
     }
 
     /// Each line of `text` in the style of a role.
-    pub fn lines<'t>(&self, role: Role, text: &'t str) -> impl DoubleEndedIterator<Item = Line<'static>> + use<'t> {
+    pub fn lines<'t>(
+        &self,
+        role: Role,
+        text: &'t str,
+    ) -> impl DoubleEndedIterator<Item = Line<'static>> + use<'t> {
         let style = self.theme.style(role);
-        text.lines().map(move |line| Span::styled(line.to_owned(), style).into())
+        text.lines()
+            .map(move |line| Span::styled(line.to_owned(), style).into())
     }
 
     /// Any ratatui widget, drawn at the full width and this height.
@@ -62,8 +73,9 @@ impl<'a> View<'a> {
 
 /// Something on the screen. A closure from a [`View`] to `Text` is one.
 ///
-/// It is asked for its lines in each frame, on the screen's own thread, so it must be quick. Lines are clipped to the
-/// view, and control characters in them are made harmless. One that panics is removed and reported.
+/// It is asked for its lines in each frame, on the screen's own thread, so it must be quick. Lines
+/// are clipped to the view, and control characters in them are made harmless. One that panics is
+/// removed and reported.
 pub trait Component: Send + 'static {
     /// The lines to show.
     fn render(&mut self, view: &View) -> Text<'static>;

@@ -35,19 +35,25 @@ pub trait Frontend: Send + Sync + 'static {
         false
     }
 
-    /// Shows a dialog and waits for the answer. Dropping the future withdraws it. `timeout` is for display.
+    /// Shows a dialog and waits for the answer. Dropping the future withdraws it. `timeout` is for
+    /// display.
     fn ask(&self, dialog: Dialog, timeout: Option<Duration>) -> BoxFuture<'_, Option<Answer>> {
         let _ = (dialog, timeout);
         Box::pin(async { None })
     }
 
     /// Asks for a permission. The default shows it as a list, whose first option is the refusal.
-    fn ask_permission(&self, permission: Permission, timeout: Option<Duration>) -> BoxFuture<'_, Option<Answer>> {
+    fn ask_permission(
+        &self,
+        permission: Permission,
+        timeout: Option<Duration>,
+    ) -> BoxFuture<'_, Option<Answer>> {
         self.ask(permission.as_list(), timeout)
     }
 
-    /// If the front end's reader has fallen behind, a future that completes when it has caught up. The agent waits for
-    /// it before it makes more output. Running tools, time-outs and aborts do not wait.
+    /// If the front end's reader has fallen behind, a future that completes when it has caught up.
+    /// The agent waits for it before it makes more output. Running tools, time-outs and aborts do
+    /// not wait.
     fn backlog(&self) -> Option<BoxFuture<'_, ()>> {
         None
     }
@@ -76,7 +82,10 @@ impl Frontend for NoFrontend {
 /// A question to the user.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(tag = "method", rename_all = "lowercase")]
-#[expect(missing_docs, reason = "the fields are the arguments of the methods of `Ui`")]
+#[expect(
+    missing_docs,
+    reason = "the fields are the arguments of the methods of `Ui`"
+)]
 pub enum Dialog {
     /// Choose one of the options.
     Select {
@@ -96,7 +105,8 @@ pub enum Dialog {
     },
     /// Several lines of text.
     Editor { title: String, prefill: String },
-    /// An extension's own component. It reaches the front end through `change`, and never through `ask`.
+    /// An extension's own component. It reaches the front end through `change`, and never through
+    /// `ask`.
     Custom { title: String },
 }
 
@@ -125,16 +135,25 @@ pub enum Answer {
 
 impl Answer {
     pub(super) fn text(_: &Dialog, answer: Option<Self>) -> Option<String> {
-        if let Some(Self::Text(text)) = answer { Some(text) } else { None }
+        if let Some(Self::Text(text)) = answer {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// The option of a list that the answer names, if it names one.
     pub(super) fn option(dialog: &Dialog, answer: Option<Self>) -> Option<(usize, &String)> {
-        let Dialog::Select { options, .. } = dialog else { return None };
-        options.iter().enumerate().find(|(index, option)| match &answer {
-            Some(Self::Text(text)) => text == *option,
-            other => *other == Some(Self::Chosen(*index)),
-        })
+        let Dialog::Select { options, .. } = dialog else {
+            return None;
+        };
+        options
+            .iter()
+            .enumerate()
+            .find(|(index, option)| match &answer {
+                Some(Self::Text(text)) => text == *option,
+                other => *other == Some(Self::Chosen(*index)),
+            })
     }
 }
 
@@ -150,17 +169,25 @@ impl From<&str> for Answer {
     }
 }
 
-/// Something to show that needs no answer. Its text may hold anything, so a terminal needs `text::printable`.
+/// Something to show that needs no answer. Its text may hold anything, so a terminal needs
+/// `text::printable`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "the fields are the arguments of the methods of `Ui`")]
+#[expect(
+    missing_docs,
+    reason = "the fields are the arguments of the methods of `Ui`"
+)]
 pub enum Update {
     /// A message.
     Notice { level: Level, message: String },
     /// A text for the footer, or `None` to remove it.
     Status { key: String, text: Option<String> },
     /// Lines to show next to the editor, or `None` to remove them.
-    Widget { key: String, placement: Placement, lines: Option<Vec<String>> },
+    Widget {
+        key: String,
+        placement: Placement,
+        lines: Option<Vec<String>>,
+    },
     /// The window's title.
     Title(String),
     /// New content for the editor.

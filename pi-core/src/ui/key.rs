@@ -68,21 +68,31 @@ const SYNTAX: &str = "a key is any of `ctrl+`, `alt+`, `shift+` and `super+`, th
 impl Key {
     /// The key without modifiers.
     pub const fn plain(code: KeyCode) -> Self {
-        Self { code, ctrl: false, alt: false, shift: false, logo: false }
+        Self {
+            code,
+            ctrl: false,
+            alt: false,
+            shift: false,
+            logo: false,
+        }
     }
 
     /// Reads a name such as `ctrl+shift+x`.
     pub const fn parse(name: &str) -> Option<Self> {
         let (mut key, mut rest) = (Self::plain(KeyCode::Escape), name.as_bytes());
         loop {
-            (key, rest) =
-                match (after(rest, "ctrl+"), after(rest, "alt+"), after(rest, "shift+"), after(rest, "super+")) {
-                    (Some(rest), ..) => (Self { ctrl: true, ..key }, rest),
-                    (_, Some(rest), ..) => (Self { alt: true, ..key }, rest),
-                    (.., Some(rest), _) => (Self { shift: true, ..key }, rest),
-                    (.., Some(rest)) => (Self { logo: true, ..key }, rest),
-                    _ => break,
-                };
+            (key, rest) = match (
+                after(rest, "ctrl+"),
+                after(rest, "alt+"),
+                after(rest, "shift+"),
+                after(rest, "super+"),
+            ) {
+                (Some(rest), ..) => (Self { ctrl: true, ..key }, rest),
+                (_, Some(rest), ..) => (Self { alt: true, ..key }, rest),
+                (.., Some(rest), _) => (Self { shift: true, ..key }, rest),
+                (.., Some(rest)) => (Self { logo: true, ..key }, rest),
+                _ => break,
+            };
         }
         let mut index = 0;
         while index < NAMES.len() && !rest.eq_ignore_ascii_case(NAMES[index].0.as_bytes()) {
@@ -90,7 +100,9 @@ impl Key {
         }
         key.code = match rest {
             _ if index < NAMES.len() => NAMES[index].1,
-            [symbol] if symbol.is_ascii_graphic() => KeyCode::Char(symbol.to_ascii_lowercase() as char),
+            [symbol] if symbol.is_ascii_graphic() => {
+                KeyCode::Char(symbol.to_ascii_lowercase() as char)
+            }
             [b'f' | b'F', digit @ b'1'..=b'9'] => KeyCode::F(*digit - b'0'),
             [b'f' | b'F', b'1', digit @ b'0'..=b'2'] => KeyCode::F(10 + *digit - b'0'),
             _ => return None,
@@ -103,7 +115,10 @@ impl Key {
     #[track_caller]
     pub const fn of_shortcut(name: &str) -> Self {
         let key = Self::parse(name).expect(SYNTAX);
-        assert!(key.typed().is_none(), "this key types a character: add `ctrl+` or `alt+`");
+        assert!(
+            key.typed().is_none(),
+            "this key types a character: add `ctrl+` or `alt+`"
+        );
         key
     }
 
@@ -140,8 +155,16 @@ impl FromStr for Key {
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let modifiers = [(self.ctrl, "ctrl+"), (self.alt, "alt+"), (self.shift, "shift+"), (self.logo, "super+")];
-        modifiers.iter().filter(|(is_held, _)| *is_held).try_for_each(|(_, name)| f.write_str(name))?;
+        let modifiers = [
+            (self.ctrl, "ctrl+"),
+            (self.alt, "alt+"),
+            (self.shift, "shift+"),
+            (self.logo, "super+"),
+        ];
+        modifiers
+            .iter()
+            .filter(|(is_held, _)| *is_held)
+            .try_for_each(|(_, name)| f.write_str(name))?;
         match (NAMES.iter().find(|(_, code)| *code == self.code), self.code) {
             (Some((name, _)), _) => f.write_str(name),
             (None, KeyCode::F(number)) => write!(f, "f{number}"),
@@ -157,11 +180,18 @@ mod tests {
 
     #[test]
     fn names_are_read_in_any_order_and_case() {
-        for (name, shown) in
-            [("Shift+CTRL+P", "ctrl+shift+p"), ("ctrl++", "ctrl++"), ("alt+Escape", "alt+esc"), ("F12", "f12")]
-        {
+        for (name, shown) in [
+            ("Shift+CTRL+P", "ctrl+shift+p"),
+            ("ctrl++", "ctrl++"),
+            ("alt+Escape", "alt+esc"),
+            ("F12", "f12"),
+        ] {
             assert_eq!(name.parse::<Key>().unwrap().to_string(), shown);
         }
-        assert!(["", "ctrl+", "cmd+x", "f13", "é"].iter().all(|name| Key::parse(name).is_none()));
+        assert!(
+            ["", "ctrl+", "cmd+x", "f13", "é"]
+                .iter()
+                .all(|name| Key::parse(name).is_none())
+        );
     }
 }

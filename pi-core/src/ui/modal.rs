@@ -23,12 +23,18 @@ impl Modal {
         title: &str,
         component: C,
         is_overlay: bool,
-    ) -> (Self, impl Future<Output = Option<C::Output>> + Send + use<C>) {
+    ) -> (
+        Self,
+        impl Future<Output = Option<C::Output>> + Send + use<C>,
+    ) {
         let ((answer, answered), (is_awaited, awaiting)) = (oneshot::channel(), oneshot::channel());
         let modal = Self {
             title: title.into(),
             is_overlay,
-            component: Box::new(Answering { component, answer: Some(answer) }),
+            component: Box::new(Answering {
+                component,
+                answer: Some(answer),
+            }),
             is_awaited,
         };
         (modal, async move {
@@ -58,7 +64,9 @@ impl<C: Interactive> Interactive for Answering<C> {
     type Output = ();
 
     fn key(&mut self, key: Key) -> Step<()> {
-        self.component.key(key).map(|value| drop(self.answer.take().map(|answer| answer.send(value))))
+        self.component
+            .key(key)
+            .map(|value| drop(self.answer.take().map(|answer| answer.send(value))))
     }
 
     fn paste(&mut self, text: &str) {

@@ -35,7 +35,11 @@ pub enum Grant {
 impl Permission {
     /// A question whose only answer so far is its refusal.
     pub fn new(question: impl Into<String>, refusal: impl Into<String>) -> Self {
-        Self { question: question.into(), call_id: None, choices: vec![(refusal.into(), Grant::Nothing)] }
+        Self {
+            question: question.into(),
+            call_id: None,
+            choices: vec![(refusal.into(), Grant::Nothing)],
+        }
     }
 
     /// Adds an answer.
@@ -53,7 +57,15 @@ impl Permission {
     }
 
     pub(super) fn as_list(&self) -> Dialog {
-        let options = self.choices.iter().map(|(label, _)| label.clone()).collect();
-        Dialog::Select { title: self.question.clone(), options, selected: 0 }
+        let options = self
+            .choices
+            .iter()
+            .map(|(label, _)| label.clone())
+            .collect();
+        Dialog::Select {
+            title: self.question.clone(),
+            options,
+            selected: 0,
+        }
     }
 }

@@ -66,10 +66,19 @@ impl Renderer {
         name: &'static str,
         render: fn(P, &View) -> T,
     ) -> Self {
-        Self::new(Subject::Call, name, |data| P::from_arguments(data).ok(), render)
+        Self::new(
+            Subject::Call,
+            name,
+            |data| P::from_arguments(data).ok(),
+            render,
+        )
     }
 
-    pub fn result<P: DeserializeOwned + 'static, D: DeserializeOwned + 'static, T: Into<Text<'static>> + 'static>(
+    pub fn result<
+        P: DeserializeOwned + 'static,
+        D: DeserializeOwned + 'static,
+        T: Into<Text<'static>> + 'static,
+    >(
         name: &'static str,
         render: fn(ToolRun<P, D>, &View) -> T,
     ) -> Self {
@@ -102,10 +111,15 @@ impl Renderer {
         read: fn(&Value) -> Option<D>,
         render: fn(D, &View) -> T,
     ) -> Self {
-        Self { subject, name, render: Arc::new(move |data, view| Some(render(read(data)?, view).into())) }
+        Self {
+            subject,
+            name,
+            render: Arc::new(move |data, view| Some(render(read(data)?, view).into())),
+        }
     }
 
-    /// Draws `data`, which is the JSON of the function's first argument. `None` if it does not fit that type.
+    /// Draws `data`, which is the JSON of the function's first argument. `None` if it does not fit
+    /// that type.
     pub fn render(&self, data: &Value, view: &View) -> Option<Text<'static>> {
         (self.render)(data, view)
     }

@@ -1,4 +1,5 @@
-//! What extensions can change on the screen of the terminal UI. Under other front ends, none of it has any effect.
+//! What extensions can change on the screen of the terminal UI. Under other front ends, none of it
+//! has any effect.
 
 use super::{Ask, Component, Editor, Interactive, Key, Modal, Placement, Ui};
 use crate::Completion;
@@ -8,10 +9,17 @@ pub type Completer = Box<dyn FnMut(&str) -> Vec<Completion> + Send>;
 
 /// A change to the screen. Each lasts until the session ends or is reloaded.
 #[non_exhaustive]
-#[expect(missing_docs, reason = "the fields are the arguments of the methods of `Ui`")]
+#[expect(
+    missing_docs,
+    reason = "the fields are the arguments of the methods of `Ui`"
+)]
 pub enum Visual {
     /// Shows a component. `Update::Widget` with the same key replaces or removes it.
-    Component { key: String, placement: Placement, component: Box<dyn Component> },
+    Component {
+        key: String,
+        placement: Placement,
+        component: Box<dyn Component>,
+    },
     /// Opens a dialog.
     Modal(Modal),
     /// Replaces the editor, or brings back the usual one.
@@ -33,19 +41,31 @@ pub enum Visual {
 }
 
 impl Ui<'_> {
-    /// Shows a component until the widget with this key is set again or [cleared](Self::clear_widget). Those of
-    /// several extensions in one place are stacked.
+    /// Shows a component until the widget with this key is set again or
+    /// [cleared](Self::clear_widget). Those of several extensions in one place are stacked.
     pub fn set_component(self, key: &str, placement: Placement, component: impl Component) {
-        self.change(Visual::Component { key: self.own(key), placement, component: Box::new(component) });
+        self.change(Visual::Component {
+            key: self.own(key),
+            placement,
+            component: Box::new(component),
+        });
     }
 
     /// Shows a component in the editor's place, gives it the keys, and returns its value.
-    pub fn custom<C: Interactive>(self, title: impl Into<String>, component: C) -> Ask<Option<C::Output>> {
+    pub fn custom<C: Interactive>(
+        self,
+        title: impl Into<String>,
+        component: C,
+    ) -> Ask<Option<C::Output>> {
         Ask::custom(self.0, title.into(), component, false)
     }
 
     /// Like [`custom`](Self::custom), in a frame over the conversation.
-    pub fn overlay<C: Interactive>(self, title: impl Into<String>, component: C) -> Ask<Option<C::Output>> {
+    pub fn overlay<C: Interactive>(
+        self,
+        title: impl Into<String>,
+        component: C,
+    ) -> Ask<Option<C::Output>> {
         Ask::custom(self.0, title.into(), component, true)
     }
 
@@ -59,13 +79,22 @@ impl Ui<'_> {
         self.change(Visual::Editor(None));
     }
 
-    /// Offers completions for words that start with `trigger`. The chosen one replaces the whole word.
-    pub fn add_completer(self, trigger: char, complete: impl FnMut(&str) -> Vec<Completion> + Send + 'static) {
-        self.change(Visual::Completer { trigger, complete: Box::new(complete) });
+    /// Offers completions for words that start with `trigger`. The chosen one replaces the whole
+    /// word.
+    pub fn add_completer(
+        self,
+        trigger: char,
+        complete: impl FnMut(&str) -> Vec<Completion> + Send + 'static,
+    ) {
+        self.change(Visual::Completer {
+            trigger,
+            complete: Box::new(complete),
+        });
     }
 
-    /// Shows `listen` each key before the editor gets it. It returns whether it has used the key. It never gets the
-    /// key that clears and exits, or the one that interrupts while the agent is working.
+    /// Shows `listen` each key before the editor gets it. It returns whether it has used the key.
+    /// It never gets the key that clears and exits, or the one that interrupts while the agent is
+    /// working.
     pub fn on_key(self, listen: impl FnMut(Key) -> bool + Send + 'static) {
         self.change(Visual::Keys(Box::new(listen)));
     }
@@ -97,7 +126,11 @@ impl Ui<'_> {
 
     fn change(self, visual: Visual) {
         if !self.0.is_stale() {
-            self.0.runtime.shared.frontend.change(self.0.extension, visual);
+            self.0
+                .runtime
+                .shared
+                .frontend
+                .change(self.0.extension, visual);
         }
     }
 }

@@ -70,7 +70,12 @@ pub struct Theme(Vec<Style>);
 impl Theme {
     /// A theme with the style that `style_of` gives each role.
     pub fn new<E>(style_of: impl FnMut(Role) -> Result<Style, E>) -> Result<Self, E> {
-        Role::ALL.iter().copied().map(style_of).collect::<Result<_, _>>().map(Self)
+        Role::ALL
+            .iter()
+            .copied()
+            .map(style_of)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     /// The style of a role.

@@ -12,7 +12,10 @@ pub fn acts(script: Script, places: &Places) -> Vec<Act> {
             && download.is_any(&["curl", "wget"])
             && runs_its_input(command)
         {
-            acts.push(Act::Run(format!("{download} | {command}"), Some("runs a script from the network unseen")));
+            acts.push(Act::Run(
+                format!("{download} | {command}"),
+                Some("runs a script from the network unseen"),
+            ));
         } else {
             acts.push(Act::Run(subject(command), harm(command, &script, places)));
         }
@@ -23,14 +26,22 @@ pub fn acts(script: Script, places: &Places) -> Vec<Act> {
         previous = Some(command);
     }
     acts.extend(script.writes.into_iter().map(Act::Write));
-    acts.extend(script.overwrites.iter().flat_map(|path| files::discards(path)));
+    acts.extend(
+        script
+            .overwrites
+            .iter()
+            .flat_map(|path| files::discards(path)),
+    );
     acts.extend(script.reads.into_iter().map(Act::Read));
     acts
 }
 
-/// The files that `xargs` hands to `rm` or git are marked as unknown, so that one "always" does not cover every list.
+/// The files that `xargs` hands to `rm` or git are marked as unknown, so that one "always" does not
+/// cover every list.
 fn subject(command: &Invocation) -> String {
-    if command.is_run_by_xargs() && (command.is_any(&removals::REMOVERS) || git::takes_paths(command)) {
+    if command.is_run_by_xargs()
+        && (command.is_any(&removals::REMOVERS) || git::takes_paths(command))
+    {
         return format!("{command} {UNKNOWN}");
     }
     command.to_string()
@@ -40,7 +51,11 @@ fn subject(command: &Invocation) -> String {
 fn other_spellings(command: &Invocation) -> Vec<String> {
     let mut spellings = Vec::new();
     if let Some((_, wrappers)) = command.starters.split_last() {
-        spellings.extend(wrappers.iter().map(|wrapper| format!("{wrapper} {command}")));
+        spellings.extend(
+            wrappers
+                .iter()
+                .map(|wrapper| format!("{wrapper} {command}")),
+        );
     }
     if command.is_run_by_xargs() {
         spellings.push(command.to_string());

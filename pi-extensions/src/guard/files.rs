@@ -9,14 +9,25 @@ use crate::shell::{Invocation, Script, UNKNOWN, expand, locate};
 
 /// Programs that show or send on the content of their operands.
 const READERS: [&str; 18] = [
-    "base64", "bat", "cat", "cut", "diff", "head", "hexdump", "less", "more", "nl", "od", "sort", "strings", "tac",
-    "tail", "tar", "xxd", "zip",
+    "base64", "bat", "cat", "cut", "diff", "head", "hexdump", "less", "more", "nl", "od", "sort",
+    "strings", "tac", "tail", "tar", "xxd", "zip",
 ];
 /// Programs that do the same after a first operand that is a pattern or a program.
 const FILTERS: [&str; 5] = ["awk", "grep", "jq", "rg", "sed"];
 /// The options of those filters whose value is neither the pattern nor a file to read.
-const FILTER_OPTIONS: [&str; 11] =
-    ["-A", "-B", "-C", "-m", "-g", "-t", "--glob", "--iglob", "--include", "--exclude", "--exclude-dir"];
+const FILTER_OPTIONS: [&str; 11] = [
+    "-A",
+    "-B",
+    "-C",
+    "-m",
+    "-g",
+    "-t",
+    "--glob",
+    "--iglob",
+    "--include",
+    "--exclude",
+    "--exclude-dir",
+];
 
 pub fn acts(command: &Invocation, script: &Script) -> Vec<Act> {
     let mut acts = Vec::new();
@@ -48,7 +59,15 @@ pub struct Transfer<'a> {
 impl<'a> Transfer<'a> {
     pub fn of(command: &'a Invocation) -> Option<Self> {
         let value_options: &[&str] = match command.program.as_str() {
-            "rsync" => &["-e", "-f", "--exclude", "--include", "--filter", "--exclude-from", "--files-from"],
+            "rsync" => &[
+                "-e",
+                "-f",
+                "--exclude",
+                "--include",
+                "--filter",
+                "--exclude-from",
+                "--files-from",
+            ],
             "scp" => &["-i", "-o", "-P", "-F"],
             _ => &["-m", "-o", "-g", "-S"],
         };
@@ -57,11 +76,21 @@ impl<'a> Transfer<'a> {
             && let Some(destination) = command.value_of(&["-t", "--target-directory"])
         {
             sources.retain(|source| *source != destination);
-            return Some(Self { sources, destination });
+            return Some(Self {
+                sources,
+                destination,
+            });
         }
         // `ln -s TARGET` makes its link in the working folder.
-        let destination = if command.program == "ln" && sources.len() == 1 { "." } else { sources.pop()? };
-        Some(Self { sources, destination })
+        let destination = if command.program == "ln" && sources.len() == 1 {
+            "."
+        } else {
+            sources.pop()?
+        };
+        Some(Self {
+            sources,
+            destination,
+        })
     }
 
     /// The paths that the sources end up at.
@@ -72,10 +101,20 @@ impl<'a> Transfer<'a> {
         }
         let mut targets = Vec::new();
         for word in &self.sources {
-            let copies_contents = word.ends_with("/.") || (command.program == "rsync" && word.ends_with('/'));
+            let copies_contents =
+                word.ends_with("/.") || (command.program == "rsync" && word.ends_with('/'));
             let source = command.path(word);
-            let sources = if copies_contents { entries(&source) } else { expand(&source) };
-            targets.extend(sources.iter().filter_map(|source| source.file_name()).map(|name| destination.join(name)));
+            let sources = if copies_contents {
+                entries(&source)
+            } else {
+                expand(&source)
+            };
+            targets.extend(
+                sources
+                    .iter()
+                    .filter_map(|source| source.file_name())
+                    .map(|name| destination.join(name)),
+            );
         }
         targets
     }
@@ -83,11 +122,17 @@ impl<'a> Transfer<'a> {
 
 /// An empty word names no file, although joining it to the working folder would give that folder.
 fn paths(command: &Invocation, words: Vec<&str>) -> Vec<PathBuf> {
-    words.into_iter().filter(|word| !word.is_empty()).flat_map(|word| expand(&command.path(word))).collect()
+    words
+        .into_iter()
+        .filter(|word| !word.is_empty())
+        .flat_map(|word| expand(&command.path(word)))
+        .collect()
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
-    let Ok(entries) = folder.read_dir() else { return Vec::new() };
+    let Ok(entries) = folder.read_dir() else {
+        return Vec::new();
+    };
     entries.flatten().map(|entry| entry.path()).collect()
 }
 
@@ -102,16 +147,18 @@ fn written(command: &Invocation) -> Vec<PathBuf> {
         "chgrp" | "chmod" | "chown" if operands.len() > 1 => operands[1..].to_vec(),
         "chgrp" | "chmod" | "chown" => operands,
         "cp" | "install" | "rsync" => destination(),
-        "sed" | "perl" if command.has(&["-i", "--in-place"]) => {
-            operands.into_iter().filter(|word| command.path(word).is_file()).collect()
-        }
+        "sed" | "perl" if command.has(&["-i", "--in-place"]) => operands
+            .into_iter()
+            .filter(|word| command.path(word).is_file())
+            .collect(),
         "dd" => Vec::from_iter(output_file(command)),
         _ => Vec::new(),
     };
     paths(command, words)
 }
 
-/// For programs that work on a link itself: what changes is the folder of the link, and not what it points at.
+/// For programs that work on a link itself: what changes is the folder of the link, and not what it
+/// points at.
 fn changed_entries(command: &Invocation, words: Vec<&str>) -> Vec<PathBuf> {
     let mut changed = Vec::new();
     for word in words {
@@ -127,7 +174,10 @@ fn changed_entries(command: &Invocation, words: Vec<&str>) -> Vec<PathBuf> {
 
 fn output_file(command: &Invocation) -> Option<&str> {
     match command.program.as_str() {
-        "dd" => command.operands().into_iter().find_map(|word| word.strip_prefix("of=")),
+        "dd" => command
+            .operands()
+            .into_iter()
+            .find_map(|word| word.strip_prefix("of=")),
         "curl" | "sort" => command.value_of(&["-o", "--output"]),
         "wget" => command.value_of(&["-O", "--output-document"]),
         _ => None,
@@ -145,7 +195,8 @@ fn discarded(command: &Invocation) -> Vec<PathBuf> {
             // Removing a link loses nothing.
             removed.retain(|path| !path.is_symlink());
             if is_recursive(command) {
-                // Only the top of a folder is looked at, since packages deep in `node_modules` ship a `.env` too.
+                // Only the top of a folder is looked at, since packages deep in `node_modules` ship
+                // a `.env` too.
                 let inside: Vec<_> = removed.iter().flat_map(|folder| entries(folder)).collect();
                 removed.extend(inside.into_iter().filter(|path| !path.is_symlink()));
             }
@@ -154,13 +205,19 @@ fn discarded(command: &Invocation) -> Vec<PathBuf> {
         "tee" if command.has(&["-a", "--append"]) => Vec::new(),
         "tee" | "truncate" => paths(command, command.operands_without(&["-r"])),
         "cp" | "install" | "ln" | "mv" | "rsync" | "scp" => {
-            let Some(transfer) = Transfer::of(command) else { return Vec::new() };
+            let Some(transfer) = Transfer::of(command) else {
+                return Vec::new();
+            };
             let mut discarded = Vec::new();
             if replaces_targets(command) {
                 discarded.extend(transfer.targets(command));
             }
             if command.program == "mv" {
-                discarded.extend(paths(command, transfer.sources).into_iter().filter(|path| !path.is_symlink()));
+                discarded.extend(
+                    paths(command, transfer.sources)
+                        .into_iter()
+                        .filter(|path| !path.is_symlink()),
+                );
             }
             discarded
         }
@@ -185,7 +242,10 @@ fn removed_listings(command: &Invocation, script: &Script) -> Vec<Listing> {
     if command.program == "find" {
         Vec::from_iter(find::removed(command))
     } else if command.is_any(&REMOVERS) {
-        Listing::given_to(command, script).into_iter().flatten().collect()
+        Listing::given_to(command, script)
+            .into_iter()
+            .flatten()
+            .collect()
     } else {
         Vec::new()
     }
@@ -194,7 +254,11 @@ fn removed_listings(command: &Invocation, script: &Script) -> Vec<Listing> {
 fn listed_removals(listing: &Listing) -> Vec<Act> {
     let mut acts = Vec::new();
     for root in &listing.roots {
-        acts.extend(expand(&locate(&listing.cwd, root)).into_iter().map(Act::Write));
+        acts.extend(
+            expand(&locate(&listing.cwd, root))
+                .into_iter()
+                .map(Act::Write),
+        );
     }
     // These catch a narrow list that has `.git` or `.env` in it.
     for glob in &listing.named {
@@ -211,11 +275,20 @@ fn listed_removals(listing: &Listing) -> Vec<Act> {
 fn read(command: &Invocation) -> Vec<&str> {
     match command.program.as_str() {
         _ if command.is_any(&READERS) => command.operands(),
-        _ if command.is_any(&FILTERS) => command.operands_without(&FILTER_OPTIONS).into_iter().skip(1).collect(),
-        "cp" | "rsync" | "scp" => Transfer::of(command).map(|transfer| transfer.sources).unwrap_or_default(),
-        "curl" => {
-            command.operands().into_iter().filter_map(|word| word.split_once('@')).map(|(_, file)| file).collect()
-        }
+        _ if command.is_any(&FILTERS) => command
+            .operands_without(&FILTER_OPTIONS)
+            .into_iter()
+            .skip(1)
+            .collect(),
+        "cp" | "rsync" | "scp" => Transfer::of(command)
+            .map(|transfer| transfer.sources)
+            .unwrap_or_default(),
+        "curl" => command
+            .operands()
+            .into_iter()
+            .filter_map(|word| word.split_once('@'))
+            .map(|(_, file)| file)
+            .collect(),
         _ => Vec::new(),
     }
 }

@@ -1,7 +1,7 @@
 //! Reads the expression of `find`, to tell whether its tests narrow what it removes or prints.
 //!
-//! Only a test that picks files by name, or that picks empty files or links, narrows. Tests such as `-type f`,
-//! `-mtime +7` and `-not -name x` leave most of a project selected.
+//! Only a test that picks files by name, or that picks empty files or links, narrows. Tests such as
+//! `-type f`, `-mtime +7` and `-not -name x` leave most of a project selected.
 
 use std::collections::BTreeSet;
 
@@ -35,7 +35,10 @@ pub fn removed(find: &Invocation) -> Option<Listing> {
 /// What `find` prints, or hands to another program.
 pub fn printed(find: &Invocation) -> Listing {
     let expression = Expression::read(find);
-    expression.printed.unwrap_or(expression.current).into_listing(find)
+    expression
+        .printed
+        .unwrap_or(expression.current)
+        .into_listing(find)
 }
 
 /// The files that get as far as some point of the expression.
@@ -51,7 +54,9 @@ struct Selection {
 impl Selection {
     /// Adds these files to those of `other`, if there are any.
     fn union(&self, other: Option<Self>) -> Self {
-        let Some(mut union) = other else { return self.clone() };
+        let Some(mut union) = other else {
+            return self.clone();
+        };
         union.is_narrowed &= self.is_narrowed;
         union.names.extend(self.names.iter().cloned());
         union.paths.extend(self.paths.iter().cloned());
@@ -67,7 +72,12 @@ impl Selection {
         for root in &roots {
             named.extend(self.names.iter().map(|name| format!("{root}/{name}")));
         }
-        Listing { cwd: find.cwd.clone(), roots, named, is_narrowed: self.is_narrowed }
+        Listing {
+            cwd: find.cwd.clone(),
+            roots,
+            named,
+            is_narrowed: self.is_narrowed,
+        }
     }
 }
 
@@ -107,7 +117,10 @@ impl Expression {
                 "-delete" => expression.remove(),
                 "-print" | "-print0" | "-printf" => expression.print(),
                 "-exec" | "-execdir" | "-ok" | "-okdir" => {
-                    let command: Vec<_> = words.by_ref().take_while(|word| !matches!(*word, ";" | "+")).collect();
+                    let command: Vec<_> = words
+                        .by_ref()
+                        .take_while(|word| !matches!(*word, ";" | "+"))
+                        .collect();
                     if runs_a_remover(&command) {
                         expression.remove();
                     } else {
@@ -130,14 +143,23 @@ impl Expression {
     }
 
     fn open_group(&mut self, is_negated: bool) {
-        let inner = Group { entry: self.current.clone(), alternatives: None, is_negated };
-        self.outer_groups.push(std::mem::replace(&mut self.group, inner));
+        let inner = Group {
+            entry: self.current.clone(),
+            alternatives: None,
+            is_negated,
+        };
+        self.outer_groups
+            .push(std::mem::replace(&mut self.group, inner));
     }
 
     fn close_group(&mut self) {
         let outer = self.outer_groups.pop().unwrap_or_default();
         let group = std::mem::replace(&mut self.group, outer);
-        self.current = if group.is_negated { group.entry } else { self.current.union(group.alternatives) };
+        self.current = if group.is_negated {
+            group.entry
+        } else {
+            self.current.union(group.alternatives)
+        };
     }
 
     fn start_alternative(&mut self) {
@@ -157,7 +179,9 @@ impl Expression {
         // With its variable empty, `"*$END"` matches every name and `"*.$EXTENSION"` next to none.
         let value = value.replace(UNKNOWN, "");
         let narrows = match test {
-            "-name" | "-iname" | "-path" | "-ipath" | "-wholename" => value.ends_with('.') || is_selective(&value),
+            "-name" | "-iname" | "-path" | "-ipath" | "-wholename" => {
+                value.ends_with('.') || is_selective(&value)
+            }
             "-regex" | "-iregex" => value.contains(char::is_alphanumeric),
             "-type" | "-xtype" => value == "l",
             "-size" => value == "0" || value == "0c",
@@ -185,15 +209,26 @@ struct Arguments<'a> {
 }
 
 fn split_arguments(find: &Invocation) -> Arguments<'_> {
-    let options =
-        find.arguments.iter().take_while(|word| matches!(word.as_str(), "-H" | "-L" | "-P" | "-E" | "--")).count();
+    let options = find
+        .arguments
+        .iter()
+        .take_while(|word| matches!(word.as_str(), "-H" | "-L" | "-P" | "-E" | "--"))
+        .count();
     let arguments = &find.arguments[options..];
-    let roots = arguments.iter().take_while(|word| !word.starts_with(['-', '(', '!'])).count();
-    Arguments { roots: &arguments[..roots], expression: &arguments[roots..] }
+    let roots = arguments
+        .iter()
+        .take_while(|word| !word.starts_with(['-', '(', '!']))
+        .count();
+    Arguments {
+        roots: &arguments[..roots],
+        expression: &arguments[roots..],
+    }
 }
 
 /// Any word counts, so that `sudo rm`, `/bin/rm` and `sh -c 'rm "$1"'` are seen too.
 fn runs_a_remover(command: &[&str]) -> bool {
-    let mut words = command.iter().flat_map(|argument| argument.split([' ', '\n', ';', '&', '/']));
+    let mut words = command
+        .iter()
+        .flat_map(|argument| argument.split([' ', '\n', ';', '&', '/']));
     words.any(|word| REMOVERS.contains(&word))
 }

@@ -20,14 +20,19 @@ pub fn harm(git: &Invocation, script: &Script) -> Option<Harm> {
             Some("deletes a branch that may not be merged")
         }
         "filter-branch" | "filter-repo" => Some("rewrites all history"),
-        "reflog" if git.operands().first() == Some(&"expire") => Some("removes the way back to lost commits"),
+        "reflog" if git.operands().first() == Some(&"expire") => {
+            Some("removes the way back to lost commits")
+        }
         _ => None,
     }
 }
 
 fn overwrites_the_remote(push: &Invocation) -> bool {
     let has_option = push.has(&["-f", "--force", "-d", "--delete", "--mirror"]);
-    let has_refspec = push.operands().iter().any(|name| name.starts_with(['+', ':']));
+    let has_refspec = push
+        .operands()
+        .iter()
+        .any(|name| name.starts_with(['+', ':']));
     (has_option || has_refspec) && !push.has(&DRY_RUN)
 }
 
@@ -40,7 +45,11 @@ fn discards_the_tree(git: &Invocation) -> bool {
         "checkout" | "switch" => {
             // In `-bfix`, the `f` begins the name of a branch.
             let mut options = git.clone();
-            options.arguments.retain(|word| !["-b", "-B", "-c", "-C"].iter().any(|option| word.starts_with(option)));
+            options.arguments.retain(|word| {
+                !["-b", "-B", "-c", "-C"]
+                    .iter()
+                    .any(|option| word.starts_with(option))
+            });
             options.has(&["-f", "--force", "--discard-changes"])
         }
         "checkout-index" => overwrites_files(git) && git.has(&["-a", "--all", "--stdin"]),
@@ -52,14 +61,20 @@ fn discards_the_tree(git: &Invocation) -> bool {
     }
 }
 
-/// Whether `command` is git with a subcommand that overwrites or removes the files that it is given.
+/// Whether `command` is git with a subcommand that overwrites or removes the files that it is
+/// given.
 pub fn takes_paths(command: &Invocation) -> bool {
-    command.git_subcommand().is_some_and(|git| overwrites_files(&git))
+    command
+        .git_subcommand()
+        .is_some_and(|git| overwrites_files(&git))
 }
 
 fn overwrites_files(git: &Invocation) -> bool {
     match git.program.as_str() {
-        "checkout" => !git.arguments.iter().any(|word| word.starts_with("-b") || word == "-B" || word == "--orphan"),
+        "checkout" => !git
+            .arguments
+            .iter()
+            .any(|word| word.starts_with("-b") || word == "-B" || word == "--orphan"),
         "restore" => git.has(&["-W", "--worktree"]) || !git.has(&["-S", "--staged"]),
         // Without force, these two refuse a file that has changes.
         "rm" => git.has(&FORCE) && !git.has(&["--cached"]) && !git.has(&DRY_RUN),
@@ -78,15 +93,22 @@ pub fn discarded_pathspecs(git: &Invocation) -> Vec<&str> {
         return operands;
     }
     if let Some(separator) = git.arguments.iter().position(|word| word == "--") {
-        return git.arguments[separator + 1..].iter().map(String::as_str).collect();
+        return git.arguments[separator + 1..]
+            .iter()
+            .map(String::as_str)
+            .collect();
     }
-    if operands.first().is_some_and(|first| is_revision(first, git)) {
+    if operands
+        .first()
+        .is_some_and(|first| is_revision(first, git))
+    {
         operands.remove(0);
     }
     operands
 }
 
-/// Git takes the first operand of `checkout` for a revision if it can, as with a branch `docs` beside a folder `docs`.
+/// Git takes the first operand of `checkout` for a revision if it can, as with a branch `docs`
+/// beside a folder `docs`.
 fn is_revision(word: &str, git: &Invocation) -> bool {
     let is_pathspec = word == "." || word == "./" || word.starts_with(':') || has_wildcard(word);
     if is_pathspec {
@@ -96,7 +118,11 @@ fn is_revision(word: &str, git: &Invocation) -> bool {
 }
 
 fn is_branch(name: &str, cwd: &Path) -> bool {
-    let Some(git_dir) = cwd.ancestors().map(|folder| folder.join(".git")).find(|path| path.exists()) else {
+    let Some(git_dir) = cwd
+        .ancestors()
+        .map(|folder| folder.join(".git"))
+        .find(|path| path.exists())
+    else {
         return false;
     };
     let reference = format!("refs/heads/{name}");
@@ -104,10 +130,13 @@ fn is_branch(name: &str, cwd: &Path) -> bool {
         return true;
     }
     let packed = std::fs::read_to_string(git_dir.join("packed-refs")).unwrap_or_default();
-    packed.lines().any(|line| line.ends_with(&format!(" {reference}")))
+    packed
+        .lines()
+        .any(|line| line.ends_with(&format!(" {reference}")))
 }
 
-/// Restoring a file that the model has named is ordinary work. A folder, a glob or a list takes other changes along.
+/// Restoring a file that the model has named is ordinary work. A folder, a glob or a list takes
+/// other changes along.
 fn discards_many_paths(git: &Invocation, script: &Script) -> bool {
     if !overwrites_files(git) {
         return false;
@@ -115,7 +144,8 @@ fn discards_many_paths(git: &Invocation, script: &Script) -> bool {
     if git.has(&["--pathspec-from-file"]) {
         return true;
     }
-    // In `git branch | … | xargs git checkout` the list is of branches, and in `git checkout $(git ls-files)` of files.
+    // In `git branch | … | xargs git checkout` the list is of branches, and in
+    // `git checkout $(git ls-files)` of files.
     let takes_a_revision = git.program == "checkout" && !git.has(&["--"]);
     for origin in &git.argument_lists {
         let is_files = Listing::printed_by(*origin, script).is_some();

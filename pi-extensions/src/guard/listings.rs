@@ -1,4 +1,5 @@
-//! Which files a command lists, for when its output becomes the arguments of another, as in `ls | xargs rm`.
+//! Which files a command lists, for when its output becomes the arguments of another, as in
+//! `ls | xargs rm`.
 
 use std::path::PathBuf;
 
@@ -7,7 +8,8 @@ use crate::shell::{CommandId, Invocation, Script, UNKNOWN};
 
 /// Programs that pass on lines as they are.
 const COPIERS: [&str; 6] = ["cat", "sort", "tac", "tee", "tr", "uniq"];
-/// Programs that rewrite lines, after which a narrow list may name anything, such as the folders above its files.
+/// Programs that rewrite lines, after which a narrow list may name anything, such as the folders
+/// above its files.
 const REWRITERS: [&str; 6] = ["awk", "basename", "cut", "dirname", "realpath", "sed"];
 const MATCH_ALL_PATTERNS: [&str; 5] = ["", ".", ".*", "^", "$"];
 
@@ -51,7 +53,11 @@ impl Listing {
 
     /// The lists that become arguments of `command`. Those that cannot be told are `None`.
     pub fn given_to(command: &Invocation, script: &Script) -> Vec<Option<Self>> {
-        command.argument_lists.iter().map(|origin| Self::printed_by(*origin, script)).collect()
+        command
+            .argument_lists
+            .iter()
+            .map(|origin| Self::printed_by(*origin, script))
+            .collect()
     }
 
     /// What a command lists by itself, without any input.
@@ -63,23 +69,43 @@ impl Listing {
         let after_first = operands.get(1..).unwrap_or_default();
         match command.program.as_str() {
             "find" => Some(find::printed(command)),
-            "ls" if !command.is_run_by_xargs() => Some(Self::new(command, &command.operands_without(&["-I"]), false)),
-            "echo" | "printf" if !operands.is_empty() && !operands.iter().any(|word| word.starts_with(UNKNOWN)) => {
+            "ls" if !command.is_run_by_xargs() => Some(Self::new(
+                command,
+                &command.operands_without(&["-I"]),
+                false,
+            )),
+            "echo" | "printf"
+                if !operands.is_empty()
+                    && !operands.iter().any(|word| word.starts_with(UNKNOWN)) =>
+            {
                 Some(Self::new(command, &operands, false))
             }
             "rg" if command.arguments.iter().any(|word| word == "--files") => {
                 let roots = command.operands_without(&["-g", "--glob", "-t", "--type"]);
                 Some(Self::new(command, &roots, roots.len() < operands.len()))
             }
-            "grep" | "rg" if command.has(&["-l", "-L", "--files-with-matches", "--files-without-match"]) => {
+            "grep" | "rg"
+                if command.has(&["-l", "-L", "--files-with-matches", "--files-without-match"]) =>
+            {
                 let is_inverted = command.has(&["-L", "--files-without-match"]);
-                Some(Self::new(command, after_first, picks_some_lines(command) && !is_inverted))
+                Some(Self::new(
+                    command,
+                    after_first,
+                    picks_some_lines(command) && !is_inverted,
+                ))
             }
             "fd" | "fdfind" => {
-                let operands = command.operands_without(&["-t", "--type", "-e", "--extension", "-d", "-E"]);
-                let has_pattern = operands.first().is_some_and(|pattern| !MATCH_ALL_PATTERNS.contains(pattern));
+                let operands =
+                    command.operands_without(&["-t", "--type", "-e", "--extension", "-d", "-E"]);
+                let has_pattern = operands
+                    .first()
+                    .is_some_and(|pattern| !MATCH_ALL_PATTERNS.contains(pattern));
                 let is_narrowed = has_pattern || command.has(&["-e", "--extension"]);
-                Some(Self::new(command, operands.get(1..).unwrap_or_default(), is_narrowed))
+                Some(Self::new(
+                    command,
+                    operands.get(1..).unwrap_or_default(),
+                    is_narrowed,
+                ))
             }
             _ => None,
         }
@@ -93,8 +119,16 @@ impl Listing {
             }
             // Their operands may be revisions, so only those after `--` are taken for paths.
             "diff" | "status" | "ls-tree" => {
-                let paths = git.arguments.iter().skip_while(|word| *word != "--").skip(1);
-                Some(Self::new(git, &paths.map(String::as_str).collect::<Vec<_>>(), false))
+                let paths = git
+                    .arguments
+                    .iter()
+                    .skip_while(|word| *word != "--")
+                    .skip(1);
+                Some(Self::new(
+                    git,
+                    &paths.map(String::as_str).collect::<Vec<_>>(),
+                    false,
+                ))
             }
             _ => None,
         }
@@ -105,12 +139,26 @@ impl Listing {
         if roots.is_empty() {
             roots.push(".".into());
         }
-        let named = if is_narrowed { Vec::new() } else { roots.clone() };
-        Self { cwd: command.cwd.clone(), roots, named, is_narrowed }
+        let named = if is_narrowed {
+            Vec::new()
+        } else {
+            roots.clone()
+        };
+        Self {
+            cwd: command.cwd.clone(),
+            roots,
+            named,
+            is_narrowed,
+        }
     }
 }
 
 fn picks_some_lines(grep: &Invocation) -> bool {
-    let pattern = grep.operands().first().copied().unwrap_or_default().replace(UNKNOWN, "");
+    let pattern = grep
+        .operands()
+        .first()
+        .copied()
+        .unwrap_or_default()
+        .replace(UNKNOWN, "");
     !grep.has(&["-v", "--invert-match"]) && !MATCH_ALL_PATTERNS.contains(&pattern.as_str())
 }

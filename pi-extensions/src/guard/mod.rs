@@ -1,5 +1,6 @@
-//! Asks before destructive commands, writes outside the project or into `.git` and `.pi`, and before a credential file
-//! is read, replaced or removed. It catches accidents. It is no sandbox: a script or a program can do all of this unseen.
+//! Asks before destructive commands, writes outside the project or into `.git` and `.pi`, and
+//! before a credential file is read, replaced or removed. It catches accidents. It is no sandbox: a
+//! script or a program can do all of this unseen.
 
 mod commands;
 mod files;
@@ -45,12 +46,26 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
     // The credential files that the user's rules or answer allow the model to read.
     let mut revealed = Vec::new();
     for act in acts(call, &places, &ctx)? {
-        let read = if let Act::Read(path) = &act { Some(path.clone()) } else { None };
-        let Some(judgement) = places.judge(act)? else { continue };
-        let credential_file = if judgement.concern.is_some() { read } else { None };
+        let read = if let Act::Read(path) = &act {
+            Some(path.clone())
+        } else {
+            None
+        };
+        let Some(judgement) = places.judge(act)? else {
+            continue;
+        };
+        let credential_file = if judgement.concern.is_some() {
+            read
+        } else {
+            None
+        };
         let subject = judgement.subject;
         match rules.ruling(&subject) {
-            Ruling::Deny(rule) => return Ok(Verdict::block(format!("The user's rule `{rule}` forbids this."))),
+            Ruling::Deny(rule) => {
+                return Ok(Verdict::block(format!(
+                    "The user's rule `{rule}` forbids this."
+                )));
+            }
             Ruling::Allow => {
                 revealed.extend(credential_file);
                 continue;
@@ -58,13 +73,19 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
             Ruling::None if !rules.asks() => continue,
             Ruling::None => revealed.extend(credential_file),
         }
-        let Some(concern) = judgement.concern else { continue };
+        let Some(concern) = judgement.concern else {
+            continue;
+        };
         let is_listed = concerns.iter().any(|(listed, _)| *listed == subject);
         if !is_listed && !rules.is_remembered(&subject)? {
             concerns.push((subject, concern));
         }
     }
-    let verdict = if concerns.is_empty() { Verdict::Allow } else { ask(call, concerns, &rules, &ctx).await? };
+    let verdict = if concerns.is_empty() {
+        Verdict::Allow
+    } else {
+        ask(call, concerns, &rules, &ctx).await?
+    };
     if verdict == Verdict::Allow {
         for file in revealed {
             ctx.secrets().reveal_file(&file);
@@ -73,45 +94,70 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
     Ok(verdict)
 }
 
-/// Reading the rules checks them. It takes the event by `&mut`, so that a mistake in them stops the run.
+/// Reading the rules checks them. It takes the event by `&mut`, so that a mistake in them stops the
+/// run.
 #[pi::on("before_agent_start")]
 fn check_rules(_: &mut BeforeAgentStart, _rules: Rules) {}
 
-/// A search of a folder is ordinary work, so nobody is asked. What it finds in protected files is left out instead.
+/// A search of a folder is ordinary work, so nobody is asked. What it finds in protected files is
+/// left out instead.
 #[pi::on("tool_result")]
 fn hide_matches(result: &mut ToolResult, rules: Rules, ctx: Context) {
     if result.tool_name != "grep" || !rules.has_effect() {
         return;
     }
-    let root = ctx.cwd().join(result.input["path"].as_str().unwrap_or_default());
-    if let Some(text) = search::without_protected_lines(&result.text(), &root, &Places::of(&ctx), &rules) {
+    let root = ctx
+        .cwd()
+        .join(result.input["path"].as_str().unwrap_or_default());
+    if let Some(text) =
+        search::without_protected_lines(&result.text(), &root, &Places::of(&ctx), &rules)
+    {
         result.set_text(text);
     }
 }
 
 fn acts(call: &ToolCall, places: &Places, ctx: &Context) -> Result<Vec<Act>> {
-    let path = ctx.cwd().join(call.input["path"].as_str().unwrap_or_default());
+    let path = ctx
+        .cwd()
+        .join(call.input["path"].as_str().unwrap_or_default());
     Ok(match call.tool_name.as_str() {
         "read" | "grep" => vec![Act::Read(path)],
         "edit" => vec![Act::Write(path)],
         "write" => vec![Act::Write(path.clone()), Act::Discard(path)],
         "bash" => {
-            let script = Script::parse(call.input["command"].as_str().unwrap_or_default(), ctx.cwd())?;
+            let script = Script::parse(
+                call.input["command"].as_str().unwrap_or_default(),
+                ctx.cwd(),
+            )?;
             commands::acts(script, places)
         }
         _ => Vec::new(),
     })
 }
 
-async fn ask(call: &ToolCall, concerns: Vec<(String, String)>, rules: &Rules, ctx: &Context) -> Result<Verdict> {
+async fn ask(
+    call: &ToolCall,
+    concerns: Vec<(String, String)>,
+    rules: &Rules,
+    ctx: &Context,
+) -> Result<Verdict> {
     let (subjects, reasons): (Vec<_>, Vec<_>) = concerns.into_iter().unzip();
     let reasons = reasons.join("\n");
     if !ctx.has_ui() {
-        let advice = format!("To allow it, the user adds {} to `guard.allow` in settings.json.", json!(subjects));
-        ctx.ui().warn(format!("the guard blocked a call. {reasons} {advice}"));
-        return Ok(Verdict::block(format!("Blocked, because nobody is there to ask. {reasons}\n{advice}")));
+        let advice = format!(
+            "To allow it, the user adds {} to `guard.allow` in settings.json.",
+            json!(subjects)
+        );
+        ctx.ui()
+            .warn(format!("the guard blocked a call. {reasons} {advice}"));
+        return Ok(Verdict::block(format!(
+            "Blocked, because nobody is there to ask. {reasons}\n{advice}"
+        )));
     }
-    let command = call.input["command"].as_str().map(|command| format!("\n\n$ {command}")).unwrap_or_default();
+    let command = call.input["command"]
+        .as_str()
+        .map(|command| format!("\n\n$ {command}"))
+        .unwrap_or_default();
     let permission = Permission::new(format!("Allow this?\n{reasons}{command}"), "No")
         .choice("Yes, this once", Grant::Once)
         .choice("Yes, always in this project", Grant::Always)
@@ -125,8 +171,11 @@ async fn ask(call: &ToolCall, concerns: Vec<(String, String)>, rules: &Rules, ct
             return Ok(Verdict::Allow);
         }
         3 => {
-            let reason =
-                ctx.ui().input("Why not?", "What the model should know, or do instead").await.unwrap_or_default();
+            let reason = ctx
+                .ui()
+                .input("Why not?", "What the model should know, or do instead")
+                .await
+                .unwrap_or_default();
             if !reason.trim().is_empty() {
                 refusal += &format!("\nThe user says: {}", reason.trim());
             }

@@ -1,4 +1,5 @@
-//! Which files are the project's, and which hold credentials. Paths are judged with their links resolved.
+//! Which files are the project's, and which hold credentials. Paths are judged with their links
+//! resolved.
 
 use std::path::{Path, PathBuf};
 
@@ -35,8 +36,15 @@ const CREDENTIALS: [&str; 23] = [
     // This is a file in a folder that a command has open, which could be any.
     "/proc/*/fd/*/*",
 ];
-const NO_CREDENTIALS: [&str; 7] =
-    ["*.example", "*.sample", "*.template", "*.dist", "*.pub", "*/known_hosts", "*/.ssh/config"];
+const NO_CREDENTIALS: [&str; 7] = [
+    "*.example",
+    "*.sample",
+    "*.template",
+    "*.dist",
+    "*.pub",
+    "*/known_hosts",
+    "*/.ssh/config",
+];
 const AGENT_FILES: [&str; 3] = ["auth.json", "models.json", "mcp.json"];
 const HARMLESS_DEVICES: [&str; 2] = ["/dev/null", "/dev/tty"];
 
@@ -61,15 +69,29 @@ impl<'a> Places<'a> {
         let cwd = ctx.cwd();
         let home = std::env::home_dir().and_then(|home| resolve(&home).ok());
         let project = pi::fs::repository_root(cwd).unwrap_or(cwd);
-        let agent_dir = ctx.config().agent_dir().and_then(|folder| resolve(folder).ok());
+        let agent_dir = ctx
+            .config()
+            .agent_dir()
+            .and_then(|folder| resolve(folder).ok());
         let temporary_folders = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
-        let temporary_folders = temporary_folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-        Self { cwd, project, home, agent_dir, temporary_folders }
+        let temporary_folders = temporary_folders
+            .iter()
+            .filter_map(|folder| folder.canonicalize().ok())
+            .collect();
+        Self {
+            cwd,
+            project,
+            home,
+            agent_dir,
+            temporary_folders,
+        }
     }
 
     /// Whether removing this removes the project, the working folder or a folder that others share.
     pub fn is_too_wide(&self, path: &Path) -> bool {
-        let Ok(path) = resolve(path) else { return false };
+        let Ok(path) = resolve(path) else {
+            return false;
+        };
         let mut shared = self.home.iter().chain(&self.temporary_folders);
         self.cwd.starts_with(&path) || shared.any(|folder| folder.starts_with(&path))
     }
@@ -90,7 +112,11 @@ impl<'a> Places<'a> {
             }
             Act::Write(named) => {
                 let path = resolve(&named)?;
-                if is_descriptor(&path) || HARMLESS_DEVICES.iter().any(|device| path == Path::new(device)) {
+                if is_descriptor(&path)
+                    || HARMLESS_DEVICES
+                        .iter()
+                        .any(|device| path == Path::new(device))
+                {
                     return Ok(None);
                 }
                 if let Some(place) = self.protection(&path) {
@@ -104,14 +130,20 @@ impl<'a> Places<'a> {
                     return Ok(None);
                 }
                 if self.holds_credentials(&named) {
-                    concern = Some(format!("It replaces or removes {}, which may hold credentials.", path.display()));
+                    concern = Some(format!(
+                        "It replaces or removes {}, which may hold credentials.",
+                        path.display()
+                    ));
                 }
                 format!("write:{}", path.display())
             }
             Act::Read(named) => {
                 let path = resolve(&named)?;
                 if self.holds_credentials(&named) {
-                    concern = Some(format!("It reads {}, which may hold credentials.", path.display()));
+                    concern = Some(format!(
+                        "It reads {}, which may hold credentials.",
+                        path.display()
+                    ));
                 }
                 format!("read:{}", path.display())
             }
@@ -121,22 +153,35 @@ impl<'a> Places<'a> {
 
     /// Says where a resolved path lies, if that is a reason to ask before it is changed.
     fn protection(&self, path: &Path) -> Option<&'static str> {
-        if self.agent_dir.as_ref().is_some_and(|folder| path.starts_with(folder)) {
+        if self
+            .agent_dir
+            .as_ref()
+            .is_some_and(|folder| path.starts_with(folder))
+        {
             return Some("in the agent's own folder");
         }
-        let has = |within: &Path, name: &str| within.iter().any(|part| part.eq_ignore_ascii_case(name));
+        let has =
+            |within: &Path, name: &str| within.iter().any(|part| part.eq_ignore_ascii_case(name));
         match path.strip_prefix(self.project) {
             Ok(within) if has(within, ".git") => Some("among git's own files"),
             Ok(within) if has(within, ".pi") => Some("among the agent's settings and extensions"),
             Ok(_) => None,
-            Err(_) if self.temporary_folders.iter().any(|folder| path.starts_with(folder)) => None,
+            Err(_)
+                if self
+                    .temporary_folders
+                    .iter()
+                    .any(|folder| path.starts_with(folder)) =>
+            {
+                None
+            }
             Err(_) => Some("outside the project"),
         }
     }
 
     /// Both the name of a link and that of its target count.
     pub fn holds_credentials(&self, path: &Path) -> bool {
-        self.is_credential_name(path) || resolve(path).is_ok_and(|target| self.is_credential_name(&target))
+        self.is_credential_name(path)
+            || resolve(path).is_ok_and(|target| self.is_credential_name(&target))
     }
 
     fn is_credential_name(&self, path: &Path) -> bool {
@@ -151,7 +196,8 @@ impl<'a> Places<'a> {
             return true;
         }
         let text = path.to_string_lossy().replace('\\', "/");
-        let matches_any = |patterns: &[&str]| patterns.iter().any(|pattern| matches(pattern, &text));
+        let matches_any =
+            |patterns: &[&str]| patterns.iter().any(|pattern| matches(pattern, &text));
         matches_any(&CREDENTIALS) && !matches_any(&NO_CREDENTIALS)
     }
 }

@@ -19,12 +19,16 @@ pub fn harm(command: &Invocation, script: &Script, places: &Places) -> Option<Ha
     match command.program.as_str() {
         "shred" => Some("destroys files for good"),
         _ if command.is_any(&REMOVERS) && removes_too_much(command, script, places) => Some(WIPES),
-        "find" if find::removed(command).is_some_and(|listing| lists_too_much(&listing, places)) => {
+        "find"
+            if find::removed(command).is_some_and(|listing| lists_too_much(&listing, places)) =>
+        {
             Some("removes nearly all that it finds")
         }
         "mv" if moves_the_project(command, places) => Some("may move the project away, or more"),
         "rsync" if syncs_too_much(command, places) => Some(WIPES),
-        "tar" if command.has(&["--remove-files"]) && has_wide_operand(command, places) => Some(WIPES),
+        "tar" if command.has(&["--remove-files"]) && has_wide_operand(command, places) => {
+            Some(WIPES)
+        }
         "zip" if command.has(&["-m", "--move"]) && has_wide_operand(command, places) => Some(WIPES),
         _ => None,
     }
@@ -54,7 +58,10 @@ fn removes_too_much(command: &Invocation, script: &Script, places: &Places) -> b
             return true;
         }
         // Without `-r` a folder is refused, but a glob still takes all the files in it.
-        if targets(&command.cwd, word).iter().any(|target| target.is_contents && target.is_too_wide(places)) {
+        if targets(&command.cwd, word)
+            .iter()
+            .any(|target| target.is_contents && target.is_too_wide(places))
+        {
             return true;
         }
     }
@@ -62,22 +69,35 @@ fn removes_too_much(command: &Invocation, script: &Script, places: &Places) -> b
 }
 
 fn lists_too_much(listing: &Listing, places: &Places) -> bool {
-    !listing.is_narrowed && listing.roots.iter().any(|root| is_wide_tree(&listing.cwd, root, places))
+    !listing.is_narrowed
+        && listing
+            .roots
+            .iter()
+            .any(|root| is_wide_tree(&listing.cwd, root, places))
 }
 
 fn has_wide_operand(command: &Invocation, places: &Places) -> bool {
-    command.operands().iter().flat_map(|word| targets(&command.cwd, word)).any(|target| target.is_too_wide(places))
+    command
+        .operands()
+        .iter()
+        .flat_map(|word| targets(&command.cwd, word))
+        .any(|target| target.is_too_wide(places))
 }
 
 fn moves_the_project(command: &Invocation, places: &Places) -> bool {
-    let Some(transfer) = Transfer::of(command) else { return false };
+    let Some(transfer) = Transfer::of(command) else {
+        return false;
+    };
     let stays_in_project = places.is_in_project(&command.path(transfer.destination));
     for word in transfer.sources {
         // With their variables empty, `$a/$b` and `./$a` are `/` and `.`, which `mv` refuses.
         let is_refused = word.trim_start_matches("./").starts_with(UNKNOWN);
         for target in targets(&command.cwd, word) {
-            let is_harmless =
-                if target.is_contents { stays_in_project && places.is_in_project(&target.path) } else { is_refused };
+            let is_harmless = if target.is_contents {
+                stays_in_project && places.is_in_project(&target.path)
+            } else {
+                is_refused
+            };
             if !is_harmless && target.is_too_wide(places) {
                 return true;
             }
@@ -87,32 +107,44 @@ fn moves_the_project(command: &Invocation, places: &Places) -> bool {
 }
 
 fn syncs_too_much(rsync: &Invocation, places: &Places) -> bool {
-    let Some(transfer) = Transfer::of(rsync) else { return false };
+    let Some(transfer) = Transfer::of(rsync) else {
+        return false;
+    };
     if rsync.has(&["-n"]) {
         return false;
     }
     let is_wide = |word: &str| !word.contains(':') && is_wide_tree(&rsync.cwd, word, places);
-    if rsync.has(&["--remove-source-files"]) && transfer.sources.iter().any(|source| is_wide(source)) {
+    if rsync.has(&["--remove-source-files"])
+        && transfer.sources.iter().any(|source| is_wide(source))
+    {
         return true;
     }
     if !rsync.arguments.iter().any(|word| word.starts_with("--del")) {
         return false;
     }
     // `rsync a/ b` makes `b` a copy of `a`, and `rsync a b` does that to `b/a`.
-    transfer.sources.iter().any(|source| match source.rsplit('/').next() {
-        Some(name) if !name.ends_with(['.', UNKNOWN]) && !name.is_empty() && is_selective(name) => {
-            is_wide(&format!("{}/{name}", transfer.destination))
-        }
-        _ => is_wide(transfer.destination),
-    })
+    transfer
+        .sources
+        .iter()
+        .any(|source| match source.rsplit('/').next() {
+            Some(name)
+                if !name.ends_with(['.', UNKNOWN]) && !name.is_empty() && is_selective(name) =>
+            {
+                is_wide(&format!("{}/{name}", transfer.destination))
+            }
+            _ => is_wide(transfer.destination),
+        })
 }
 
-/// Whether removing `word` with all that is below it may remove too much. A path that starts unknown may be anything.
+/// Whether removing `word` with all that is below it may remove too much. A path that starts
+/// unknown may be anything.
 fn is_wide_tree(cwd: &Path, word: &str, places: &Places) -> bool {
     let is_in_unknown_folder = !word.starts_with('/') && cwd.ends_with(UNKNOWN.to_string());
     word.starts_with(UNKNOWN)
         || is_in_unknown_folder
-        || targets(cwd, word).iter().any(|target| target.is_too_wide(places))
+        || targets(cwd, word)
+            .iter()
+            .any(|target| target.is_too_wide(places))
 }
 
 /// A path that a word stands for.
@@ -124,7 +156,9 @@ struct Target {
 
 impl Target {
     fn is_too_wide(&self, places: &Places) -> bool {
-        expand(&self.path).iter().any(|path| places.is_too_wide(path))
+        expand(&self.path)
+            .iter()
+            .any(|path| places.is_too_wide(path))
     }
 }
 
@@ -135,8 +169,15 @@ fn targets(cwd: &Path, word: &str) -> Vec<Target> {
         if word.is_empty() {
             continue;
         }
-        let mut target = Target { path: locate(&cwd, &word), is_contents: false };
-        while target.path.file_name().is_some_and(|name| matches_nearly_all(&name.to_string_lossy())) {
+        let mut target = Target {
+            path: locate(&cwd, &word),
+            is_contents: false,
+        };
+        while target
+            .path
+            .file_name()
+            .is_some_and(|name| matches_nearly_all(&name.to_string_lossy()))
+        {
             target.path.pop();
             target.is_contents = true;
         }

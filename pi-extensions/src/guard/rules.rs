@@ -16,7 +16,8 @@ use crate::shell::{UNKNOWN, locate};
 #[serde(deny_unknown_fields)]
 struct Config {
     enabled: Option<bool>,
-    // The lists are read from every file, so that a project's do not replace the user's. This checks their types.
+    // The lists are read from every file, so that a project's do not replace the user's. This
+    // checks their types.
     #[serde(default)]
     allow: Vec<String>,
     #[serde(default)]
@@ -38,7 +39,10 @@ impl Extractor for Rules {
     type Source = Context;
 
     fn extract(ctx: &Context) -> Result<Self> {
-        Ok(Self { config: Settings::extract(ctx)?, ctx: ctx.clone() })
+        Ok(Self {
+            config: Settings::extract(ctx)?,
+            ctx: ctx.clone(),
+        })
     }
 }
 
@@ -64,7 +68,10 @@ impl Rules {
 
     fn first_match(&self, list: &str, subject: &str) -> Option<&str> {
         let entries = self.ctx.config().lists(list);
-        entries.into_iter().filter_map(|(_, rule)| rule.as_str()).find(|rule| self.matches(rule, subject))
+        entries
+            .into_iter()
+            .filter_map(|(_, rule)| rule.as_str())
+            .find(|rule| self.matches(rule, subject))
     }
 
     fn matches(&self, rule: &str, subject: &str) -> bool {
@@ -74,12 +81,14 @@ impl Rules {
         if pattern.starts_with('*') {
             return matches(rule, subject);
         }
-        // Subjects have their links resolved, so the fixed part of a rule needs the same. A tool and a command differ
-        // in where `/proc/self` leads, and the rule holds for both.
+        // Subjects have their links resolved, so the fixed part of a rule needs the same. A tool
+        // and a command differ in where `/proc/self` leads, and the rule holds for both.
         let pattern = expand_home(pattern);
         let for_tool = self.ctx.cwd().join(&pattern);
         let for_command = locate(self.ctx.cwd(), &pattern.to_string_lossy());
-        let mut resolved = [for_tool, for_command].into_iter().filter_map(|path| resolve(&path).ok());
+        let mut resolved = [for_tool, for_command]
+            .into_iter()
+            .filter_map(|path| resolve(&path).ok());
         resolved.any(|path| matches(&format!("{kind}:{}", path.display()), subject))
     }
 
@@ -91,13 +100,18 @@ impl Rules {
     }
 
     pub fn is_remembered(&self, subject: &str) -> Result<bool> {
-        let Some((file, project)) = self.memory() else { return Ok(false) };
+        let Some((file, project)) = self.memory() else {
+            return Ok(false);
+        };
         Ok(read_json(&file)?.is_some_and(|answers| answers[project][subject] == true))
     }
 
-    /// A subject with a part that is not known stands for more than the user saw, and is asked about again.
+    /// A subject with a part that is not known stands for more than the user saw, and is asked
+    /// about again.
     pub fn remember(&self, subjects: Vec<String>) -> Result<()> {
-        let (file, project) = self.memory().context("there is no agent folder to remember it in")?;
+        let (file, project) = self
+            .memory()
+            .context("there is no agent folder to remember it in")?;
         for subject in subjects {
             if !subject.contains(UNKNOWN) {
                 set_json(&file, &[&project, &subject], Some(&true.into()))?;

@@ -1,4 +1,5 @@
-//! Takes the lines of credential files, and of files that a rule denies, out of the results of the tool `grep`.
+//! Takes the lines of credential files, and of files that a rule denies, out of the results of the
+//! tool `grep`.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,12 @@ use super::places::Places;
 use super::rules::{Rules, Ruling};
 
 /// The result of a search of `root` with such lines replaced by a note, or `None` if it has none.
-pub fn without_protected_lines(result: &str, root: &Path, places: &Places, rules: &Rules) -> Option<String> {
+pub fn without_protected_lines(
+    result: &str,
+    root: &Path,
+    places: &Places,
+    rules: &Rules,
+) -> Option<String> {
     // The gate has already judged the root itself, and asked about it if it holds credentials.
     if !root.is_dir() {
         return None;
@@ -40,11 +46,15 @@ pub fn without_protected_lines(result: &str, root: &Path, places: &Places, rules
 
 fn is_denied(file: &Path, rules: &Rules) -> bool {
     let Ok(path) = resolve(file) else { return true };
-    matches!(rules.ruling(&format!("read:{}", path.display())), Ruling::Deny(_))
+    matches!(
+        rules.ruling(&format!("read:{}", path.display())),
+        Ruling::Deny(_)
+    )
 }
 
-/// A line starts with `PATH:NUMBER: ` or `PATH-NUMBER- `, and the path and the text may have those marks in them too.
-/// If no reading names a file, as with a name that is not valid Unicode, all of them count.
+/// A line starts with `PATH:NUMBER: ` or `PATH-NUMBER- `, and the path and the text may have those
+/// marks in them too. If no reading names a file, as with a name that is not valid Unicode, all of
+/// them count.
 fn possible_files(line: &str, root: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for (end, mark) in line.match_indices([':', '-']) {

@@ -1,4 +1,5 @@
-//! Commands that destroy something other than files: disks, processes, databases and remote resources.
+//! Commands that destroy something other than files: disks, processes, databases and remote
+//! resources.
 
 use super::Harm;
 use crate::shell::Invocation;
@@ -39,7 +40,9 @@ pub fn harm(command: &Invocation) -> Option<Harm> {
         }
         "crontab" if command.has(&["-r"]) => Some("removes your scheduled jobs"),
         "dropdb" => Some("deletes a database"),
-        "psql" | "mysql" | "sqlite3" if DESTRUCTIVE_SQL.iter().any(|sql| operands.contains(sql)) => {
+        "psql" | "mysql" | "sqlite3"
+            if DESTRUCTIVE_SQL.iter().any(|sql| operands.contains(sql)) =>
+        {
             Some("deletes data")
         }
         _ => None,

@@ -35,7 +35,8 @@ impl Server {
             .unwrap_or(Duration::from_secs(60))
     }
 
-    /// Pi has several ways to show a tool to the model. Here each of them means that the tool is declared.
+    /// Pi has several ways to show a tool to the model. Here each of them means that the tool is
+    /// declared.
     pub fn hides(&self, tool: &str) -> bool {
         let by_pattern = || {
             self.tool_exposure
@@ -43,17 +44,20 @@ impl Server {
                 .find(|(pattern, _)| pi::text::matches(pattern, tool))
                 .map(|(_, exposure)| exposure)
         };
-        self.tool_exposure.get(tool).or_else(by_pattern).and_then(Value::as_str).or(self.exposure.as_deref())
+        self.tool_exposure
+            .get(tool)
+            .or_else(by_pattern)
+            .and_then(Value::as_str)
+            .or(self.exposure.as_deref())
             == Some("hidden")
     }
 
     /// The URL may hold a key, and errors reach the model and the session.
     pub fn hide_url(&self, error: &pi::Error) -> pi::Error {
         let url = self.url.as_deref().and_then(crate::client::parse_url);
-        anyhow!(
-            url.iter().fold(format!("{error:#}"), |text, url| text
-                .replace(url.as_str(), &url.origin().ascii_serialization()))
-        )
+        anyhow!(url.iter().fold(format!("{error:#}"), |text, url| {
+            text.replace(url.as_str(), &url.origin().ascii_serialization())
+        }))
     }
 
     fn parse(entry: &Value) -> Result<Self> {
@@ -62,7 +66,10 @@ impl Server {
             server.r#type.as_deref() != Some("sse"),
             "the old SSE transport is not supported: use the server's streamable HTTP address"
         );
-        ensure!(server.command.is_some() != server.url.is_some(), "it needs either a `command` or a `url`");
+        ensure!(
+            server.command.is_some() != server.url.is_some(),
+            "it needs either a `command` or a `url`"
+        );
         Ok(server)
     }
 }
@@ -70,7 +77,12 @@ impl Server {
 /// The servers that are turned on, each with its entry or with what is wrong with that.
 pub fn servers(ctx: &Context) -> Result<Vec<(String, Result<Server>)>> {
     let (config, mut entries) = (ctx.config(), Map::new());
-    for folder in config.agent_dir().map(Into::into).into_iter().chain(config.project_dir()) {
+    for folder in config
+        .agent_dir()
+        .map(Into::into)
+        .into_iter()
+        .chain(config.project_dir())
+    {
         let path = folder.join("mcp.json");
         let file = read_json(&path)?.unwrap_or_default();
         ensure!(
@@ -79,9 +91,16 @@ pub fn servers(ctx: &Context) -> Result<Vec<(String, Result<Server>)>> {
             path.display()
         );
         for (name, entry) in file["mcpServers"].as_object().into_iter().flatten() {
-            // A project may turn the user's server off, and must not get its credentials for another address.
-            let is_own = ["command", "url", "type"].iter().any(|key| entry.get(key).is_some());
-            match entries.get_mut(name).and_then(Value::as_object_mut).filter(|_| !is_own) {
+            // A project may turn the user's server off, and must not get its credentials for
+            // another address.
+            let is_own = ["command", "url", "type"]
+                .iter()
+                .any(|key| entry.get(key).is_some());
+            match entries
+                .get_mut(name)
+                .and_then(Value::as_object_mut)
+                .filter(|_| !is_own)
+            {
                 Some(users) => users.extend(
                     ["enabled", "exposure", "toolExposure"]
                         .iter()
@@ -91,6 +110,10 @@ pub fn servers(ctx: &Context) -> Result<Vec<(String, Result<Server>)>> {
             }
         }
     }
-    let enabled = entries.into_iter().filter(|(_, entry)| entry["enabled"] != false);
-    Ok(enabled.map(|(name, entry)| (name, Server::parse(&entry))).collect())
+    let enabled = entries
+        .into_iter()
+        .filter(|(_, entry)| entry["enabled"] != false);
+    Ok(enabled
+        .map(|(name, entry)| (name, Server::parse(&entry)))
+        .collect())
 }

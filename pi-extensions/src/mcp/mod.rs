@@ -1,5 +1,5 @@
-//! Tools from MCP servers, over stdio or streamable HTTP. Each server has a task of its own, so one that is slow or
-//! broken holds up no other, and its tools are ordinary ones that pass the gates.
+//! Tools from MCP servers, over stdio or streamable HTTP. Each server has a task of its own, so one
+//! that is slow or broken holds up no other, and its tools are ordinary ones that pass the gates.
 
 mod config;
 mod connection;
@@ -38,22 +38,38 @@ struct Servers {
 }
 
 #[pi::on("session_start")]
-fn connect_all(_: &SessionStart, servers: State<Servers>, options: Flags<Options>, ctx: Context) -> Result<()> {
-    let listed = if options.no_mcp { Ok(Vec::new()) } else { config::servers(&ctx) };
-    for (name, server) in listed.inspect_err(|error| servers.lock().problem = Some(format!("{error:#}")))? {
-        let (health, own_name, task_ctx) = (servers.lock().health.clone(), name.clone(), ctx.clone());
+fn connect_all(
+    _: &SessionStart,
+    servers: State<Servers>,
+    options: Flags<Options>,
+    ctx: Context,
+) -> Result<()> {
+    let listed = if options.no_mcp {
+        Ok(Vec::new())
+    } else {
+        config::servers(&ctx)
+    };
+    for (name, server) in
+        listed.inspect_err(|error| servers.lock().problem = Some(format!("{error:#}")))?
+    {
+        let (health, own_name, task_ctx) =
+            (servers.lock().health.clone(), name.clone(), ctx.clone());
         let set = move |now| health.send_modify(|all| drop(all.insert(own_name.clone(), now)));
         set(Health::Connecting);
         ctx.spawn(async move {
             let serving = async {
                 let server = server?;
-                connection::serve(&name, &server, &task_ctx, |tools| set(Health::Ready { tools }))
-                    .await
-                    .map_err(|error| server.hide_url(&error))
+                connection::serve(&name, &server, &task_ctx, |tools| {
+                    set(Health::Ready { tools })
+                })
+                .await
+                .map_err(|error| server.hide_url(&error))
             };
             let Err(error) = serving.await;
             let cause = task_ctx.secrets().mask(&format!("{error:#}")).into_owned();
-            task_ctx.ui().warn(format!("the MCP server `{name}` is not available: {cause}"));
+            task_ctx
+                .ui()
+                .warn(format!("the MCP server `{name}` is not available: {cause}"));
             set(Health::Failed(cause));
             Ok(())
         })?;
@@ -72,7 +88,11 @@ async fn wait_for_servers(_: &mut BeforeAgentStart, servers: State<Servers>) -> 
         )
         .await;
     }
-    servers.lock().problem.clone().map_or(Ok(()), |problem| bail!(problem))
+    servers
+        .lock()
+        .problem
+        .clone()
+        .map_or(Ok(()), |problem| bail!(problem))
 }
 
 /// Show the MCP servers; /reload connects to them again
@@ -83,6 +103,16 @@ fn mcp(_: String, servers: State<Servers>, ctx: CommandContext) {
         Health::Ready { tools } => format!("{name}: {tools} tools"),
         Health::Failed(cause) => format!("{name}: {cause}"),
     };
-    let lines: Vec<_> = servers.lock().health.borrow().iter().map(describe).collect();
-    ctx.ui().notify(if lines.is_empty() { "There is no server in mcp.json.".into() } else { lines.join("\n") });
+    let lines: Vec<_> = servers
+        .lock()
+        .health
+        .borrow()
+        .iter()
+        .map(describe)
+        .collect();
+    ctx.ui().notify(if lines.is_empty() {
+        "There is no server in mcp.json.".into()
+    } else {
+        lines.join("\n")
+    });
 }

@@ -1,7 +1,8 @@
 //! Statements that are joined by `&&`, `||` and `|`, with their redirections.
 //!
-//! The grammar groups these differently from the shell: it reads `a && b >file | c` as `((a && b) >file) | c`. So a
-//! chain is flattened and grouped again, which also keeps a long chain from being a deep recursion.
+//! The grammar groups these differently from the shell: it reads `a && b >file | c` as
+//! `((a && b) >file) | c`. So a chain is flattened and grouped again, which also keeps a long chain
+//! from being a deep recursion.
 
 use pi::prelude::*;
 use tree_sitter::Node;
@@ -33,7 +34,9 @@ impl Reader {
                 Operator::Or => std::mem::take(&mut outcome.failed),
                 _ => std::mem::take(&mut outcome.succeeded),
             };
-            outcome.add(self.in_each_state(states, |reader, state| reader.pipeline(pipeline, source, state))?);
+            outcome.add(self.in_each_state(states, |reader, state| {
+                reader.pipeline(pipeline, source, state)
+            })?);
         }
         Ok(outcome)
     }
@@ -46,7 +49,14 @@ impl Reader {
         let mut input = state.input;
         for stage in stages {
             let count = self.script.commands.len();
-            self.stage(stage, source, State { input, ..state.clone() })?;
+            self.stage(
+                stage,
+                source,
+                State {
+                    input,
+                    ..state.clone()
+                },
+            )?;
             input = self.last_command_since(count);
         }
         Ok(Outcome::either(vec![state]))
@@ -78,10 +88,13 @@ impl Reader {
 
     pub(super) fn redirect(&mut self, node: Node, source: &str, state: State) -> Result<Outcome> {
         let outcome = self.visit_children(node, source, state.clone())?;
-        let Some(destination) = node.child_by_field_name("destination") else { return Ok(outcome) };
+        let Some(destination) = node.child_by_field_name("destination") else {
+            return Ok(outcome);
+        };
         let operator = source[node.start_byte()..destination.start_byte()].trim();
         let target = self.word(destination, source, &state).text;
-        let is_descriptor = operator.ends_with('&') && (target == "-" || target.parse::<u8>().is_ok());
+        let is_descriptor =
+            operator.ends_with('&') && (target == "-" || target.parse::<u8>().is_ok());
         if is_descriptor || destination.kind() == "process_substitution" {
             return Ok(outcome);
         }
@@ -115,8 +128,14 @@ fn flatten(chain: Node<'_>) -> Vec<Stage<'_>> {
             }
             "file_redirect" | "herestring_redirect" => redirections.push(node),
             "heredoc_redirect" => {
-                // The grammar puts the rest of the line, such as `| sort` or `&& make`, under the here-document.
-                let mut rest = [field(node, "redirect"), field(node, "operator"), field(node, "right")].concat();
+                // The grammar puts the rest of the line, such as `| sort` or `&& make`, under the
+                // here-document.
+                let mut rest = [
+                    field(node, "redirect"),
+                    field(node, "operator"),
+                    field(node, "right"),
+                ]
+                .concat();
                 for part in named_children(node) {
                     if rest.contains(&part) {
                         continue;
@@ -128,7 +147,11 @@ fn flatten(chain: Node<'_>) -> Vec<Stage<'_>> {
                 }
                 pending.extend(rest.into_iter().rev());
             }
-            _ => stages.push(Stage { operator, statement: node, redirections: Vec::new() }),
+            _ => stages.push(Stage {
+                operator,
+                statement: node,
+                redirections: Vec::new(),
+            }),
         }
         if let Some(stage) = stages.last_mut() {
             stage.redirections.extend(redirections);

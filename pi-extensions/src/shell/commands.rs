@@ -11,11 +11,21 @@ use super::{Invocation, Reader, children, field, named_children};
 const MAX_COMMANDS: usize = 100_000;
 
 impl Reader {
-    pub(super) fn command(&mut self, node: Node, redirections: &[Node], source: &str, state: State) -> Result<Outcome> {
+    pub(super) fn command(
+        &mut self,
+        node: Node,
+        redirections: &[Node],
+        source: &str,
+        state: State,
+    ) -> Result<Outcome> {
         self.commands_read += 1;
-        ensure!(self.commands_read <= MAX_COMMANDS, "the command has too many branches and loops to be checked");
+        ensure!(
+            self.commands_read <= MAX_COMMANDS,
+            "the command has too many branches and loops to be checked"
+        );
 
-        // In `NAME=value program $NAME`, the program gets the variable, but its arguments are expanded without it.
+        // In `NAME=value program $NAME`, the program gets the variable, but its arguments are
+        // expanded without it.
         let mut environment = state.clone();
         for child in named_children(node) {
             let mut outcome = self.visit(child, source, environment.clone())?;
@@ -28,8 +38,13 @@ impl Reader {
         self.latest_state = state.clone();
 
         let words = self.command_words(node, redirections, source, &state);
-        let Some(command) = Invocation::new(&words, &state) else { return Ok(Outcome::either(vec![state])) };
-        if let Some(script) = command.inline_script().or_else(|| here_script(&command, redirections, source)) {
+        let Some(command) = Invocation::new(&words, &state) else {
+            return Ok(Outcome::either(vec![state]));
+        };
+        if let Some(script) = command
+            .inline_script()
+            .or_else(|| here_script(&command, redirections, source))
+        {
             return self.nested_script(&command, script, environment, state);
         }
         if matches!(command.program.as_str(), "cd" | "pushd" | "popd") {
@@ -43,7 +58,13 @@ impl Reader {
         Ok(outcome)
     }
 
-    fn command_words(&self, node: Node, redirections: &[Node], source: &str, state: &State) -> Vec<Word> {
+    fn command_words(
+        &self,
+        node: Node,
+        redirections: &[Node],
+        source: &str,
+        state: &State,
+    ) -> Vec<Word> {
         let mut nodes = [field(node, "name"), field(node, "argument")].concat();
         // The grammar puts the arguments that follow a redirection under it.
         for redirection in redirections {
@@ -74,7 +95,9 @@ impl Reader {
         environment.exits_on_error = command.has(&["-e"]);
         if command.is_run_by_xargs() {
             for name in ["0", "1", "@", "*"] {
-                environment.variables.insert(name.into(), Word::printed_by(command.input));
+                environment
+                    .variables
+                    .insert(name.into(), Word::printed_by(command.input));
             }
             if let Some(placeholder) = &command.placeholder {
                 script = script.replace(placeholder, "${1}");
@@ -96,7 +119,9 @@ impl Reader {
             "rm" | "rmdir" | "mv" => remove_paths(command, &mut state),
             "read" | "mapfile" | "readarray" => {
                 for name in command.operands().into_iter().chain(["REPLY"]) {
-                    state.variables.insert(name.into(), Word::printed_by(command.input));
+                    state
+                        .variables
+                        .insert(name.into(), Word::printed_by(command.input));
                 }
             }
             "set" => {
@@ -104,7 +129,8 @@ impl Reader {
                     state.exits_on_error = true;
                 }
                 let turns_off = |word: &String| word.starts_with('+') && word.contains('e');
-                if command.arguments.iter().any(turns_off) || command.arguments == ["+o", "errexit"] {
+                if command.arguments.iter().any(turns_off) || command.arguments == ["+o", "errexit"]
+                {
                     state.exits_on_error = false;
                 }
             }
@@ -135,6 +161,8 @@ fn here_script(command: &Invocation, redirections: &[Node], source: &str) -> Opt
     if !command.is_shell() || !command.operands().is_empty() {
         return None;
     }
-    let body = redirections.iter().find(|part| part.kind() == "heredoc_body")?;
+    let body = redirections
+        .iter()
+        .find(|part| part.kind() == "heredoc_body")?;
     Some(source[body.byte_range()].into())
 }

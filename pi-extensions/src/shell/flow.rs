@@ -9,17 +9,23 @@ use super::{Reader, UNKNOWN, children, field};
 /// This is far beyond any script that is meant to be run, and bounds the recursion of the reader.
 const MAX_DEPTH: usize = 200;
 
-/// Loops within loops multiply. Past this many rounds, a loop is read once more, with a value that is not known.
+/// Loops within loops multiply. Past this many rounds, a loop is read once more, with a value that
+/// is not known.
 const MAX_LOOP_ROUNDS: usize = 1000;
 
 impl Reader {
     pub(super) fn visit(&mut self, node: Node, source: &str, state: State) -> Result<Outcome> {
         self.depth += 1;
-        ensure!(self.depth < MAX_DEPTH, "the command nests more than {MAX_DEPTH} levels deep");
+        ensure!(
+            self.depth < MAX_DEPTH,
+            "the command nests more than {MAX_DEPTH} levels deep"
+        );
         let outcome = match node.kind() {
             "command" => self.command(node, &[], source, state),
             "list" | "pipeline" => self.chain(node, source, state),
-            "redirected_statement" if node.child_by_field_name("body").is_some() => self.chain(node, source, state),
+            "redirected_statement" if node.child_by_field_name("body").is_some() => {
+                self.chain(node, source, state)
+            }
             "file_redirect" => self.redirect(node, source, state),
             "variable_assignment" => self.assign(node, source, state),
             "unset_command" => self.unset(node, source, state),
@@ -27,20 +33,30 @@ impl Reader {
             "if_statement" => self.conditional(node, source, state),
             "for_statement" => self.for_loop(node, source, state),
             "while_statement" | "c_style_for_statement" => self.while_loop(node, source, state),
-            "subshell" | "command_substitution" | "process_substitution" => self.subshell(node, source, state),
+            "subshell" | "command_substitution" | "process_substitution" => {
+                self.subshell(node, source, state)
+            }
             "case_item" | "function_definition" => self.optional(node, source, state),
-            "negated_command" => self.visit_children(node, source, state).map(Outcome::negated),
+            "negated_command" => self
+                .visit_children(node, source, state)
+                .map(Outcome::negated),
             _ => self.visit_children(node, source, state),
         };
         self.depth -= 1;
         outcome
     }
 
-    pub(super) fn visit_children(&mut self, node: Node, source: &str, state: State) -> Result<Outcome> {
+    pub(super) fn visit_children(
+        &mut self,
+        node: Node,
+        source: &str,
+        state: State,
+    ) -> Result<Outcome> {
         self.sequence(&children(node), source, vec![state])
     }
 
-    /// Calls `read` in each of the states. With none, it is called all the same, so that no command goes unlisted.
+    /// Calls `read` in each of the states. With none, it is called all the same, so that no command
+    /// goes unlisted.
     pub(super) fn in_each_state(
         &mut self,
         states: Vec<State>,
@@ -60,7 +76,10 @@ impl Reader {
 
     /// Reads statements that run one after another, whether or not they succeed.
     fn sequence(&mut self, nodes: &[Node], source: &str, states: Vec<State>) -> Result<Outcome> {
-        let mut outcome = Outcome { succeeded: states, failed: Vec::new() };
+        let mut outcome = Outcome {
+            succeeded: states,
+            failed: Vec::new(),
+        };
         let mut follows_simple_command = false;
         for (index, node) in nodes.iter().enumerate() {
             // Keywords, comments and plain words run nothing.
@@ -113,7 +132,10 @@ impl Reader {
             let mut parts = children(clause);
             parts.retain(|part| !is_clause(part));
             // An `else` has no `then`, and its empty condition always succeeds.
-            let then = parts.iter().position(|part| part.kind() == "then").unwrap_or(0);
+            let then = parts
+                .iter()
+                .position(|part| part.kind() == "then")
+                .unwrap_or(0);
             let condition = self.sequence(&parts[..then], source, remaining)?;
             outcome.add(self.sequence(&parts[then..], source, condition.succeeded)?);
             remaining = condition.failed;
@@ -132,7 +154,9 @@ impl Reader {
         if values.is_empty() || self.loop_rounds > MAX_LOOP_ROUNDS {
             values = vec![Word::new(UNKNOWN)];
         }
-        let name = node.child_by_field_name("variable").map_or("", |name| &source[name.byte_range()]);
+        let name = node
+            .child_by_field_name("variable")
+            .map_or("", |name| &source[name.byte_range()]);
         let mut states = vec![state];
         for value in values {
             for state in &mut states {
@@ -149,7 +173,10 @@ impl Reader {
         let body = node.child_by_field_name("body");
         head.retain(|part| Some(*part) != body);
         let mut condition = self.sequence(&head, source, vec![state])?;
-        if head.first().is_some_and(|keyword| keyword.kind() == "until") {
+        if head
+            .first()
+            .is_some_and(|keyword| keyword.kind() == "until")
+        {
             condition = condition.negated();
         }
         let mut states = self.loop_body(node, source, condition.succeeded)?;
@@ -157,20 +184,30 @@ impl Reader {
         Ok(Outcome::either(states))
     }
 
-    fn loop_body(&mut self, statement: Node, source: &str, states: Vec<State>) -> Result<Vec<State>> {
+    fn loop_body(
+        &mut self,
+        statement: Node,
+        source: &str,
+        states: Vec<State>,
+    ) -> Result<Vec<State>> {
         let outer_exits = std::mem::take(&mut self.loop_exits);
-        let mut states = self.sequence(&field(statement, "body"), source, states)?.into_states();
+        let mut states = self
+            .sequence(&field(statement, "body"), source, states)?
+            .into_states();
         let exits = std::mem::replace(&mut self.loop_exits, outer_exits);
         merge(&mut states, exits);
         Ok(states)
     }
 }
 
-/// `set -e` is sure to end the script when such a statement fails, which does not hold for `a && b`.
+/// `set -e` is sure to end the script when such a statement fails, which does not hold for
+/// `a && b`.
 fn is_simple_command(statement: Node) -> bool {
     match statement.kind() {
         "command" => true,
-        "redirected_statement" => statement.child_by_field_name("body").is_some_and(|body| body.kind() == "command"),
+        "redirected_statement" => statement
+            .child_by_field_name("body")
+            .is_some_and(|body| body.kind() == "command"),
         _ => false,
     }
 }

@@ -1,4 +1,5 @@
-//! Follows a script from folder to folder, and keeps track of what exists, which decides whether a `cd` can fail.
+//! Follows a script from folder to folder, and keeps track of what exists, which decides whether a
+//! `cd` can fail.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -6,29 +7,40 @@ use super::state::{Outcome, State, Word};
 use super::words::mktemp_path;
 use super::{Invocation, UNKNOWN, expand, locate};
 
-/// Takes `cd`, `pushd` or `popd`. Unless the folder is sure to exist, the command may also fail and stay where it is.
+/// Takes `cd`, `pushd` or `popd`. Unless the folder is sure to exist, the command may also fail and
+/// stay where it is.
 pub fn change_folder(command: &Invocation, state: State) -> Outcome {
     let mut moved = state.clone();
     let target = if command.program == "popd" {
         moved.folder_stack.pop()
     } else if command.arguments == ["-"] {
-        state.variables.get("OLDPWD").map(|previous| PathBuf::from(&previous.text))
+        state
+            .variables
+            .get("OLDPWD")
+            .map(|previous| PathBuf::from(&previous.text))
     } else if let Some(word) = command.operands().first() {
         Some(without_dots(&command.path(word)))
     } else {
         std::env::home_dir()
     };
-    let Some(target) = target else { return Outcome::either(vec![state]) };
+    let Some(target) = target else {
+        return Outcome::either(vec![state]);
+    };
 
     if command.program == "pushd" {
         moved.folder_stack.push(state.cwd.clone());
     }
-    moved.variables.insert("OLDPWD".into(), Word::new(state.cwd.to_string_lossy()));
+    moved
+        .variables
+        .insert("OLDPWD".into(), Word::new(state.cwd.to_string_lossy()));
     moved.cwd = target;
     if is_sure_folder(&moved.cwd, &state) {
         return Outcome::success(moved);
     }
-    Outcome { succeeded: vec![moved], failed: vec![state] }
+    Outcome {
+        succeeded: vec![moved],
+        failed: vec![state],
+    }
 }
 
 /// `cd` takes `..` to mean the folder before it in the path, even if that is a link.
@@ -45,7 +57,12 @@ fn without_dots(path: &Path) -> PathBuf {
 }
 
 fn is_sure_folder(path: &Path, state: &State) -> bool {
-    if path == mktemp_path() || state.new_folders.iter().any(|folder| folder.starts_with(path)) {
+    if path == mktemp_path()
+        || state
+            .new_folders
+            .iter()
+            .any(|folder| folder.starts_with(path))
+    {
         return true;
     }
     !state.is_missing(path) && expand(path).iter().any(|found| found.is_dir())
@@ -55,8 +72,10 @@ fn is_sure_folder(path: &Path, state: &State) -> bool {
 pub fn make_folders(command: &Invocation, mut state: State) -> Outcome {
     for word in command.operands() {
         let folder = without_dots(&command.path(word));
-        let has_parent =
-            command.has(&["-p", "--parents"]) || folder.parent().is_some_and(|parent| is_sure_folder(parent, &state));
+        let has_parent = command.has(&["-p", "--parents"])
+            || folder
+                .parent()
+                .is_some_and(|parent| is_sure_folder(parent, &state));
         if !has_parent || folder.is_file() {
             return Outcome::either(vec![state]);
         }
@@ -80,18 +99,27 @@ pub fn remove_paths(command: &Invocation, state: &mut State) {
     }
     for word in words {
         let path = without_dots(&command.path(word));
-        state.new_folders.retain(|folder| !folder.starts_with(&path));
+        state
+            .new_folders
+            .retain(|folder| !folder.starts_with(&path));
         if path.is_dir() && !state.is_missing(&path) {
             state.missing.push(path);
         }
     }
 }
 
-/// Takes the arguments of `test`. A test for a file, such as `-f .env`, tells each branch whether the file is there.
+/// Takes the arguments of `test`. A test for a file, such as `-f .env`, tells each branch whether
+/// the file is there.
 pub fn test_path(arguments: &[String], state: State) -> Outcome {
     let is_negated = arguments.first().is_some_and(|word| word == "!");
-    let test = if is_negated { &arguments[1..] } else { arguments };
-    let [operator, word] = test else { return Outcome::either(vec![state]) };
+    let test = if is_negated {
+        &arguments[1..]
+    } else {
+        arguments
+    };
+    let [operator, word] = test else {
+        return Outcome::either(vec![state]);
+    };
     let path = locate(&state.cwd, word);
     let mut passed = state.clone();
     let mut failed = state;
@@ -100,6 +128,13 @@ pub fn test_path(arguments: &[String], state: State) -> Outcome {
         "-e" | "-f" | "-s" if path.is_file() => failed.missing.push(path),
         _ => {}
     }
-    let outcome = Outcome { succeeded: vec![passed], failed: vec![failed] };
-    if is_negated { outcome.negated() } else { outcome }
+    let outcome = Outcome {
+        succeeded: vec![passed],
+        failed: vec![failed],
+    };
+    if is_negated {
+        outcome.negated()
+    } else {
+        outcome
+    }
 }

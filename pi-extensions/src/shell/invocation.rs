@@ -32,10 +32,11 @@ pub struct Invocation {
     pub starters: Vec<String>,
     /// The command whose output is its standard input.
     pub input: Option<CommandId>,
-    /// One entry for each list of arguments that it gets only when it runs, as from `xargs`, `$(ls)` or `$files`.
-    /// The entry is the command that prints the list, if that is known.
+    /// One entry for each list of arguments that it gets only when it runs, as from `xargs`,
+    /// `$(ls)` or `$files`. The entry is the command that prints the list, if that is known.
     pub argument_lists: Vec<Option<CommandId>>,
-    /// Paths that are on the disk now, but not when this command is reached, as in `[ -f a ] || cp b a`.
+    /// Paths that are on the disk now, but not when this command is reached, as in
+    /// `[ -f a ] || cp b a`.
     pub missing: Vec<PathBuf>,
     /// The text that `xargs -I` replaces.
     pub(super) placeholder: Option<String>,
@@ -50,7 +51,10 @@ impl Invocation {
             starters.push(first.text.clone());
             words = rest;
             let program = program_name(&first.text);
-            let Some((_, value_options)) = WRAPPERS.iter().find(|(name, _)| *name == program) else { break program };
+            let Some((_, value_options)) = WRAPPERS.iter().find(|(name, _)| *name == program)
+            else {
+                break program;
+            };
             // `command -v rm` only looks the name up.
             if program == "command" && rest.first().is_some_and(|word| word.text == "-v") {
                 break program;
@@ -76,7 +80,9 @@ impl Invocation {
             }
         }
         let takes_whole_lines = match &command.placeholder {
-            Some(placeholder) => words.iter().any(|word| is_whole_path(&word.text, placeholder)),
+            Some(placeholder) => words
+                .iter()
+                .any(|word| is_whole_path(&word.text, placeholder)),
             None => command.is_run_by_xargs(),
         };
         if takes_whole_lines {
@@ -88,7 +94,11 @@ impl Invocation {
     /// Whether it runs a file that only has a known program's name, such as `scripts/test`.
     #[cfg(feature = "plan")]
     pub fn is_by_path(&self) -> bool {
-        self.starters.iter().any(|word| word.trim_start_matches("/usr").trim_start_matches("/bin/").contains('/'))
+        self.starters.iter().any(|word| {
+            word.trim_start_matches("/usr")
+                .trim_start_matches("/bin/")
+                .contains('/')
+        })
     }
 
     pub fn is_any(&self, programs: &[&str]) -> bool {
@@ -100,7 +110,9 @@ impl Invocation {
     }
 
     pub fn is_run_by_xargs(&self) -> bool {
-        self.starters.iter().any(|word| program_name(word) == "xargs")
+        self.starters
+            .iter()
+            .any(|word| program_name(word) == "xargs")
     }
 
     /// The script of `sh -c` or `eval`.
@@ -111,7 +123,10 @@ impl Invocation {
         if !self.is_shell() {
             return None;
         }
-        let option = self.arguments.iter().position(|word| is_option(word, "-c"))?;
+        let option = self
+            .arguments
+            .iter()
+            .position(|word| is_option(word, "-c"))?;
         self.arguments.get(option + 1).cloned()
     }
 
@@ -149,14 +164,21 @@ impl Invocation {
         operands
     }
 
-    /// Whether it has one of these options. `-f` also counts within `-rf`, and `--force` when it is cut short.
+    /// Whether it has one of these options. `-f` also counts within `-rf`, and `--force` when it is
+    /// cut short.
     pub fn has(&self, options: &[&str]) -> bool {
-        self.arguments.iter().any(|word| options.iter().any(|option| is_option(word, option)))
+        self.arguments
+            .iter()
+            .any(|word| options.iter().any(|option| is_option(word, option)))
     }
 
-    /// The value of the first of these options that it has, as in `-o FILE`, `-so FILE` or `--output=FILE`.
+    /// The value of the first of these options that it has, as in `-o FILE`, `-so FILE` or
+    /// `--output=FILE`.
     pub fn value_of(&self, options: &[&str]) -> Option<&str> {
-        let index = self.arguments.iter().position(|word| options.iter().any(|option| is_option(word, option)))?;
+        let index = self
+            .arguments
+            .iter()
+            .position(|word| options.iter().any(|option| is_option(word, option)))?;
         match self.arguments[index].split_once('=') {
             Some((_, value)) => Some(value),
             None => self.arguments.get(index + 1).map(String::as_str),
@@ -167,7 +189,8 @@ impl Invocation {
         locate(&self.cwd, word)
     }
 
-    /// For git, its subcommand as a program of its own, in the folder that `-C` or `--work-tree` names.
+    /// For git, its subcommand as a program of its own, in the folder that `-C` or `--work-tree`
+    /// names.
     pub fn git_subcommand(&self) -> Option<Self> {
         if self.program != "git" {
             return None;
@@ -211,7 +234,9 @@ fn skip_wrapper_options<'a>(mut words: &'a [Word], value_options: &[&str]) -> Op
         let text = word.text.as_str();
         if value_options.contains(&text) {
             words = rest.get(1..)?;
-        } else if text.starts_with(|first: char| first == '-' || first.is_ascii_digit()) || text.contains('=') {
+        } else if text.starts_with(|first: char| first == '-' || first.is_ascii_digit())
+            || text.contains('=')
+        {
             words = rest;
         } else {
             break;

@@ -1,9 +1,17 @@
-//! Reads a shell script without running it: which commands it has, where they would run, and which files it redirects.
+//! Reads a shell script without running it: which commands it has, where they would run, and which
+//! files it redirects.
 //!
-//! The reader takes every branch. It carries a [`State`] along each, so a command that can be reached in two folders,
-//! or with two values of a variable, is listed twice.
+//! The reader takes every branch. It carries a [`State`] along each, so a command that can be
+//! reached in two folders, or with two values of a variable, is listed twice.
 
-#![cfg_attr(not(feature = "guard"), allow(dead_code, unused_imports, reason = "plan mode needs only a part of it"))]
+#![cfg_attr(
+    not(feature = "guard"),
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "plan mode needs only a part of it"
+    )
+)]
 
 mod chains;
 mod commands;
@@ -47,8 +55,14 @@ pub struct Script {
 
 impl Script {
     pub fn parse(source: &str, cwd: &Path) -> Result<Self> {
-        let state = State { cwd: cwd.into(), ..State::default() };
-        let mut reader = Reader { latest_state: state.clone(), ..Reader::default() };
+        let state = State {
+            cwd: cwd.into(),
+            ..State::default()
+        };
+        let mut reader = Reader {
+            latest_state: state.clone(),
+            ..Reader::default()
+        };
         reader.read(source, state)?;
         Ok(reader.script)
     }
@@ -74,7 +88,9 @@ impl Reader {
     fn read(&mut self, source: &str, state: State) -> Result<Outcome> {
         let mut parser = Parser::new();
         parser.set_language(&tree_sitter_bash::LANGUAGE.into())?;
-        let tree = parser.parse(source, None).context("the command cannot be parsed")?;
+        let tree = parser
+            .parse(source, None)
+            .context("the command cannot be parsed")?;
         self.script.has_errors |= tree.root_node().has_error();
         self.visit(tree.root_node(), source, state)
     }
@@ -95,5 +111,6 @@ fn named_children(node: Node<'_>) -> Vec<Node<'_>> {
 }
 
 fn field<'a>(node: Node<'a>, name: &str) -> Vec<Node<'a>> {
-    node.children_by_field_name(name, &mut node.walk()).collect()
+    node.children_by_field_name(name, &mut node.walk())
+        .collect()
 }

@@ -1,7 +1,8 @@
 //! Paths as a command sees them.
 //!
-//! `/proc/self`, and so `/dev/fd` and `/dev/stdout`, lead to whichever process opens them. Resolved here they would be
-//! the agent's, so they are rewritten first. `/proc/…` stands for the process of the command.
+//! `/proc/self`, and so `/dev/fd` and `/dev/stdout`, lead to whichever process opens them. Resolved
+//! here they would be the agent's, so they are rewritten first. `/proc/…` stands for the process of
+//! the command.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -10,7 +11,8 @@ use super::UNKNOWN;
 /// The kernel gives up on a path after this many links too.
 const MAX_LINKS: usize = 40;
 
-/// The path that `word` names for a command that runs in `cwd`. Links are left in it unless it passes `/proc/self`.
+/// The path that `word` names for a command that runs in `cwd`. Links are left in it unless it
+/// passes `/proc/self`.
 pub fn locate(cwd: &Path, word: &str) -> PathBuf {
     let named = cwd.join(word);
     let process = own_process();
@@ -55,7 +57,8 @@ pub fn locate(cwd: &Path, word: &str) -> PathBuf {
     if passes_process { resolved } else { named }
 }
 
-/// Whether a path from [`locate`] is one of the command's own descriptors, such as its standard output.
+/// Whether a path from [`locate`] is one of the command's own descriptors, such as its standard
+/// output.
 pub fn is_descriptor(path: &Path) -> bool {
     path.parent() == Some(&own_process().join("fd"))
 }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-/// Braces, and wildcards in the middle of a path, multiply. Neither is followed to more than this many results.
+/// Braces, and wildcards in the middle of a path, multiply. Neither is followed to more than this
+/// many results.
 const MAX_ALTERNATIVES: usize = 256;
 
 /// The path as it is written, and each path that its braces and wildcards stand for.
@@ -46,11 +47,14 @@ pub fn has_wildcard(word: &str) -> bool {
     word.contains(['*', '?', '['])
 }
 
-/// Whether a glob picks some names, as `*.log` and `*.[oa]` do, and not nearly all, as `*`, `*.*` and `[a-z]*` do.
+/// Whether a glob picks some names, as `*.log` and `*.[oa]` do, and not nearly all, as `*`, `*.*`
+/// and `[a-z]*` do.
 pub fn is_selective(glob: &str) -> bool {
     let names_an_extension = glob.contains(".[") && glob.ends_with(']');
     let loose = with_stars_only(glob);
-    names_an_extension || !loose.contains('*') || loose.contains(|character| !matches!(character, '*' | '.' | '/'))
+    names_an_extension
+        || !loose.contains('*')
+        || loose.contains(|character| !matches!(character, '*' | '.' | '/'))
 }
 
 /// Reads `?` and `[…]` as `*`, which can only match more.
@@ -86,7 +90,9 @@ fn matching_paths(pattern: &Path) -> Vec<PathBuf> {
 }
 
 fn matching_entries(folder: &Path, glob: &str) -> Vec<PathBuf> {
-    let Ok(entries) = folder.read_dir() else { return Vec::new() };
+    let Ok(entries) = folder.read_dir() else {
+        return Vec::new();
+    };
     let pattern = with_stars_only(glob);
     let mut paths = Vec::new();
     for entry in entries.flatten() {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::{CommandId, UNKNOWN};
 
-/// Each branch can double the number of states. Past this many they are combined, at some loss of precision.
+/// Each branch can double the number of states. Past this many they are combined, at some loss of
+/// precision.
 const MAX_STATES: usize = 16;
 
 #[derive(Clone, Default, PartialEq)]
@@ -34,11 +35,17 @@ pub struct Word {
 
 impl Word {
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), origin: None }
+        Self {
+            text: text.into(),
+            origin: None,
+        }
     }
 
     pub fn printed_by(origin: Option<CommandId>) -> Self {
-        Self { text: UNKNOWN.into(), origin }
+        Self {
+            text: UNKNOWN.into(),
+            origin,
+        }
     }
 }
 
@@ -50,14 +57,17 @@ impl State {
     /// Keeps only what holds in `other` too.
     fn combine(&mut self, other: &Self) {
         for name in other.variables.keys() {
-            self.variables.entry(name.clone()).or_insert(Word::new(UNKNOWN));
+            self.variables
+                .entry(name.clone())
+                .or_insert(Word::new(UNKNOWN));
         }
         for (name, value) in &mut self.variables {
             if other.variables.get(name) != Some(value) {
                 *value = Word::new(UNKNOWN);
             }
         }
-        self.new_folders.retain(|folder| other.new_folders.contains(folder));
+        self.new_folders
+            .retain(|folder| other.new_folders.contains(folder));
         self.missing.retain(|path| other.missing.contains(path));
         self.exits_on_error &= other.exits_on_error;
     }
@@ -72,16 +82,25 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn success(state: State) -> Self {
-        Self { succeeded: vec![state], failed: Vec::new() }
+        Self {
+            succeeded: vec![state],
+            failed: Vec::new(),
+        }
     }
 
     /// The outcome of a statement that may succeed or fail.
     pub fn either(states: Vec<State>) -> Self {
-        Self { succeeded: states.clone(), failed: states }
+        Self {
+            succeeded: states.clone(),
+            failed: states,
+        }
     }
 
     pub fn negated(self) -> Self {
-        Self { succeeded: self.failed, failed: self.succeeded }
+        Self {
+            succeeded: self.failed,
+            failed: self.succeeded,
+        }
     }
 
     pub fn add(&mut self, other: Self) {
@@ -112,7 +131,8 @@ pub fn merge(states: &mut Vec<State>, more: Vec<State>) {
         }
     }
     if states.len() > MAX_STATES {
-        // The first is where the script means to be. Of the others, a removal does most harm in the outermost.
+        // The first is where the script means to be. Of the others, a removal does most harm in the
+        // outermost.
         states[1..].sort_by_key(|state| state.cwd.components().count());
         states.truncate(MAX_STATES);
     }

@@ -1,4 +1,5 @@
-//! What a word of a script stands for, as far as that is known beforehand, and the variables that go into it.
+//! What a word of a script stands for, as far as that is known beforehand, and the variables that
+//! go into it.
 
 use std::path::PathBuf;
 
@@ -15,7 +16,10 @@ impl Reader {
     /// Quotes are removed and variables filled in. Globs stay as they are.
     pub(super) fn word(&self, node: Node, source: &str, state: &State) -> Word {
         let text = &source[node.byte_range()];
-        let between = |open: &str| text.get(open.len()..text.len().saturating_sub(1)).unwrap_or_default();
+        let between = |open: &str| {
+            text.get(open.len()..text.len().saturating_sub(1))
+                .unwrap_or_default()
+        };
         match node.kind() {
             "word" if text == "~" || text.starts_with("~/") => {
                 Word::new(self.variable("HOME", state).text + &unescape(&text[1..]))
@@ -50,12 +54,16 @@ impl Reader {
     /// Takes what is between the braces of `${…}`.
     fn expansion(&self, inner: &str, state: &State) -> Word {
         let inner = inner.trim_end_matches("[@]");
-        let Some((name, modifier)) = inner.split_once(':') else { return self.variable(inner, state) };
+        let Some((name, modifier)) = inner.split_once(':') else {
+            return self.variable(inner, state);
+        };
         let value = self.variable(name, state);
         let is_set = !value.text.is_empty() && !value.text.starts_with(UNKNOWN);
         match modifier.strip_prefix(['-', '=']) {
             Some(_) if is_set => value,
-            Some(default) if !default.is_empty() && !default.contains(['$', '`', '~']) => Word::new(default),
+            Some(default) if !default.is_empty() && !default.contains(['$', '`', '~']) => {
+                Word::new(default)
+            }
             None if is_set && modifier.starts_with('?') => value,
             _ => Word::new(UNKNOWN),
         }
@@ -63,10 +71,17 @@ impl Reader {
 
     fn substitution(&self, node: Node, text: &str, state: &State) -> Word {
         if text.contains("git rev-parse --show-toplevel") {
-            let root = state.cwd.ancestors().find(|folder| folder.join(".git").exists());
+            let root = state
+                .cwd
+                .ancestors()
+                .find(|folder| folder.join(".git").exists());
             return Word::new(root.unwrap_or(&state.cwd).to_string_lossy());
         }
-        match text.trim_matches(['$', '(', ')', '`']).split_whitespace().next() {
+        match text
+            .trim_matches(['$', '(', ')', '`'])
+            .split_whitespace()
+            .next()
+        {
             Some("mktemp") => Word::new(mktemp_path().to_string_lossy()),
             Some("pwd") => self.variable("PWD", state),
             _ => Word::printed_by(self.substitutions.get(&node.id()).copied()),
@@ -82,19 +97,25 @@ impl Reader {
             "PWD" => Some(state.cwd.clone()),
             "TMPDIR" => Some(std::env::temp_dir()),
             // Of the environment only folders are read, so that no secret ends up in a question.
-            _ => std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute() && path.is_dir()),
+            _ => std::env::var_os(name)
+                .map(PathBuf::from)
+                .filter(|path| path.is_absolute() && path.is_dir()),
         };
         match folder {
             Some(folder) => Word::new(folder.to_string_lossy()),
             // The script sets it on another branch only, so it is empty on this one.
-            None if self.assigned.contains(name) && std::env::var_os(name).is_none() => Word::new(""),
+            None if self.assigned.contains(name) && std::env::var_os(name).is_none() => {
+                Word::new("")
+            }
             None => Word::new(UNKNOWN),
         }
     }
 
     pub(super) fn assign(&mut self, node: Node, source: &str, mut state: State) -> Result<Outcome> {
         self.visit_children(node, source, state.clone())?;
-        let Some(name_node) = node.child_by_field_name("name") else { return Ok(Outcome::success(state)) };
+        let Some(name_node) = node.child_by_field_name("name") else {
+            return Ok(Outcome::success(state));
+        };
         let name = &source[name_node.byte_range()];
         let mut value = match node.child_by_field_name("value") {
             Some(value) => self.word(value, source, &state),
@@ -114,7 +135,9 @@ impl Reader {
     pub(super) fn unset(&mut self, node: Node, source: &str, mut state: State) -> Result<Outcome> {
         self.visit_children(node, source, state.clone())?;
         for name in named_children(node) {
-            state.variables.insert(source[name.byte_range()].into(), Word::new(""));
+            state
+                .variables
+                .insert(source[name.byte_range()].into(), Word::new(""));
         }
         Ok(Outcome::success(state))
     }

@@ -23,11 +23,18 @@ pub struct FindParams {
 /// List the files and folders whose paths match a glob, leaving out what .gitignore names.
 #[pi::tool(builtin, inactive, reads = path, prepare = super::paths::prepare, snippet = "Find files by name")]
 async fn find(params: FindParams, ctx: ToolContext) -> Result<String> {
-    let (root, cancel) = (ctx.cwd().join(params.path.unwrap_or_default()), ctx.cancellation());
+    let (root, cancel) = (
+        ctx.cwd().join(params.path.unwrap_or_default()),
+        ctx.cancellation(),
+    );
     ctx.read_files(move || {
         let mut listing = Listing::new(params.limit);
         for (entry, path) in walk(&root, Some(&params.pattern), cancel)? {
-            let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
+            let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) {
+                "/"
+            } else {
+                ""
+            };
             if !listing.add(&format!("{}{slash}", path.display()), true) {
                 break;
             }
@@ -39,5 +46,10 @@ async fn find(params: FindParams, ctx: ToolContext) -> Result<String> {
 
 #[pi::render(call = "find")]
 fn show_call(params: FindParams, view: &View) -> Line<'static> {
-    super::show::call(view, "find", params.pattern, [params.path.map(|path| format!("in {path}"))])
+    super::show::call(
+        view,
+        "find",
+        params.pattern,
+        [params.path.map(|path| format!("in {path}"))],
+    )
 }

@@ -37,10 +37,14 @@ pub struct GrepParams {
     pub limit: usize,
 }
 
-/// Search inside files, leaving out binaries and what .gitignore names. Returns `path:line: text` for each match.
+/// Search inside files, leaving out binaries and what .gitignore names. Returns `path:line: text`
+/// for each match.
 #[pi::tool(builtin, inactive, reads = path, prepare = super::paths::prepare, snippet = "Search inside files")]
 async fn grep(params: GrepParams, ctx: ToolContext) -> Result<String> {
-    let (root, cancel) = (ctx.cwd().join(params.path.unwrap_or_default()), ctx.cancellation());
+    let (root, cancel) = (
+        ctx.cwd().join(params.path.unwrap_or_default()),
+        ctx.cancellation(),
+    );
     ctx.read_files(move || {
         let matcher = RegexMatcherBuilder::new()
             .case_insensitive(params.ignore_case)
@@ -61,12 +65,17 @@ async fn grep(params: GrepParams, ctx: ToolContext) -> Result<String> {
         let (mut listing, mut failures) = (Listing::new(params.limit), Vec::new());
         let files = walk(&root, params.glob.as_deref(), cancel)?;
         for (entry, path) in files {
-            // A link that is met on the way may lead to any file, such as a private key, and no gate has seen it.
+            // A link that is met on the way may lead to any file, such as a private key, and no
+            // gate has seen it.
             let is_link = entry.depth() > 0 && entry.path_is_symlink();
             if is_link || !entry.path().is_file() {
                 continue;
             }
-            let mut lines = Lines { listing: &mut listing, path: &path, has_room: true };
+            let mut lines = Lines {
+                listing: &mut listing,
+                path: &path,
+                has_room: true,
+            };
             if let Err(error) = searcher.search_path(&matcher, entry.path(), &mut lines) {
                 failures.push(format!("{} ({error})", path.display()));
             }
@@ -74,9 +83,12 @@ async fn grep(params: GrepParams, ctx: ToolContext) -> Result<String> {
                 break;
             }
         }
-        let note = failures
-            .first()
-            .map(|first| format!("\n[{} files could not be searched, such as {first}.]", failures.len()));
+        let note = failures.first().map(|first| {
+            format!(
+                "\n[{} files could not be searched, such as {first}.]",
+                failures.len()
+            )
+        });
         Ok(listing.finish("Nothing matches.") + &note.unwrap_or_default())
     })
     .await
@@ -90,13 +102,16 @@ struct Lines<'a> {
 
 impl Lines<'_> {
     fn add(&mut self, number: Option<u64>, bytes: &[u8], is_match: bool) -> io::Result<bool> {
-        // Each line of the result starts with the whole path, by which the guard tells which file it is from.
+        // Each line of the result starts with the whole path, by which the guard tells which file
+        // it is from.
         let path = self.path.to_string_lossy().replace('\n', "\\n");
         let mark = if is_match { ':' } else { '-' };
         let number = number.unwrap_or_default();
         let line = String::from_utf8_lossy(bytes);
         let text = pi::text::excerpt(line.trim_end(), 500);
-        self.has_room = self.listing.add(&format!("{path}{mark}{number}{mark} {text}"), is_match);
+        self.has_room = self
+            .listing
+            .add(&format!("{path}{mark}{number}{mark} {text}"), is_match);
         Ok(self.has_room)
     }
 }
@@ -115,5 +130,10 @@ impl Sink for Lines<'_> {
 
 #[pi::render(call = "grep")]
 fn show_call(params: GrepParams, view: &View) -> Line<'static> {
-    super::show::call(view, "grep", params.pattern, [params.path.map(|path| format!("in {path}")), params.glob])
+    super::show::call(
+        view,
+        "grep",
+        params.pattern,
+        [params.path.map(|path| format!("in {path}")), params.glob],
+    )
 }

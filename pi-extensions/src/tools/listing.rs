@@ -10,12 +10,18 @@ pub struct Listing {
 
 impl Listing {
     pub fn new(limit: usize) -> Self {
-        Self { text: String::new(), results_left: limit, is_cut: false }
+        Self {
+            text: String::new(),
+            results_left: limit,
+            is_cut: false,
+        }
     }
 
-    /// Adds a line, which counts toward the limit if it `is_result`, and says whether there was room for it.
+    /// Adds a line, which counts toward the limit if it `is_result`, and says whether there was
+    /// room for it.
     pub fn add(&mut self, line: &str, is_result: bool) -> bool {
-        self.is_cut |= (is_result && self.results_left == 0) || self.text.len() + line.len() >= MAX_OUTPUT_BYTES;
+        self.is_cut |= (is_result && self.results_left == 0)
+            || self.text.len() + line.len() >= MAX_OUTPUT_BYTES;
         if !self.is_cut {
             self.results_left -= usize::from(is_result);
             self.text.push_str(line);
@@ -28,7 +34,10 @@ impl Listing {
         match (self.is_cut, self.results_left) {
             (true, 0) => self.text + "\n[There are more. Narrow the search, or raise `limit`.]",
             (true, _) => self.text + "\n[There are more than fit in 50 KB. Narrow the search.]",
-            (false, _) => self.text.pop().map_or_else(|| if_empty.into(), |_| self.text),
+            (false, _) => self
+                .text
+                .pop()
+                .map_or_else(|| if_empty.into(), |_| self.text),
         }
     }
 }

@@ -22,11 +22,19 @@ pub struct LsParams {
 async fn ls(params: LsParams, ctx: ToolContext) -> Result<String> {
     let folder = ctx.cwd().join(params.path.unwrap_or_default());
     ctx.read_files(move || {
-        let entries = folder.read_dir().with_context(|| format!("cannot list {}", folder.display()))?;
+        let entries = folder
+            .read_dir()
+            .with_context(|| format!("cannot list {}", folder.display()))?;
         let name = |entry: std::fs::DirEntry| {
-            format!("{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" })
+            format!(
+                "{}{}",
+                entry.file_name().display(),
+                if entry.path().is_dir() { "/" } else { "" }
+            )
         };
-        let mut names = entries.map(|entry| entry.map(name)).collect::<Result<Vec<_>, _>>()?;
+        let mut names = entries
+            .map(|entry| entry.map(name))
+            .collect::<Result<Vec<_>, _>>()?;
         names.sort_by_cached_key(|name| (name.to_lowercase(), name.clone()));
         let mut listing = Listing::new(params.limit);
         names.iter().all(|name| listing.add(name, true));

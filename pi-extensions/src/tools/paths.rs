@@ -1,9 +1,13 @@
 //! Paths as models write them.
 //!
-//! Which file a call means is settled before the gates, so that they judge the very path that is opened. A path is
-//! tidied only for reading: `@types/a.ts` is a new file, and no way to overwrite `types/a.ts`.
+//! Which file a call means is settled before the gates, so that they judge the very path that is
+//! opened. A path is tidied only for reading: `@types/a.ts` is a new file, and no way to overwrite
+//! `types/a.ts`.
 
-#![cfg_attr(not(feature = "standard"), allow(dead_code, reason = "a tool either reads or writes"))]
+#![cfg_attr(
+    not(feature = "standard"),
+    allow(dead_code, reason = "a tool either reads or writes")
+)]
 
 use std::path::{Path, PathBuf};
 
@@ -24,7 +28,9 @@ pub fn prepare(arguments: Value, ctx: &Context) -> Value {
 
 /// For a tool that writes. Only a leading `~/` has a meaning, as it does in a shell.
 pub fn prepare_literal(mut arguments: Value, ctx: &Context) -> Value {
-    let Some(fields) = arguments.as_object_mut() else { return arguments };
+    let Some(fields) = arguments.as_object_mut() else {
+        return arguments;
+    };
     if !fields.contains_key("path")
         && let Some(path) = fields.shift_remove("file_path")
     {
@@ -44,7 +50,10 @@ pub fn other_spelling(path: &str, cwd: &Path) -> Option<String> {
     if exists(&cwd.join(path)) {
         return None;
     }
-    let bare = path.trim().trim_start_matches('@').trim_start_matches("file://");
+    let bare = path
+        .trim()
+        .trim_start_matches('@')
+        .trim_start_matches("file://");
     let mut found = PathBuf::new();
     for part in &expand_home(bare) {
         if exists(&cwd.join(&found).join(part)) {
@@ -59,12 +68,17 @@ pub fn other_spelling(path: &str, cwd: &Path) -> Option<String> {
 /// The only name in `folder` that looks the same as `wanted`.
 fn name_like(wanted: &str, folder: &Path) -> Option<String> {
     let wanted = appearance(wanted);
-    let names = folder.read_dir().ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let names = folder
+        .read_dir()
+        .ok()?
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok());
     let mut alike: Vec<_> = names.filter(|name| appearance(name) == wanted).collect();
     if alike.len() == 1 { alike.pop() } else { None }
 }
 
-/// macOS decomposes accents, and names screenshots with a narrow space and in some languages a curly apostrophe.
+/// macOS decomposes accents, and names screenshots with a narrow space and in some languages a
+/// curly apostrophe.
 fn appearance(name: &str) -> String {
     let plain = |character| match character {
         '\u{a0}' | '\u{202f}' => ' ',

@@ -25,8 +25,8 @@ pub struct ReadParams {
     pub limit: Option<usize>,
 }
 
-/// Read a text file, or a PNG, JPEG, GIF or WebP image. One call returns up to 2000 lines or 50 KB, and says where
-/// to go on.
+/// Read a text file, or a PNG, JPEG, GIF or WebP image. One call returns up to 2000 lines or 50 KB,
+/// and says where to go on.
 #[pi::tool(
     builtin, reads = path, prepare = super::paths::prepare,
     snippet = "Read a file",
@@ -41,27 +41,42 @@ async fn read(params: ReadParams, ctx: ToolContext) -> Result<ToolOutput> {
         let sighting = Sighting::of(&path)?;
         Ok(sighting.add_to(read_file(&path, &params, &cancel)?))
     };
-    ctx.read_files(read).await.with_context(|| format!("cannot read {name}"))
+    ctx.read_files(read)
+        .await
+        .with_context(|| format!("cannot read {name}"))
 }
 
 fn read_file(path: &Path, params: &ReadParams, cancel: &CancellationToken) -> Result<ToolOutput> {
     let mut file = BufReader::new(pi::fs::open_regular(path)?);
     if let Some(image) = Content::read_image(&mut file)? {
-        return Ok(ToolOutput::new([Content::text(format!("The image {}:", params.path)), image]));
+        return Ok(ToolOutput::new([
+            Content::text(format!("The image {}:", params.path)),
+            image,
+        ]));
     }
     let mut text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file));
     let first = params.offset.unwrap_or(1).max(1);
     for line in 1..first {
         ensure!(!cancel.is_cancelled(), "aborted");
         text.skip_until(b'\n')?;
-        ensure!(!text.fill_buf()?.is_empty(), "the offset {first} is past the last line, {line}");
+        ensure!(
+            !text.fill_buf()?.is_empty(),
+            "the offset {first} is past the last line, {line}"
+        );
     }
 
     let mut page = Vec::new();
-    text.by_ref().take(MAX_OUTPUT_BYTES as u64).read_to_end(&mut page)?;
+    text.by_ref()
+        .take(MAX_OUTPUT_BYTES as u64)
+        .read_to_end(&mut page)?;
     ensure!(!page.contains(&0), "it is a binary file");
     let has_more = !text.fill_buf()?.is_empty();
-    Ok(ToolOutput::text(present(&page, has_more, first, params.limit.unwrap_or(usize::MAX))))
+    Ok(ToolOutput::text(present(
+        &page,
+        has_more,
+        first,
+        params.limit.unwrap_or(usize::MAX),
+    )))
 }
 
 /// The whole lines of `page` that are wanted, and a note on what follows them.
@@ -69,17 +84,28 @@ fn present(page: &[u8], has_more: bool, first: u64, limit: usize) -> String {
     let page = String::from_utf8_lossy(page);
     let fitting = pi::text::head(&page, MAX_OUTPUT_BYTES);
     let is_cut = has_more || fitting.len() < page.len();
-    let lines = fitting.split_inclusive('\n').filter(|line| line.ends_with('\n') || !is_cut);
-    let (count, length) =
-        lines.take(limit.min(MAX_OUTPUT_LINES)).fold((0, 0), |(count, length), line| (count + 1, length + line.len()));
+    let lines = fitting
+        .split_inclusive('\n')
+        .filter(|line| line.ends_with('\n') || !is_cut);
+    let (count, length) = lines
+        .take(limit.min(MAX_OUTPUT_LINES))
+        .fold((0, 0), |(count, length), line| {
+            (count + 1, length + line.len())
+        });
     let next = first + count;
     match (count, &page[..length]) {
         (0, _) if page.is_empty() => "[The file is empty.]".into(),
         (0, _) => {
-            format!("{fitting}\n\n[Line {first} is cut here, at 50 KB. The next line is at offset={}.]", first + 1)
+            format!(
+                "{fitting}\n\n[Line {first} is cut here, at 50 KB. The next line is at offset={}.]",
+                first + 1
+            )
         }
         (_, shown) if has_more || length < page.len() => {
-            format!("{shown}\n[Lines {first} to {}. Go on with offset={next}.]", next - 1)
+            format!(
+                "{shown}\n[Lines {first} to {}. Go on with offset={next}.]",
+                next - 1
+            )
         }
         (_, shown) => shown.into(),
     }
@@ -87,6 +113,9 @@ fn present(page: &[u8], has_more: bool, first: u64, limit: usize) -> String {
 
 #[pi::render(call = "read")]
 fn show_call(params: ReadParams, view: &View) -> Line<'static> {
-    let details = [params.offset.map(|line| format!("from line {line}")), params.limit.map(super::show::lines)];
+    let details = [
+        params.offset.map(|line| format!("from line {line}")),
+        params.limit.map(super::show::lines),
+    ];
     super::show::call(view, "read", params.path, details)
 }

@@ -9,11 +9,17 @@ pub fn call(
     subject: String,
     details: impl IntoIterator<Item = Option<String>>,
 ) -> Line<'static> {
-    let details = details.into_iter().flatten().map(|detail| view.span(Role::Muted, format!(" {detail}")));
-    [view.span(Role::ToolTitle, tool).bold(), view.span(Role::Accent, format!(" {subject}"))]
+    let details = details
         .into_iter()
-        .chain(details)
-        .collect()
+        .flatten()
+        .map(|detail| view.span(Role::Muted, format!(" {detail}")));
+    [
+        view.span(Role::ToolTitle, tool).bold(),
+        view.span(Role::Accent, format!(" {subject}")),
+    ]
+    .into_iter()
+    .chain(details)
+    .collect()
 }
 
 #[cfg(any(feature = "read", feature = "write"))]

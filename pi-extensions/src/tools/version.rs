@@ -1,9 +1,13 @@
-//! Which version of a file the model has seen, so that `write` does not destroy what somebody else has changed since.
+//! Which version of a file the model has seen, so that `write` does not destroy what somebody else
+//! has changed since.
 //!
-//! `read`, `edit` and `write` put a [`Sighting`] in their result's details. It is saved in the session, so it follows
-//! resume, fork and moves in the tree.
+//! `read`, `edit` and `write` put a [`Sighting`] in their result's details. It is saved in the
+//! session, so it follows resume, fork and moves in the tree.
 
-#![cfg_attr(not(feature = "standard"), allow(dead_code, reason = "each of the three tools uses a part"))]
+#![cfg_attr(
+    not(feature = "standard"),
+    allow(dead_code, reason = "each of the three tools uses a part")
+)]
 
 use std::hash::Hasher;
 use std::io::{self, Read};
@@ -21,11 +25,16 @@ pub fn of_file(path: &Path) -> io::Result<String> {
     let mut file = pi::fs::open_regular(path)?;
     let metadata = file.metadata()?;
     if metadata.len() > MAX_HASHED_BYTES {
-        let time = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+        let time = metadata
+            .modified()?
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default();
         return Ok(format!("{}@{}", metadata.len(), time.as_nanos()));
     }
     let mut content = Vec::new();
-    file.by_ref().take(MAX_HASHED_BYTES).read_to_end(&mut content)?;
+    file.by_ref()
+        .take(MAX_HASHED_BYTES)
+        .read_to_end(&mut content)?;
     let mut hasher = fnv::FnvHasher::default();
     hasher.write(&content);
     Ok(format!("{:016x}", hasher.finish()))
@@ -39,7 +48,8 @@ pub struct Sighting {
     /// With its links resolved.
     pub path: String,
     pub version: String,
-    /// For an edit, the version that it was applied to. The model knows the result only if it knew that.
+    /// For an edit, the version that it was applied to. The model knows the result only if it knew
+    /// that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edited_from: Option<String>,
 }
@@ -48,7 +58,11 @@ impl Sighting {
     /// The file as it is now.
     pub fn of(path: &Path) -> io::Result<Self> {
         let version = of_file(path)?;
-        Ok(Self { path: pi::fs::resolve(path)?.to_string_lossy().into(), version, edited_from: None })
+        Ok(Self {
+            path: pi::fs::resolve(path)?.to_string_lossy().into(),
+            version,
+            edited_from: None,
+        })
     }
 
     pub fn in_details(details: &Value) -> Option<Self> {

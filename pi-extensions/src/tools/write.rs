@@ -38,16 +38,21 @@ async fn write(params: WriteParams, recent: State<Recent>, ctx: ToolContext) -> 
         let summary = format!("Wrote {} bytes to {}.", params.content.len(), params.path);
         Ok(Sighting::of(&path)?.add_to(ToolOutput::text(summary)))
     };
-    ctx.change_files(write).await.with_context(|| format!("cannot write {name}"))
+    ctx.change_files(write)
+        .await
+        .with_context(|| format!("cannot write {name}"))
 }
 
-/// The sightings of each file since its last whole one. Those of calls that tools make are in no session.
+/// The sightings of each file since its last whole one. Those of calls that tools make are in no
+/// session.
 #[derive(Default)]
 struct Recent(HashMap<String, Vec<Sighting>>);
 
 #[pi::on("tool_result")]
 fn note_sighting(result: &ToolResult, recent: State<Recent>) {
-    let Some(sighting) = Sighting::in_details(&result.details) else { return };
+    let Some(sighting) = Sighting::in_details(&result.details) else {
+        return;
+    };
     let mut recent = recent.lock();
     if sighting.edited_from.is_none() {
         recent.0.insert(sighting.path.clone(), vec![sighting]);
@@ -61,10 +66,17 @@ fn forget_other_branch(_: &SessionTree, recent: State<Recent>) {
     recent.lock().0.clear();
 }
 
-/// Follows the model's own edits back from the file as it is now. They must lead to what the model last read or wrote.
-fn ensure_unchanged(path: &Path, recent: &State<Recent>, session: &pi::session::Session) -> Result<()> {
+/// Follows the model's own edits back from the file as it is now. They must lead to what the model
+/// last read or wrote.
+fn ensure_unchanged(
+    path: &Path,
+    recent: &State<Recent>,
+    session: &pi::session::Session,
+) -> Result<()> {
     // If it is no readable file, there is nothing to lose, or the write will say what is wrong.
-    let Ok(now) = Sighting::of(path) else { return Ok(()) };
+    let Ok(now) = Sighting::of(path) else {
+        return Ok(());
+    };
     let mut expected = now.version;
     let mut is_unbroken = true;
     let mut follow_back = |sighting: &Sighting| {
@@ -82,22 +94,37 @@ fn ensure_unchanged(path: &Path, recent: &State<Recent>, session: &pi::session::
         Some(sightings) => sightings.iter().rev().find_map(follow_back),
         None => session.find_in_branch(|entry| {
             let sighting = Sighting::in_details(&entry.message()?.as_tool_result()?.details)?;
-            if sighting.path == now.path { follow_back(&sighting) } else { None }
+            if sighting.path == now.path {
+                follow_back(&sighting)
+            } else {
+                None
+            }
         })?,
     };
-    ensure!(is_unchanged != Some(false), "it has changed since you last read it. Read it again, and keep what is new");
+    ensure!(
+        is_unchanged != Some(false),
+        "it has changed since you last read it. Read it again, and keep what is new"
+    );
     Ok(())
 }
 
 #[pi::render(call = "write")]
 fn show_call(params: WriteParams, view: &View) -> Line<'static> {
-    super::show::call(view, "write", params.path, [Some(super::show::lines(params.content.lines().count()))])
+    super::show::call(
+        view,
+        "write",
+        params.path,
+        [Some(super::show::lines(params.content.lines().count()))],
+    )
 }
 
 #[pi::render(result = "write")]
 fn show_result(run: ToolRun<WriteParams>, view: &View) -> Text<'static> {
     match run.is_error {
         true => view.lines(Role::Error, &run.text).collect(),
-        false => view.lines(Role::ToolOutput, &run.params.content).take_while(|_| view.is_expanded).collect(),
+        false => view
+            .lines(Role::ToolOutput, &run.params.content)
+            .take_while(|_| view.is_expanded)
+            .collect(),
     }
 }

@@ -1,4 +1,5 @@
-//! Builds request bodies. Every request repeats the whole conversation, so each message's JSON is made only once.
+//! Builds request bodies. Every request repeats the whole conversation, so each message's JSON is
+//! made only once.
 
 use std::sync::Arc;
 
@@ -18,8 +19,8 @@ struct Encoded {
     groups: Vec<(Vec<Arc<Message>>, Json)>,
 }
 
-/// A body with `fields`, and under `key` a list of `first` and of what `encode` makes of each group.
-/// `finish_last` may mark the items of the last group, as prompt caches need.
+/// A body with `fields`, and under `key` a list of `first` and of what `encode` makes of each
+/// group. `finish_last` may mark the items of the last group, as prompt caches need.
 pub fn build(
     request: &Request,
     fields: &Value,
@@ -28,14 +29,20 @@ pub fn build(
     encode: impl Fn(Group) -> Vec<Value>,
     finish_last: impl FnOnce(&mut [Value]),
 ) -> Result<Vec<u8>> {
-    let are_results = |a: &Arc<Message>, b: &Arc<Message>| a.as_tool_result().is_some() && b.as_tool_result().is_some();
+    let are_results = |a: &Arc<Message>, b: &Arc<Message>| {
+        a.as_tool_result().is_some() && b.as_tool_result().is_some()
+    };
     let mut groups = request.messages.chunk_by(are_results);
     let mut last = groups.next_back().map(&encode).unwrap_or_default();
     finish_last(&mut last);
 
     // A side question must not displace the conversation.
     let is_conversation = request.cache_key == Some(request.context.session()?.id());
-    let cache = if is_conversation { State::<Encoded>::extract(&request.context)? } else { State::default() };
+    let cache = if is_conversation {
+        State::<Encoded>::extract(&request.context)?
+    } else {
+        State::default()
+    };
     let mut cache = cache.lock();
     if cache.model.replace(request.model.clone()).as_ref() != Some(&request.model) {
         cache.groups.clear();
@@ -43,11 +50,21 @@ pub fn build(
     let mut count = 0;
     for group in groups {
         let is_same = |known: &[Arc<Message>]| {
-            known.len() == group.len() && known.iter().zip(group).all(|(a, b)| Arc::ptr_eq(a, b) || a == b)
+            known.len() == group.len()
+                && known
+                    .iter()
+                    .zip(group)
+                    .all(|(a, b)| Arc::ptr_eq(a, b) || a == b)
         };
-        if !cache.groups.get(count).is_some_and(|(known, _)| is_same(known)) {
+        if !cache
+            .groups
+            .get(count)
+            .is_some_and(|(known, _)| is_same(known))
+        {
             cache.groups.truncate(count);
-            cache.groups.push((group.to_vec(), items(&encode(group))?.into()));
+            cache
+                .groups
+                .push((group.to_vec(), items(&encode(group))?.into()));
         }
         count += 1;
     }
@@ -57,7 +74,12 @@ pub fn build(
     head.pop();
     head.extend_from_slice(format!(",\"{key}\":[").as_bytes());
     let known = cache.groups.iter().map(|(_, json)| &**json);
-    let mut body = [&head[..], &first].into_iter().chain(known).chain([&last[..], b"]}"]).collect::<Vec<_>>().concat();
+    let mut body = [&head[..], &first]
+        .into_iter()
+        .chain(known)
+        .chain([&last[..], b"]}"])
+        .collect::<Vec<_>>()
+        .concat();
     if body.ends_with(b",]}") {
         body.remove(body.len() - 3);
     }

@@ -24,8 +24,8 @@ enum Finish {
 }
 
 impl Ending {
-    /// Takes a finish reason, and fails unless it is known to leave a usable reply. `detail` is the server's
-    /// explanation, if it gave one.
+    /// Takes a finish reason, and fails unless it is known to leave a usable reply. `detail` is the
+    /// server's explanation, if it gave one.
     pub fn set_reason(&mut self, reason: &str, detail: &str) -> Result<()> {
         let failure = |kind, what: &str| {
             let message = format!("{what} ({reason}). {detail}");
@@ -43,25 +43,45 @@ impl Ending {
             "length" | "max_tokens" | "max_output_tokens" | "continuation" => Finish::TokenLimit,
             // Anthropic, Z.ai and Mistral.
             "model_context_window_exceeded" | "model_length" => Finish::WindowFull,
-            "content_filter" | "refusal" | "sensitive" | "safety" | "blocklist" | "prohibited_content" | "spii"
-            | "model_armor" => {
+            "content_filter" | "refusal" | "sensitive" | "safety" | "blocklist"
+            | "prohibited_content" | "spii" | "model_armor" => {
                 if self.has_answer {
-                    return failure(ErrorKind::Final, "the provider's content filter stopped the reply");
+                    return failure(
+                        ErrorKind::Final,
+                        "the provider's content filter stopped the reply",
+                    );
                 }
-                return failure(ErrorKind::Refused, "the provider's content filter blocked the prompt");
+                return failure(
+                    ErrorKind::Refused,
+                    "the provider's content filter blocked the prompt",
+                );
             }
-            "missing_thought_signature" => return failure(ErrorKind::Refused, "the provider refused the history"),
-            _ => return failure(ErrorKind::Transient { retry_after: None }, "the provider did not finish the reply"),
+            "missing_thought_signature" => {
+                return failure(ErrorKind::Refused, "the provider refused the history");
+            }
+            _ => {
+                return failure(
+                    ErrorKind::Transient { retry_after: None },
+                    "the provider did not finish the reply",
+                );
+            }
         };
         self.finish = self.finish.max(Some(finish));
         Ok(())
     }
 
     pub fn set_usage(&mut self, usage: &Usage) {
-        self.prompt_tokens = usage.input.saturating_add(usage.cache_read).saturating_add(usage.cache_write);
+        self.prompt_tokens = usage
+            .input
+            .saturating_add(usage.cache_read)
+            .saturating_add(usage.cache_write);
     }
 
-    #[cfg(any(feature = "anthropic-messages", feature = "openai-completions", feature = "google-generative-ai"))]
+    #[cfg(any(
+        feature = "anthropic-messages",
+        feature = "openai-completions",
+        feature = "google-generative-ai"
+    ))]
     pub fn has_reason(&self) -> bool {
         self.finish.is_some()
     }
@@ -70,12 +90,16 @@ impl Ending {
     pub fn stop_reason(&self, request: &Request) -> Result<StopReason> {
         let is_window_full = match self.finish {
             None | Some(Finish::Normal) => return Ok(StopReason::Stop),
-            // Xiaomi cuts a long prompt down to the window, and then reports that the reply hit the token limit.
-            Some(Finish::TokenLimit) => self.prompt_tokens >= request.model.context_window / 100 * 99,
+            // Xiaomi cuts a long prompt down to the window, and then reports that the reply hit the
+            // token limit.
+            Some(Finish::TokenLimit) => {
+                self.prompt_tokens >= request.model.context_window / 100 * 99
+            }
             Some(Finish::WindowFull) => true,
         };
         if is_window_full && !self.has_answer {
-            let message = "the conversation fills the model's context window, and leaves no room for a reply";
+            let message =
+                "the conversation fills the model's context window, and leaves no room for a reply";
             return Err(ProviderError::new(ErrorKind::Overflow, message).into());
         }
         Ok(StopReason::Length)

@@ -34,7 +34,8 @@ const OVERFLOW: &[&str] = &[
     "token limit exceeded",                 // Various gateways
 ];
 
-/// A limit on tokens in a period is often worded like an overflow, and Groq sends it with the status 413.
+/// A limit on tokens in a period is often worded like an overflow, and Groq sends it with the
+/// status 413.
 const RATE_LIMIT: &[&str] = &[
     "rate limit",
     "rate_limit",
@@ -45,7 +46,8 @@ const RATE_LIMIT: &[&str] = &[
     "wait before trying again", // Amazon Bedrock
 ];
 
-/// Failures of the key, the account or the model's name. Neither waiting nor another history mends them.
+/// Failures of the key, the account or the model's name. Neither waiting nor another history mends
+/// them.
 const SETUP: &[&str] = &[
     "api key", // Google, xAI
     "api_key",
@@ -82,8 +84,8 @@ const CONTENT_FILTER: &[&str] = &[
     "data_inspection_failed", // DashScope
 ];
 
-/// Families of codes that stand for the status 400 in a stream, such as `invalid_prompt`, `image_too_large` and
-/// `bio_policy`.
+/// Families of codes that stand for the status 400 in a stream, such as `invalid_prompt`,
+/// `image_too_large` and `bio_policy`.
 const BAD_REQUEST: &[&str] = &["invalid_", "image_", "_policy", "bad_request", "badrequest"];
 
 /// A response whose status is not a success.
@@ -97,7 +99,8 @@ pub fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> Provi
         message += &format!(" (the server asks for a wait of {} s)", wait.as_secs());
     }
     if let Some(target) = header(headers, "location") {
-        message += &format!(" (it redirects to {target}; the key is not sent on, so change the base URL)");
+        message +=
+            &format!(" (it redirects to {target}; the key is not sent on, so change the base URL)");
     }
     let kind = kind_of(status.as_u16(), &Wording::of(&error), retry_after);
     ProviderError::new(kind, message)
@@ -108,7 +111,12 @@ pub fn in_stream(error: &Value) -> ProviderError {
     let wording = Wording::of(error);
     let status = match client_error_status(error) {
         Some(status) => status,
-        None if wording.is_about_setup() || wording.mentions(BAD_REQUEST) || wording.mentions(CONTENT_FILTER) => 400,
+        None if wording.is_about_setup()
+            || wording.mentions(BAD_REQUEST)
+            || wording.mentions(CONTENT_FILTER) =>
+        {
+            400
+        }
         None => 500,
     };
     ProviderError::new(kind_of(status, &wording, None), message_of(error))
@@ -131,7 +139,8 @@ fn kind_of(status: u16, wording: &Wording, retry_after: Option<Duration>) -> Err
     }
 }
 
-/// Finds the status from 400 to 499 that many servers repeat in an error, as a number or as a string.
+/// Finds the status from 400 to 499 that many servers repeat in an error, as a number or as a
+/// string.
 fn client_error_status(error: &Value) -> Option<u16> {
     for fields in [error, &error["error"]] {
         for key in ["code", "status", "status_code"] {
@@ -171,7 +180,10 @@ impl Wording {
             Value::Object(fields) => {
                 for (key, field) in fields {
                     // These fields quote the conversation, which may be about anything.
-                    if !matches!(key.as_str(), "input" | "flagged_input" | "failed_generation") {
+                    if !matches!(
+                        key.as_str(),
+                        "input" | "flagged_input" | "failed_generation"
+                    ) {
                         self.add(field);
                     }
                 }
@@ -202,7 +214,13 @@ impl Wording {
 }
 
 fn message_of(error: &Value) -> String {
-    let places = [&error["error"]["message"], &error["error"], &error["message"], &error["detail"], error];
+    let places = [
+        &error["error"]["message"],
+        &error["error"],
+        &error["message"],
+        &error["detail"],
+        error,
+    ];
     let text = match places.into_iter().find_map(Value::as_str) {
         Some(text) => text.to_owned(),
         None => error.to_string(),
@@ -232,7 +250,9 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 /// Google puts the wait in the body, as in `"retryDelay": "12.5s"`.
 fn retry_delay(error: &Value) -> Option<Duration> {
     let details = error["error"]["details"].as_array()?;
-    let delay = details.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    let delay = details
+        .iter()
+        .find_map(|detail| detail["retryDelay"].as_str())?;
     parse_duration(delay.strip_suffix('s')?, 1.0)
 }
 

@@ -1,7 +1,8 @@
 //! Reads the fields of an event that hold part of the reply.
 //!
-//! Servers send null or an empty value of any type for "nothing". Any other value of the wrong type is content that we
-//! cannot read. To skip it would leave a hole in the reply, so it is a failure to retry.
+//! Servers send null or an empty value of any type for "nothing". Any other value of the wrong type
+//! is content that we cannot read. To skip it would leave a hole in the reply, so it is a failure
+//! to retry.
 
 use std::fmt::Display;
 
@@ -22,7 +23,11 @@ pub fn string(value: &Value) -> Result<&str> {
     }
 }
 
-#[cfg(any(feature = "openai-completions", feature = "openai-responses", feature = "google-generative-ai"))]
+#[cfg(any(
+    feature = "openai-completions",
+    feature = "openai-responses",
+    feature = "google-generative-ai"
+))]
 pub fn list(value: &Value) -> Result<&[Value]> {
     match value {
         Value::Array(items) => Ok(items),

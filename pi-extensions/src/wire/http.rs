@@ -20,7 +20,8 @@ use sse_stream::SseByteStream;
 use super::{failure, field};
 use crate::client;
 
-/// Far more than an event with a whole reply in it, and a bound on what a broken server can make us hold.
+/// Far more than an event with a whole reply in it, and a bound on what a broken server can make us
+/// hold.
 const MAX_EVENT_BYTES: usize = 32 << 20;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -28,15 +29,18 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 /// The data with which OpenAI ends a stream.
 pub const DONE: &str = "[DONE]";
 
-/// How long the server may be silent. There is no limit on a whole reply, because local models take minutes.
+/// How long the server may be silent. There is no limit on a whole reply, because local models take
+/// minutes.
 fn idle_timeout(ctx: &Context) -> Result<Duration> {
     if ctx.config().settings()["httpIdleTimeoutMs"] == "disabled" {
         return Ok(Duration::MAX);
     }
-    Ok(match ctx.config().get("httpIdleTimeoutMs")?.unwrap_or(300_000) {
-        0 => Duration::MAX,
-        milliseconds => Duration::from_millis(milliseconds),
-    })
+    Ok(
+        match ctx.config().get("httpIdleTimeoutMs")?.unwrap_or(300_000) {
+            0 => Duration::MAX,
+            milliseconds => Duration::from_millis(milliseconds),
+        },
+    )
 }
 
 fn timed_out(idle_timeout: Duration) -> ProviderError {
@@ -53,8 +57,8 @@ fn network_failure(what: &str, error: reqwest::Error) -> ProviderError {
 
 /// Sends `body` to `path` under the model's base URL, with the provider hooks of extensions.
 ///
-/// It is sent once. A server may have begun to work on a request that fails, so only the agent's visible retries send
-/// it again.
+/// It is sent once. A server may have begun to work on a request that fails, so only the agent's
+/// visible retries send it again.
 pub async fn post<'a>(
     request: &'a Request,
     path: &str,
@@ -67,34 +71,54 @@ pub async fn post<'a>(
     let headers = header_map(request, headers).await?;
     let body = request.final_body(body).await?;
 
-    let sending = client::for_url(ctx, &url)?.post(url.clone()).headers(headers).body(body).send();
+    let sending = client::for_url(ctx, &url)?
+        .post(url.clone())
+        .headers(headers)
+        .body(body)
+        .send();
     let response = match timeout(idle_timeout, sending).await {
         Ok(Ok(response)) => response,
         Ok(Err(error)) if error.is_connect() => {
-            return Err(network_failure(&format!("cannot reach {}", client::origin(&url)), error).into());
+            return Err(
+                network_failure(&format!("cannot reach {}", client::origin(&url)), error).into(),
+            );
         }
         Ok(Err(error)) => {
-            // The server may be one that closes its connections without notice. Without TLS a new connection costs
-            // next to nothing, so one such failure is reason enough to stop reusing them.
+            // The server may be one that closes its connections without notice. Without TLS a new
+            // connection costs next to nothing, so one such failure is reason enough to stop
+            // reusing them.
             if url.scheme() == "http" {
                 client::stop_reusing_connections(ctx, &url)?;
             }
-            return Err(network_failure(&format!("no response came from {}", client::origin(&url)), error).into());
+            return Err(network_failure(
+                &format!("no response came from {}", client::origin(&url)),
+                error,
+            )
+            .into());
         }
         Err(_) => return Err(timed_out(idle_timeout).into()),
     };
-    // llama.cpp closes the connection after each stream, although its `Keep-Alive` header says that it will not. The
-    // request after a quick tool call would race with that.
-    if response.headers().get("server").is_some_and(|server| server == "llama.cpp") {
+    // llama.cpp closes the connection after each stream, although its `Keep-Alive` header says that
+    // it will not. The request after a quick tool call would race with that.
+    if response
+        .headers()
+        .get("server")
+        .is_some_and(|server| server == "llama.cpp")
+    {
         client::stop_reusing_connections(ctx, &url)?;
     }
 
     let status = response.status();
     let received = response.headers().clone();
     let as_text = |(name, value): (&HeaderName, &HeaderValue)| {
-        (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())
+        (
+            name.to_string(),
+            String::from_utf8_lossy(value.as_bytes()).into(),
+        )
     };
-    request.report_response(status.as_u16(), || received.iter().map(as_text).collect()).await;
+    request
+        .report_response(status.as_u16(), || received.iter().map(as_text).collect())
+        .await;
     if status.is_success() {
         return Ok(Events::new(request, response, idle_timeout));
     }
@@ -105,7 +129,10 @@ pub async fn post<'a>(
 /// Joins the model's base URL and `path`. Either may have a query.
 fn endpoint(request: &Request, path: &str) -> Result<Url> {
     let Some(mut url) = client::parse_url(&request.model.base_url) else {
-        bail!("the `baseUrl` of {} must start with http:// or https://", request.model.full_id());
+        bail!(
+            "the `baseUrl` of {} must start with http:// or https://",
+            request.model.full_id()
+        );
     };
     let (path, query) = path.split_once('?').unwrap_or((path, ""));
     url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
@@ -119,7 +146,10 @@ fn endpoint(request: &Request, path: &str) -> Result<Url> {
 
 async fn header_map(request: &Request, mut headers: BTreeMap<String, String>) -> Result<HeaderMap> {
     headers.insert("content-type".into(), "application/json".into());
-    headers.insert("user-agent".into(), concat!("pi-rust/", env!("CARGO_PKG_VERSION")).into());
+    headers.insert(
+        "user-agent".into(),
+        concat!("pi-rust/", env!("CARGO_PKG_VERSION")).into(),
+    );
     let mut map = HeaderMap::new();
     for (name, value) in request.final_headers(headers).await? {
         let illegal = || anyhow!("the header `{name}` has a character that HTTP does not allow");
@@ -161,23 +191,44 @@ struct Meter {
 impl<'a> Events<'a> {
     fn new(request: &'a Request, response: Response, idle_timeout: Duration) -> Self {
         let meter = Arc::<Meter>::default();
-        let chunks = stream::try_unfold((response, meter.clone()), move |(mut response, meter)| async move {
-            let chunk = timeout(idle_timeout, response.chunk()).await.map_err(|_| timed_out(idle_timeout))?;
-            let Some(chunk) = chunk.map_err(|error| network_failure("the stream broke off", error))? else {
-                return Ok(None);
-            };
-            meter.first_chunk.get_or_init(|| chunk.clone());
-            if meter.bytes_since_event.fetch_add(chunk.len(), Ordering::Relaxed) > MAX_EVENT_BYTES {
-                return Err(ProviderError::new(ErrorKind::Final, "an event is larger than the limit of 32 MiB"));
-            }
-            Ok(Some((chunk, (response, meter))))
-        });
+        let chunks = stream::try_unfold(
+            (response, meter.clone()),
+            move |(mut response, meter)| async move {
+                let chunk = timeout(idle_timeout, response.chunk())
+                    .await
+                    .map_err(|_| timed_out(idle_timeout))?;
+                let Some(chunk) =
+                    chunk.map_err(|error| network_failure("the stream broke off", error))?
+                else {
+                    return Ok(None);
+                };
+                meter.first_chunk.get_or_init(|| chunk.clone());
+                if meter
+                    .bytes_since_event
+                    .fetch_add(chunk.len(), Ordering::Relaxed)
+                    > MAX_EVENT_BYTES
+                {
+                    return Err(ProviderError::new(
+                        ErrorKind::Final,
+                        "an event is larger than the limit of 32 MiB",
+                    ));
+                }
+                Ok(Some((chunk, (response, meter))))
+            },
+        );
         // Some servers do not end their last event.
-        let chunks: Chunks = Box::pin(chunks.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))])));
-        Self { request, events: SseByteStream::new(chunks), meter, has_begun: false }
+        let chunks: Chunks =
+            Box::pin(chunks.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))])));
+        Self {
+            request,
+            events: SseByteStream::new(chunks),
+            meter,
+            has_begun: false,
+        }
     }
 
-    /// Returns [`DONE`], or the data of the next event for [`parse`]. Events that hold no part of a reply are skipped.
+    /// Returns [`DONE`], or the data of the next event for [`parse`]. Events that hold no part of a
+    /// reply are skipped.
     pub async fn next(&mut self) -> Result<Option<String>> {
         while let Some(event) = self.events.next().await {
             self.meter.bytes_since_event.store(0, Ordering::Relaxed);
@@ -219,13 +270,18 @@ impl<'a> Events<'a> {
                 return failure::in_stream(&json).into();
             }
             let excerpt = pi::text::excerpt(body.trim(), 300);
-            return ProviderError::transient(format!("the server sent no events, but: {excerpt}")).into();
+            return ProviderError::transient(format!("the server sent no events, but: {excerpt}"))
+                .into();
         }
         ProviderError::transient("the stream ended before the reply did").into()
     }
 
     /// Reads to the end of the response, without which the connection could not be used again.
-    #[cfg(any(feature = "anthropic-messages", feature = "openai-completions", feature = "openai-responses"))]
+    #[cfg(any(
+        feature = "anthropic-messages",
+        feature = "openai-completions",
+        feature = "openai-responses"
+    ))]
     pub async fn finish(self) {
         let _ = timeout(Duration::from_millis(50), self.events.count()).await;
     }
@@ -243,7 +299,10 @@ fn stream_failure(error: sse_stream::Error) -> ProviderError {
 
 /// Whether one of the wire APIs sends parts of a reply in events of this name.
 fn may_hold_content(event_name: &str) -> bool {
-    event_name.is_empty() || ["message", "content_block", "response."].iter().any(|start| event_name.starts_with(start))
+    event_name.is_empty()
+        || ["message", "content_block", "response."]
+            .iter()
+            .any(|start| event_name.starts_with(start))
 }
 
 /// Whether data that is no JSON object only keeps the connection open.
@@ -252,11 +311,17 @@ fn is_keep_alive(data: &str) -> bool {
     if data.starts_with(": ") {
         return true;
     }
-    let word = data.replace(['"', '[', ']', '-', '_', ':', ' '], "").to_ascii_lowercase();
-    matches!(word.as_str(), "" | "null" | "ping" | "pong" | "keepalive" | "heartbeat")
+    let word = data
+        .replace(['"', '[', ']', '-', '_', ':', ' '], "")
+        .to_ascii_lowercase();
+    matches!(
+        word.as_str(),
+        "" | "null" | "ping" | "pong" | "keepalive" | "heartbeat"
+    )
 }
 
-/// Parses an event. One that is no JSON object may have held text or part of a tool call, so the reply cannot be used.
+/// Parses an event. One that is no JSON object may have held text or part of a tool call, so the
+/// reply cannot be used.
 pub fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
     if !json.trim_start().starts_with('{') {
         return Err(field::damaged("expected a JSON object", json));

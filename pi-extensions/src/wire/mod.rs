@@ -25,22 +25,32 @@ fn compat<'a>(request: &'a Request, option: &str) -> &'a Value {
 
 /// The provider's word for the requested thinking level.
 fn effort(request: &Request) -> &str {
-    request.model.thinking_word(request.thinking).unwrap_or(request.thinking.name())
+    request
+        .model
+        .thinking_word(request.thinking)
+        .unwrap_or(request.thinking.name())
 }
 
-/// How many tokens the model may think for, on APIs that take a number. It leaves room for an answer.
-#[cfg(any(feature = "anthropic-messages", feature = "openai-completions", feature = "google-generative-ai"))]
+/// How many tokens the model may think for, on APIs that take a number. It leaves room for an
+/// answer.
+#[cfg(any(
+    feature = "anthropic-messages",
+    feature = "openai-completions",
+    feature = "google-generative-ai"
+))]
 fn thinking_budget(request: &Request) -> Result<u64> {
     let level = request.thinking.min(ThinkingLevel::High);
     let budgets: Option<std::collections::BTreeMap<ThinkingLevel, u64>> =
         request.context.config().get("thinkingBudgets")?;
-    let budget = budgets.and_then(|budgets| budgets.get(&level).copied()).unwrap_or(match level {
-        ThinkingLevel::Off => 0,
-        ThinkingLevel::Minimal => 1024,
-        ThinkingLevel::Low => 2048,
-        ThinkingLevel::Medium => 8192,
-        _ => 16_384,
-    });
+    let budget = budgets
+        .and_then(|budgets| budgets.get(&level).copied())
+        .unwrap_or(match level {
+            ThinkingLevel::Off => 0,
+            ThinkingLevel::Minimal => 1024,
+            ThinkingLevel::Low => 2048,
+            ThinkingLevel::Medium => 8192,
+            _ => 16_384,
+        });
     Ok(budget.min(request.max_tokens.saturating_sub(1024)))
 }
 
@@ -49,7 +59,8 @@ fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or_default()
 }
 
-/// A string in a provider's JSON, where any other value means an empty one. Parts of the reply are read with [`field`].
+/// A string in a provider's JSON, where any other value means an empty one. Parts of the reply are
+/// read with [`field`].
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

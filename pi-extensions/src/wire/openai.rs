@@ -9,7 +9,11 @@ use pi::provider::Request;
 use super::{compat, count};
 
 pub fn headers(request: &Request) -> BTreeMap<String, String> {
-    request.api_key.iter().map(|key| ("authorization".into(), format!("Bearer {key}"))).collect()
+    request
+        .api_key
+        .iter()
+        .map(|key| ("authorization".into(), format!("Bearer {key}")))
+        .collect()
 }
 
 /// Whether the server is OpenAI's own. Others may refuse fields that they do not know.
@@ -19,15 +23,23 @@ pub fn is_official(request: &Request) -> bool {
 
 /// The role of the system prompt.
 pub fn system_role(request: &Request) -> &'static str {
-    let has_developer_role = compat(request, "supportsDeveloperRole").as_bool().unwrap_or(is_official(request));
-    if request.model.reasoning && has_developer_role { "developer" } else { "system" }
+    let has_developer_role = compat(request, "supportsDeveloperRole")
+        .as_bool()
+        .unwrap_or(is_official(request));
+    if request.model.reasoning && has_developer_role {
+        "developer"
+    } else {
+        "system"
+    }
 }
 
 /// Adds the key of the prompt cache, and the model's own sampling parameters.
 pub fn add_options(fields: &mut Value, request: &Request) {
     let mode = compat(request, "promptCacheKeyMode");
-    if let Some(key) =
-        request.cache_key.as_ref().filter(|_| mode == "enabled" || (mode != "disabled" && is_official(request)))
+    if let Some(key) = request
+        .cache_key
+        .as_ref()
+        .filter(|_| mode == "enabled" || (mode != "disabled" && is_official(request)))
     {
         fields["prompt_cache_key"] = pi::text::head(key, 64).into();
     }
@@ -42,6 +54,14 @@ pub fn data_url(mime_type: &str, data: &str) -> String {
 
 /// OpenAI's count of prompt tokens includes the cached ones.
 pub fn usage(prompt: u64, output: u64, details: &Value) -> Usage {
-    let (read, written) = (count(&details["cached_tokens"]), count(&details["cache_write_tokens"]));
-    Usage::new(prompt.saturating_sub(read).saturating_sub(written), output, read, written)
+    let (read, written) = (
+        count(&details["cached_tokens"]),
+        count(&details["cache_write_tokens"]),
+    );
+    Usage::new(
+        prompt.saturating_sub(read).saturating_sub(written),
+        output,
+        read,
+        written,
+    )
 }

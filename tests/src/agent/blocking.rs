@@ -38,8 +38,9 @@ fn nap(_: String, ctx: CommandContext) -> Result<()> {
 #[pi::command]
 fn freeze(_: String, ctx: Context) {
     let held = ctx.clone();
-    ctx.ui().set_component("frozen", Placement::BelowEditor, move |_: &View| {
-        block(&held);
-        Text::default()
-    });
+    ctx.ui()
+        .set_component("frozen", Placement::BelowEditor, move |_: &View| {
+            block(&held);
+            Text::default()
+        });
 }

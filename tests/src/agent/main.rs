@@ -23,7 +23,11 @@ mod fixture {
     #[pi::command]
     fn greet(name: String, options: Flags<Options>, ctx: CommandContext) -> Result<()> {
         ensure!(!name.is_empty(), "say whom to greet");
-        ctx.ui().notify(format!("{} {name}. ", options.greeting).repeat(options.greet_times).trim_end());
+        ctx.ui().notify(
+            format!("{} {name}. ", options.greeting)
+                .repeat(options.greet_times)
+                .trim_end(),
+        );
         Ok(())
     }
 
@@ -37,7 +41,9 @@ mod fixture {
     async fn gate(params: &Echo, ctx: Context) -> Verdict {
         match params.text.as_str() {
             "forbidden" => Verdict::block("that is forbidden"),
-            "risky" if !ctx.ui().confirm("Allow it?", "It is risky.").await => Verdict::block("the user said no"),
+            "risky" if !ctx.ui().confirm("Allow it?", "It is risky.").await => {
+                Verdict::block("the user said no")
+            }
             "stuck" => std::future::pending().await,
             _ => Verdict::Allow,
         }

@@ -82,11 +82,19 @@ async fn show(what: String, ctx: CommandContext) -> Result<()> {
                 Placement::Footer,
                 Placement::Working,
             ];
-            places
-                .into_iter()
-                .for_each(|place| ui.set_widget(&format!("{place:?}"), place, [format!("in {place:?}\x1b[2J")]));
-            ui.set_component("second", Placement::Footer, |view: &View| view.widget("second footer", 1));
-            ui.set_component("broken", Placement::Footer, |_: &View| panic!("the widget blew up"));
+            places.into_iter().for_each(|place| {
+                ui.set_widget(
+                    &format!("{place:?}"),
+                    place,
+                    [format!("in {place:?}\x1b[2J")],
+                )
+            });
+            ui.set_component("second", Placement::Footer, |view: &View| {
+                view.widget("second footer", 1)
+            });
+            ui.set_component("broken", Placement::Footer, |_: &View| {
+                panic!("the widget blew up")
+            });
             ui.set_status("status", "a segment");
             ui.set_title("a\x07title");
             ctx.append_entry("mark", 7)?;
@@ -94,7 +102,11 @@ async fn show(what: String, ctx: CommandContext) -> Result<()> {
         "input" => {
             ui.add_completer('#', |typed| vec![format!("#{typed}42").into()]);
             let listener = ctx.clone();
-            ui.on_key(move |key| key.is("f2").then(|| listener.ui().paste("from f2")).is_some());
+            ui.on_key(move |key| {
+                key.is("f2")
+                    .then(|| listener.ui().paste("from f2"))
+                    .is_some()
+            });
             ui.notify("listening");
         }
         "editor" => ui.set_editor(Capitals(String::new())),
@@ -106,13 +118,18 @@ async fn show(what: String, ctx: CommandContext) -> Result<()> {
         }
         "fatal" => {
             let held = Fatal;
-            ui.set_component("fatal", Placement::Footer, move |_: &View| format!("{held:?}").into());
+            ui.set_component("fatal", Placement::Footer, move |_: &View| {
+                format!("{held:?}").into()
+            });
             ui.clear_widget("fatal");
         }
         "dialogs" => {
-            let late = ui.confirm("Too late?", "").timeout(Duration::from_millis(50)).await;
-            let [first, second] =
-                [ui.select("First?", ["red", "green"]), ui.secret("Second?")].map(IntoFuture::into_future);
+            let late = ui
+                .confirm("Too late?", "")
+                .timeout(Duration::from_millis(50))
+                .await;
+            let [first, second] = [ui.select("First?", ["red", "green"]), ui.secret("Second?")]
+                .map(IntoFuture::into_future);
             ui.notify(format!("{late} {:?}", pi::tokio::join!(first, second)));
         }
         _ => {

@@ -16,28 +16,53 @@ use crate::server::{Response, Server};
 pub type Target = fn(&[u8]);
 
 /// Each target with its name.
-pub const TARGETS: [(&str, Target); 5] =
-    [("stream", stream), ("session", session), ("arguments", arguments), ("edit", edit), ("screen", screen)];
+pub const TARGETS: [(&str, Target); 5] = [
+    ("stream", stream),
+    ("session", session),
+    ("arguments", arguments),
+    ("edit", edit),
+    ("screen", screen),
+];
 
-const APIS: [&str; 4] = ["openai-completions", "anthropic-messages", "openai-responses", "google-generative-ai"];
+const APIS: [&str; 4] = [
+    "openai-completions",
+    "anthropic-messages",
+    "openai-responses",
+    "google-generative-ai",
+];
 
-static RUNTIME: LazyLock<Runtime> =
-    LazyLock::new(|| Builder::new_current_thread().enable_all().build().expect("a runtime"));
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .expect("a runtime")
+});
 
 static SERVER: LazyLock<Server> = LazyLock::new(Server::start);
 
 /// An agent with each wire API as a provider of that name.
 static AGENT: LazyLock<Test> = LazyLock::new(|| {
-    let providers: Value = APIS.into_iter().map(|api| (api, SERVER.provider(api))).collect();
+    let providers: Value = APIS
+        .into_iter()
+        .map(|api| (api, SERVER.provider(api)))
+        .collect();
     let setup = Test::setup(pi::extensions![pi_extensions::standard])
-        .file("../agent/models.json", json!({ "providers": providers }).to_string())
+        .file(
+            "../agent/models.json",
+            json!({ "providers": providers }).to_string(),
+        )
         .settings(json!({ "retry": { "enabled": false }, "guard": { "enabled": false } }));
-    RUNTIME.block_on(setup.configure(|options| options.no_session = true).start()).expect("an agent")
+    RUNTIME
+        .block_on(setup.configure(|options| options.no_session = true).start())
+        .expect("an agent")
 });
 
-/// The first byte picks the API, and the rest is its response. A reply that is accepted can be sent back to each API.
+/// The first byte picks the API, and the rest is its response. A reply that is accepted can be sent
+/// back to each API.
 fn stream(input: &[u8]) {
-    let (Some((first, body)), context) = (input.split_first(), AGENT.context()) else { return };
+    let (Some((first, body)), context) = (input.split_first(), AGENT.context()) else {
+        return;
+    };
     let mut question = pi::Question::from("go");
     SERVER.forget();
     for api in [APIS[usize::from(*first) % APIS.len()]; 2] {
@@ -45,7 +70,11 @@ fn stream(input: &[u8]) {
         SERVER.play([Response::stream(body)]);
         match RUNTIME.block_on(context.ask(question.clone())) {
             Ok(reply) => {
-                assert!(reply.tool_uses().all(|call| call.arguments.is_object() && !call.id.is_empty()));
+                assert!(
+                    reply
+                        .tool_uses()
+                        .all(|call| call.arguments.is_object() && !call.id.is_empty())
+                );
                 question.messages.push(Arc::new(Message::Assistant(reply)));
             }
             Err(error) => return assert_lacks!(format!("{error:#}"), "it panicked"),
@@ -58,49 +87,86 @@ fn stream(input: &[u8]) {
 fn session(input: &[u8]) {
     let path = AGENT.cwd().join("session.jsonl");
     std::fs::write(&path, input).expect("a file");
-    let Ok(session) = Session::read(&path) else { return };
+    let Ok(session) = Session::read(&path) else {
+        return;
+    };
     assert!(session.branch().len() <= session.entries().len());
     assert!(session.messages().len() <= session.branch().len());
     assert!(session.stats().total_messages <= session.stored_entries(None).expect("entries").len());
-    let _ = (session.title(), session.labels(), session.recent_entries(), session.last_answer());
+    let _ = (
+        session.title(),
+        session.labels(),
+        session.recent_entries(),
+        session.last_answer(),
+    );
 }
 
 /// The input is `[SCHEMA, ARGUMENTS]`. Repair reports what is left, and never spoils what fits.
 fn arguments(input: &[u8]) {
-    let Ok((schema, mut value)) = pi::json::parse::<(Value, Value)>(&String::from_utf8_lossy(input)) else { return };
+    let Ok((schema, mut value)) =
+        pi::json::parse::<(Value, Value)>(&String::from_utf8_lossy(input))
+    else {
+        return;
+    };
     let had_fitted = pi::schema::validate(&schema, &value).is_empty();
     let left = pi::schema::repair(&schema, &mut value);
     assert_eq!(left, pi::schema::validate(&schema, &value));
     assert!(!had_fitted || left.is_empty(), "{left:?}");
 }
 
-/// The input is `OLD|NEW|FILE`. A refused edit changes nothing, and a plain one nothing but its passage.
+/// The input is `OLD|NEW|FILE`. A refused edit changes nothing, and a plain one nothing but its
+/// passage.
 fn edit(input: &[u8]) {
-    let [old, new, file] = input.splitn(3, |byte| *byte == b'|').collect::<Vec<_>>()[..] else { return };
-    let ([old, new], path) = ([old, new].map(String::from_utf8_lossy), AGENT.cwd().join("edited"));
+    let [old, new, file] = input.splitn(3, |byte| *byte == b'|').collect::<Vec<_>>()[..] else {
+        return;
+    };
+    let ([old, new], path) = (
+        [old, new].map(String::from_utf8_lossy),
+        AGENT.cwd().join("edited"),
+    );
     std::fs::write(&path, file).expect("a file");
     let arguments = json!({ "path": "edited", "edits": [{ "oldText": old, "newText": new }] });
-    let output = RUNTIME.block_on(AGENT.context().call_tool("edit", arguments)).expect("an output");
+    let output = RUNTIME
+        .block_on(AGENT.context().call_tool("edit", arguments))
+        .expect("an output");
     assert_lacks!(output.to_text(), "it panicked");
     let edited = std::fs::read(path).expect("a file");
-    let plain = str::from_utf8(input).ok().filter(|all| !all.contains('\r')).and(str::from_utf8(file).ok());
+    let plain = str::from_utf8(input)
+        .ok()
+        .filter(|all| !all.contains('\r'))
+        .and(str::from_utf8(file).ok());
     match plain.filter(|text| text.contains(&*old)) {
         _ if output.is_error => assert_eq!(edited, file),
-        Some(text) => assert_eq!(String::from_utf8_lossy(&edited), text.replacen(&*old, &new, 1)),
+        Some(text) => assert_eq!(
+            String::from_utf8_lossy(&edited),
+            text.replacen(&*old, &new, 1)
+        ),
         None => {}
     }
 }
 
-/// The first byte is the screen's width, and the rest a reply that streams in two pieces. No control reaches a cell.
+/// The first byte is the screen's width, and the rest a reply that streams in two pieces. No
+/// control reaches a cell.
 fn screen(input: &[u8]) {
-    let (Some((width, text)), _entered) = (input.split_first(), RUNTIME.enter()) else { return };
-    let (mut screen, _) = pi_cli::Bench::attach(pi::Agent::builder(pi::extensions![]).expect("a builder"));
+    let (Some((width, text)), _entered) = (input.split_first(), RUNTIME.enter()) else {
+        return;
+    };
+    let (mut screen, _) =
+        pi_cli::Bench::attach(pi::Agent::builder(pi::extensions![]).expect("a builder"));
     screen.resize(u16::from(width % 64), 12);
     let (first, second) = text.split_at(text.len() / 2);
-    let pieces =
-        [first, second].map(|piece| Delta::TextDelta { content_index: 0, delta: String::from_utf8_lossy(piece) });
-    for delta in [Delta::TextStart { content_index: 0 }].iter().chain(&pieces) {
-        screen.event(&AgentEvent::MessageUpdate { usage: &<_>::default(), delta });
+    let pieces = [first, second].map(|piece| Delta::TextDelta {
+        content_index: 0,
+        delta: String::from_utf8_lossy(piece),
+    });
+    for delta in [Delta::TextStart { content_index: 0 }]
+        .iter()
+        .chain(&pieces)
+    {
+        screen.event(&AgentEvent::MessageUpdate {
+            usage: &<_>::default(),
+            delta,
+        });
         screen.frame();
         assert!(!screen.text().contains(char::is_control));
     }

@@ -50,19 +50,34 @@ fn in_the_terminal_a_change_takes_effect_and_a_broken_one_leaves_the_old_gate() 
 
     world.file(FILE, counter("new"));
     terminal.press("/reload\r").expect("Rebuilt and reloaded.");
-    assert_has!(terminal.press("count\r").expect("new number 2"), "old number 1");
+    assert_has!(
+        terminal.press("count\r").expect("new number 2"),
+        "old number 1"
+    );
     assert_lacks!(terminal.raw(), "failed");
 
     world.file(FILE, counter("newer"));
     terminal.press("count\x1br");
     terminal.until("the second restart", |screen| {
-        screen.contents().split("new number 2").last().unwrap().contains("Rebuilt")
+        screen
+            .contents()
+            .split("new number 2")
+            .last()
+            .unwrap()
+            .contains("Rebuilt")
     });
     terminal.press("\r").expect("newer number 3");
 
     world.file(FILE, counter("broken") + "fn oops() -> u8 { missing }");
-    assert_has!(terminal.press("/reload\r").expect("cannot find value `missing`"), "counter.rs");
-    terminal.press("bash {\"command\": \"echo ran\"}\r").expect("no shell here");
+    assert_has!(
+        terminal
+            .press("/reload\r")
+            .expect("cannot find value `missing`"),
+        "counter.rs"
+    );
+    terminal
+        .press("bash {\"command\": \"echo ran\"}\r")
+        .expect("no shell here");
     assert_eq!(world.sessions().len(), 1);
 }
 
@@ -82,12 +97,18 @@ fn over_rpc_without_a_session_file_all_is_carried_over() {
     let before = rpc.ask(json!({ "type": "get_state" }));
 
     world.file(FILE, counter("new"));
-    assert_eq!(rpc.ask(json!({ "type": "prompt", "message": "/reload" }))["success"], true);
+    assert_eq!(
+        rpc.ask(json!({ "type": "prompt", "message": "/reload" }))["success"],
+        true
+    );
     assert_eq!(rpc.ask(json!({ "type": "get_state" })), before);
     assert_eq!(count(&mut rpc), "new number 2");
 
     world.file(FILE, "broken");
-    assert_has!(rpc.ask(json!({ "type": "prompt", "message": "/reload" }))["error"], "could not be built");
+    assert_has!(
+        rpc.ask(json!({ "type": "prompt", "message": "/reload" }))["error"],
+        "could not be built"
+    );
     assert_eq!(count(&mut rpc), "new number 3");
     assert!(world.sessions().is_empty());
 }
@@ -96,22 +117,36 @@ fn over_rpc_without_a_session_file_all_is_carried_over() {
 fn the_agent_writes_an_extension_reads_the_errors_and_asks_for_a_reload() {
     let world = world();
     let write = |expression| {
-        replies::call("write", json!({ "path": ".pi/extensions/own.rs", "content": extension("own", expression) }))
+        replies::call(
+            "write",
+            json!({ "path": ".pi/extensions/own.rs", "content": extension("own", expression) }),
+        )
     };
     let extend = |action| replies::call("extend", json!({ "action": action }));
     world.settings(json!({ "guard": { "allow": ["write:.pi/extensions/*"] } }));
-    world.server.play([write("missing"), extend("check"), write("42"), extend("reload")]);
+    world.server.play([
+        write("missing"),
+        extend("check"),
+        write("42"),
+        extend("reload"),
+    ]);
     let mut rpc = world.start(&["--approve", "--mode", "rpc"]);
     rpc.send(json!({ "type": "prompt", "message": "extend yourself" }));
     for _ in 0..2 {
-        let dialog = std::iter::repeat_with(|| rpc.next("extension_ui_request")).find(|one| one["method"] == "confirm");
+        let dialog = std::iter::repeat_with(|| rpc.next("extension_ui_request"))
+            .find(|one| one["method"] == "confirm");
         rpc.send(json!({ "type": "extension_ui_response", "id": dialog.unwrap()["id"], "confirmed": true }));
     }
     rpc.next("agent_settled");
     assert_has!(world.server.last().text, "cannot find value `missing`");
 
-    world.server.play([replies::call("own", json!({})), replies::say("It works.")]);
+    world
+        .server
+        .play([replies::call("own", json!({})), replies::say("It works.")]);
     rpc.send(json!({ "type": "prompt", "message": "try it" }));
-    assert_eq!(rpc.next("tool_execution_end")["result"]["content"][0]["text"], "42");
+    assert_eq!(
+        rpc.next("tool_execution_end")["result"]["content"][0]["text"],
+        "42"
+    );
     assert_has!(world.server.last().text, "extend yourself");
 }

@@ -8,15 +8,21 @@ use crate::{extension, world};
 
 fn write_crate(world: &World, folder: &str, dependencies: &str, code: &str) {
     let name = folder.rsplit('/').next().unwrap();
-    let manifest =
-        format!("[package]\nname = {name:?}\nversion = \"1.0.0\"\nedition = \"2024\"\n[dependencies]\n{dependencies}");
+    let manifest = format!(
+        "[package]\nname = {name:?}\nversion = \"1.0.0\"\nedition = \"2024\"\n[dependencies]\n{dependencies}"
+    );
     world.file(format!("{folder}/Cargo.toml"), manifest);
     world.file(format!("{folder}/src/lib.rs"), code);
 }
 
 fn commit(world: &World, folder: &str) -> String {
     let script = "git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm change";
-    finish(world.program("sh", &["-c", script]).current_dir(world.cwd.join(folder))).ok();
+    finish(
+        world
+            .program("sh", &["-c", script])
+            .current_dir(world.cwd.join(folder)),
+    )
+    .ok();
     format!("file://{}/{folder}", world.cwd.display())
 }
 
@@ -27,17 +33,44 @@ fn call(world: &World, tool: &str) -> String {
 #[test]
 fn a_crate_and_a_workspace_are_built_and_a_change_to_a_helper_is_noticed() {
     let world = world();
-    let by_url = "pi-core = { git = \"https://example.invalid/pi\" }\nhelper = { path = \"../../helper\" }";
-    write_crate(&world, "../agent/extensions/alone", by_url, &extension("alone", "helper::WORD"));
-    write_crate(&world, "../agent/helper", "pi-core = \"0.1\"", "pub const WORD: &str = \"first\";");
+    let by_url =
+        "pi-core = { git = \"https://example.invalid/pi\" }\nhelper = { path = \"../../helper\" }";
+    write_crate(
+        &world,
+        "../agent/extensions/alone",
+        by_url,
+        &extension("alone", "helper::WORD"),
+    );
+    write_crate(
+        &world,
+        "../agent/helper",
+        "pi-core = \"0.1\"",
+        "pub const WORD: &str = \"first\";",
+    );
     let workspace = "[workspace]\nmembers = [\"*er\"]\n\
                      metadata.pi.extensions = [\"member\"]\ndependencies.pi-core = \"0.1\"";
     world.file("../agent/extensions/several/Cargo.toml", workspace);
-    write_crate(&world, "../agent/extensions/several/member", "pi-core.workspace = true", &extension("member", "2"));
-    write_crate(&world, "../agent/extensions/several/other", "", "this is never built");
-    assert_eq!([call(&world, "alone"), call(&world, "member")], ["first", "2"]);
+    write_crate(
+        &world,
+        "../agent/extensions/several/member",
+        "pi-core.workspace = true",
+        &extension("member", "2"),
+    );
+    write_crate(
+        &world,
+        "../agent/extensions/several/other",
+        "",
+        "this is never built",
+    );
+    assert_eq!(
+        [call(&world, "alone"), call(&world, "member")],
+        ["first", "2"]
+    );
 
-    world.file("../agent/helper/src/lib.rs", "pub const WORD: &str = \"second\";");
+    world.file(
+        "../agent/helper/src/lib.rs",
+        "pub const WORD: &str = \"second\";",
+    );
     assert_eq!(call(&world, "alone"), "second");
 }
 
@@ -47,20 +80,34 @@ fn an_unchanged_start_needs_no_cargo_and_two_builds_at_once_do_not_mix() {
     std::thread::scope(|scope| {
         for (world, number) in worlds.iter().zip(["1", "2"]) {
             let flags = "#[pi::flags] struct Flags {\n/// Be loud\nloudness: Option<u8> }";
-            world.file("../agent/extensions/same.rs", extension("same", number) + flags);
+            world.file(
+                "../agent/extensions/same.rs",
+                extension("same", number) + flags,
+            );
             scope.spawn(move || assert_eq!(call(world, "same"), number));
         }
     });
     worlds[0].variables.push(("PATH".into(), "".into()));
-    assert_eq!(worlds[0].run(&["--loudness", "3", "--model", "offline", "-p", "same"]).ok(), "1\n");
+    assert_eq!(
+        worlds[0]
+            .run(&["--loudness", "3", "--model", "offline", "-p", "same"])
+            .ok(),
+        "1\n"
+    );
     assert_has!(worlds[0].run(&["--help"]).ok(), "Be loud");
 }
 
 #[test]
 fn a_git_source_is_pinned_until_it_is_installed_again() {
     let world = world();
-    let write =
-        |word| write_crate(&world, "remote", "pi-core.path = \".pi-framework/pi-core\"", &extension("remote", word));
+    let write = |word| {
+        write_crate(
+            &world,
+            "remote",
+            "pi-core.path = \".pi-framework/pi-core\"",
+            &extension("remote", word),
+        )
+    };
     write("1");
     let url = commit(&world, "remote");
     world.run(&["install", &url]).ok();
@@ -76,7 +123,12 @@ fn a_git_source_is_pinned_until_it_is_installed_again() {
 #[test]
 fn a_registry_crate_gets_our_framework() {
     let world = world();
-    write_crate(&world, "published", "pi-core = \"0.1\"", &extension("published", "3"));
+    write_crate(
+        &world,
+        "published",
+        "pi-core = \"0.1\"",
+        &extension("published", "3"),
+    );
     // Cargo's own configuration stands in for publishing it.
     let cargo = format!(
         "#!/bin/sh\nPATH=${{PATH#*:}} exec cargo --config 'patch.crates-io.published.path={:?}' \"$@\"",
@@ -85,24 +137,57 @@ fn a_registry_crate_gets_our_framework() {
     let cargo = world.file("../bin/cargo", cargo);
     finish(world.program("chmod", &["+x"]).arg(&cargo)).ok();
     world.settings(json!({ "crates": ["published@1"] }));
-    let path = format!("{}:{}", cargo.parent().unwrap().display(), std::env::var("PATH").unwrap());
-    assert_eq!(finish(world.command(&["ext", "call", "published"]).env("PATH", path)).ok(), "3\n");
+    let path = format!(
+        "{}:{}",
+        cargo.parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
+    assert_eq!(
+        finish(
+            world
+                .command(&["ext", "call", "published"])
+                .env("PATH", path)
+        )
+        .ok(),
+        "3\n"
+    );
 }
 
 #[test]
 fn another_copy_of_the_framework_is_refused_before_it_is_built() {
     let world = world();
-    write_crate(&world, "copy/pi-core", "", "compile_error!(\"it was built\");");
-    write_crate(&world, "middle", &format!("pi-core.git = {:?}", commit(&world, "copy")), "");
-    let dependencies = format!("pi-core = \"0.1\"\nmiddle.git = {:?}", commit(&world, "middle"));
+    write_crate(
+        &world,
+        "copy/pi-core",
+        "",
+        "compile_error!(\"it was built\");",
+    );
+    write_crate(
+        &world,
+        "middle",
+        &format!("pi-core.git = {:?}", commit(&world, "copy")),
+        "",
+    );
+    let dependencies = format!(
+        "pi-core = \"0.1\"\nmiddle.git = {:?}",
+        commit(&world, "middle")
+    );
     write_crate(&world, "outer", &dependencies, &extension("outer", "1"));
-    assert_has!(world.run(&["-e", "outer", "ext", "list"]).failed(), "Add that crate by its path or its own git URL");
+    assert_has!(
+        world.run(&["-e", "outer", "ext", "list"]).failed(),
+        "Add that crate by its path or its own git URL"
+    );
 }
 
 #[test]
 fn a_change_to_what_a_build_script_reads_is_noticed() {
     let world = world();
-    write_crate(&world, "../agent/extensions/baked", "pi-core = \"0.1\"", &extension("baked", "env!(\"WORD\")"));
+    write_crate(
+        &world,
+        "../agent/extensions/baked",
+        "pi-core = \"0.1\"",
+        &extension("baked", "env!(\"WORD\")"),
+    );
     let script = r#"fn main() { println!("cargo::rustc-env=WORD={}", std::fs::read_to_string("data/word").unwrap()) }"#;
     world.file("../agent/extensions/baked/build.rs", script);
     for word in ["first", "second"] {
@@ -114,9 +199,11 @@ fn a_change_to_what_a_build_script_reads_is_noticed() {
 #[test]
 fn a_project_that_a_handler_trusts_does_not_run_without_its_extensions() {
     let world = world();
-    let handler =
-        "#[pi::on(\"project_trust\")] fn all() -> pi::events::Trust { pi::events::Trust::Yes { remember: false } }";
-    world.file("../agent/extensions/trusting.rs", extension("trusting", "1") + handler);
+    let handler = "#[pi::on(\"project_trust\")] fn all() -> pi::events::Trust { pi::events::Trust::Yes { remember: false } }";
+    world.file(
+        "../agent/extensions/trusting.rs",
+        extension("trusting", "1") + handler,
+    );
     world.file(".pi/extensions/gate.rs", extension("gate", "1"));
     assert_has!(world.run(&["-p", "hi"]).failed(), "start with `--approve`");
 }

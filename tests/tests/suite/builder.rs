@@ -10,7 +10,10 @@ fn with_failing_cargo() -> World {
     let script = "#!/bin/sh\npwd >>\"$HOME/cargo ran\"\n[ $1 = update ] || { cat src/main.rs >&2; exit 1; }\n";
     let cargo = world.file("../bin/cargo", script);
     std::fs::set_permissions(&cargo, PermissionsExt::from_mode(0o755)).unwrap();
-    world.variables.push(("PATH".into(), format!("{}:/bin", cargo.parent().unwrap().display()).into()));
+    world.variables.push((
+        "PATH".into(),
+        format!("{}:/bin", cargo.parent().unwrap().display()).into(),
+    ));
     world.server.handle(|_| replies::say("hello"));
     world
 }
@@ -21,7 +24,10 @@ fn without_cargo_it_stops_and_says_what_to_install() {
     world.variables.push(("PATH".into(), "".into()));
     world.file("../agent/extensions/gate.rs", "");
     assert_has!(world.run(&["-p", "hi"]).failed(), "https://rustup.rs");
-    assert_has!(world.run(&["-e", "missing.rs", "-p", "hi"]).failed(), "missing.rs does not exist");
+    assert_has!(
+        world.run(&["-e", "missing.rs", "-p", "hi"]).failed(),
+        "missing.rs does not exist"
+    );
     assert!(world.server.requests().is_empty());
     world.server.play([replies::say("hello")]);
     assert_eq!(world.run(&["--no-extensions", "-p", "hi"]).ok(), "hello\n");
@@ -30,16 +36,31 @@ fn without_cargo_it_stops_and_says_what_to_install() {
 #[test]
 fn sources_come_in_order_and_once_each_and_a_failed_build_stops_the_run() {
     let world = with_failing_cargo();
-    for name in ["given.rs", ".pi/extensions/project.rs", "../agent/extensions/user.rs", "../agent/listed.rs"] {
+    for name in [
+        "given.rs",
+        ".pi/extensions/project.rs",
+        "../agent/extensions/user.rs",
+        "../agent/listed.rs",
+    ] {
         world.file(name, "");
     }
     world.file("../agent/extensions/too/deep/unseen.rs", "");
     world.settings(json!({ "crates": ["listed.rs", "extensions/user.rs", "remote@1.2"] }));
-    let failure = world.run(&["--approve", "-e", "given.rs", "-p", "hi"]).failed();
-    assert_has!(failure, "[pi_extensions::standard, given_ext, project_ext, user_ext, listed_ext, remote_ext]");
+    let failure = world
+        .run(&["--approve", "-e", "given.rs", "-p", "hi"])
+        .failed();
+    assert_has!(
+        failure,
+        "[pi_extensions::standard, given_ext, project_ext, user_ext, listed_ext, remote_ext]"
+    );
     assert!(world.server.requests().is_empty());
     // There, the project's `.cargo/config.toml` and `rust-toolchain.toml` do not apply.
-    assert!(world.read("../cargo ran").lines().all(|folder| folder.contains(".cache/pi-rust")));
+    assert!(
+        world
+            .read("../cargo ran")
+            .lines()
+            .all(|folder| folder.contains(".cache/pi-rust"))
+    );
 }
 
 #[test]
@@ -66,16 +87,30 @@ fn a_custom_distribution_is_sealed_and_says_so() {
     world.file("../agent/extensions/gate.rs", "");
     world.server.play([replies::say("hello")]);
     assert_has!(world.run(&["-p", "hi"]).stderr, "these are not in force");
-    assert_has!(world.run(&["-e", "../agent/extensions/gate.rs", "-p", "hi"]).failed(), "only what was built into it");
+    assert_has!(
+        world
+            .run(&["-e", "../agent/extensions/gate.rs", "-p", "hi"])
+            .failed(),
+        "only what was built into it"
+    );
 }
 
 #[test]
 fn what_does_not_build_is_not_installed_and_what_is_broken_can_be_removed() {
     let world = with_failing_cargo();
-    world.file("../agent/settings.json", "{ // mine\n \"crates\": [\"remote@1.2\", \"file:///gone#abc\"] }");
+    world.file(
+        "../agent/settings.json",
+        "{ // mine\n \"crates\": [\"remote@1.2\", \"file:///gone#abc\"] }",
+    );
     world.file("new.rs", "");
-    assert_has!(world.run(&["install", "new.rs"]).failed(), "could not be built");
-    assert_eq!(world.run(&["list"]).ok(), "The user's:\n  remote@1.2\n  file:///gone#abc\n");
+    assert_has!(
+        world.run(&["install", "new.rs"]).failed(),
+        "could not be built"
+    );
+    assert_eq!(
+        world.run(&["list"]).ok(),
+        "The user's:\n  remote@1.2\n  file:///gone#abc\n"
+    );
     for source in ["remote", "file:///gone"] {
         world.run(&["remove", source]).ok();
     }
@@ -86,11 +121,17 @@ fn what_does_not_build_is_not_installed_and_what_is_broken_can_be_removed() {
 #[test]
 fn the_binary_carries_the_guide_and_its_completions() {
     let world = stock();
-    world.server.play([replies::call("extend", json!({ "action": "guide" })), replies::say("ok")]);
+    world.server.play([
+        replies::call("extend", json!({ "action": "guide" })),
+        replies::say("ok"),
+    ]);
     world.run(&["-p", "hi"]).ok();
     let messages = &world.server.last().json()["messages"];
     assert_has!(messages[0]["content"], "call extend with the action guide");
-    assert_eq!(messages[3]["content"].as_str().unwrap().trim(), world.run(&["ext", "guide"]).ok().trim());
+    assert_eq!(
+        messages[3]["content"].as_str().unwrap().trim(),
+        world.run(&["ext", "guide"]).ok().trim()
+    );
     assert_has!(messages[3]["content"], "#[pi::render");
     for shell in ["bash", "zsh", "fish", "powershell"] {
         assert_has!(world.run(&["completions", shell]).ok(), "without");
@@ -102,16 +143,32 @@ fn a_scaffold_needs_a_usable_name_and_replaces_nothing() {
     let world = stock();
     world.run(&["ext", "new", "my-tool"]).ok();
     assert_has!(world.read("my-tool/src/lib.rs"), "fn my_tool_greet");
-    assert_has!(world.run(&["ext", "new", "my-tool"]).failed(), "exists already");
-    assert_has!(world.run(&["ext", "new", "a\"b"]).failed(), "cannot be a name");
-    assert_has!(world.run(&["dist", "new", "acme", "--without", "bahs"]).failed(), "no standard extension");
+    assert_has!(
+        world.run(&["ext", "new", "my-tool"]).failed(),
+        "exists already"
+    );
+    assert_has!(
+        world.run(&["ext", "new", "a\"b"]).failed(),
+        "cannot be a name"
+    );
+    assert_has!(
+        world
+            .run(&["dist", "new", "acme", "--without", "bahs"])
+            .failed(),
+        "no standard extension"
+    );
 }
 
 #[test]
 fn a_link_that_leads_nowhere_stops_the_run() {
     let world = stock();
-    std::os::unix::fs::symlink("moved", world.file("../agent/extensions/notes.txt", "").with_file_name("gate"))
-        .unwrap();
+    std::os::unix::fs::symlink(
+        "moved",
+        world
+            .file("../agent/extensions/notes.txt", "")
+            .with_file_name("gate"),
+    )
+    .unwrap();
     assert_has!(world.run(&["-p", "hi"]).failed(), "extensions/gate");
 }
 
@@ -120,5 +177,8 @@ fn a_folder_of_single_files_stays_that_when_it_is_linked_for_the_editor() {
     let world = with_failing_cargo();
     world.run(&["ext", "new", "extensions/one.rs"]).ok();
     assert_has!(world.read("extensions/Cargo.toml"), "one.rs");
-    assert_has!(world.run(&["-e", "extensions", "-p", "hi"]).failed(), "standard, one_ext]");
+    assert_has!(
+        world.run(&["-e", "extensions", "-p", "hi"]).failed(),
+        "standard, one_ext]"
+    );
 }

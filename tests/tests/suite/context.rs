@@ -24,7 +24,12 @@ mod counter {
 
     /// Count in memory and in the session.
     #[pi::tool]
-    fn count(_: (), state: State<u32>, stored: Stored<Count>, config: Settings<Config>) -> Result<String> {
+    fn count(
+        _: (),
+        state: State<u32>,
+        stored: Stored<Count>,
+        config: Settings<Config>,
+    ) -> Result<String> {
         let step = config.step.unwrap_or(1);
         *state.lock() += step;
         stored.update(|count| count.0 += step)?;
@@ -40,11 +45,16 @@ async fn count(test: &Test) -> Result<String> {
 async fn state_lasts_a_session_and_stored_data_follows_the_branch() -> Result<()> {
     let test = Test::start(pi::extensions![counter]).await?;
     assert_eq!([count(&test).await?, count(&test).await?], ["1 1", "2 2"]);
-    let (file, early) = (test.context().session()?.file().unwrap(), test.entry_id("Done."));
+    let (file, early) = (
+        test.context().session()?.file().unwrap(),
+        test.entry_id("Done."),
+    );
 
     test.context().reload().await?;
     assert_eq!(count(&test).await?, "1 3");
-    test.context().navigate_tree(&early, Navigation::default()).await?;
+    test.context()
+        .navigate_tree(&early, Navigation::default())
+        .await?;
     assert_eq!(count(&test).await?, "2 2");
     test.context().fork(&early, ForkPosition::At).await?;
     assert_eq!(count(&test).await?, "1 2");
@@ -57,7 +67,10 @@ async fn state_lasts_a_session_and_stored_data_follows_the_branch() -> Result<()
 
 #[pi::test]
 async fn two_agents_share_nothing() -> Result<()> {
-    let (one, other) = (Test::start(pi::extensions![counter]).await?, Test::start(pi::extensions![counter]).await?);
+    let (one, other) = (
+        Test::start(pi::extensions![counter]).await?,
+        Test::start(pi::extensions![counter]).await?,
+    );
     assert_eq!([count(&one).await?, count(&other).await?], ["1 1", "1 1"]);
     one.context().set_active_tools([""; 0])?;
     assert_eq!(other.context().active_tools(), ["count"]);
@@ -66,7 +79,10 @@ async fn two_agents_share_nothing() -> Result<()> {
 
 #[pi::test]
 async fn a_reload_reads_settings_again_and_a_failed_one_changes_nothing() -> Result<()> {
-    let test = Test::setup(pi::extensions![counter]).settings(json!({ "counter": { "step": 10 } })).start().await?;
+    let test = Test::setup(pi::extensions![counter])
+        .settings(json!({ "counter": { "step": 10 } }))
+        .start()
+        .await?;
     let write = |text: &str| std::fs::write(test.cwd().join("../agent/settings.json"), text);
     assert_eq!(count(&test).await?, "10 10");
     write("{ \"counter\": ")?;
@@ -83,11 +99,9 @@ async fn tools_commands_and_handlers_come_and_go() -> Result<()> {
     let test = Test::start(pi::extensions![probe]).await?;
     let ctx = test.context();
     ctx.add_tool(
-        Tool::new(
-            "echo",
-            "Shout.",
-            |echo: probe::Echo, _| async move { Ok(ToolOutput::text(echo.text.to_uppercase())) },
-        )
+        Tool::new("echo", "Shout.", |echo: probe::Echo, _| async move {
+            Ok(ToolOutput::text(echo.text.to_uppercase()))
+        })
         .overrides(),
     )?;
     assert_eq!(test.call("echo", text("a")).await?.to_text(), "A");
@@ -95,16 +109,23 @@ async fn tools_commands_and_handlers_come_and_go() -> Result<()> {
     assert_eq!(test.call("echo", text("a")).await?.to_text(), "a");
     assert_has!(error_of(ctx.remove_tool("echo")), "has no tool `echo`");
 
-    let gate = ctx.add_handler(Handler::observe(|_: &ToolCall, _| Box::pin(async { Ok(Verdict::block("no")) })))?;
+    let gate = ctx.add_handler(Handler::observe(|_: &ToolCall, _| {
+        Box::pin(async { Ok(Verdict::block("no")) })
+    }))?;
     assert!(test.call("echo", text("a")).await?.is_error);
     ctx.remove_handler(gate)?;
     assert!(!test.call("echo", text("a")).await?.is_error);
 
-    let name = Command::new("call-it", "Name it.", |name, ctx| async move { ctx.set_session_name(&name).await });
+    let name = Command::new("call-it", "Name it.", |name, ctx| async move {
+        ctx.set_session_name(&name).await
+    });
     ctx.add_command(name.complete(|typed, _| vec![format!("{typed}!").into()]))?;
     test.prompt("/call-it Big plans").await?;
     assert_eq!(
-        (ctx.session()?.name().unwrap(), ctx.complete_command("call-it", "a")),
+        (
+            ctx.session()?.name().unwrap(),
+            ctx.complete_command("call-it", "a")
+        ),
         ("Big plans".into(), vec!["a!".into()])
     );
     ctx.remove_command("call-it")?;
@@ -114,12 +135,19 @@ async fn tools_commands_and_handlers_come_and_go() -> Result<()> {
 
 #[pi::test]
 async fn a_provider_can_be_pointed_elsewhere_and_back() -> Result<()> {
-    let (test, server) =
-        crate::wire::connect(pi::extensions![pi_extensions::openai_completions], "openai-completions").await?;
+    let (test, server) = crate::wire::connect(
+        pi::extensions![pi_extensions::openai_completions],
+        "openai-completions",
+    )
+    .await?;
     let proxy = Server::start();
     proxy.play([replies::say("from the proxy")]);
     server.play([replies::say("direct")]);
-    test.context().add_provider(Provider::new("mock").base_url(&proxy.url).header("X-Team", "blue"))?;
+    test.context().add_provider(
+        Provider::new("mock")
+            .base_url(&proxy.url)
+            .header("X-Team", "blue"),
+    )?;
     assert_eq!(test.prompt("hi").await?, "from the proxy");
     assert_eq!(proxy.last().headers["x-team"], "blue");
     test.context().remove_provider("mock")?;
@@ -131,36 +159,81 @@ async fn a_provider_can_be_pointed_elsewhere_and_back() -> Result<()> {
 async fn messages_from_extensions_are_delivered_as_asked() -> Result<()> {
     let test = Test::start(pi::extensions![]).await?;
     let ctx = test.replies([say("1"), say("2"), say("3")]).context();
-    ctx.send_message(CustomMessage::new("note", "with the next"), Delivery::NextTurn)?;
+    ctx.send_message(
+        CustomMessage::new("note", "with the next"),
+        Delivery::NextTurn,
+    )?;
     assert!(ctx.is_idle());
     test.prompt("hi").await?;
     ctx.send_message(CustomMessage::new("note", "now"), Delivery::Steer)?;
-    ctx.send_user_message("/not-a-command", Delivery::FollowUp).await?;
+    ctx.send_user_message("/not-a-command", Delivery::FollowUp)
+        .await?;
     ctx.wait_for_idle().await?;
-    assert_eq!(test.history(), ["hi", "with the next", "1", "now", "2", "/not-a-command", "3"]);
+    assert_eq!(
+        test.history(),
+        [
+            "hi",
+            "with the next",
+            "1",
+            "now",
+            "2",
+            "/not-a-command",
+            "3"
+        ]
+    );
     Ok(())
 }
 
 #[pi::test]
 async fn dialogs_give_the_answer_or_none() -> Result<()> {
     let test = Test::start(pi::extensions![]).await?;
-    let ctx = test.answer("b").answer("z").answer("typed").answer("edited").context();
+    let ctx = test
+        .answer("b")
+        .answer("z")
+        .answer("typed")
+        .answer("edited")
+        .context();
     let ui = ctx.ui();
     assert_eq!(
-        [ui.select("Which?", ["a", "b"]).await, ui.select("Which?", ["a", "b"]).await],
+        [
+            ui.select("Which?", ["a", "b"]).await,
+            ui.select("Which?", ["a", "b"]).await
+        ],
         [Some("b".into()), None]
     );
-    assert_eq!([ui.input("Name?", "").await.unwrap(), ui.editor("Text?", "").await.unwrap()], ["typed", "edited"]);
+    assert_eq!(
+        [
+            ui.input("Name?", "").await.unwrap(),
+            ui.editor("Text?", "").await.unwrap()
+        ],
+        ["typed", "edited"]
+    );
 
     test.leave_unanswered().leave_unanswered();
-    assert!(!ui.confirm("Sure?", "").timeout(Duration::from_millis(1)).await);
+    assert!(
+        !ui.confirm("Sure?", "")
+            .timeout(Duration::from_millis(1))
+            .await
+    );
     let cancel = CancellationToken::new();
-    let (answer, ()) =
-        pi::tokio::join!(ui.input("Name?", "").cancel_on(cancel.clone()).into_future(), async { cancel.cancel() });
+    let (answer, ()) = pi::tokio::join!(
+        ui.input("Name?", "")
+            .cancel_on(cancel.clone())
+            .into_future(),
+        async { cancel.cancel() }
+    );
     assert_eq!(answer, None);
 
     let unattended = Test::setup(pi::extensions![]).without_ui().start().await?;
-    assert!(!unattended.answer(true).context().ui().confirm("Sure?", "").await && unattended.dialogs().is_empty());
+    assert!(
+        !unattended
+            .answer(true)
+            .context()
+            .ui()
+            .confirm("Sure?", "")
+            .await
+            && unattended.dialogs().is_empty()
+    );
     Ok(())
 }
 
@@ -170,9 +243,15 @@ async fn updates_reach_the_front_end_under_the_extensions_own_keys() -> Result<(
     let ctx = test.context();
     ctx.ui().set_widget("list", Placement::BelowEditor, ["a"]);
     ctx.ui().set_editor_text("draft");
-    let widget =
-        Update::Widget { key: "pi:list".into(), placement: Placement::BelowEditor, lines: Some(vec!["a".into()]) };
-    assert_eq!((&test.updates()[0], ctx.ui().editor_text()), (&widget, "draft".into()));
+    let widget = Update::Widget {
+        key: "pi:list".into(),
+        placement: Placement::BelowEditor,
+        lines: Some(vec!["a".into()]),
+    };
+    assert_eq!(
+        (&test.updates()[0], ctx.ui().editor_text()),
+        (&widget, "draft".into())
+    );
     Ok(())
 }
 
@@ -194,9 +273,18 @@ async fn the_bus_goes_by_type_and_contains_failures() -> Result<()> {
 
 #[pi::test]
 async fn programs_run_in_the_working_folder_with_no_shell() -> Result<()> {
-    let test = Test::setup(pi::extensions![]).file("a; b", "content").start().await?;
-    assert_eq!(test.context().exec("cat", ["a; b"]).await?.stdout, b"content");
-    assert_has!(error_of(test.context().exec("no-such-program", [""]).await), "cannot run no-such-program");
+    let test = Test::setup(pi::extensions![])
+        .file("a; b", "content")
+        .start()
+        .await?;
+    assert_eq!(
+        test.context().exec("cat", ["a; b"]).await?.stdout,
+        b"content"
+    );
+    assert_has!(
+        error_of(test.context().exec("no-such-program", [""]).await),
+        "cannot run no-such-program"
+    );
     Ok(())
 }
 
@@ -207,11 +295,22 @@ async fn labels_follow_a_fork_and_a_left_branch_can_be_summarised() -> Result<()
     test.chat("two", "second").await?;
     let first = test.entry_id("first");
     test.context().set_label(&first, Some("good"))?;
-    let ctx = test.context().fork(&test.entry_id("second"), ForkPosition::At).await?.unwrap();
+    let ctx = test
+        .context()
+        .fork(&test.entry_id("second"), ForkPosition::At)
+        .await?
+        .unwrap();
     assert_eq!(ctx.session()?.labels()[&first], "good");
 
     test.replies([say("Tried two.")]);
-    ctx.navigate_tree(&first, Navigation { summarize: true, ..Navigation::default() }).await?;
+    ctx.navigate_tree(
+        &first,
+        Navigation {
+            summarize: true,
+            ..Navigation::default()
+        },
+    )
+    .await?;
     assert_eq!(test.history(), ["one", "first", "Tried two."]);
     Ok(())
 }

@@ -23,7 +23,9 @@ mod selfish {
     /// The same on a thread of its own.
     #[pi::tool]
     fn compact_blocking(_: (), ctx: Context) -> Result<()> {
-        pi::tokio::runtime::Handle::current().block_on(ctx.compact(None)).map(drop)
+        pi::tokio::runtime::Handle::current()
+            .block_on(ctx.compact(None))
+            .map(drop)
     }
 
     /// Lock the state twice.
@@ -55,7 +57,10 @@ async fn waiting_for_ones_own_run_or_lock_is_an_error() -> Result<()> {
     ] {
         assert_has!(test.call(tool, json!({})).await?.to_text(), complaint);
     }
-    assert_has!(test.errors()[0], "agent_settled: a tool or a handler cannot wait");
+    assert_has!(
+        test.errors()[0],
+        "agent_settled: a tool or a handler cannot wait"
+    );
     Ok(())
 }
 
@@ -63,14 +68,24 @@ struct SlowRenewal(Arc<Notify>);
 
 impl OAuth for SlowRenewal {
     fn login(&self, _: Context) -> pi::BoxFuture<'_, Result<Tokens>> {
-        Box::pin(async { Ok(Tokens::new("from-the-login", "refresh", Duration::from_secs(3600))) })
+        Box::pin(async {
+            Ok(Tokens::new(
+                "from-the-login",
+                "refresh",
+                Duration::from_secs(3600),
+            ))
+        })
     }
 
     fn refresh(&self, _: Tokens) -> pi::BoxFuture<'_, Result<Tokens>> {
         Box::pin(async {
             self.0.notify_one();
             pi::tokio::time::sleep(Duration::from_millis(50)).await;
-            Ok(Tokens::new("from-the-renewal", "refresh", Duration::from_secs(3600)))
+            Ok(Tokens::new(
+                "from-the-renewal",
+                "refresh",
+                Duration::from_secs(3600),
+            ))
         })
     }
 }
@@ -81,14 +96,24 @@ async fn a_login_during_a_renewal_waits_for_it_and_wins() -> Result<()> {
     let ctx = test.context();
     let has_begun = Arc::new(Notify::new());
     ctx.add_provider(Provider::new("slow").oauth(SlowRenewal(has_begun.clone())))?;
-    ctx.models().save_credential("slow", Some(Credential::Login(Tokens::default())))?;
+    ctx.models()
+        .save_credential("slow", Some(Credential::Login(Tokens::default())))?;
     let log_in = async {
         has_begun.notified().await;
-        assert_has!(error_of(ctx.models().save_credential("slow", None)), "being renewed");
+        assert_has!(
+            error_of(ctx.models().save_credential("slow", None)),
+            "being renewed"
+        );
         ctx.models().log_in("slow", (*ctx).clone()).await
     };
     pi::tokio::try_join!(ctx.models().api_key("slow"), log_in)?;
-    assert_eq!(ctx.models().api_key("slow").await?.as_deref(), Some("from-the-login"));
-    assert_has!(std::fs::read_to_string(test.cwd().join("../agent/auth.json"))?, "from-the-login");
+    assert_eq!(
+        ctx.models().api_key("slow").await?.as_deref(),
+        Some("from-the-login")
+    );
+    assert_has!(
+        std::fs::read_to_string(test.cwd().join("../agent/auth.json"))?,
+        "from-the-login"
+    );
     Ok(())
 }

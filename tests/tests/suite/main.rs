@@ -39,7 +39,8 @@ mod prelude {
     pub use pi_tests::world::{World, json_lines};
     pub use pi_tests::{assert_has, assert_lacks, error_of, eventually, pictures, probe, replies};
 
-    pub const TRANSIENT: pi::provider::ErrorKind = pi::provider::ErrorKind::Transient { retry_after: None };
+    pub const TRANSIENT: pi::provider::ErrorKind =
+        pi::provider::ErrorKind::Transient { retry_after: None };
 
     /// A world for the binary in `src/agent`.
     pub fn world() -> World {
@@ -73,12 +74,23 @@ mod prelude {
         }
 
         fn history(&self) -> Vec<String> {
-            self.context().session().unwrap().messages().iter().map(|message| message.text()).collect()
+            self.context()
+                .session()
+                .unwrap()
+                .messages()
+                .iter()
+                .map(|message| message.text())
+                .collect()
         }
 
         fn entry_id(&self, text: &str) -> String {
             let entries = self.context().session().unwrap().entries();
-            entries.iter().find(|entry| entry.message().is_some_and(|one| one.text() == text)).unwrap().id.clone()
+            entries
+                .iter()
+                .find(|entry| entry.message().is_some_and(|one| one.text() == text))
+                .unwrap()
+                .id
+                .clone()
         }
 
         fn has_seen(&self, kind: &str) -> bool {

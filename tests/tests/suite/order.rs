@@ -19,7 +19,10 @@ mod outside {
     #[pi::tool(writes = file_name)]
     fn stamp(target: Target, ctx: Context) -> Result<()> {
         let path = ctx.cwd().join(target.file_name);
-        Ok(std::fs::write(&path, std::fs::read_to_string(&path)? + "stamped\n")?)
+        Ok(std::fs::write(
+            &path,
+            std::fs::read_to_string(&path)? + "stamped\n",
+        )?)
     }
 
     /// The same, without saying so beforehand.
@@ -31,7 +34,13 @@ mod outside {
 }
 
 async fn start() -> Result<Test> {
-    let tools = pi::extensions![pi_extensions::read, pi_extensions::write, pi_extensions::bash, outside, probe];
+    let tools = pi::extensions![
+        pi_extensions::read,
+        pi_extensions::write,
+        pi_extensions::bash,
+        outside,
+        probe
+    ];
     Test::setup(tools).file("a", "original\n").start().await
 }
 
@@ -52,7 +61,10 @@ async fn file_calls_follow_an_earlier_command_and_precede_a_later_one() -> Resul
         .and_call("read", json!({ "path": "b" }))
         .and_call("bash", json!({ "command": "rm b" }));
     test.replies([batch]).chat("go", "done").await?;
-    assert_eq!([read(&test, "a.bak"), read(&test, "a")], ["original\n", "new"]);
+    assert_eq!(
+        [read(&test, "a.bak"), read(&test, "a")],
+        ["original\n", "new"]
+    );
     assert_eq!(test.tool_results()[3], "new");
     Ok(())
 }
@@ -61,10 +73,16 @@ async fn file_calls_follow_an_earlier_command_and_precede_a_later_one() -> Resul
 async fn an_extensions_tool_is_ordered_too() -> Result<()> {
     let target = json!({ "fileName": "a" });
     let relayed = json!({ "tool": "stamp", "arguments": target });
-    for (tool, arguments) in [("stamp", &target), ("stamp_undeclared", &target), ("relay", &relayed)] {
+    for (tool, arguments) in [
+        ("stamp", &target),
+        ("stamp_undeclared", &target),
+        ("relay", &relayed),
+    ] {
         let test = start().await?;
         let batch = bash("sleep 0.05; echo first >a").and_call(tool, arguments.clone());
-        test.replies([batch.and_call("read", json!({ "path": "a" }))]).chat("go", "done").await?;
+        test.replies([batch.and_call("read", json!({ "path": "a" }))])
+            .chat("go", "done")
+            .await?;
         assert_eq!(test.tool_results()[2], "first\nstamped\n", "{tool}");
     }
     Ok(())
@@ -73,7 +91,8 @@ async fn an_extensions_tool_is_ordered_too() -> Result<()> {
 #[pi::test]
 async fn commands_run_side_by_side() -> Result<()> {
     let test = start().await?;
-    let batch = bash("until [ -e b ]; do sleep 0.01; done; echo met").and_call("bash", json!({ "command": "touch b" }));
+    let batch = bash("until [ -e b ]; do sleep 0.01; done; echo met")
+        .and_call("bash", json!({ "command": "touch b" }));
     test.replies([batch]).chat("go", "done").await?;
     assert!(test.tool_results().contains(&"met".to_owned()));
     Ok(())
@@ -82,7 +101,10 @@ async fn commands_run_side_by_side() -> Result<()> {
 #[pi::test]
 async fn effects_are_read_from_the_params() -> Result<()> {
     let test = start().await?;
-    let effects = test.context().effects("stamp", &json!({ "fileName": "a" }))?.unwrap();
+    let effects = test
+        .context()
+        .effects("stamp", &json!({ "fileName": "a" }))?
+        .unwrap();
     assert_eq!(effects.writes, [test.cwd().join("a")]);
     assert_eq!(test.context().effects("echo", &text("hi"))?, None);
     Ok(())

@@ -17,13 +17,28 @@ use crate::prelude::*;
 #[pi::test]
 async fn each_built_in_provider_has_priced_models_on_a_known_api() -> Result<()> {
     let test = Test::start(pi::extensions![pi_extensions::providers]).await?;
-    let (ctx, apis) =
-        (test.context(), ["anthropic-messages", "openai-completions", "openai-responses", "google-generative-ai"]);
+    let (ctx, apis) = (
+        test.context(),
+        [
+            "anthropic-messages",
+            "openai-completions",
+            "openai-responses",
+            "google-generative-ai",
+        ],
+    );
     let ids = ctx.models().providers();
     assert_eq!(ids.len(), 13);
-    for models in ids.iter().filter(|id| *id != "scripted").map(|id| ctx.models().of(id)) {
+    for models in ids
+        .iter()
+        .filter(|id| *id != "scripted")
+        .map(|id| ctx.models().of(id))
+    {
         assert!(models[0].context_window >= 100_000, "{:?}", models[0]);
-        assert!(models.iter().all(|model| model.base_url.starts_with("https://") && apis.contains(&&*model.api)));
+        assert!(
+            models
+                .iter()
+                .all(|model| model.base_url.starts_with("https://") && apis.contains(&&*model.api))
+        );
     }
     Ok(())
 }
@@ -32,25 +47,39 @@ async fn each_built_in_provider_has_priced_models_on_a_known_api() -> Result<()>
 fn models_are_listed_and_found_by_a_part_of_their_name() {
     let world = world();
     let run = |arguments: &[&str]| {
-        finish(world.command(arguments).env("ANTHROPIC_API_KEY", "key").env("GEMINI_API_KEY", "key"))
+        finish(
+            world
+                .command(arguments)
+                .env("ANTHROPIC_API_KEY", "key")
+                .env("GEMINI_API_KEY", "key"),
+        )
     };
     let listed = run(&["--list-models", "haiku"]).ok();
     assert!(
-        listed.lines().skip(1).all(|line| line.starts_with("anthropic/claude-") && line.contains("haiku")),
+        listed
+            .lines()
+            .skip(1)
+            .all(|line| line.starts_with("anthropic/claude-") && line.contains("haiku")),
         "{listed}"
     );
     assert_eq!(
         run(&["auth", "check", "--model", "sonnet", "--json"]).ok(),
         "{\"status\":\"ready\",\"provider\":\"anthropic\"}\n"
     );
-    assert_eq!(run(&["auth", "check", "--provider", "groq"]).status, Some(1));
+    assert_eq!(
+        run(&["auth", "check", "--provider", "groq"]).status,
+        Some(1)
+    );
 }
 
 #[test]
 fn a_local_server_is_asked_for_its_models_only_when_it_is_picked() {
     let (world, local) = (world(), Server::start());
     local.handle(|request| match &*request.path {
-        "/v1/models" => Response::json(200, json!({ "data": [{ "id": "small:1b", "meta": { "n_ctx": 8192 } }] })),
+        "/v1/models" => Response::json(
+            200,
+            json!({ "data": [{ "id": "small:1b", "meta": { "n_ctx": 8192 } }] }),
+        ),
         _ => replies::say("Local."),
     });
     pi::config::set_json(
@@ -66,7 +95,10 @@ fn a_local_server_is_asked_for_its_models_only_when_it_is_picked() {
     terminal.press("ollama\r").expect("› ollama/small:1b");
     terminal.press("\r").expect("% of 8.2k");
 
-    assert_has!(world.run(&["--list-models", "ollama"]).ok(), "ollama/small:1b       8192");
+    assert_has!(
+        world.run(&["--list-models", "ollama"]).ok(),
+        "ollama/small:1b       8192"
+    );
     let finished = world.run(&["--model", "ollama", "-p", "hi"]);
     assert_eq!((&*finished.stdout, &*finished.stderr), ("Local.\n", ""));
     assert!(!local.last().headers.contains_key("authorization"));
@@ -77,11 +109,19 @@ fn a_proxy_variable_is_honoured() {
     let (world, proxy) = (world(), Server::start());
     world.file(
         "../agent/models.json",
-        world.read("../agent/models.json").replace(&world.server.url, "http://model.invalid"),
+        world
+            .read("../agent/models.json")
+            .replace(&world.server.url, "http://model.invalid"),
     );
     proxy.play([replies::say("Proxied.")]);
-    assert_eq!(finish(world.command(&["-p", "hi"]).env("HTTP_PROXY", &proxy.url)).ok(), "Proxied.\n");
-    assert_eq!(proxy.last().path, "http://model.invalid/v1/chat/completions");
+    assert_eq!(
+        finish(world.command(&["-p", "hi"]).env("HTTP_PROXY", &proxy.url)).ok(),
+        "Proxied.\n"
+    );
+    assert_eq!(
+        proxy.last().path,
+        "http://model.invalid/v1/chat/completions"
+    );
 }
 
 #[test]
@@ -89,21 +129,42 @@ fn a_key_is_saved_privately_beside_what_is_there_and_removed_again() {
     let world = world();
     let file = world.file("../agent/auth.json", r#"{ "other": { "type": "future" } }"#);
     let typed = std::fs::File::open(world.file("typed", " my-key\r\n")).unwrap();
-    finish(world.command(&["auth", "login", "groq", "--api-key"]).stdin(typed)).ok();
+    finish(
+        world
+            .command(&["auth", "login", "groq", "--api-key"])
+            .stdin(typed),
+    )
+    .ok();
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
-    assert_eq!(world.run(&["auth", "print-api-key", "--provider", "groq"]).ok(), "my-key\n");
+    assert_eq!(
+        world
+            .run(&["auth", "print-api-key", "--provider", "groq"])
+            .ok(),
+        "my-key\n"
+    );
     world.run(&["auth", "logout", "groq"]).ok();
     world.run(&["auth", "logout", "groq"]).ok();
-    assert_eq!(world.read(&file).parse::<Value>().unwrap(), json!({ "other": { "type": "future" } }));
+    assert_eq!(
+        world.read(&file).parse::<Value>().unwrap(),
+        json!({ "other": { "type": "future" } })
+    );
 
-    world.file(&file, r#"{ "groq": { "type": "oauth", "access": "a", "refresh": "r", "expires": 1 } }"#);
-    assert_has!(world.run(&["auth", "login", "groq"]).failed(), "would replace upstream Pi's login");
+    world.file(
+        &file,
+        r#"{ "groq": { "type": "oauth", "access": "a", "refresh": "r", "expires": 1 } }"#,
+    );
+    assert_has!(
+        world.run(&["auth", "login", "groq"]).failed(),
+        "would replace upstream Pi's login"
+    );
 }
 
 #[test]
 fn login_in_the_terminal_leaves_the_offline_model() {
     let world = world();
-    ["models", "settings"].iter().for_each(|name| drop(world.file(format!("../agent/{name}.json"), "{}")));
+    ["models", "settings"]
+        .iter()
+        .for_each(|name| drop(world.file(format!("../agent/{name}.json"), "{}")));
     let mut terminal = Terminal::start(&world, &[]);
     terminal.press("/login\r").expect("Log in to");
     terminal.press("deepseek\r").expect("API key for DeepSeek");
@@ -114,20 +175,31 @@ fn login_in_the_terminal_leaves_the_offline_model() {
     terminal.press("\r").expect("Removed the saved credentials");
 }
 
-/// An authorisation server that checks PKCE, and takes each refresh token once. Its first tokens expire at once.
+/// An authorisation server that checks PKCE, and takes each refresh token once. Its first tokens
+/// expire at once.
 fn authorisation_server() -> Server {
     let (server, challenge, issued) = (Server::start(), Mutex::new(String::new()), Mutex::new(0));
     server.handle(move |request: &Request| {
-        let (path, query) = request.path.split_once('?').unwrap_or((&request.path, &request.text));
-        let form: HashMap<_, _> = form_urlencoded::parse(query.as_bytes()).into_owned().collect();
+        let (path, query) = request
+            .path
+            .split_once('?')
+            .unwrap_or((&request.path, &request.text));
+        let form: HashMap<_, _> = form_urlencoded::parse(query.as_bytes())
+            .into_owned()
+            .collect();
         let is_granted = match (path, form.get("code_verifier")) {
             ("/authorize", _) => {
                 challenge.lock().clone_from(&form["code_challenge"]);
-                let back = format!("{}?code=granted&state={}", form["redirect_uri"], form["state"]);
+                let back = format!(
+                    "{}?code=granted&state={}",
+                    form["redirect_uri"], form["state"]
+                );
                 return Response::json(200, back.into());
             }
             ("/token", Some(verifier)) => {
-                let hashed = PkceCodeChallenge::from_code_verifier_sha256(&PkceCodeVerifier::new(verifier.clone()));
+                let hashed = PkceCodeChallenge::from_code_verifier_sha256(&PkceCodeVerifier::new(
+                    verifier.clone(),
+                ));
                 form["code"] == "granted" && hashed.as_str() == *challenge.lock()
             }
             ("/token", None) => form["refresh_token"] == format!("refresh-{}", issued.lock()),
@@ -139,7 +211,11 @@ fn authorisation_server() -> Server {
         *issued.lock() += 1;
         let count = *issued.lock();
         std::thread::sleep(std::time::Duration::from_millis(200));
-        let (access, refresh, seconds) = (format!("access-{count}"), format!("refresh-{count}"), (count - 1) * 3600);
+        let (access, refresh, seconds) = (
+            format!("access-{count}"),
+            format!("refresh-{count}"),
+            (count - 1) * 3600,
+        );
         Response::json(
             200,
             json!({
@@ -157,8 +233,17 @@ fn authorisation_server() -> Server {
 /// What a browser would get, up to the end of the first line of text in the body.
 fn browse(url: &str) -> String {
     let url = Url::parse(url.trim()).unwrap();
-    let (mut connection, mut response) = (std::net::TcpStream::connect(url.authority()).unwrap(), String::new());
-    write!(connection, "GET {}?{} HTTP/1.1\r\n\r\n", url.path(), url.query().unwrap()).unwrap();
+    let (mut connection, mut response) = (
+        std::net::TcpStream::connect(url.authority()).unwrap(),
+        String::new(),
+    );
+    write!(
+        connection,
+        "GET {}?{} HTTP/1.1\r\n\r\n",
+        url.path(),
+        url.query().unwrap()
+    )
+    .unwrap();
     connection.shutdown(std::net::Shutdown::Write).unwrap();
     let _ = connection.read_to_string(&mut response);
     response
@@ -172,10 +257,16 @@ fn a_login_with_pkce_is_renewed_once_by_several_processes() {
         command.env("ACME_URL", &server.url);
         command
     };
-    assert_has!(finish(&mut command(&["--model", "acme/acme-1", "-p", "hi"])).failed(), "it needs a login");
+    assert_has!(
+        finish(&mut command(&["--model", "acme/acme-1", "-p", "hi"])).failed(),
+        "it needs a login"
+    );
 
     let told = std::fs::File::create(world.cwd.join("told")).unwrap();
-    let mut login = command(&["auth", "login", "acme"]).stderr(Stdio::from(told)).spawn().unwrap();
+    let mut login = command(&["auth", "login", "acme"])
+        .stderr(Stdio::from(told))
+        .spawn()
+        .unwrap();
     assert!(eventually(|| world.read("told").ends_with('\n')));
     let redirect = browse(world.read("told").strip_prefix("Log in at ").unwrap());
     let redirect = redirect.split('"').nth(1).unwrap();
@@ -183,12 +274,23 @@ fn a_login_with_pkce_is_renewed_once_by_several_processes() {
     assert_has!(browse(redirect), "200 OK");
     assert!(login.wait().unwrap().success());
 
-    let runs = [(); 4].map(|()| command(&["--model", "acme/acme-1-pro", "-p", "hi"]).spawn().unwrap());
+    let runs = [(); 4].map(|()| {
+        command(&["--model", "acme/acme-1-pro", "-p", "hi"])
+            .spawn()
+            .unwrap()
+    });
     for output in runs.map(|run| run.wait_with_output().unwrap()) {
         assert_eq!(
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap()),
             ["Bearer access-2\n", ""]
         );
     }
-    assert_eq!(server.requests().iter().filter(|request| request.path == "/token").count(), 2);
+    assert_eq!(
+        server
+            .requests()
+            .iter()
+            .filter(|request| request.path == "/token")
+            .count(),
+        2
+    );
 }

@@ -12,10 +12,19 @@ fn a_prompt_runs_and_the_state_follows() {
     world.server.play([replies::say("line\u{2028}separator")]);
     let mut rpc = world.start(&["--mode", "rpc"]);
     let response = rpc.ask(json!({ "id": "1", "type": "prompt", "message": "hi" }));
-    assert_eq!([&response["id"], &response["success"]], [&json!("1"), &json!(true)]);
+    assert_eq!(
+        [&response["id"], &response["success"]],
+        [&json!("1"), &json!(true)]
+    );
     rpc.next("agent_settled");
-    assert_eq!(rpc.ask(json!({ "type": "get_state" }))["data"]["messageCount"], 2);
-    assert_eq!(rpc.ask(json!({ "type": "get_last_assistant_text" }))["data"]["text"], "line\u{2028}separator");
+    assert_eq!(
+        rpc.ask(json!({ "type": "get_state" }))["data"]["messageCount"],
+        2
+    );
+    assert_eq!(
+        rpc.ask(json!({ "type": "get_last_assistant_text" }))["data"]["text"],
+        "line\u{2028}separator"
+    );
     rpc.child.stdin.take();
     assert_eq!(rpc.status(), Some(0));
 }
@@ -48,12 +57,20 @@ fn the_client_answers_a_gates_dialog() {
         ("confirmed", false, "the user said no"),
         ("cancelled", true, "the user said no"),
     ] {
-        world.server.play([replies::call("echo", text("risky")), replies::say("ok")]);
+        world
+            .server
+            .play([replies::call("echo", text("risky")), replies::say("ok")]);
         rpc.send(prompt("go"));
         let dialog = rpc.next("extension_ui_request");
-        assert_eq!([&dialog["method"], &dialog["title"]], ["confirm", "Allow it?"]);
+        assert_eq!(
+            [&dialog["method"], &dialog["title"]],
+            ["confirm", "Allow it?"]
+        );
         rpc.send(json!({ "type": "extension_ui_response", "id": dialog["id"], field: value }));
-        assert_eq!(rpc.next("tool_execution_end")["result"]["content"][0]["text"], expected);
+        assert_eq!(
+            rpc.next("tool_execution_end")["result"]["content"][0]["text"],
+            expected
+        );
         rpc.next("agent_settled");
     }
 }
@@ -61,7 +78,10 @@ fn the_client_answers_a_gates_dialog() {
 #[test]
 fn a_client_that_does_not_read_holds_the_agent_back() {
     let world = world();
-    world.server.play([replies::call("echo", text(&"x".repeat(190_000))), replies::say("ok")]);
+    world.server.play([
+        replies::call("echo", text(&"x".repeat(190_000))),
+        replies::say("ok"),
+    ]);
     let mut rpc = world.start(&["--mode", "rpc"]);
     rpc.send(prompt("go"));
     assert!(eventually(|| world.server.requests().len() == 1));

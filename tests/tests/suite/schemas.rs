@@ -1,4 +1,5 @@
-//! Schemas against those of real TypeBox, which `scripts/typebox-shapes.sh` writes to `schemas.json`.
+//! Schemas against those of real TypeBox, which `scripts/typebox-shapes.sh` writes to
+//! `schemas.json`.
 
 #![expect(dead_code, reason = "the types exist for their schemas")]
 
@@ -51,7 +52,12 @@ enum Action {
 
 /// Equality of maps overlooks order, and the order of fields matters to models.
 fn field_order(schema: &Value) -> Vec<&String> {
-    schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name).collect()
+    schema["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, _)| name)
+        .collect()
 }
 
 macro_rules! shapes {
@@ -123,8 +129,14 @@ fn only_recursion_needs_definitions() {
 
     let schema = Tree::schema();
     assert_eq!(schema["$defs"].as_object().unwrap().len(), 1);
-    let violations = pi::schema::validate(&schema, &json!({ "root": { "children": [{ "children": [{}] }] } }));
-    assert_eq!(violations[0].to_string(), "root.children[0].children[0].children: is required");
+    let violations = pi::schema::validate(
+        &schema,
+        &json!({ "root": { "children": [{ "children": [{}] }] } }),
+    );
+    assert_eq!(
+        violations[0].to_string(),
+        "root.children[0].children[0].children: is required"
+    );
 }
 
 #[test]

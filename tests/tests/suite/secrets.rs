@@ -22,25 +22,53 @@ fn setup() -> pi::testing::Setup {
 }
 
 async fn bash(test: &Test, command: &str) -> Result<String> {
-    Ok(test.call("bash", json!({ "command": command })).await?.to_text())
+    Ok(test
+        .call("bash", json!({ "command": command }))
+        .await?
+        .to_text())
 }
 
 #[pi::test]
 async fn a_value_is_masked_in_all_that_goes_to_a_model_or_a_session() -> Result<()> {
-    let setup = setup().file("AGENTS.md", format!("Use {PASSWORD}.")).file("apps/api/.env.local", "API_KEY=made-up-2");
+    let setup = setup()
+        .file("AGENTS.md", format!("Use {PASSWORD}."))
+        .file("apps/api/.env.local", "API_KEY=made-up-2");
     let test = setup.start().await?;
-    assert_eq!(bash(&test, "grep -rh API_KEY .").await?, "API_KEY=[pi-secret:API_KEY]");
-    assert_has!(bash(&test, "grep -rn PASSWORD .").await?, format!(".env:1:DB_PASSWORD={MASK}"));
-    assert_eq!(bash(&test, ". ./.env; echo ${#DB_PASSWORD} $DB_PASSWORD").await?, format!("16 {MASK}"));
-    test.agent().run_shell("cat .env".into(), false, |_| {}).await?;
+    assert_eq!(
+        bash(&test, "grep -rh API_KEY .").await?,
+        "API_KEY=[pi-secret:API_KEY]"
+    );
+    assert_has!(
+        bash(&test, "grep -rn PASSWORD .").await?,
+        format!(".env:1:DB_PASSWORD={MASK}")
+    );
+    assert_eq!(
+        bash(&test, ". ./.env; echo ${#DB_PASSWORD} $DB_PASSWORD").await?,
+        format!("16 {MASK}")
+    );
+    test.agent()
+        .run_shell("cat .env".into(), false, |_| {})
+        .await?;
     test.chat(&format!("Is it {PASSWORD}?"), "No idea.").await?;
-    test.replies([say("No idea.")]).context().ask(PASSWORD).await?;
+    test.replies([say("No idea.")])
+        .context()
+        .ask(PASSWORD)
+        .await?;
 
-    assert_has!(test.notices().join("\n"), "a secret in your message was masked");
+    assert_has!(
+        test.notices().join("\n"),
+        "a secret in your message was masked"
+    );
     let session = test.context().session()?.clone();
     let export = session.export_html(test.cwd(), None)?;
-    let files = [fs::read_to_string(session.file().unwrap())?, fs::read_to_string(export)?];
-    for text in files.into_iter().chain([format!("{:?}", test.requests()), json!(test.events()).to_string()]) {
+    let files = [
+        fs::read_to_string(session.file().unwrap())?,
+        fs::read_to_string(export)?,
+    ];
+    for text in files.into_iter().chain([
+        format!("{:?}", test.requests()),
+        json!(test.events()).to_string(),
+    ]) {
         assert_has!(text, MASK);
         assert_lacks!(text, "made-up");
     }
@@ -57,10 +85,17 @@ async fn the_name_or_the_form_marks_a_secret_however_the_file_is_written() -> Re
         PRIVATE_KEY=\"-----BEGIN KEY-----\nmade-up-six-on-its-own-line\n-----END KEY-----\"\n\
         PORT=3000\nHOST=localhost\nDB_PASS=test\nPG_PASSWORD=postgres\nNODE_ENV=development\n\
         TOKEN_URL=https://example.com/token\nKEY_FILE=./keys/server.pem\nMAX_TOKENS=10000000\nAUTH_TOKEN=${OTHER_TOKEN}\n";
-    let test = setup().file(".envrc", file).file(".env.example", "API_KEY=your-key-here").start().await?;
+    let test = setup()
+        .file(".envrc", file)
+        .file(".env.example", "API_KEY=your-key-here")
+        .start()
+        .await?;
     let shown = bash(&test, "grep -rh . .").await?;
     assert_lacks!(shown, "made-up");
-    assert_has!(shown, "postgres://app:[pi-secret:DATABASE_URL]@localhost/app");
+    assert_has!(
+        shown,
+        "postgres://app:[pi-secret:DATABASE_URL]@localhost/app"
+    );
     assert_has!(shown, &file[file.find("PORT=").unwrap()..].trim());
     assert_has!(shown, "your-key-here");
     Ok(())
@@ -74,38 +109,81 @@ async fn a_file_that_is_new_or_has_been_moved_is_known() -> Result<()> {
     fs::write(test.cwd().join("node_modules/x/.env"), "B_KEY=made-up-8")?;
     assert_lacks!(bash(&test, make).await?, "made-up");
     let test = setup().start().await?;
-    assert_eq!(bash(&test, "x=$(echo .e)nv; mv $x moved; cat moved").await?, format!("DB_PASSWORD={MASK}"));
+    assert_eq!(
+        bash(&test, "x=$(echo .e)nv; mv $x moved; cat moved").await?,
+        format!("DB_PASSWORD={MASK}")
+    );
     Ok(())
 }
 
 #[pi::test]
 async fn a_read_that_the_user_allows_is_not_masked() -> Result<()> {
-    let test = setup().file(".env.production", "DB_PASSWORD=made-up-other").start().await?;
-    assert_has!(test.answer("No").call("read", json!({ "path": ".env" })).await?.to_text(), "did not allow");
+    let test = setup()
+        .file(".env.production", "DB_PASSWORD=made-up-other")
+        .start()
+        .await?;
+    assert_has!(
+        test.answer("No")
+            .call("read", json!({ "path": ".env" }))
+            .await?
+            .to_text(),
+        "did not allow"
+    );
     assert_lacks!(bash(&test, "grep -r PASSWORD .").await?, PASSWORD);
-    test.answer("Yes, this once").call("read", json!({ "path": ".env" })).await?;
-    assert_has!(test.requests().last().unwrap().texts().last().unwrap(), PASSWORD);
+    test.answer("Yes, this once")
+        .call("read", json!({ "path": ".env" }))
+        .await?;
+    assert_has!(
+        test.requests().last().unwrap().texts().last().unwrap(),
+        PASSWORD
+    );
     assert_lacks!(bash(&test, "grep -r PASSWORD .").await?, "made-up-other");
 
-    let unmasked = setup().settings(json!({ "maskSecrets": false })).start().await?;
+    let unmasked = setup()
+        .settings(json!({ "maskSecrets": false }))
+        .start()
+        .await?;
     assert_has!(bash(&unmasked, "grep -r PASSWORD .").await?, PASSWORD);
     Ok(())
 }
 
 #[pi::test]
 async fn a_mask_is_never_written_in_place_of_the_value() -> Result<()> {
-    let test = setup().file("compose.yml", format!("password: {PASSWORD}\n")).start().await?;
-    let seen = test.call("read", json!({ "path": "compose.yml" })).await?.to_text();
-    test.call("write", json!({ "path": "compose.yml", "content": format!("{seen}port: 1\n") })).await?;
-    let edit = json!({ "oldText": format!("{MASK}\nport: 1"), "newText": format!("{MASK}\nport: 2") });
-    test.call("edit", json!({ "path": "compose.yml", "edits": [edit] })).await?;
+    let test = setup()
+        .file("compose.yml", format!("password: {PASSWORD}\n"))
+        .start()
+        .await?;
+    let seen = test
+        .call("read", json!({ "path": "compose.yml" }))
+        .await?
+        .to_text();
+    test.call(
+        "write",
+        json!({ "path": "compose.yml", "content": format!("{seen}port: 1\n") }),
+    )
+    .await?;
+    let edit =
+        json!({ "oldText": format!("{MASK}\nport: 1"), "newText": format!("{MASK}\nport: 2") });
+    test.call("edit", json!({ "path": "compose.yml", "edits": [edit] }))
+        .await?;
 
-    let copied = test.call("write", json!({ "path": "public.txt", "content": seen })).await?;
+    let copied = test
+        .call("write", json!({ "path": "public.txt", "content": seen }))
+        .await?;
     assert_has!(copied.to_text(), "is a mask");
-    assert_has!(bash(&test, &format!("echo 'password: {MASK}' >compose.yml")).await?, "is a mask");
-    assert_eq!(fs::read_to_string(test.cwd().join("compose.yml"))?, format!("password: {PASSWORD}\nport: 2\n"));
+    assert_has!(
+        bash(&test, &format!("echo 'password: {MASK}' >compose.yml")).await?,
+        "is a mask"
+    );
+    assert_eq!(
+        fs::read_to_string(test.cwd().join("compose.yml"))?,
+        format!("password: {PASSWORD}\nport: 2\n")
+    );
     assert!(!test.cwd().join("public.txt").exists());
-    assert_lacks!(fs::read_to_string(test.context().session()?.file().unwrap())?, PASSWORD);
+    assert_lacks!(
+        fs::read_to_string(test.context().session()?.file().unwrap())?,
+        PASSWORD
+    );
     Ok(())
 }
 
@@ -115,13 +193,20 @@ fn an_instruction_file_that_links_out_of_an_untrusted_project_is_not_read() {
     world.server.handle(|_| replies::say("ok"));
     world.file("../private", "PRIVATE TEXT");
     symlink("../private", world.cwd.join("AGENTS.md")).unwrap();
-    assert_has!(world.run(&["-p", "hi"]).stderr, "AGENTS.md was not read: it is a link to");
+    assert_has!(
+        world.run(&["-p", "hi"]).stderr,
+        "AGENTS.md was not read: it is a link to"
+    );
     assert_lacks!(world.server.last().text, "PRIVATE TEXT");
     world.run(&["--approve", "-p", "hi"]).ok();
     assert_has!(world.server.last().text, "PRIVATE TEXT");
 
     fs::remove_file(world.cwd.join("AGENTS.md")).unwrap();
-    symlink(world.file("docs/rules.md", "OWN TEXT"), world.cwd.join("AGENTS.md")).unwrap();
+    symlink(
+        world.file("docs/rules.md", "OWN TEXT"),
+        world.cwd.join("AGENTS.md"),
+    )
+    .unwrap();
     assert_eq!(world.run(&["-p", "hi"]).stderr, "");
     assert_has!(world.server.last().text, "OWN TEXT");
 }
@@ -129,16 +214,26 @@ fn an_instruction_file_that_links_out_of_an_untrusted_project_is_not_read() {
 /// Gives a world credentials in every place that can name one.
 fn with_credentials(mut world: World) -> World {
     let mut provider = world.server.provider("openai-completions");
-    provider["headers"] = json!({ "Authorization": "Bearer $GATEWAY", "X-Tenant": "$TENANT", "X-User": "$PLAIN" });
-    world.file("../agent/models.json", json!({ "providers": { "mock": provider } }).to_string());
-    let server =
-        json!({ "enabled": false, "env": { "TOKEN": "$FILES", "PATH": "$PATH" }, "headers": { "X-Api-Key": "$DOCS" } });
-    world.file("../agent/mcp.json", json!({ "mcpServers": { "off": server } }).to_string());
+    provider["headers"] =
+        json!({ "Authorization": "Bearer $GATEWAY", "X-Tenant": "$TENANT", "X-User": "$PLAIN" });
+    world.file(
+        "../agent/models.json",
+        json!({ "providers": { "mock": provider } }).to_string(),
+    );
+    let server = json!({ "enabled": false, "env": { "TOKEN": "$FILES", "PATH": "$PATH" }, "headers": { "X-Api-Key": "$DOCS" } });
+    world.file(
+        "../agent/mcp.json",
+        json!({ "mcpServers": { "off": server } }).to_string(),
+    );
     for name in ["ANTHROPIC_API_KEY", "GATEWAY", "TENANT", "FILES", "DOCS"] {
-        world.variables.push((name.into(), format!("made-up-{name}").into()));
+        world
+            .variables
+            .push((name.into(), format!("made-up-{name}").into()));
     }
     world.variables.push(("COPY".into(), "made-up-DOCS".into()));
-    world.variables.push(("PLAIN".into(), "an ordinary value".into()));
+    world
+        .variables
+        .push(("PLAIN".into(), "an ordinary value".into()));
     world
 }
 
@@ -151,18 +246,27 @@ fn tokens_are_withheld_from_commands_and_masked_in_errors() {
     ]);
     assert_has!(world.run(&["-p", "hi"]).failed(), "bad [pi-secret:GATEWAY]");
     assert_has!(world.read("seen"), "PLAIN=an ordinary value");
-    assert_lacks!(world.read("seen") + &world.read(&world.sessions()[0]), "made-up");
+    assert_lacks!(
+        world.read("seen") + &world.read(&world.sessions()[0]),
+        "made-up"
+    );
 }
 
 #[test]
 fn tokens_are_withheld_from_the_builders_cargo_and_git() {
     let mut world = with_credentials(stock());
     for program in ["cargo", "git"] {
-        let script = format!("#!/bin/sh\nenv >{}/{program}.seen\nexit 1\n", world.cwd.display());
+        let script = format!(
+            "#!/bin/sh\nenv >{}/{program}.seen\nexit 1\n",
+            world.cwd.display()
+        );
         let path = world.file(format!("bin/{program}"), script);
         fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     }
-    world.variables.push(("PATH".into(), format!("{}/bin:/usr/bin:/bin", world.cwd.display()).into()));
+    world.variables.push((
+        "PATH".into(),
+        format!("{}/bin:/usr/bin:/bin", world.cwd.display()).into(),
+    ));
     world.file("one.rs", "");
     world.run(&["-e", "one.rs", "-p", "hi"]).failed();
     world.run(&["install", "file:///nowhere.git"]).failed();
@@ -178,7 +282,13 @@ fn a_pasted_key_is_stored_literally() {
     for key in ["!touch ran", "pa$HOME$$word", "${x}"] {
         let input = fs::File::open(world.file("key", key)).unwrap();
         finish(world.command(&["auth", "login", "groq"]).stdin(input)).ok();
-        assert_eq!(world.run(&["auth", "print-api-key", "--provider", "groq"]).ok().trim(), key);
+        assert_eq!(
+            world
+                .run(&["auth", "print-api-key", "--provider", "groq"])
+                .ok()
+                .trim(),
+            key
+        );
     }
     assert!(!world.cwd.join("ran").exists());
 }

@@ -6,14 +6,16 @@ use pi::session::Session;
 
 use crate::prelude::*;
 
-/// Has one exchange, and returns the texts of the request without the system prompt, and standard error.
+/// Has one exchange, and returns the texts of the request without the system prompt, and standard
+/// error.
 fn chat(world: &World, arguments: &[&str], prompt: &str) -> (Vec<String>, String) {
     world.server.play([replies::say(&format!("re {prompt}"))]);
     let finished = world.run(&[arguments, &["-p", prompt]].concat());
     assert_eq!(finished.status, Some(0), "{finished:?}");
     let body = world.server.last().json();
-    let texts =
-        body["messages"].as_array().unwrap()[1..].iter().map(|one| one["content"].as_str().unwrap_or_default().into());
+    let texts = body["messages"].as_array().unwrap()[1..]
+        .iter()
+        .map(|one| one["content"].as_str().unwrap_or_default().into());
     (texts.collect(), finished.stderr)
 }
 
@@ -34,18 +36,35 @@ fn a_session_is_private_and_only_grows() {
     assert_eq!(chat(&world, &["-c", "--name", "Plans"], "three").0, WHOLE);
     assert!(world.read(&file).starts_with(&before));
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
-    assert_eq!(Session::read(&file).unwrap().name().as_deref(), Some("Plans"));
+    assert_eq!(
+        Session::read(&file).unwrap().name().as_deref(),
+        Some("Plans")
+    );
 }
 
 #[test]
 fn flags_choose_the_session_and_where_it_is_kept() {
     let (world, file) = two_exchanges();
     let (before, id) = (world.read(&file), Session::read(&file).unwrap().id());
-    assert_eq!(chat(&world, &["--session", &id[..12], "--no-session"], "three").0, WHOLE);
-    assert_eq!(chat(&world, &["--fork", &id, "--session-dir", "kept"], "three").0, WHOLE);
-    assert_eq!(chat(&world, &["-c", "--session-dir", "kept"], "four").0.len(), 7);
+    assert_eq!(
+        chat(&world, &["--session", &id[..12], "--no-session"], "three").0,
+        WHOLE
+    );
+    assert_eq!(
+        chat(&world, &["--fork", &id, "--session-dir", "kept"], "three").0,
+        WHOLE
+    );
+    assert_eq!(
+        chat(&world, &["-c", "--session-dir", "kept"], "four")
+            .0
+            .len(),
+        7
+    );
     assert_eq!((world.read(&file), world.sessions().len()), (before, 1));
-    assert_has!(world.run(&["--session", "nonesuch", "-p", "hi"]).failed(), "no session has an id");
+    assert_has!(
+        world.run(&["--session", "nonesuch", "-p", "hi"]).failed(),
+        "no session has an id"
+    );
 }
 
 #[test]
@@ -73,10 +92,16 @@ fn files_from_editors_and_javascript_open_whole() {
         entry["unknown"] = json!("LONE");
         format!("{entry}\n").replace("LONE", "\\ud83d")
     });
-    for saved in [format!("\u{feff}{}", whole.replace('\n', "\r\n\r\n")), whole.trim_end().into(), reordered.collect()]
-    {
+    for saved in [
+        format!("\u{feff}{}", whole.replace('\n', "\r\n\r\n")),
+        whole.trim_end().into(),
+        reordered.collect(),
+    ] {
         world.file(&file, saved);
-        assert_eq!(chat(&world, &["-c"], "three"), (WHOLE.map(String::from).to_vec(), String::new()));
+        assert_eq!(
+            chat(&world, &["-c"], "three"),
+            (WHOLE.map(String::from).to_vec(), String::new())
+        );
     }
 }
 
@@ -85,39 +110,82 @@ fn older_versions_are_migrated_and_newer_ones_left_alone() {
     let world = world();
     let said = |role: &str, text: &str| json!({ "type": "message", "message": { "role": role, "content": text } });
     let compaction = json!({ "type": "compaction", "summary": "Notes.", "firstKeptEntryIndex": 2 });
-    let list = [said("user", "summarised"), said("user", "kept"), compaction, said("hookMessage", "hooked")];
+    let list = [
+        said("user", "summarised"),
+        said("user", "kept"),
+        compaction,
+        said("hookMessage", "hooked"),
+    ];
     let save = |version: u8, entries: &[Value]| {
-        let header = json!({ "type": "session", "id": "old", "version": (version > 1).then_some(version) });
+        let header =
+            json!({ "type": "session", "id": "old", "version": (version > 1).then_some(version) });
         let header = header.to_string().replace(",\"version\":null", "");
-        world.file("old.jsonl", entries.iter().fold(header, |text, entry| format!("{text}\n{entry}")));
+        world.file(
+            "old.jsonl",
+            entries
+                .iter()
+                .fold(header, |text, entry| format!("{text}\n{entry}")),
+        );
     };
     save(1, &list);
     let texts = chat(&world, &["--session", "old.jsonl"], "next").0;
-    assert!(texts[0].contains("Notes.") && texts[1..] == ["kept", "hooked", "next"], "{texts:?}");
+    assert!(
+        texts[0].contains("Notes.") && texts[1..] == ["kept", "hooked", "next"],
+        "{texts:?}"
+    );
 
-    save(2, &[json!({ "type": "message", "id": "a", "parentId": null, "message": list[3]["message"] })]);
-    assert_eq!(chat(&world, &["--session", "old.jsonl"], "next").0, ["hooked", "next"]);
+    save(
+        2,
+        &[json!({ "type": "message", "id": "a", "parentId": null, "message": list[3]["message"] })],
+    );
+    assert_eq!(
+        chat(&world, &["--session", "old.jsonl"], "next").0,
+        ["hooked", "next"]
+    );
     save(4, &[]);
-    assert_has!(world.run(&["--session", "old.jsonl", "-p", "hi"]).failed(), "version 4");
+    assert_has!(
+        world.run(&["--session", "old.jsonl", "-p", "hi"]).failed(),
+        "version 4"
+    );
 }
 
 #[test]
 fn there_is_one_writer_and_a_crash_leaves_one_result_for_each_call() {
     let world = world();
-    world.server.play([replies::calls([("hang", json!({})), ("echo", text("quick"))])]);
+    world.server.play([replies::calls([
+        ("hang", json!({})),
+        ("echo", text("quick")),
+    ])]);
     let running = world.start(&["--mode", "json", "go"]);
     while running.next("message_end")["message"]["role"] != "toolResult" {}
-    assert_has!(world.run(&["-c", "-p", "hi"]).failed(), "another process is using it");
+    assert_has!(
+        world.run(&["-c", "-p", "hi"]).failed(),
+        "another process is using it"
+    );
     drop(running);
     let texts = chat(&world, &["-c"], "next").0;
-    assert!(texts[2].contains("stopped before this call had a result") && texts[3..] == ["quick", "next"], "{texts:?}");
+    assert!(
+        texts[2].contains("stopped before this call had a result")
+            && texts[3..] == ["quick", "next"],
+        "{texts:?}"
+    );
 }
 
 #[test]
 fn an_export_keeps_all_content_as_text() {
     let world = world();
-    chat(&world, &["--name", "</title><script>"], "<img src=x onerror=alert(1)>");
-    world.run(&["--export", world.sessions()[0].to_str().unwrap(), "page.html"]).ok();
+    chat(
+        &world,
+        &["--name", "</title><script>"],
+        "<img src=x onerror=alert(1)>",
+    );
+    world
+        .run(&[
+            "--export",
+            world.sessions()[0].to_str().unwrap(),
+            "page.html",
+        ])
+        .ok();
     let page = world.read("page.html");
     assert_has!(page, "re &lt;img src=x onerror=alert(1)&gt;");
     assert!(!page.contains("<script") && !page.contains("<img"));
@@ -128,7 +196,10 @@ fn random_damage_costs_only_the_lines_that_it_touches() {
     let ((world, file), mut rng) = (two_exchanges(), fastrand::Rng::with_seed(5));
     let whole = world.read(&file).into_bytes();
     for _ in 0..500 {
-        let mut lines: Vec<Vec<u8>> = whole.split_inclusive(|byte| *byte == b'\n').map(Into::into).collect();
+        let mut lines: Vec<Vec<u8>> = whole
+            .split_inclusive(|byte| *byte == b'\n')
+            .map(Into::into)
+            .collect();
         let line = &mut lines[rng.usize(..7)];
         let (from, count) = (rng.usize(..line.len() - 1), rng.usize(..20));
         line.splice(
@@ -136,9 +207,17 @@ fn random_damage_costs_only_the_lines_that_it_touches() {
             (0..rng.u8(..4)).map(|_| b"\"{}\\\0\xff:a"[rng.usize(..8)]),
         );
         let session = Session::read(&world.file("damaged.jsonl", lines.concat())).unwrap();
-        let texts: Vec<_> = session.messages().iter().map(|message| message.text()).collect();
+        let texts: Vec<_> = session
+            .messages()
+            .iter()
+            .map(|message| message.text())
+            .collect();
         assert!(
-            WHOLE[..4].iter().filter(|text| texts.iter().any(|one| one == *text)).count() >= 3,
+            WHOLE[..4]
+                .iter()
+                .filter(|text| texts.iter().any(|one| one == *text))
+                .count()
+                >= 3,
             "{}",
             String::from_utf8_lossy(&lines.concat())
         );

@@ -24,7 +24,11 @@ struct Closed {
 /// Return the arguments.
 #[pi::tool]
 fn closed(params: Closed, ctx: ToolContext) -> String {
-    let paths: Vec<_> = params.steps.iter().map(|(Step::Copy { from: path } | Step::Remove { path })| path).collect();
+    let paths: Vec<_> = params
+        .steps
+        .iter()
+        .map(|(Step::Copy { from: path } | Step::Remove { path })| path)
+        .collect();
     format!("{} {:?} {paths:?}", ctx.input(), params.dry_run)
 }
 
@@ -45,9 +49,18 @@ fn open(params: Open) -> String {
 async fn one_with_a_value_is_refused_and_the_nearest_is_named() -> Result<()> {
     let test = Test::start(pi::extensions![self]).await?;
     for (arguments, complaint) in [
-        (json!({ "dry_run": true }), "dry_run: is unknown; did you mean `dryRun`?"),
-        (json!({ "overwrite": false }), "overwrite: is unknown. The known ones are: dryRun, steps"),
-        (json!({ "steps": [{ "kind": "remove", "path": "a", "from": "b" }] }), "steps[0].from: is unknown"),
+        (
+            json!({ "dry_run": true }),
+            "dry_run: is unknown; did you mean `dryRun`?",
+        ),
+        (
+            json!({ "overwrite": false }),
+            "overwrite: is unknown. The known ones are: dryRun, steps",
+        ),
+        (
+            json!({ "steps": [{ "kind": "remove", "path": "a", "from": "b" }] }),
+            "steps[0].from: is unknown",
+        ),
     ] {
         let output = test.call("closed", arguments).await?;
         assert!(output.is_error);
@@ -59,8 +72,12 @@ async fn one_with_a_value_is_refused_and_the_nearest_is_named() -> Result<()> {
 #[pi::test]
 async fn empty_values_and_remarks_are_dropped() -> Result<()> {
     let test = Test::start(pi::extensions![self]).await?;
-    let arguments = json!({ "description": "Tidy up", "cwd": "", "env": {}, "tags": [], "background": null });
-    assert_eq!(test.call("closed", arguments).await?.to_text(), "{} None []");
+    let arguments =
+        json!({ "description": "Tidy up", "cwd": "", "env": {}, "tags": [], "background": null });
+    assert_eq!(
+        test.call("closed", arguments).await?.to_text(),
+        "{} None []"
+    );
     Ok(())
 }
 
@@ -68,17 +85,31 @@ async fn empty_values_and_remarks_are_dropped() -> Result<()> {
 async fn a_schema_that_takes_more_keys_gets_them() -> Result<()> {
     let test = Test::start(pi::extensions![self]).await?;
     let arguments = json!({ "name": "a", "description": "b", "n": 1 });
-    assert_eq!(test.call("open", arguments).await?.to_text(), r#"a {"description":"b","n":1}"#);
+    assert_eq!(
+        test.call("open", arguments).await?.to_text(),
+        r#"a {"description":"b","n":1}"#
+    );
 
     let repeat = |arguments: Value, _| async move { Ok(ToolOutput::text(arguments.to_string())) };
     let mut schema = json!({ "type": "object", "properties": { "dryRun": { "type": "boolean" } } });
-    test.context().add_tool(pi::Tool::with_schema("silent", "", schema.clone(), repeat))?;
+    test.context()
+        .add_tool(pi::Tool::with_schema("silent", "", schema.clone(), repeat))?;
     schema["additionalProperties"] = false.into();
-    test.context().add_tool(pi::Tool::with_schema("strict", "", schema, repeat))?;
-    assert_eq!(test.call("silent", json!({ "n": 1 })).await?.to_text(), r#"{"n":1}"#);
-    assert_has!(test.call("strict", json!({ "n": 1 })).await?.to_text(), "n: is unknown");
+    test.context()
+        .add_tool(pi::Tool::with_schema("strict", "", schema, repeat))?;
+    assert_eq!(
+        test.call("silent", json!({ "n": 1 })).await?.to_text(),
+        r#"{"n":1}"#
+    );
+    assert_has!(
+        test.call("strict", json!({ "n": 1 })).await?.to_text(),
+        "n: is unknown"
+    );
     for tool in ["silent", "strict"] {
-        assert_has!(test.call(tool, json!({ "dry_run": true })).await?.to_text(), "did you mean `dryRun`?");
+        assert_has!(
+            test.call(tool, json!({ "dry_run": true })).await?.to_text(),
+            "did you mean `dryRun`?"
+        );
     }
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! A question that grants something. It has no filter, starts on its refusal, and does not wrap around from there.
+//! A question that grants something. It has no filter, starts on its refusal, and does not wrap
+//! around from there.
 
 use std::sync::Arc;
 
@@ -25,16 +26,30 @@ pub struct Consent {
 impl Consent {
     pub fn new(message: &str, choices: Vec<(String, Grant)>, keymap: Arc<Keymap>) -> Self {
         let message = Message::new(message);
-        Self { message, choices, list: List::default(), unconfirmed: None, answer: Answer::Chosen, keymap }
+        Self {
+            message,
+            choices,
+            list: List::default(),
+            unconfirmed: None,
+            answer: Answer::Chosen,
+            keymap,
+        }
     }
 
     pub fn yes_or_no(message: &str, keymap: Arc<Keymap>) -> Self {
         let choices = vec![("No".into(), Grant::Nothing), ("Yes".into(), Grant::Once)];
-        Self { answer: |index| Answer::Confirmed(index == 1), ..Self::new(message, choices, keymap) }
+        Self {
+            answer: |index| Answer::Confirmed(index == 1),
+            ..Self::new(message, choices, keymap)
+        }
     }
 
     fn choice_count(&self) -> usize {
-        if self.unconfirmed.is_some() { SECOND_CHOICES.len() } else { self.choices.len() }
+        if self.unconfirmed.is_some() {
+            SECOND_CHOICES.len()
+        } else {
+            self.choices.len()
+        }
     }
 
     fn choose(&mut self) -> Step<Answer> {
@@ -42,7 +57,9 @@ impl Consent {
         match self.unconfirmed.take() {
             Some(lasting) if selected == 1 => return Step::Done((self.answer)(lasting)),
             Some(_) => {}
-            None if matches!(self.choices.get(selected), Some((_, Grant::Always))) => self.unconfirmed = Some(selected),
+            None if matches!(self.choices.get(selected), Some((_, Grant::Always))) => {
+                self.unconfirmed = Some(selected)
+            }
             None => return Step::Done((self.answer)(selected)),
         }
         Step::Handled
@@ -56,13 +73,15 @@ impl Component for Consent {
         let rows = count.min(height - 1).max(1);
         let mut pane = self.message.render(height - rows, view, &self.keymap);
         if self.unconfirmed.is_some() {
-            pane.lines.push(view.span(Role::Warning, SECOND_QUESTION).into());
+            pane.lines
+                .push(view.span(Role::Warning, SECOND_QUESTION).into());
         }
         let label = |index: usize| match self.unconfirmed {
             Some(_) => (SECOND_CHOICES[index], ""),
             None => (self.choices[index].0.as_str(), ""),
         };
-        pane.lines.extend(self.list.render(count, rows, view, label));
+        pane.lines
+            .extend(self.list.render(count, rows, view, label));
         pane.lines.into()
     }
 }
@@ -77,7 +96,8 @@ impl Interactive for Consent {
         if self.keymap.is(key, Action::ListUp) {
             self.list.selected = self.list.selected.saturating_sub(1);
         } else if self.keymap.is(key, Action::ListDown) {
-            self.list.selected = (self.list.selected + 1).min(self.choice_count().saturating_sub(1));
+            self.list.selected =
+                (self.list.selected + 1).min(self.choice_count().saturating_sub(1));
         } else if !self.message.key(key, &self.keymap) {
             return Step::Ignored;
         }

@@ -1,7 +1,8 @@
 //! Whether a key is meant for the dialog or for the editor.
 //!
-//! A dialog that the user has asked for gets the keys at once. One that opens by itself may do so in the middle of a
-//! word. It gets no key while there is a draft or the user is typing, nor before it has been on the screen for a moment.
+//! A dialog that the user has asked for gets the keys at once. One that opens by itself may do so
+//! in the middle of a word. It gets no key while there is a draft or the user is typing, nor before
+//! it has been on the screen for a moment.
 
 use std::time::{Duration, Instant};
 
@@ -70,32 +71,63 @@ impl Focus {
             LastInput::Requested(at) => situation.is_command_running || at.elapsed() < FOLLOW_UP,
             LastInput::Typed(_) | LastInput::Nothing => false,
         };
-        Self { text_use, shown_at: Instant::now(), is_entered }
+        Self {
+            text_use,
+            shown_at: Instant::now(),
+            is_entered,
+        }
     }
 
     pub fn is_on_dialog(&self, last_input: LastInput, situation: Situation) -> bool {
-        self.is_entered || !(situation.has_draft || last_input.is_typing() || self.shown_at.elapsed() < PAUSE)
+        self.is_entered
+            || !(situation.has_draft || last_input.is_typing() || self.shown_at.elapsed() < PAUSE)
     }
 
     fn takes_text(&self) -> bool {
         self.text_use == TextUse::Always || (self.text_use == TextUse::Filter && self.is_entered)
     }
 
-    pub fn route_key(&mut self, key: Key, keymap: &Keymap, last_input: LastInput, situation: Situation) -> Route {
+    pub fn route_key(
+        &mut self,
+        key: Key,
+        keymap: &Keymap,
+        last_input: LastInput,
+        situation: Situation,
+    ) -> Route {
         let is = |action| keymap.is(key, action);
-        if is(Action::Complete) && !self.is_entered && !situation.has_completions && !last_input.is_typing() {
+        if is(Action::Complete)
+            && !self.is_entered
+            && !situation.has_completions
+            && !last_input.is_typing()
+        {
             let is_dialogs_own = self.takes_text() && self.is_on_dialog(last_input, situation);
             self.is_entered = true;
-            return if is_dialogs_own { Route::Dialog } else { Route::Entered };
+            return if is_dialogs_own {
+                Route::Dialog
+            } else {
+                Route::Entered
+            };
         }
         // In the editor, Up recalls the last prompt, and Enter would then send it.
-        let is_list_key = [Action::Confirm, Action::Cancel, Action::Clear, Action::ListDown].into_iter().any(is)
+        let is_list_key = [
+            Action::Confirm,
+            Action::Cancel,
+            Action::Clear,
+            Action::ListDown,
+        ]
+        .into_iter()
+        .any(is)
             || is(Action::ListPageUp)
             || is(Action::ListPageDown)
             || is(Action::ExpandTools)
             || (is(Action::ListUp) && self.is_entered);
-        self.is_entered = self.is_on_dialog(last_input, situation) && (is_list_key || self.takes_text());
-        if self.is_entered { Route::Dialog } else { Route::Editor }
+        self.is_entered =
+            self.is_on_dialog(last_input, situation) && (is_list_key || self.takes_text());
+        if self.is_entered {
+            Route::Dialog
+        } else {
+            Route::Editor
+        }
     }
 
     /// Says whether a paste is for the dialog.

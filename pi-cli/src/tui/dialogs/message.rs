@@ -1,4 +1,5 @@
-//! The text above a dialog's choices. The user may be approving what it says, so all of it can be reached.
+//! The text above a dialog's choices. The user may be approving what it says, so all of it can be
+//! reached.
 
 use pi::ui::{Key, Role, View};
 
@@ -14,7 +15,11 @@ pub struct Message {
 
 impl Message {
     pub fn new(text: &str) -> Self {
-        Self { text: text.trim().into(), first_row: 0, page_rows: None }
+        Self {
+            text: text.trim().into(),
+            first_row: 0,
+            page_rows: None,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -23,7 +28,9 @@ impl Message {
 
     /// Says whether the key turns a page.
     pub fn key(&mut self, key: Key, keymap: &Keymap) -> bool {
-        let Some(page_rows) = self.page_rows else { return false };
+        let Some(page_rows) = self.page_rows else {
+            return false;
+        };
         if keymap.is(key, Action::ListPageDown) {
             self.first_row += page_rows;
         } else if keymap.is(key, Action::ListPageUp) {
@@ -47,8 +54,12 @@ impl Message {
         self.page_rows = Some(page_rows);
         self.first_row = self.first_row.min(rows.len() - page_rows);
         let end = self.first_row + page_rows;
-        let hint =
-            format!("{}–{end} of {} lines ({})", self.first_row + 1, rows.len(), keymap.name(Action::ListPageDown));
+        let hint = format!(
+            "{}–{end} of {} lines ({})",
+            self.first_row + 1,
+            rows.len(),
+            keymap.name(Action::ListPageDown)
+        );
         let mut page = rows[self.first_row..end].to_vec();
         page.push(view.span(Role::Warning, hint).into());
         page.into()

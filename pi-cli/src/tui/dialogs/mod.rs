@@ -66,26 +66,54 @@ fn split_title(title: &str) -> (&str, &str) {
 impl Dialogs {
     /// Opens an extension's own component.
     pub fn open_custom(&mut self, modal: Hosted<Modal>) {
-        self.open.push_back(Open { modal, deadline: None, text_use: TextUse::Always, focus: None });
+        self.open.push_back(Open {
+            modal,
+            deadline: None,
+            text_use: TextUse::Always,
+            focus: None,
+        });
     }
 
     /// Opens one of the standard dialogs, and gives the future of its answer.
-    pub fn ask(&mut self, dialog: Dialog, timeout: Option<Duration>, keymap: Arc<Keymap>) -> Answering {
+    pub fn ask(
+        &mut self,
+        dialog: Dialog,
+        timeout: Option<Duration>,
+        keymap: Arc<Keymap>,
+    ) -> Answering {
         let whole_title = dialog.title().to_owned();
         let (title, more) = split_title(&whole_title);
         match dialog {
-            Dialog::Select { options, selected, .. } => {
-                self.open(title, Picker::new(more, options, selected, keymap), TextUse::Filter, timeout)
-            }
-            Dialog::Confirm { message, .. } => {
-                self.open(title, Consent::yes_or_no(&format!("{more}\n{message}"), keymap), TextUse::Never, timeout)
-            }
-            Dialog::Input { placeholder, is_secret, .. } => {
-                self.open(title, Question::line(more, placeholder, is_secret, keymap), TextUse::Always, timeout)
-            }
-            Dialog::Editor { prefill, .. } => {
-                self.open(title, Question::lines(more, &prefill, keymap), TextUse::Always, timeout)
-            }
+            Dialog::Select {
+                options, selected, ..
+            } => self.open(
+                title,
+                Picker::new(more, options, selected, keymap),
+                TextUse::Filter,
+                timeout,
+            ),
+            Dialog::Confirm { message, .. } => self.open(
+                title,
+                Consent::yes_or_no(&format!("{more}\n{message}"), keymap),
+                TextUse::Never,
+                timeout,
+            ),
+            Dialog::Input {
+                placeholder,
+                is_secret,
+                ..
+            } => self.open(
+                title,
+                Question::line(more, placeholder, is_secret, keymap),
+                TextUse::Always,
+                timeout,
+            ),
+            Dialog::Editor { prefill, .. } => self.open(
+                title,
+                Question::lines(more, &prefill, keymap),
+                TextUse::Always,
+                timeout,
+            ),
             Dialog::Custom { .. } => Box::pin(async { None }),
         }
     }
@@ -97,7 +125,12 @@ impl Dialogs {
         keymap: Arc<Keymap>,
     ) -> Answering {
         let (title, reason) = split_title(&permission.question);
-        self.open(title, Consent::new(reason, permission.choices, keymap), TextUse::Never, timeout)
+        self.open(
+            title,
+            Consent::new(reason, permission.choices, keymap),
+            TextUse::Never,
+            timeout,
+        )
     }
 
     fn open(
@@ -109,7 +142,12 @@ impl Dialogs {
     ) -> Answering {
         let (modal, answer) = Modal::new(title, component, false);
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        self.open.push_back(Open { modal: Hosted::new("pi", modal), deadline, text_use, focus: None });
+        self.open.push_back(Open {
+            modal: Hosted::new("pi", modal),
+            deadline,
+            text_use,
+            focus: None,
+        });
         Box::pin(answer)
     }
 
@@ -123,7 +161,13 @@ impl Dialogs {
     }
 
     /// Offers a key to the dialog that was last drawn, also if that has just been withdrawn.
-    pub fn key(&mut self, key: Key, keymap: &Keymap, situation: Situation, faults: &Faults) -> KeyUse {
+    pub fn key(
+        &mut self,
+        key: Key,
+        keymap: &Keymap,
+        situation: Situation,
+        faults: &Faults,
+    ) -> KeyUse {
         let last_input = self.last_input;
         let route = match self.focus(situation) {
             Some(focus) => focus.route_key(key, keymap, last_input, situation),
@@ -152,7 +196,9 @@ impl Dialogs {
     /// Says whether a dialog took the paste.
     pub fn paste(&mut self, text: &str, situation: Situation, faults: &Faults) -> bool {
         let last_input = self.last_input;
-        if self.focus(situation).is_some_and(|focus| focus.route_paste(last_input, situation))
+        if self
+            .focus(situation)
+            .is_some_and(|focus| focus.route_paste(last_input, situation))
             && let Some(open) = self.open.front_mut()
         {
             open.modal.call(faults, |modal| modal.component.paste(text));
@@ -164,17 +210,30 @@ impl Dialogs {
 
     fn focus(&mut self, situation: Situation) -> Option<&mut Focus> {
         let open = self.open.front_mut()?;
-        Some(open.focus.get_or_insert_with(|| Focus::new(open.text_use, self.last_input, situation)))
+        Some(
+            open.focus
+                .get_or_insert_with(|| Focus::new(open.text_use, self.last_input, situation)),
+        )
     }
 
-    pub fn render(&mut self, screen: &View, keymap: &Keymap, situation: Situation, faults: &Faults) -> Option<Drawn> {
-        self.open.retain(|open| open.modal.get().is_some_and(|modal| !modal.is_withdrawn()));
+    pub fn render(
+        &mut self,
+        screen: &View,
+        keymap: &Keymap,
+        situation: Situation,
+        faults: &Faults,
+    ) -> Option<Drawn> {
+        self.open
+            .retain(|open| open.modal.get().is_some_and(|modal| !modal.is_withdrawn()));
         let last_input = self.last_input;
         let has_focus = self.focus(situation)?.is_on_dialog(last_input, situation);
         let open = self.open.front_mut()?;
         let mut notes = String::new();
         if let Some(deadline) = open.deadline {
-            notes += &format!(" {}", crate::numbers::duration(deadline.saturating_duration_since(Instant::now())));
+            notes += &format!(
+                " {}",
+                crate::numbers::duration(deadline.saturating_duration_since(Instant::now()))
+            );
         }
         if !has_focus {
             notes += &format!(" ({} to answer)", keymap.name(Action::Complete));
@@ -184,11 +243,20 @@ impl Dialogs {
             if modal.is_overlay {
                 view.width = screen.width.saturating_sub(4).clamp(1, OVERLAY_WIDTH);
             }
-            let title =
-                Line::from(vec![view.span(Role::Accent, modal.title.clone()).bold(), view.span(Role::Dim, notes)]);
+            let title = Line::from(vec![
+                view.span(Role::Accent, modal.title.clone()).bold(),
+                view.span(Role::Dim, notes),
+            ]);
             let mut pane = Pane::from(text::wrap(title, view.width));
-            pane.lines.truncate(if modal.title.is_empty() && has_focus { 0 } else { 3 });
-            view.height = screen.height.saturating_sub(5 + pane.lines.len() as u16).max(3);
+            pane.lines.truncate(if modal.title.is_empty() && has_focus {
+                0
+            } else {
+                3
+            });
+            view.height = screen
+                .height
+                .saturating_sub(5 + pane.lines.len() as u16)
+                .max(3);
             pane.append(Pane::of(&mut *modal.component, &view));
             if !has_focus {
                 pane.cursor = None;
@@ -196,7 +264,11 @@ impl Dialogs {
             if modal.is_overlay {
                 pane = framed(pane, &view);
             }
-            Drawn { pane, is_overlay: modal.is_overlay, has_focus }
+            Drawn {
+                pane,
+                is_overlay: modal.is_overlay,
+                has_focus,
+            }
         })
     }
 }
@@ -204,16 +276,30 @@ impl Dialogs {
 fn framed(inner: Pane, view: &View) -> Pane {
     let border = |text: String| view.span(Role::Border, text);
     let edge = |left, right| {
-        Pane::from(vec![border(format!("{left}{}{right}", "─".repeat(usize::from(view.width) + 2))).into()])
+        Pane::from(vec![
+            border(format!(
+                "{left}{}{right}",
+                "─".repeat(usize::from(view.width) + 2)
+            ))
+            .into(),
+        ])
     };
     let row = |line| {
         Line::from_iter(
-            [border("│ ".into())].into_iter().chain(text::pad(line, view.width).spans).chain([border(" │".into())]),
+            [border("│ ".into())]
+                .into_iter()
+                .chain(text::pad(line, view.width).spans)
+                .chain([border(" │".into())]),
         )
     };
-    let cursor = inner.cursor.map(|cursor| (cursor.x.saturating_add(2), cursor.y).into());
+    let cursor = inner
+        .cursor
+        .map(|cursor| (cursor.x.saturating_add(2), cursor.y).into());
     let mut pane = edge('╭', '╮');
-    pane.append(Pane { lines: inner.lines.into_iter().map(row).collect(), cursor });
+    pane.append(Pane {
+        lines: inner.lines.into_iter().map(row).collect(),
+        cursor,
+    });
     pane.append(edge('╰', '╯'));
     pane
 }

@@ -30,12 +30,27 @@ impl Picker {
         let mut list = List::default();
         list.selected = selected.min(options.len().saturating_sub(1));
         let matching = (0..options.len()).collect();
-        Self { message: Message::new(message), options, matching, query: Field::default(), list, keymap, cursor: None }
+        Self {
+            message: Message::new(message),
+            options,
+            matching,
+            query: Field::default(),
+            list,
+            keymap,
+            cursor: None,
+        }
     }
 
     fn search(&mut self) {
-        let matching = crate::fuzzy::best(self.query.text(), self.options.iter().enumerate(), |(_, option)| option);
-        (self.matching, self.list) = (matching.into_iter().map(|(index, _)| index).collect(), List::default());
+        let matching = crate::fuzzy::best(
+            self.query.text(),
+            self.options.iter().enumerate(),
+            |(_, option)| option,
+        );
+        (self.matching, self.list) = (
+            matching.into_iter().map(|(index, _)| index).collect(),
+            List::default(),
+        );
     }
 }
 
@@ -43,17 +58,30 @@ impl Component for Picker {
     fn render(&mut self, view: &View) -> Text<'static> {
         let is_searching = self.options.len() > SHORT || !self.query.text().is_empty();
         let height = usize::from(view.height) - usize::from(is_searching);
-        let rows = self.options.len().min(MAX_ROWS).min(height - usize::from(!self.message.is_empty())).max(1);
+        let rows = self
+            .options
+            .len()
+            .min(MAX_ROWS)
+            .min(height - usize::from(!self.message.is_empty()))
+            .max(1);
         let mut pane = self.message.render(height - rows, view, &self.keymap);
         if is_searching {
             let mut search = self.query.render(&View::new(view.width / 2, 1, view.theme));
-            let place = format!("{}/{}", (self.list.selected + 1).min(self.matching.len()), self.matching.len());
+            let place = format!(
+                "{}/{}",
+                (self.list.selected + 1).min(self.matching.len()),
+                self.matching.len()
+            );
             let typed = search
                 .lines
                 .pop()
                 .filter(|_| !self.query.text().is_empty())
                 .unwrap_or_else(|| view.span(Role::Dim, "Type to search").into());
-            search.lines.push(text::spread(typed, view.span(Role::Dim, place).into(), view.width));
+            search.lines.push(text::spread(
+                typed,
+                view.span(Role::Dim, place).into(),
+                view.width,
+            ));
             pane.append(search);
         }
         let row = |index: usize| {
@@ -79,7 +107,9 @@ impl Interactive for Picker {
                 None => Step::Handled,
             };
         }
-        if self.message.key(key, &self.keymap) || self.list.key(key, &self.keymap, self.matching.len()) {
+        if self.message.key(key, &self.keymap)
+            || self.list.key(key, &self.keymap, self.matching.len())
+        {
             return Step::Handled;
         }
         if self.keymap.is(key, Action::NewLine) || !self.query.key(key, &self.keymap) {
@@ -90,7 +120,8 @@ impl Interactive for Picker {
     }
 
     fn paste(&mut self, text: &str) {
-        self.query.insert(&pi::text::head(text, 200).replace(['\r', '\n'], " "));
+        self.query
+            .insert(&pi::text::head(text, 200).replace(['\r', '\n'], " "));
         self.search();
     }
 

@@ -27,11 +27,21 @@ pub struct Question {
 impl Question {
     pub fn line(message: &str, placeholder: String, is_secret: bool, keymap: Arc<Keymap>) -> Self {
         let kind = if is_secret { Kind::Secret } else { Kind::Line };
-        Self { kind, message: message.into(), placeholder, field: Field::default(), keymap, cursor: None }
+        Self {
+            kind,
+            message: message.into(),
+            placeholder,
+            field: Field::default(),
+            keymap,
+            cursor: None,
+        }
     }
 
     pub fn lines(message: &str, prefill: &str, keymap: Arc<Keymap>) -> Self {
-        let mut question = Self { kind: Kind::Lines, ..Self::line(message, String::new(), false, keymap) };
+        let mut question = Self {
+            kind: Kind::Lines,
+            ..Self::line(message, String::new(), false, keymap)
+        };
         question.field.set_text(prefill);
         question
     }
@@ -39,9 +49,19 @@ impl Question {
 
 impl Component for Question {
     fn render(&mut self, view: &View) -> Text<'static> {
-        let message = view.lines(Role::Text, &self.message).flat_map(|line| text::wrap(line, view.width));
-        let mut pane = Pane::from(message.take(usize::from(view.height) - 1).collect::<Vec<_>>());
-        let room = View::new(view.width, view.height - pane.lines.len() as u16, view.theme);
+        let message = view
+            .lines(Role::Text, &self.message)
+            .flat_map(|line| text::wrap(line, view.width));
+        let mut pane = Pane::from(
+            message
+                .take(usize::from(view.height) - 1)
+                .collect::<Vec<_>>(),
+        );
+        let room = View::new(
+            view.width,
+            view.height - pane.lines.len() as u16,
+            view.theme,
+        );
         let mut typed = match self.kind {
             Kind::Secret => {
                 let mut dots = Field::default();
@@ -74,9 +94,11 @@ impl Interactive for Question {
     fn paste(&mut self, text: &str) {
         match self.kind {
             Kind::Lines => self.field.insert(text),
-            Kind::Line | Kind::Secret => {
-                self.field.insert(&text.trim_end_matches(['\r', '\n']).replace(['\r', '\n'], " "))
-            }
+            Kind::Line | Kind::Secret => self.field.insert(
+                &text
+                    .trim_end_matches(['\r', '\n'])
+                    .replace(['\r', '\n'], " "),
+            ),
         }
     }
 

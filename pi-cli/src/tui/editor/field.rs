@@ -48,8 +48,9 @@ impl Field {
 
     fn replace(&mut self, range: Range<usize>, text: &str) {
         let text = pi::text::printable(&with_line_feeds(text)).into_owned();
-        let continues_word =
-            self.typing_at.take() == Some(range.start) && range.is_empty() && text.chars().count() == 1;
+        let continues_word = self.typing_at.take() == Some(range.start)
+            && range.is_empty()
+            && text.chars().count() == 1;
         if self.text[range.clone()] != text && !continues_word {
             self.undo.push_front((self.text.clone(), self.cursor));
             self.undo.truncate(UNDO_STEPS);
@@ -63,7 +64,9 @@ impl Field {
         if keymap.actions(key).any(|action| self.act(action).is_some()) {
             return true;
         }
-        let Some(character) = key.typed() else { return false };
+        let Some(character) = key.typed() else {
+            return false;
+        };
         self.insert(character.encode_utf8(&mut [0; 4]));
         self.typing_at = Some(self.cursor).filter(|_| !character.is_whitespace());
         true
@@ -74,9 +77,15 @@ impl Field {
         let left = self.cursor - before.graphemes(true).next_back().map_or(0, str::len);
         let right = self.cursor + after.graphemes(true).next().map_or(0, str::len);
         let is_word = |(_, piece): &(usize, &str)| !piece.trim().is_empty();
-        let word_left = before.split_word_bound_indices().rfind(is_word).map_or(0, |(at, _)| at);
+        let word_left = before
+            .split_word_bound_indices()
+            .rfind(is_word)
+            .map_or(0, |(at, _)| at);
         let word_right = self.cursor
-            + after.split_word_bound_indices().find(is_word).map_or(after.len(), |(at, word)| at + word.len());
+            + after
+                .split_word_bound_indices()
+                .find(is_word)
+                .map_or(after.len(), |(at, word)| at + word.len());
         let start = before.rfind('\n').map_or(0, |end| end + 1);
         let end = self.cursor + after.find('\n').unwrap_or(after.len());
         match action {
@@ -96,7 +105,9 @@ impl Field {
             Action::DeleteToStart => self.cut(start.min(left)..self.cursor),
             Action::DeleteToEnd => self.cut(self.cursor..end.max(right)),
             Action::Yank => self.insert(&self.cut.clone()),
-            Action::Undo => (self.typing_at, (self.text, self.cursor)) = (None, self.undo.pop_front()?),
+            Action::Undo => {
+                (self.typing_at, (self.text, self.cursor)) = (None, self.undo.pop_front()?)
+            }
             _ => return None,
         }
         Some(())
@@ -112,7 +123,10 @@ impl Field {
     /// The rows, the one that has the cursor, and the cursor's column.
     fn rows(&self) -> (Vec<Range<usize>>, usize, usize) {
         let rows: Vec<_> = text::rows(&self.text, self.width.unwrap_or(usize::MAX / 2)).collect();
-        let row = rows.iter().rposition(|row| row.start <= self.cursor).unwrap_or_default();
+        let row = rows
+            .iter()
+            .rposition(|row| row.start <= self.cursor)
+            .unwrap_or_default();
         let column = text::cells(&self.text[rows[row].start..self.cursor]);
         (rows, row, column)
     }
@@ -123,7 +137,9 @@ impl Field {
         let index = row.checked_add_signed(step)?;
         let (target, mut used) = (rows.get(index)?, 0);
         // The end of a wrapped row is the start of the next.
-        let is_wrapped = rows.get(index + 1).is_some_and(|next| next.start == target.end);
+        let is_wrapped = rows
+            .get(index + 1)
+            .is_some_and(|next| next.start == target.end);
         let mut graphemes = self.text[target.clone()].grapheme_indices(true);
         let found = graphemes.find(|(at, grapheme)| {
             used += text::cells(grapheme);
@@ -136,13 +152,23 @@ impl Field {
         // One column is kept for the cursor at the end of a row.
         self.width = Some(view.width.saturating_sub(1).max(1).into());
         let ((rows, row, column), height) = (self.rows(), usize::from(view.height.max(1)));
-        self.first_row =
-            self.first_row.min(rows.len().saturating_sub(height)).clamp((row + 1).saturating_sub(height), row);
+        self.first_row = self
+            .first_row
+            .min(rows.len().saturating_sub(height))
+            .clamp((row + 1).saturating_sub(height), row);
         let visible = rows.into_iter().skip(self.first_row).take(height);
         let lines = visible
-            .map(|row| text::clip(view.span(Role::Text, self.text[row].to_owned()).into(), view.width))
+            .map(|row| {
+                text::clip(
+                    view.span(Role::Text, self.text[row].to_owned()).into(),
+                    view.width,
+                )
+            })
             .collect();
-        Pane { lines, cursor: Some(Position::new(column as u16, (row - self.first_row) as u16)) }
+        Pane {
+            lines,
+            cursor: Some(Position::new(column as u16, (row - self.first_row) as u16)),
+        }
     }
 }
 
@@ -162,14 +188,18 @@ mod tests {
         let mut field = Field::default();
         field.set_text(text);
         field.render(&View::new(9, 5, &Theme::default()));
-        keys.split(' ').for_each(|key| assert!(field.key(key.parse().unwrap(), &Keymap::default()), "{key}"));
+        keys.split(' ')
+            .for_each(|key| assert!(field.key(key.parse().unwrap(), &Keymap::default()), "{key}"));
         format!("{}|{}", field.before_cursor(), &field.text[field.cursor..])
     }
 
     #[test]
     fn keys_move_and_cut_by_graphemes_words_and_rows() {
         assert_eq!(after("a👩‍👩‍👧e\u{301}", "left backspace"), "a|e\u{301}");
-        assert_eq!(after("one two  ", "ctrl+w ctrl+a ctrl+y alt+f"), "two  one| ");
+        assert_eq!(
+            after("one two  ", "ctrl+w ctrl+a ctrl+y alt+f"),
+            "two  one| "
+        );
         assert_eq!(after("价格价\nabc", "up"), "价|格价\nabc");
         assert_eq!(after("one two three456", "up"), "one two| three456");
         assert_eq!(after("a\nb", "ctrl+u ctrl+u"), "a|");

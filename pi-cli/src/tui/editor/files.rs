@@ -1,4 +1,5 @@
-//! The project's paths, for completion. A thread lists them when they are first wanted for a prompt.
+//! The project's paths, for completion. A thread lists them when they are first wanted for a
+//! prompt.
 
 use std::path::Path;
 
@@ -29,10 +30,16 @@ impl Files {
 
 /// Without what git ignores, and with the shallow ones first.
 fn list(root: &Path) -> Vec<String> {
-    let walk = ignore::WalkBuilder::new(root).hidden(false).filter_entry(|entry| entry.file_name() != ".git").build();
+    let walk = ignore::WalkBuilder::new(root)
+        .hidden(false)
+        .filter_entry(|entry| entry.file_name() != ".git")
+        .build();
     let paths = walk.flatten().skip(1).take(MAX_PATHS).filter_map(|entry| {
         let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
-        Some((entry.depth(), format!("{}{slash}", entry.path().strip_prefix(root).ok()?.display())))
+        Some((
+            entry.depth(),
+            format!("{}{slash}", entry.path().strip_prefix(root).ok()?.display()),
+        ))
     });
     let mut paths: Vec<_> = paths.collect();
     paths.sort();

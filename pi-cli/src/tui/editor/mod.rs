@@ -52,10 +52,15 @@ impl Composer {
 
     /// Finds what to offer at the cursor. If the user `is_asking`, any word may be a path.
     pub fn complete(&mut self, sources: Sources, is_asking: bool) {
-        let is_asking =
-            is_asking || self.offer.as_ref().is_some_and(|(offer, _)| offer.scope == Scope::Path && offer.typed > 0);
+        let is_asking = is_asking
+            || self
+                .offer
+                .as_ref()
+                .is_some_and(|(offer, _)| offer.scope == Scope::Path && offer.typed > 0);
         let offer = sources.offer(self.draft.field.before_cursor(), &mut self.files, is_asking);
-        self.offer = offer.filter(|offer| !offer.completions.is_empty()).map(|offer| (offer, List::default()));
+        self.offer = offer
+            .filter(|offer| !offer.completions.is_empty())
+            .map(|offer| (offer, List::default()));
     }
 
     pub fn has_completions(&self) -> bool {
@@ -63,8 +68,13 @@ impl Composer {
     }
 
     pub fn pick(&mut self, key: Key, keymap: &Keymap) -> Taken {
-        let Some((offer, list)) = &mut self.offer else { return Taken::No };
-        let (is_enter, is_tab) = (keymap.is(key, Action::Confirm), keymap.is(key, Action::Complete));
+        let Some((offer, list)) = &mut self.offer else {
+            return Taken::No;
+        };
+        let (is_enter, is_tab) = (
+            keymap.is(key, Action::Confirm),
+            keymap.is(key, Action::Complete),
+        );
         if list.key(key, keymap, offer.completions.len()) {
             return Taken::Yes;
         }
@@ -72,11 +82,18 @@ impl Composer {
             return Taken::No;
         }
         // Enter must not pick an argument that the user has neither begun to type nor moved to.
-        let is_unasked = is_enter && offer.scope == Scope::Argument && offer.typed == 0 && !list.has_moved;
+        let is_unasked =
+            is_enter && offer.scope == Scope::Argument && offer.typed == 0 && !list.has_moved;
         let (value, scope) = (&offer.completions[list.selected].value, offer.scope);
         if (is_enter || is_tab) && !is_unasked {
-            let space = if value.ends_with('/') || scope == Scope::Argument { "" } else { " " };
-            self.draft.field.replace_last(offer.typed, &format!("{value}{space}"));
+            let space = if value.ends_with('/') || scope == Scope::Argument {
+                ""
+            } else {
+                " "
+            };
+            self.draft
+                .field
+                .replace_last(offer.typed, &format!("{value}{space}"));
         }
         self.offer = None;
         match scope {
@@ -87,8 +104,20 @@ impl Composer {
     }
 
     pub fn suggestions(&mut self, view: &View) -> Vec<Line<'static>> {
-        let Some((offer, list)) = &mut self.offer else { return Vec::new() };
-        let row = |index: usize| (&*offer.completions[index].value, &*offer.completions[index].description);
-        list.render(offer.completions.len(), view.height.min(8).into(), view, row)
+        let Some((offer, list)) = &mut self.offer else {
+            return Vec::new();
+        };
+        let row = |index: usize| {
+            (
+                &*offer.completions[index].value,
+                &*offer.completions[index].description,
+            )
+        };
+        list.render(
+            offer.completions.len(),
+            view.height.min(8).into(),
+            view,
+            row,
+        )
     }
 }

@@ -35,19 +35,32 @@ pub struct Sources<'a> {
 }
 
 impl Sources<'_> {
-    pub(super) fn offer(self, before_cursor: &str, files: &mut Files, is_asking: bool) -> Option<Offer> {
+    pub(super) fn offer(
+        self,
+        before_cursor: &str,
+        files: &mut Files,
+        is_asking: bool,
+    ) -> Option<Offer> {
         let offer = |scope, typed: &str, mut completions: Vec<_>| {
             completions.truncate(MAX_COMPLETIONS);
-            Some(Offer { scope, typed: typed.len(), completions })
+            Some(Offer {
+                scope,
+                typed: typed.len(),
+                completions,
+            })
         };
-        match before_cursor.strip_prefix('/').map(|line| line.split_once(' ')) {
+        match before_cursor
+            .strip_prefix('/')
+            .map(|line| line.split_once(' '))
+        {
             Some(None) => {
                 let commands = self
                     .context
                     .commands()
                     .into_iter()
                     .map(|one| Completion::new(format!("/{}", one.name), one.description));
-                let mut matching = fuzzy::best(&before_cursor[1..], commands, |one| &one.value[1..]);
+                let mut matching =
+                    fuzzy::best(&before_cursor[1..], commands, |one| &one.value[1..]);
                 matching.sort_by_key(|one| !one.value.starts_with(before_cursor));
                 return offer(Scope::Command, before_cursor, matching);
             }
@@ -61,14 +74,24 @@ impl Sources<'_> {
         let word = before_cursor.rsplit(char::is_whitespace).next()?;
         let mut completions = Vec::new();
         for (trigger, completer) in self.completers {
-            let offered =
-                word.strip_prefix(*trigger).and_then(|typed| completer.call(self.faults, |complete| complete(typed)));
+            let offered = word
+                .strip_prefix(*trigger)
+                .and_then(|typed| completer.call(self.faults, |complete| complete(typed)));
             completions.extend(offered.into_iter().flatten());
         }
         let mut paths = |typed: &str, mark: &str| {
-            let matching = fuzzy::best(typed, files.all(self.context.cwd(), self.bridge, is_asking), |path| path);
-            let quoted =
-                |path: &String| if path.contains(' ') { format!("{mark}\"{path}\"") } else { format!("{mark}{path}") };
+            let matching = fuzzy::best(
+                typed,
+                files.all(self.context.cwd(), self.bridge, is_asking),
+                |path| path,
+            );
+            let quoted = |path: &String| {
+                if path.contains(' ') {
+                    format!("{mark}\"{path}\"")
+                } else {
+                    format!("{mark}{path}")
+                }
+            };
             matching
                 .into_iter()
                 .filter(|path| !(*path == typed && path.ends_with('/')))

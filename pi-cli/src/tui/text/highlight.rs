@@ -30,10 +30,14 @@ static ROLES: LazyLock<Vec<(Scope, Role)>> = LazyLock::new(|| {
         ("markup.inserted", Role::DiffAdded),
         ("markup.deleted", Role::DiffRemoved),
     ];
-    roles.into_iter().filter_map(|(name, role)| Some((Scope::new(name).ok()?, role))).collect()
+    roles
+        .into_iter()
+        .filter_map(|(name, role)| Some((Scope::new(name).ok()?, role)))
+        .collect()
 });
 
-/// Remembers the whole lines of the last block, so that one that is streaming costs only its new lines.
+/// Remembers the whole lines of the last block, so that one that is streaming costs only its new
+/// lines.
 #[derive(Default)]
 pub struct Highlighter {
     language: String,
@@ -45,10 +49,15 @@ pub struct Highlighter {
 impl Highlighter {
     pub fn lines(&mut self, language: &str, code: &str, view: &View) -> Vec<Line<'static>> {
         if self.language != language || !code.starts_with(&self.source) {
-            let syntax =
-                Some(language).filter(|name| !name.is_empty()).and_then(|name| SYNTAXES.find_syntax_by_token(name));
+            let syntax = Some(language)
+                .filter(|name| !name.is_empty())
+                .and_then(|name| SYNTAXES.find_syntax_by_token(name));
             let state = syntax.map(|syntax| (ParseState::new(syntax), ScopeStack::new()));
-            *self = Self { language: language.into(), state, ..Self::default() };
+            *self = Self {
+                language: language.into(),
+                state,
+                ..Self::default()
+            };
         }
         let mut unfinished = None;
         for line in code[self.source.len()..].split_inclusive('\n') {
@@ -63,20 +72,26 @@ impl Highlighter {
     }
 }
 
-fn highlight(line: &str, state: &mut Option<(ParseState, ScopeStack)>, view: &View) -> Line<'static> {
+fn highlight(
+    line: &str,
+    state: &mut Option<(ParseState, ScopeStack)>,
+    view: &View,
+) -> Line<'static> {
     let span = |role, text: &str| view.span(role, text.trim_end_matches(['\r', '\n']).to_owned());
-    let coloured = state.as_mut().filter(|_| line.len() <= MAX_LINE_BYTES).and_then(|(parser, scopes)| {
-        let changes = parser.parse_line(line, &SYNTAXES).ok()?;
-        let regions = ScopeRegionIterator::new(&changes, line).map(|(text, change)| {
-            scopes.apply(change).ok()?;
-            let known = scopes
-                .as_slice()
-                .iter()
-                .rev()
-                .find_map(|scope| ROLES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope)));
-            Some(span(known.map_or(Role::Text, |(_, role)| *role), text))
+    let coloured = state
+        .as_mut()
+        .filter(|_| line.len() <= MAX_LINE_BYTES)
+        .and_then(|(parser, scopes)| {
+            let changes = parser.parse_line(line, &SYNTAXES).ok()?;
+            let regions = ScopeRegionIterator::new(&changes, line).map(|(text, change)| {
+                scopes.apply(change).ok()?;
+                let known =
+                    scopes.as_slice().iter().rev().find_map(|scope| {
+                        ROLES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope))
+                    });
+                Some(span(known.map_or(Role::Text, |(_, role)| *role), text))
+            });
+            regions.collect::<Option<Line>>()
         });
-        regions.collect::<Option<Line>>()
-    });
     coloured.unwrap_or_else(|| span(Role::CodeBlock, line).into())
 }

@@ -36,7 +36,8 @@ pub fn width(line: &Line) -> usize {
     line.spans.iter().map(|span| cells(&span.content)).sum()
 }
 
-/// Drops the colour codes that programs print, and makes other control characters visible. Line feeds stay.
+/// Drops the colour codes that programs print, and makes other control characters visible. Line
+/// feeds stay.
 fn clean(text: Cow<'static, str>) -> Cow<'static, str> {
     if !text.contains(|c: char| c.is_control() && c != '\n') {
         return text;
@@ -44,7 +45,10 @@ fn clean(text: Cow<'static, str>) -> Cow<'static, str> {
     let mut pieces = text.split("\x1b[");
     let mut plain = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        match piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m') {
+        match piece
+            .trim_start_matches(|c: char| c.is_ascii_digit() || c == ';')
+            .strip_prefix('m')
+        {
             Some(rest) => plain.push_str(rest),
             None => plain.extend(["\x1b[", piece]),
         }
@@ -52,36 +56,50 @@ fn clean(text: Cow<'static, str>) -> Cow<'static, str> {
     pi::text::printable(&plain).replace('\t', TAB).into()
 }
 
-/// The rows that `text` takes. They break at line feeds, and where they can after a space or around a wide character.
-/// One space may hang past the width.
+/// The rows that `text` takes. They break at line feeds, and where they can after a space or around
+/// a wide character. One space may hang past the width.
 pub fn rows(text: &str, width: usize) -> impl Iterator<Item = Range<usize>> {
     let mut next = Some(0);
     std::iter::from_fn(move || {
         let (start, mut used, mut last_break) = (next.take()?, 0, None);
-        for (at, grapheme) in text[start..].grapheme_indices(true).map(|(at, grapheme)| (start + at, grapheme)) {
+        for (at, grapheme) in text[start..]
+            .grapheme_indices(true)
+            .map(|(at, grapheme)| (start + at, grapheme))
+        {
             if grapheme.ends_with('\n') {
                 next = Some(at + grapheme.len());
                 return Some(start..at);
             }
             let cells = grapheme_cells(grapheme);
-            last_break = if cells == 2 && at > start { Some(at) } else { last_break };
+            last_break = if cells == 2 && at > start {
+                Some(at)
+            } else {
+                last_break
+            };
             if at > start && used + cells > width + usize::from(grapheme == " ") {
                 next = Some(last_break.unwrap_or(at));
                 return next.map(|end| start..end);
             }
             used += cells;
-            let is_indent =
-                grapheme == " " && used == at + 1 - start && text[start..at].bytes().all(|byte| byte == b' ');
-            last_break =
-                if (grapheme == " " && !is_indent) || cells == 2 { Some(at + grapheme.len()) } else { last_break };
+            let is_indent = grapheme == " "
+                && used == at + 1 - start
+                && text[start..at].bytes().all(|byte| byte == b' ');
+            last_break = if (grapheme == " " && !is_indent) || cells == 2 {
+                Some(at + grapheme.len())
+            } else {
+                last_break
+            };
         }
         Some(start..text.len())
     })
 }
 
 fn cleaned(line: Line<'static>) -> (Vec<Span<'static>>, String) {
-    let spans: Vec<_> =
-        line.spans.into_iter().map(|span| Span::styled(clean(span.content), line.style.patch(span.style))).collect();
+    let spans: Vec<_> = line
+        .spans
+        .into_iter()
+        .map(|span| Span::styled(clean(span.content), line.style.patch(span.style)))
+        .collect();
     let text = spans.iter().map(|span| &*span.content).collect();
     (spans, text)
 }
@@ -94,7 +112,9 @@ fn cut(spans: &[Span<'static>], ranges: impl Iterator<Item = Range<usize>>) -> V
         while let [span, later @ ..] = rest {
             let end = offset + span.content.len();
             let [from, to] = [range.start, range.end].map(|at| at.clamp(offset, end) - offset);
-            line.extend((from < to).then(|| Span::styled(span.content[from..to].to_owned(), span.style)));
+            line.extend(
+                (from < to).then(|| Span::styled(span.content[from..to].to_owned(), span.style)),
+            );
             if end > range.end {
                 break;
             }
@@ -108,7 +128,9 @@ fn cut(spans: &[Span<'static>], ranges: impl Iterator<Item = Range<usize>>) -> V
 pub fn wrap(line: Line<'static>, width: u16) -> Vec<Line<'static>> {
     let ((spans, text), width) = (cleaned(line), width.max(1).into());
     let without_hanging = |row: Range<usize>| {
-        row.start..row.end - usize::from(text[row.clone()].ends_with(' ') && cells(&text[row.clone()]) > width)
+        row.start
+            ..row.end
+                - usize::from(text[row.clone()].ends_with(' ') && cells(&text[row.clone()]) > width)
     };
     cut(&spans, rows(&text, width).map(without_hanging))
 }
@@ -130,7 +152,9 @@ pub fn clip(line: Line<'static>, width: u16) -> Line<'static> {
         return spans.into();
     }
     let end = fitting(usize::from(width).saturating_sub(1)).unwrap_or_default();
-    let mut line = cut(&spans, std::iter::once(0..end)).pop().unwrap_or_default();
+    let mut line = cut(&spans, std::iter::once(0..end))
+        .pop()
+        .unwrap_or_default();
     let style = line.spans.last().map(|span| span.style).unwrap_or_default();
     line.extend((width > 0).then(|| Span::styled("…", style)));
     line
@@ -139,13 +163,23 @@ pub fn clip(line: Line<'static>, width: u16) -> Line<'static> {
 /// The lines of a component, within its view.
 pub fn fit(text: Text<'static>, view: &View) -> Vec<Line<'static>> {
     let (height, count) = (usize::from(view.height), text.lines.len());
-    let kept = if count > height { height.saturating_sub(1).max(1) } else { count };
-    let lines = text
-        .lines
-        .into_iter()
-        .take(kept)
-        .map(|line| clip(Line { style: text.style.patch(line.style), ..line }, view.width));
-    lines.chain((kept < count && kept < height).then(|| clip(more(view, count - kept), view.width))).collect()
+    let kept = if count > height {
+        height.saturating_sub(1).max(1)
+    } else {
+        count
+    };
+    let lines = text.lines.into_iter().take(kept).map(|line| {
+        clip(
+            Line {
+                style: text.style.patch(line.style),
+                ..line
+            },
+            view.width,
+        )
+    });
+    lines
+        .chain((kept < count && kept < height).then(|| clip(more(view, count - kept), view.width)))
+        .collect()
 }
 
 pub fn more(view: &View, count: usize) -> Line<'static> {
@@ -166,7 +200,17 @@ pub fn prefixed(prefix: Span<'static>, mut line: Line<'static>) -> Line<'static>
 pub fn spread(left: Line<'static>, right: Line<'static>, total: u16) -> Line<'static> {
     let right = clip(right, total - total / 3);
     let room = total - width(&right) as u16;
-    let mut line = pad(clip(left, if room < total { room.saturating_sub(1) } else { room }), room);
+    let mut line = pad(
+        clip(
+            left,
+            if room < total {
+                room.saturating_sub(1)
+            } else {
+                room
+            },
+        ),
+        room,
+    );
     line.spans.extend(right.spans);
     line
 }
@@ -181,25 +225,54 @@ mod tests {
 
     #[test]
     fn rows_break_between_words_and_wide_characters() {
-        assert_eq!(texts(&wrap("one two three".into(), 7)), ["one two", "three"]);
-        assert_eq!(texts(&wrap(Span::raw("a价格价格\n  longword").into(), 6)), ["a价格", "价格", "  long", "word"]);
-        assert_eq!(texts(&wrap(Span::raw("\x1b[1;31mred\x1b[m\t\x1b[2J").into(), 20)), ["red    ␛[2J"]);
+        assert_eq!(
+            texts(&wrap("one two three".into(), 7)),
+            ["one two", "three"]
+        );
+        assert_eq!(
+            texts(&wrap(Span::raw("a价格价格\n  longword").into(), 6)),
+            ["a价格", "价格", "  long", "word"]
+        );
+        assert_eq!(
+            texts(&wrap(Span::raw("\x1b[1;31mred\x1b[m\t\x1b[2J").into(), 20)),
+            ["red    ␛[2J"]
+        );
     }
 
     #[test]
     fn any_text_at_any_width_stays_within_it_and_is_harmless() {
-        const PIECES: [&str; 13] =
-            ["a", " ", "\n", "\r\n", "\t", "价", "👩‍👩‍👧", "e\u{301}", "\x1b", "[", "1m", "\u{9b}", "\x07"];
+        const PIECES: [&str; 13] = [
+            "a",
+            " ",
+            "\n",
+            "\r\n",
+            "\t",
+            "价",
+            "👩‍👩‍👧",
+            "e\u{301}",
+            "\x1b",
+            "[",
+            "1m",
+            "\u{9b}",
+            "\x07",
+        ];
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
             let span = |rng: &mut fastrand::Rng| {
-                Span::raw((0..rng.u8(..8)).map(|_| PIECES[rng.usize(..13)]).collect::<String>())
+                Span::raw(
+                    (0..rng.u8(..8))
+                        .map(|_| PIECES[rng.usize(..13)])
+                        .collect::<String>(),
+                )
             };
-            let (line, room) = (Line::from_iter([span(&mut rng), span(&mut rng), span(&mut rng)]), rng.u16(2..12));
-            for row in wrap(line.clone(), room)
-                .into_iter()
-                .chain([clip(line.clone(), room), spread(line.clone(), line.clone(), room)])
-            {
+            let (line, room) = (
+                Line::from_iter([span(&mut rng), span(&mut rng), span(&mut rng)]),
+                rng.u16(2..12),
+            );
+            for row in wrap(line.clone(), room).into_iter().chain([
+                clip(line.clone(), room),
+                spread(line.clone(), line.clone(), room),
+            ]) {
                 assert!(
                     width(&row) <= room.into() && !row.to_string().contains(char::is_control),
                     "{line:?} at {room}: {row:?}"

@@ -43,14 +43,26 @@ impl From<String> for Box<Markdown> {
 
 impl Kind {
     pub fn prompt(content: &[Content]) -> Self {
-        let (text, images) =
-            (Content::join_text(content), content.iter().filter(|part| part.as_text().is_none()).count());
+        let (text, images) = (
+            Content::join_text(content),
+            content
+                .iter()
+                .filter(|part| part.as_text().is_none())
+                .count(),
+        );
         // A skill's whole file is in the prompt that invokes it.
         let skill = text
             .strip_prefix("<skill name=\"")
             .and_then(|rest| Some((rest.split_once('"')?.0, rest.rsplit_once("</skill>")?.1)));
-        let shown = skill.map_or_else(|| text.clone(), |(name, request)| format!("/skill:{name} {}", request.trim()));
-        Self::Prompt(if images == 0 { shown } else { format!("{shown}\n({images} attached)") })
+        let shown = skill.map_or_else(
+            || text.clone(),
+            |(name, request)| format!("/skill:{name} {}", request.trim()),
+        );
+        Self::Prompt(if images == 0 {
+            shown
+        } else {
+            format!("{shown}\n({images} attached)")
+        })
     }
 
     /// Whether it has no rows, as far as that is known without an extension's renderer.
@@ -71,7 +83,13 @@ pub struct Item {
 
 impl Item {
     pub fn new(kind: Kind, has_gap: bool) -> Self {
-        Self { kind, has_gap, rows: Vec::new(), laid_out_for: None, has_grown: false }
+        Self {
+            kind,
+            has_gap,
+            rows: Vec::new(),
+            laid_out_for: None,
+            has_grown: false,
+        }
     }
 
     pub fn change(&mut self) -> &mut Kind {
@@ -88,7 +106,11 @@ impl Item {
 
     /// Brings the rows up to date, and counts them.
     pub fn lay_out(&mut self, look: Look, painter: &Painter) -> usize {
-        let seconds = if let Kind::Call(call) = &self.kind { call.elapsed().as_secs() } else { 0 };
+        let seconds = if let Kind::Call(call) = &self.kind {
+            call.elapsed().as_secs()
+        } else {
+            0
+        };
         let wanted = Some((look, painter.view.width, seconds));
         let is_outdated = std::mem::replace(&mut self.laid_out_for, wanted) != wanted;
         if is_outdated {
@@ -114,18 +136,29 @@ impl Item {
         let folded = |title: &str, action| {
             let hint = view.span(Role::Dim, format!(" ({})", painter.keymap.name(action)));
             vec![text::clip(
-                Line::from(vec![view.span(Role::ThinkingText, title.to_owned()).italic(), hint]),
+                Line::from(vec![
+                    view.span(Role::ThinkingText, title.to_owned()).italic(),
+                    hint,
+                ]),
                 view.width,
             )]
         };
         self.rows = match &mut self.kind {
             Kind::Header(lines) => lines.clone(),
-            Kind::Answer(markdown) => return markdown.render(&mut self.rows, theme.style(Role::Text), view),
-            Kind::Thinking(markdown) if look.folds_thinking && !markdown.source.trim().is_empty() => {
+            Kind::Answer(markdown) => {
+                return markdown.render(&mut self.rows, theme.style(Role::Text), view);
+            }
+            Kind::Thinking(markdown)
+                if look.folds_thinking && !markdown.source.trim().is_empty() =>
+            {
                 folded("Thinking…", Action::FoldThinking)
             }
             Kind::Thinking(markdown) => {
-                return markdown.render(&mut self.rows, theme.style(Role::ThinkingText).italic(), view);
+                return markdown.render(
+                    &mut self.rows,
+                    theme.style(Role::ThinkingText).italic(),
+                    view,
+                );
             }
             Kind::Summary(title, markdown) => {
                 let mut rows = Vec::new();
@@ -139,8 +172,15 @@ impl Item {
                     view.span(Role::UserMessageText, said.clone()).into(),
                     view.width.saturating_sub(2),
                 ));
-                let row = |row| text::pad(text::prefixed(view.span(Role::Accent, "▌ "), row), view.width);
-                rows.into_iter().map(|line| row(line).style(theme.style(Role::UserMessageBg))).collect()
+                let row = |row| {
+                    text::pad(
+                        text::prefixed(view.span(Role::Accent, "▌ "), row),
+                        view.width,
+                    )
+                };
+                rows.into_iter()
+                    .map(|line| row(line).style(theme.style(Role::UserMessageBg)))
+                    .collect()
             }
             Kind::Call(call) => call.render(painter),
             Kind::Shell(shell) => shell.render(painter),
@@ -152,16 +192,28 @@ impl Item {
                     view,
                     || json!({ "text": said, "details": note.details }),
                 );
-                let heading = view.span(Role::CustomMessageLabel, note.custom_type.clone()).bold().into();
+                let heading = view
+                    .span(Role::CustomMessageLabel, note.custom_type.clone())
+                    .bold()
+                    .into();
                 painter.wrap(
-                    drawn.unwrap_or_else(|| [heading].into_iter().chain(view.lines(Role::Text, &said)).collect()),
+                    drawn.unwrap_or_else(|| {
+                        [heading]
+                            .into_iter()
+                            .chain(view.lines(Role::Text, &said))
+                            .collect()
+                    }),
                     view.width,
                 )
             }
             Kind::Entry(entry) => {
-                let EntryData::Custom { custom_type, data } = &entry.data else { return };
+                let EntryData::Custom { custom_type, data } = &entry.data else {
+                    return;
+                };
                 painter.wrap(
-                    painter.by_extension(Subject::Entry, custom_type, view, || data.clone()).unwrap_or_default(),
+                    painter
+                        .by_extension(Subject::Entry, custom_type, view, || data.clone())
+                        .unwrap_or_default(),
                     view.width,
                 )
             }
@@ -171,11 +223,14 @@ impl Item {
                     Level::Warning => (Role::Warning, "Warning: "),
                     Level::Error => (Role::Error, "Error: "),
                 };
-                text::wrap(view.span(role, format!("{label}{}", said.trim_end())).into(), view.width)
+                text::wrap(
+                    view.span(role, format!("{label}{}", said.trim_end()))
+                        .into(),
+                    view.width,
+                )
             }
-            Kind::Stray(printed) => {
-                painter.shorten(painter.wrap(Text::from_iter(view.lines(Role::Dim, printed)), view.width))
-            }
+            Kind::Stray(printed) => painter
+                .shorten(painter.wrap(Text::from_iter(view.lines(Role::Dim, printed)), view.width)),
         };
     }
 }

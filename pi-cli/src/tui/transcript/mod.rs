@@ -1,4 +1,5 @@
-//! The conversation on the screen: a list of items, each of which is laid out when it first becomes visible.
+//! The conversation on the screen: a list of items, each of which is laid out when it first becomes
+//! visible.
 
 mod call;
 mod item;
@@ -33,13 +34,21 @@ pub struct Transcript {
 impl Default for Transcript {
     fn default() -> Self {
         let items = vec![Item::new(Kind::Header(Vec::new()), false)];
-        Self { items, streaming: Vec::new(), look: Look::default(), viewport: Viewport::default() }
+        Self {
+            items,
+            streaming: Vec::new(),
+            look: Look::default(),
+            viewport: Viewport::default(),
+        }
     }
 }
 
 impl Transcript {
     pub fn replace(&mut self, entries: &[Arc<Entry>]) {
-        *self = Self { look: self.look, ..Self::default() };
+        *self = Self {
+            look: self.look,
+            ..Self::default()
+        };
         entries.iter().for_each(|entry| self.add_entry(entry));
     }
 
@@ -75,7 +84,10 @@ impl Transcript {
     fn push(&mut self, kind: Kind) -> usize {
         // Calls that follow each other stand together.
         let previous = self.items.iter().rfind(|item| !item.kind.is_blank());
-        let has_gap = !matches!((previous.map(|item| &item.kind), &kind), (Some(Kind::Call(_)), Kind::Call(_)));
+        let has_gap = !matches!(
+            (previous.map(|item| &item.kind), &kind),
+            (Some(Kind::Call(_)), Kind::Call(_))
+        );
         self.items.push(Item::new(kind, has_gap));
         self.items.len() - 1
     }
@@ -83,7 +95,8 @@ impl Transcript {
     /// A failure often arrives twice: from what failed, and from what had asked for it.
     pub fn notice(&mut self, level: Level, text: String) {
         let last = self.items.last().map(|item| &item.kind);
-        if !matches!((level, last), (Level::Error, Some(Kind::Notice(Level::Error, last))) if text.ends_with(last)) {
+        if !matches!((level, last), (Level::Error, Some(Kind::Notice(Level::Error, last))) if text.ends_with(last))
+        {
             self.push(Kind::Notice(level, text));
         }
     }
@@ -97,13 +110,18 @@ impl Transcript {
     }
 
     pub fn add_compaction(&mut self, summary: String) {
-        self.push(Kind::Summary("Older messages were summarised", summary.into()));
+        self.push(Kind::Summary(
+            "Older messages were summarised",
+            summary.into(),
+        ));
     }
 
     pub fn add_entry(&mut self, entry: &Arc<Entry>) {
         match (&entry.data, entry.message().as_deref()) {
             (EntryData::Custom { .. }, _) => drop(self.push(Kind::Entry(entry.clone()))),
-            (_, Some(Message::BashExecution(run))) => drop(self.push(Kind::Shell(Shell::finished(run)))),
+            (_, Some(Message::BashExecution(run))) => {
+                drop(self.push(Kind::Shell(Shell::finished(run))))
+            }
             (_, Some(message)) => self.add_message(message),
             (_, None) => {}
         }
@@ -113,13 +131,18 @@ impl Transcript {
     pub fn add_message(&mut self, message: &Message) {
         let kind = match message {
             Message::Assistant(reply) => return self.finish_reply(reply),
-            Message::ToolResult(result) => return self.change_call(&result.tool_call_id, |call| call.finish(result)),
+            Message::ToolResult(result) => {
+                return self.change_call(&result.tool_call_id, |call| call.finish(result));
+            }
             Message::User(user) => Kind::prompt(&user.content),
             Message::Custom(custom) if custom.display => Kind::Note(custom.clone()),
-            Message::CompactionSummary(summary) => return self.add_compaction(summary.summary.clone()),
-            Message::BranchSummary(summary) => {
-                Kind::Summary("Another branch was summarised", summary.summary.clone().into())
+            Message::CompactionSummary(summary) => {
+                return self.add_compaction(summary.summary.clone());
             }
+            Message::BranchSummary(summary) => Kind::Summary(
+                "Another branch was summarised",
+                summary.summary.clone().into(),
+            ),
             _ => return,
         };
         self.push(kind);
@@ -129,8 +152,17 @@ impl Transcript {
         let begun = match delta {
             Delta::TextStart { .. } => Kind::Answer(<_>::default()),
             Delta::ThinkingStart { .. } => Kind::Thinking(<_>::default()),
-            Delta::ToolcallStart { id, tool_name, .. } => Kind::Call(Call::new(id, tool_name, None)),
-            Delta::TextDelta { content_index, delta } | Delta::ThinkingDelta { content_index, delta } => {
+            Delta::ToolcallStart { id, tool_name, .. } => {
+                Kind::Call(Call::new(id, tool_name, None))
+            }
+            Delta::TextDelta {
+                content_index,
+                delta,
+            }
+            | Delta::ThinkingDelta {
+                content_index,
+                delta,
+            } => {
                 return self
                     .streaming
                     .get(content_index)
@@ -143,16 +175,19 @@ impl Transcript {
         self.streaming.push(index);
     }
 
-    /// The streamed items take the final content in place, which keeps the user's position among them.
+    /// The streamed items take the final content in place, which keeps the user's position among
+    /// them.
     fn finish_reply(&mut self, reply: &AssistantMessage) {
         let mut streamed = std::mem::take(&mut self.streaming).into_iter();
         for block in &reply.content {
             let kind = match block {
                 Block::Text { text, .. } => Kind::Answer(text.clone().into()),
                 Block::Thinking { thinking, .. } => Kind::Thinking(thinking.clone().into()),
-                Block::ToolCall(call) => {
-                    Kind::Call(Call::new(call.id.clone(), call.name.clone(), Some(call.arguments.clone())))
-                }
+                Block::ToolCall(call) => Kind::Call(Call::new(
+                    call.id.clone(),
+                    call.name.clone(),
+                    Some(call.arguments.clone()),
+                )),
             };
             match streamed.next() {
                 Some(index) => *self.items[index].change() = kind,
@@ -161,18 +196,29 @@ impl Transcript {
         }
         streamed.for_each(|dropped| *self.items[dropped].change() = Kind::Answer(<_>::default()));
         match reply.stop_reason {
-            StopReason::Error => self.notice(Level::Error, reply.error_message.clone().unwrap_or_default()),
+            StopReason::Error => self.notice(
+                Level::Error,
+                reply.error_message.clone().unwrap_or_default(),
+            ),
             StopReason::Aborted => self.notice(Level::Info, "Aborted.".into()),
-            StopReason::Length => self.notice(Level::Warning, "The token limit cut the reply short.".into()),
+            StopReason::Length => self.notice(
+                Level::Warning,
+                "The token limit cut the reply short.".into(),
+            ),
             _ => {}
         }
     }
 
     /// Changes the call with this id, if it is one of the latest reply's.
     pub fn change_call(&mut self, id: &str, change: impl FnOnce(&mut Call)) {
-        let mut recent = self.items.iter_mut().rev().take_while(|item| !matches!(item.kind, Kind::Prompt(_)));
-        if let Some(Kind::Call(call)) =
-            recent.find(|item| matches!(&item.kind, Kind::Call(call) if call.id == id)).map(Item::change)
+        let mut recent = self
+            .items
+            .iter_mut()
+            .rev()
+            .take_while(|item| !matches!(item.kind, Kind::Prompt(_)));
+        if let Some(Kind::Call(call)) = recent
+            .find(|item| matches!(&item.kind, Kind::Call(call) if call.id == id))
+            .map(Item::change)
         {
             change(call);
         }

@@ -29,24 +29,41 @@ impl Painter<'_> {
         view: &View,
         data: impl FnOnce() -> Value,
     ) -> Option<Text<'static>> {
-        let (data, renderers) = (std::cell::LazyCell::new(data), self.context?.registry().renderers().iter().rev());
-        let mut candidates =
-            renderers.filter(|renderer| (renderer.item.subject, renderer.item.name) == (subject, name));
-        candidates
-            .find_map(|renderer| self.faults.catch(renderer.extension.name(), || renderer.item.render(&data, view))?)
+        let (data, renderers) = (
+            std::cell::LazyCell::new(data),
+            self.context?.registry().renderers().iter().rev(),
+        );
+        let mut candidates = renderers
+            .filter(|renderer| (renderer.item.subject, renderer.item.name) == (subject, name));
+        candidates.find_map(|renderer| {
+            self.faults.catch(renderer.extension.name(), || {
+                renderer.item.render(&data, view)
+            })?
+        })
     }
 
     pub fn wrap(&self, text: Text<'static>, width: u16) -> Vec<Line<'static>> {
         text.lines
             .into_iter()
-            .flat_map(|line| text::wrap(Line { style: text.style.patch(line.style), ..line }, width))
+            .flat_map(|line| {
+                text::wrap(
+                    Line {
+                        style: text.style.patch(line.style),
+                        ..line
+                    },
+                    width,
+                )
+            })
             .collect()
     }
 
     pub fn shorten(&self, mut rows: Vec<Line<'static>>) -> Vec<Line<'static>> {
         if !self.view.is_expanded && rows.len() > FOLDED_ROWS {
             let mut more = text::more(&self.view, rows.drain(FOLDED_ROWS - 1..).count());
-            more.push_span(self.view.span(Role::Dim, format!(" ({})", self.keymap.name(Action::ExpandTools))));
+            more.push_span(self.view.span(
+                Role::Dim,
+                format!(" ({})", self.keymap.name(Action::ExpandTools)),
+            ));
             rows.push(more);
         }
         rows
@@ -59,7 +76,8 @@ impl Painter<'_> {
         view
     }
 
-    /// A marked heading with a note after it, which is one line until it is expanded, and a body below it.
+    /// A marked heading with a note after it, which is one line until it is expanded, and a body
+    /// below it.
     pub fn block(
         &self,
         mark: Span<'static>,
@@ -71,12 +89,21 @@ impl Painter<'_> {
         let room = width.saturating_sub(note.len() as u16).max(1);
         let mut rows = match self.view.is_expanded {
             true => self.wrap(heading, room),
-            false => heading.lines.into_iter().map(|line| text::clip(line, room)).collect(),
+            false => heading
+                .lines
+                .into_iter()
+                .map(|line| text::clip(line, room))
+                .collect(),
         };
-        rows.last_mut().into_iter().for_each(|last| last.push_span(self.view.span(Role::Dim, note.clone())));
+        rows.last_mut()
+            .into_iter()
+            .for_each(|last| last.push_span(self.view.span(Role::Dim, note.clone())));
         rows.extend(self.shorten(self.wrap(body, width)));
         let gutters = [mark].into_iter().chain(std::iter::repeat(Span::raw("  ")));
-        gutters.zip(rows).map(|(gutter, row)| text::prefixed(gutter, row)).collect()
+        gutters
+            .zip(rows)
+            .map(|(gutter, row)| text::prefixed(gutter, row))
+            .collect()
     }
 
     /// The mark of something that is under way, or has ended well or badly.

@@ -21,23 +21,30 @@ impl Selection {
 
     fn columns(&self, row: Spot) -> Option<Range<usize>> {
         let [(first, from), (last, to)] = self.ends()?;
-        (first..=last)
-            .contains(&row)
-            .then_some(if row == first { from } else { 0 }..if row == last { to + 1 } else { usize::MAX })
+        (first..=last).contains(&row).then_some(
+            if row == first { from } else { 0 }..if row == last { to + 1 } else { usize::MAX },
+        )
     }
 }
 
 impl Viewport {
     pub fn begin_selection(&mut self, x: u16, y: u16) {
-        self.selection =
-            self.shown.get(usize::from(y)).map(|row| Selection([(*row, x.saturating_sub(MARGIN).into()); 2]));
+        self.selection = self
+            .shown
+            .get(usize::from(y))
+            .map(|row| Selection([(*row, x.saturating_sub(MARGIN).into()); 2]));
     }
 
     /// Dragging past an edge scrolls.
     pub fn extend_selection(&mut self, x: u16, y: u16) {
-        let (Some(Selection([_, head])), Some(last)) = (&mut self.selection, self.shown.last()) else { return };
+        let (Some(Selection([_, head])), Some(last)) = (&mut self.selection, self.shown.last())
+        else {
+            return;
+        };
         let row = self.shown.get(usize::from(y));
-        *head = row.map_or((*last, u16::MAX.into()), |row| (*row, x.saturating_sub(MARGIN).into()));
+        *head = row.map_or((*last, u16::MAX.into()), |row| {
+            (*row, x.saturating_sub(MARGIN).into())
+        });
         let rows = isize::from(row.is_none()) - isize::from(y == 0);
         self.scroll(Scroll::Rows(rows));
     }
@@ -47,9 +54,18 @@ impl Viewport {
     }
 
     pub(super) fn mark_selection(&self, buffer: &mut Buffer) {
-        let Some(selection) = &self.selection else { return };
-        for (columns, y) in self.shown.iter().zip(0..).filter_map(|(row, y)| Some((selection.columns(*row)?, y))) {
-            for x in (MARGIN..buffer.area.width).filter(|x| columns.contains(&usize::from(x - MARGIN))) {
+        let Some(selection) = &self.selection else {
+            return;
+        };
+        for (columns, y) in self
+            .shown
+            .iter()
+            .zip(0..)
+            .filter_map(|(row, y)| Some((selection.columns(*row)?, y)))
+        {
+            for x in
+                (MARGIN..buffer.area.width).filter(|x| columns.contains(&usize::from(x - MARGIN)))
+            {
                 buffer[(x, y)].set_style(Style::new().reversed());
             }
         }
@@ -60,12 +76,21 @@ impl Transcript {
     pub fn selected_text(&self) -> Option<String> {
         let selection = self.viewport.selection.as_ref()?;
         let [(first, _), (last, _)] = selection.ends()?;
-        let items = self.items.iter().enumerate().take(last.item + 1).skip(first.item);
-        let rows = items
-            .flat_map(|(index, item)| (0..item.row_count()).map(move |row| (Spot { item: index, row }, item.row(row))));
+        let items = self
+            .items
+            .iter()
+            .enumerate()
+            .take(last.item + 1)
+            .skip(first.item);
+        let rows = items.flat_map(|(index, item)| {
+            (0..item.row_count()).map(move |row| (Spot { item: index, row }, item.row(row)))
+        });
         let texts = rows.filter_map(|(spot, line)| {
-            let (columns, text, mut column) =
-                (selection.columns(spot)?, line.map(ToString::to_string).unwrap_or_default(), 0);
+            let (columns, text, mut column) = (
+                selection.columns(spot)?,
+                line.map(ToString::to_string).unwrap_or_default(),
+                0,
+            );
             let within = text.graphemes(true).filter(|grapheme| {
                 let start = column;
                 column += cells(grapheme);

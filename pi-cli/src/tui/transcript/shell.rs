@@ -25,11 +25,19 @@ pub fn append_bounded(text: &mut String, piece: &str) {
 
 impl Shell {
     pub fn running(command: &str) -> Self {
-        Self { command: command.into(), result: ShellResult::default(), is_running: true }
+        Self {
+            command: command.into(),
+            result: ShellResult::default(),
+            is_running: true,
+        }
     }
 
     pub fn finished(run: &BashExecution) -> Self {
-        Self { command: run.command.clone(), result: run.result.clone(), is_running: false }
+        Self {
+            command: run.command.clone(),
+            result: run.result.clone(),
+            is_running: false,
+        }
     }
 
     pub fn append(&mut self, piece: &str) {
@@ -43,15 +51,39 @@ impl Shell {
 
     pub fn render(&self, painter: &Painter) -> Vec<Line<'static>> {
         let view = &painter.view;
-        let hidden = if view.is_expanded { 0 } else { self.result.output.lines().count().saturating_sub(TAIL_LINES) };
-        let earlier = (hidden > 0).then(|| view.span(Role::Dim, format!("… {hidden} earlier lines")).into());
-        let body = earlier.into_iter().chain(view.lines(Role::ToolOutput, &self.result.output).skip(hidden)).collect();
+        let hidden = if view.is_expanded {
+            0
+        } else {
+            self.result
+                .output
+                .lines()
+                .count()
+                .saturating_sub(TAIL_LINES)
+        };
+        let earlier = (hidden > 0).then(|| {
+            view.span(Role::Dim, format!("… {hidden} earlier lines"))
+                .into()
+        });
+        let body = earlier
+            .into_iter()
+            .chain(
+                view.lines(Role::ToolOutput, &self.result.output)
+                    .skip(hidden),
+            )
+            .collect();
         let note = match self.result.exit_code {
             _ if self.result.cancelled => " stopped".into(),
             Some(0) | None => String::new(),
             Some(code) => format!(" exit {code}"),
         };
         let mark = painter.mark((!self.is_running).then_some(self.result.exit_code != Some(0)));
-        painter.block(mark, view.span(Role::BashMode, format!("! {}", self.command)).bold().into(), note, body)
+        painter.block(
+            mark,
+            view.span(Role::BashMode, format!("! {}", self.command))
+                .bold()
+                .into(),
+            note,
+            body,
+        )
     }
 }

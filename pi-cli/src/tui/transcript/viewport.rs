@@ -1,5 +1,5 @@
-//! Which rows are visible. The position is an item and a row in it, so a frame never looks at the items above or
-//! below, and output that arrives does not move what the user is reading.
+//! Which rows are visible. The position is an item and a row in it, so a frame never looks at the
+//! items above or below, and output that arrives does not move what the user is reading.
 
 use pi::ratatui_core::buffer::Buffer;
 use pi::ratatui_core::layout::Rect;
@@ -48,7 +48,10 @@ impl Viewport {
 
 impl Transcript {
     pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, painter: &Painter) {
-        let end = Spot { item: self.items.len(), row: 0 };
+        let end = Spot {
+            item: self.items.len(),
+            row: 0,
+        };
         let lowest = self.moved(end, -(area.height as isize), painter);
         let mut top = self.viewport.top.unwrap_or(lowest).min(lowest);
         for scroll in std::mem::take(&mut self.viewport.asked) {
@@ -58,28 +61,37 @@ impl Transcript {
             top = lowest.min(match scroll {
                 Scroll::Rows(rows) => self.moved(top, rows, painter),
                 Scroll::Pages(pages) => self.moved(top, pages * page, painter),
-                Scroll::PreviousPrompt => {
-                    (0..top.item + top.row.min(1)).rfind(is_prompt).map_or(Spot::default(), start_of)
-                }
-                Scroll::NextPrompt => (top.item + 1..end.item).find(is_prompt).map_or(end, start_of),
+                Scroll::PreviousPrompt => (0..top.item + top.row.min(1))
+                    .rfind(is_prompt)
+                    .map_or(Spot::default(), start_of),
+                Scroll::NextPrompt => (top.item + 1..end.item)
+                    .find(is_prompt)
+                    .map_or(end, start_of),
                 Scroll::Top => Spot::default(),
                 Scroll::Bottom => end,
             });
         }
         // The item may have fewer rows by now.
         if let Some(item) = self.items.get_mut(top.item) {
-            top.row = top.row.min(item.lay_out(self.look, painter).saturating_sub(1));
+            top.row = top
+                .row
+                .min(item.lay_out(self.look, painter).saturating_sub(1));
         }
         self.viewport.top = Some(top).filter(|top| *top < lowest);
 
         self.viewport.shown.clear();
         for (index, item) in self.items.iter_mut().enumerate().skip(top.item) {
-            let (y, first) = (self.viewport.shown.len() as u16, if index == top.item { top.row } else { 0 });
+            let (y, first) = (
+                self.viewport.shown.len() as u16,
+                if index == top.item { top.row } else { 0 },
+            );
             if y == area.height {
                 break;
             }
             for (row, y) in (first..item.lay_out(self.look, painter)).zip(y..area.height) {
-                item.row(row).map(|line| buffer.set_line(MARGIN, y, line, area.width.saturating_sub(MARGIN)));
+                item.row(row).map(|line| {
+                    buffer.set_line(MARGIN, y, line, area.width.saturating_sub(MARGIN))
+                });
                 self.viewport.shown.push(Spot { item: index, row });
             }
         }
@@ -93,11 +105,17 @@ impl Transcript {
             item -= 1;
             row += self.items[item].lay_out(self.look, painter) as isize;
         }
-        while let Some(count) = self.items.get_mut(item).map(|item| item.lay_out(self.look, painter) as isize)
+        while let Some(count) = self
+            .items
+            .get_mut(item)
+            .map(|item| item.lay_out(self.look, painter) as isize)
             && row >= count
         {
             (item, row) = (item + 1, row - count);
         }
-        Spot { item, row: row.max(0) as usize }
+        Spot {
+            item,
+            row: row.max(0) as usize,
+        }
     }
 }

@@ -58,9 +58,13 @@ impl Tree {
 
     pub fn scan(mut log: Log) -> Result<Self> {
         let mut index = Index::scan(log.reader()?)?;
-        let is_session = index.header.is_some() || index.slots.iter().any(|slot| slot.kind == Kind::Message);
+        let is_session =
+            index.header.is_some() || index.slots.iter().any(|slot| slot.kind == Kind::Message);
         ensure!(is_session, "it is not a Pi session file");
-        let header = index.header.take().unwrap_or_else(|| Header::new(Path::new(""), None));
+        let header = index
+            .header
+            .take()
+            .unwrap_or_else(|| Header::new(Path::new(""), None));
         let (leaf, reported_lines) = (index.slots.len().checked_sub(1), BTreeSet::new());
         Ok(Self {
             header,
@@ -108,16 +112,23 @@ impl Tree {
     }
 
     pub fn find(&self, id: &str) -> Result<usize> {
-        self.index.by_id.get(id).copied().ok_or_else(|| anyhow!("the session has no entry `{id}`"))
+        self.index
+            .by_id
+            .get(id)
+            .copied()
+            .ok_or_else(|| anyhow!("the session has no entry `{id}`"))
     }
 
     pub fn slots_of(&self, kind: Kind) -> Vec<usize> {
-        (0..self.len()).filter(|&slot| self.kind(slot) == kind).collect()
+        (0..self.len())
+            .filter(|&slot| self.kind(slot) == kind)
+            .collect()
     }
 
     /// The slots from the root to `last`.
     pub fn path_to(&self, last: usize) -> Vec<usize> {
-        let mut path: Vec<_> = std::iter::successors(Some(last), |&slot| self.index.slots[slot].parent).collect();
+        let mut path: Vec<_> =
+            std::iter::successors(Some(last), |&slot| self.index.slots[slot].parent).collect();
         path.reverse();
         path
     }
@@ -127,7 +138,10 @@ impl Tree {
     }
 
     pub fn load(&mut self, slot: usize) -> Option<Arc<Entry>> {
-        Some(Arc::new(Entry { parent_id: self.parent_id(slot), ..self.parse(slot)? }))
+        Some(Arc::new(Entry {
+            parent_id: self.parent_id(slot),
+            ..self.parse(slot)?
+        }))
     }
 
     pub fn load_json(&mut self, slot: usize) -> Option<Value> {
@@ -138,7 +152,9 @@ impl Tree {
 
     /// The index's view, in which the child of a damaged entry has moved up.
     fn parent_id(&self, slot: usize) -> Option<String> {
-        self.index.slots[slot].parent.map(|parent| self.id(parent).into())
+        self.index.slots[slot]
+            .parent
+            .map(|parent| self.id(parent).into())
     }
 
     fn parse<T: DeserializeOwned>(&mut self, slot: usize) -> Option<T> {
@@ -161,13 +177,19 @@ impl Tree {
         None
     }
 
-    /// Fails if a read has failed since the last call. What was worked out meanwhile may lack entries, and is forgotten.
+    /// Fails if a read has failed since the last call. What was worked out meanwhile may lack
+    /// entries, and is forgotten.
     pub fn check_reads(&mut self) -> Result<()> {
-        let Some(cause) = self.read_failure.take() else { return Ok(()) };
+        let Some(cause) = self.read_failure.take() else {
+            return Ok(());
+        };
         self.projection = None;
         self.latest_custom.clear();
         self.stats = None;
-        bail!("cannot read the session {}: {cause}", self.path().unwrap_or(Path::new("")).display())
+        bail!(
+            "cannot read the session {}: {cause}",
+            self.path().unwrap_or(Path::new("")).display()
+        )
     }
 
     pub fn append(&mut self, mut data: EntryData) -> Result<Arc<Entry>> {
@@ -183,18 +205,30 @@ impl Tree {
                 compaction.first_kept_entry_id.clone_from(&id);
             }
             // A session with only a model and a name is not worth a file.
-            EntryData::Message { .. } | EntryData::CustomMessage(_) | EntryData::Custom { .. } => self.log.save()?,
+            EntryData::Message { .. } | EntryData::CustomMessage(_) | EntryData::Custom { .. } => {
+                self.log.save()?
+            }
             _ => {}
         }
-        let entry = Entry { id, parent_id: self.leaf.map(|leaf| self.id(leaf).into()), timestamp: timestamp(), data };
+        let entry = Entry {
+            id,
+            parent_id: self.leaf.map(|leaf| self.id(leaf).into()),
+            timestamp: timestamp(),
+            data,
+        };
         let line = entry.to_line()?;
         let span = self.log.append(&line)?;
         self.index.add(&line, span, false);
         self.leaf = Some(self.find(&entry.id)?);
 
-        self.projection = self.projection.take().and_then(|projection| projection.followed_by(&entry));
+        self.projection = self
+            .projection
+            .take()
+            .and_then(|projection| projection.followed_by(&entry));
         if let EntryData::Custom { custom_type, data } = &entry.data {
-            self.latest_custom.entry(custom_type.clone()).and_modify(|latest| *latest = Some(data.clone()));
+            self.latest_custom
+                .entry(custom_type.clone())
+                .and_modify(|latest| *latest = Some(data.clone()));
         }
         if let Some(stats) = &mut self.stats {
             stats.add(&entry);
@@ -210,17 +244,30 @@ impl Tree {
     }
 
     pub fn projection(&mut self) -> &Projection {
-        let projection = self.projection.take().unwrap_or_else(|| Projection::build(self));
+        let projection = self
+            .projection
+            .take()
+            .unwrap_or_else(|| Projection::build(self));
         self.projection.insert(projection)
     }
 
     pub fn latest_custom(&mut self, wanted: &str) -> Option<Value> {
         if !self.latest_custom.contains_key(wanted) {
-            let slots: Vec<_> = self.branch().into_iter().filter(|&slot| self.kind(slot) == Kind::Custom).collect();
-            let latest = slots.into_iter().rev().find_map(|slot| match self.parse::<Entry>(slot)?.data {
-                EntryData::Custom { custom_type, data } if custom_type == wanted => Some(data),
-                _ => None,
-            });
+            let slots: Vec<_> = self
+                .branch()
+                .into_iter()
+                .filter(|&slot| self.kind(slot) == Kind::Custom)
+                .collect();
+            let latest =
+                slots
+                    .into_iter()
+                    .rev()
+                    .find_map(|slot| match self.parse::<Entry>(slot)?.data {
+                        EntryData::Custom { custom_type, data } if custom_type == wanted => {
+                            Some(data)
+                        }
+                        _ => None,
+                    });
             self.latest_custom.insert(wanted.into(), latest);
         }
         self.latest_custom.get(wanted)?.clone()
@@ -229,7 +276,9 @@ impl Tree {
     pub fn stats(&mut self) -> Stats {
         let stats = self.stats.unwrap_or_else(|| {
             let mut stats = Stats::default();
-            (0..self.len()).filter_map(|slot| self.parse(slot)).for_each(|entry| stats.add(&entry));
+            (0..self.len())
+                .filter_map(|slot| self.parse(slot))
+                .for_each(|entry| stats.add(&entry));
             stats
         });
         *self.stats.insert(stats)
@@ -241,13 +290,23 @@ impl Tree {
         if let Err(error) = self.check_reads() {
             warnings.push(error.to_string());
         }
-        let new: Vec<_> = self.index.damaged_lines.drain(..).filter(|line| self.reported_lines.insert(*line)).collect();
+        let new: Vec<_> = self
+            .index
+            .damaged_lines
+            .drain(..)
+            .filter(|line| self.reported_lines.insert(*line))
+            .collect();
         let path = self.path().unwrap_or(Path::new("session")).display();
         for line in new.iter().take(LINES_NAMED) {
-            warnings.push(format!("{path}:{line}: this line is damaged and was skipped"));
+            warnings.push(format!(
+                "{path}:{line}: this line is damaged and was skipped"
+            ));
         }
         if new.len() > LINES_NAMED {
-            warnings.push(format!("{path}: {} more lines are damaged", new.len() - LINES_NAMED));
+            warnings.push(format!(
+                "{path}: {} more lines are damaged",
+                new.len() - LINES_NAMED
+            ));
         }
         warnings
     }

@@ -13,15 +13,21 @@ use crate::session::index::Index;
 use crate::session::log::{Log, OutsideChange};
 
 impl Tree {
-    /// Makes sure that the next entry goes to a file that has a name, and that the index describes that file.
+    /// Makes sure that the next entry goes to a file that has a name, and that the index describes
+    /// that file.
     pub(super) fn reattach(&mut self) -> Result<()> {
-        let (Some(change), Some(path)) = (self.log.outside_change(), self.log.path.clone()) else { return Ok(()) };
+        let (Some(change), Some(path)) = (self.log.outside_change(), self.log.path.clone()) else {
+            return Ok(());
+        };
         if !self.log.is_writable() {
             return Ok(());
         }
         self.log.unlock();
-        let adopted = self.adopt(&path).or_else(|_| self.adopt(&self.path_beside(&path)));
-        let (mut log, present) = adopted.with_context(|| format!("cannot restore the session {}", path.display()))?;
+        let adopted = self
+            .adopt(&path)
+            .or_else(|_| self.adopt(&self.path_beside(&path)));
+        let (mut log, present) =
+            adopted.with_context(|| format!("cannot restore the session {}", path.display()))?;
 
         let missing = match change {
             OutsideChange::Unlinked => self.stored_lines_missing_from(&present)?,
@@ -31,7 +37,11 @@ impl Tree {
             log.append(line)?;
         }
         let mut restored = Self::scan(log)?;
-        let on_branch = self.branch().into_iter().rev().find_map(|slot| restored.find(self.id(slot)).ok());
+        let on_branch = self
+            .branch()
+            .into_iter()
+            .rev()
+            .find_map(|slot| restored.find(self.id(slot)).ok());
         restored.leaf = on_branch;
         restored.warnings = std::mem::take(&mut self.warnings);
         if change == OutsideChange::Unlinked || !missing.is_empty() {
@@ -52,7 +62,10 @@ impl Tree {
         if index.line_count == 0 {
             log.append(&header_line(&self.header)?)?;
         } else {
-            let is_ours = index.header.as_ref().is_some_and(|header| header.id == self.header.id);
+            let is_ours = index
+                .header
+                .as_ref()
+                .is_some_and(|header| header.id == self.header.id);
             ensure!(is_ours, "{} is not this session's file", path.display());
         }
         Ok((log, index))
@@ -66,7 +79,12 @@ impl Tree {
 
     fn stored_lines_missing_from(&mut self, present: &Index) -> Result<Vec<Vec<u8>>> {
         let mut lines = Vec::new();
-        for slot in self.index.slots.iter().filter(|slot| !present.by_id.contains_key(&slot.id)) {
+        for slot in self
+            .index
+            .slots
+            .iter()
+            .filter(|slot| !present.by_id.contains_key(&slot.id))
+        {
             let mut line = self.log.read(slot.span.clone())?;
             if !line.ends_with(b"\n") {
                 line.push(b'\n');
@@ -80,10 +98,22 @@ impl Tree {
     fn context_lines_missing_from(&self, present: &Index) -> Result<Vec<Vec<u8>>> {
         let mut lines = Vec::new();
         let mut parent_id = None;
-        for item in self.projection.iter().flat_map(|projection| projection.visible()) {
+        for item in self
+            .projection
+            .iter()
+            .flat_map(|projection| projection.visible())
+        {
             if !present.by_id.contains_key(item.entry_id.as_str()) {
                 let data = item.message.clone().into();
-                lines.push(Entry { id: item.entry_id.clone(), parent_id, timestamp: timestamp(), data }.to_line()?);
+                lines.push(
+                    Entry {
+                        id: item.entry_id.clone(),
+                        parent_id,
+                        timestamp: timestamp(),
+                        data,
+                    }
+                    .to_line()?,
+                );
             }
             parent_id = Some(item.entry_id.clone());
         }

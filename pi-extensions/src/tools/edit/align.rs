@@ -8,18 +8,25 @@ use similar::{Algorithm, DiffTag};
 
 use super::view::line_ending;
 
-/// A word, one other character, a sequence that is no UTF-8, or a line end with the blanks before it.
+/// A word, one other character, a sequence that is no UTF-8, or a line end with the blanks before
+/// it.
 pub type Token<'a> = &'a [u8];
 
 /// Splits text so that two passages that match loosely have their tokens in the same places.
 pub fn tokenize(text: &[u8]) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     for line in text.split_inclusive(|byte| *byte == b'\n') {
-        let content = if line_ending(line).is_empty() { line } else { line.trim_ascii_end() };
+        let content = if line_ending(line).is_empty() {
+            line
+        } else {
+            line.trim_ascii_end()
+        };
         for chunk in content.utf8_chunks() {
             let mut rest = chunk.valid();
             while let Some(first) = rest.chars().next() {
-                let word_length = rest.find(|character: char| !character.is_alphanumeric()).unwrap_or(rest.len());
+                let word_length = rest
+                    .find(|character: char| !character.is_alphanumeric())
+                    .unwrap_or(rest.len());
                 let (token, after) = rest.split_at(word_length.max(first.len_utf8()));
                 tokens.push(token.as_bytes());
                 rest = after;
@@ -44,9 +51,14 @@ pub fn origins(old: &[Token], new: &[Token], deadline: Instant) -> Vec<Option<us
     let mut as_whole = Alignment::new(old, new, deadline);
     as_whole.compare(0..old.len(), 0..new.len());
 
-    // A comparison of the whole may give a line's closing quote to a similar line that was added after it. So it wins
-    // only if words have moved between lines, as when a paragraph is wrapped anew.
-    if as_whole.repeated_words > by_line.repeated_words { as_whole.origins } else { by_line.origins }
+    // A comparison of the whole may give a line's closing quote to a similar line that was added
+    // after it. So it wins only if words have moved between lines, as when a paragraph is wrapped
+    // anew.
+    if as_whole.repeated_words > by_line.repeated_words {
+        as_whole.origins
+    } else {
+        by_line.origins
+    }
 }
 
 struct Alignment<'a> {
@@ -59,20 +71,27 @@ struct Alignment<'a> {
 
 impl<'a> Alignment<'a> {
     fn new(old: &'a [Token<'a>], new: &'a [Token<'a>], deadline: Instant) -> Self {
-        Self { old, new, deadline, origins: vec![None; new.len()], repeated_words: 0 }
+        Self {
+            old,
+            new,
+            deadline,
+            origins: vec![None; new.len()],
+            repeated_words: 0,
+        }
     }
 
     fn compare(&mut self, old_range: Range<usize>, new_range: Range<usize>) {
         let old = &self.old[old_range.clone()];
         let new = &self.new[new_range.clone()];
-        let mut repeats = similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(self.deadline));
+        let mut repeats =
+            similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(self.deadline));
         repeats.retain(|step| step.tag() == DiffTag::Equal);
 
         let repeated = repeats.iter().flat_map(|step| &old[step.old_range()]);
         let word_count = repeated.filter(|token| is_word(token)).count();
         self.repeated_words += word_count;
-        // In text that is written anew, a quote in the middle matches an old one only by chance. It must not turn into
-        // a typographic quote, which would break code.
+        // In text that is written anew, a quote in the middle matches an old one only by chance. It
+        // must not turn into a typographic quote, which would break code.
         let is_rewritten = word_count == 0 && !punctuation(old).eq(punctuation(new));
 
         for step in repeats {
@@ -88,8 +107,8 @@ impl<'a> Alignment<'a> {
     }
 }
 
-/// Pairs old and new lines in order. The lines that one side has more are left out as one block, at the place that
-/// leaves the most similar pairs.
+/// Pairs old and new lines in order. The lines that one side has more are left out as one block, at
+/// the place that leaves the most similar pairs.
 fn pair_lines(old: &[Token], new: &[Token]) -> Vec<(Range<usize>, Range<usize>)> {
     let old_lines = lines(old);
     let new_lines = lines(new);
@@ -97,9 +116,14 @@ fn pair_lines(old: &[Token], new: &[Token]) -> Vec<(Range<usize>, Range<usize>)>
     let from_top = |index: usize| (old_lines[index].clone(), new_lines[index].clone());
     let from_bottom = |index: usize| {
         let remaining = pair_count - index;
-        (old_lines[old_lines.len() - remaining].clone(), new_lines[new_lines.len() - remaining].clone())
+        (
+            old_lines[old_lines.len() - remaining].clone(),
+            new_lines[new_lines.len() - remaining].clone(),
+        )
     };
-    let score = |(old_line, new_line): (Range<usize>, Range<usize>)| similarity(&old[old_line], &new[new_line]);
+    let score = |(old_line, new_line): (Range<usize>, Range<usize>)| {
+        similarity(&old[old_line], &new[new_line])
+    };
 
     let mut total: usize = (0..pair_count).map(from_bottom).map(score).sum();
     let mut best_total = total;
@@ -140,5 +164,8 @@ fn is_word(token: Token) -> bool {
 }
 
 fn punctuation<'a>(tokens: &[Token<'a>]) -> impl Iterator<Item = Token<'a>> {
-    tokens.iter().copied().filter(|token| !is_word(token) && !token.trim_ascii().is_empty())
+    tokens
+        .iter()
+        .copied()
+        .filter(|token| !is_word(token) && !token.trim_ascii().is_empty())
 }

@@ -49,20 +49,35 @@ async fn edit(params: EditParams, ctx: ToolContext) -> Result<ToolOutput> {
     let cwd = ctx.cwd().to_owned();
     let edit = move || {
         if let Some(existing) = super::paths::other_spelling(&params.path, &cwd) {
-            bail!("there is no such file; if you mean {}, give exactly that path", json!(existing));
+            bail!(
+                "there is no such file; if you mean {}, give exactly that path",
+                json!(existing)
+            );
         }
         let path = cwd.join(&params.path);
         let edited_from = Some(version::of_file(&path)?);
         let output = edit_file(&path, &params)?;
-        Ok(Sighting { edited_from, ..Sighting::of(&path)? }.add_to(output))
+        Ok(Sighting {
+            edited_from,
+            ..Sighting::of(&path)?
+        }
+        .add_to(output))
     };
-    ctx.change_files(edit).await.with_context(|| format!("{name} was not changed"))
+    ctx.change_files(edit)
+        .await
+        .with_context(|| format!("{name} was not changed"))
 }
 
 /// Models often put a single change at the top level.
 fn prepare(mut arguments: Value, ctx: &Context) -> Value {
-    if let Some(fields) = arguments.as_object_mut().filter(|fields| fields.contains_key("oldText")) {
-        let change: Value = ["oldText", "newText"].iter().filter_map(|key| fields.shift_remove_entry(*key)).collect();
+    if let Some(fields) = arguments
+        .as_object_mut()
+        .filter(|fields| fields.contains_key("oldText"))
+    {
+        let change: Value = ["oldText", "newText"]
+            .iter()
+            .filter_map(|key| fields.shift_remove_entry(*key))
+            .collect();
         match fields.entry("edits").or_insert(Value::Null) {
             Value::Array(edits) if edits.contains(&change) => {}
             Value::Array(edits) => edits.push(change),
@@ -75,9 +90,13 @@ fn prepare(mut arguments: Value, ctx: &Context) -> Value {
 
 fn edit_file(path: &Path, params: &EditParams) -> Result<ToolOutput> {
     let stored = pi::fs::read_limited(pi::fs::open_regular(path)?, MAX_FILE_BYTES)?;
-    let utf16 = Encoding::for_bom(&stored).map(|(encoding, _)| encoding).filter(|encoding| *encoding != UTF_8);
+    let utf16 = Encoding::for_bom(&stored)
+        .map(|(encoding, _)| encoding)
+        .filter(|encoding| *encoding != UTF_8);
     let decoded = utf16.map(|encoding| {
-        encoding.decode_without_bom_handling_and_without_replacement(&stored).context("it is not valid UTF-16")
+        encoding
+            .decode_without_bom_handling_and_without_replacement(&stored)
+            .context("it is not valid UTF-16")
     });
     let decoded = decoded.transpose()?;
     let old = decoded.as_ref().map_or(&stored[..], |text| text.as_bytes());
@@ -87,12 +106,26 @@ fn edit_file(path: &Path, params: &EditParams) -> Result<ToolOutput> {
     let (old_text, new_text) = (String::from_utf8_lossy(old), String::from_utf8_lossy(&new));
     match utf16 {
         Some(encoding) => {
-            let to_bytes = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
-            pi::fs::write(path, &new_text.encode_utf16().flat_map(to_bytes).collect::<Vec<_>>())?;
+            let to_bytes = if encoding == UTF_16LE {
+                u16::to_le_bytes
+            } else {
+                u16::to_be_bytes
+            };
+            pi::fs::write(
+                path,
+                &new_text
+                    .encode_utf16()
+                    .flat_map(to_bytes)
+                    .collect::<Vec<_>>(),
+            )?;
         }
         None => pi::fs::write(path, &new)?,
     }
     let count = params.edits.len();
-    let summary = format!("Made {count} {} in {}.", if count == 1 { "change" } else { "changes" }, params.path);
+    let summary = format!(
+        "Made {count} {} in {}.",
+        if count == 1 { "change" } else { "changes" },
+        params.path
+    );
     Ok(ToolOutput::text(summary).details(diff::details(&params.path, &old_text, &new_text)))
 }

@@ -1,4 +1,5 @@
-//! Finds each passage, and changes the characters that differ between its old and new text, and no others.
+//! Finds each passage, and changes the characters that differ between its old and new text, and no
+//! others.
 
 use std::cell::LazyCell;
 use std::ops::Range;
@@ -25,12 +26,15 @@ pub fn apply(file: &[u8], edits: &[Replacement]) -> Result<Vec<u8>> {
     let mut rewrite = Rewrite {
         edited: Vec::with_capacity(file.len()),
         ending: b"\n",
-        is_legacy: str::from_utf8(file).is_err() && file.utf8_chunks().all(|chunk| chunk.valid().is_ascii()),
+        is_legacy: str::from_utf8(file).is_err()
+            && file.utf8_chunks().all(|chunk| chunk.valid().is_ascii()),
         deadline: diff::deadline(),
     };
     let mut copied = 0;
     for place in places {
-        rewrite.edited.extend_from_slice(&file[copied..place.bytes.start]);
+        rewrite
+            .edited
+            .extend_from_slice(&file[copied..place.bytes.start]);
         rewrite.ending = nearest_line_ending(file, place.bytes.start);
         copied = place.bytes.end;
         rewrite.passage(&file[place.bytes], &edits[place.edit_index])?;
@@ -52,7 +56,9 @@ fn locate(file: &[u8], edits: &[Replacement]) -> Result<Vec<Place>> {
         match found {
             Ok(Some(bytes)) => places.push(Place { bytes, edit_index }),
             Ok(None) => {
-                bail!("edits[{edit_index}].oldText is not in the file; read it again and copy the text exactly")
+                bail!(
+                    "edits[{edit_index}].oldText is not in the file; read it again and copy the text exactly"
+                )
             }
             Err(why) => bail!("edits[{edit_index}].oldText {why}"),
         }
@@ -60,7 +66,11 @@ fn locate(file: &[u8], edits: &[Replacement]) -> Result<Vec<Place>> {
     places.sort_by_key(|place| place.bytes.start);
     for [first, second] in places.array_windows() {
         if first.bytes.end > second.bytes.start {
-            bail!("edits[{}] and edits[{}] overlap; make them one", first.edit_index, second.edit_index);
+            bail!(
+                "edits[{}] and edits[{}] overlap; make them one",
+                first.edit_index,
+                second.edit_index
+            );
         }
     }
     Ok(places)
@@ -71,12 +81,16 @@ fn find(view: &View, passage: &str, leniency: Leniency) -> Result<Option<Range<u
     ensure!(!wanted.is_empty(), "is empty");
     let finder = Finder::new(&wanted);
     let text = view.text.as_bytes();
-    let Some(first) = finder.find(text) else { return Ok(None) };
+    let Some(first) = finder.find(text) else {
+        return Ok(None);
+    };
     if let Some(distance) = finder.find(&text[first + 1..]) {
         let line_number = |at: usize| memchr::memchr_iter(b'\n', &text[..at]).count() + 1;
         let one = line_number(first);
         let other = line_number(first + 1 + distance);
-        bail!("occurs more than once, on lines {one} and {other}; add text around it to make it unique");
+        bail!(
+            "occurs more than once, on lines {one} and {other}; add text around it to make it unique"
+        );
     }
     Ok(Some(view.to_bytes(first..first + wanted.len())))
 }
@@ -104,14 +118,17 @@ struct Rewrite {
 }
 
 impl Rewrite {
-    /// Writes the new form of `found`. What the model only repeated keeps its bytes, whatever the search overlooked.
+    /// Writes the new form of `found`. What the model only repeated keeps its bytes, whatever the
+    /// search overlooked.
     fn passage(&mut self, found: &[u8], edit: &Replacement) -> Result<()> {
         let old_text = edit.old_text.replace("\r\n", "\n");
         let new_text = edit.new_text.replace("\r\n", "\n");
         let old: Vec<_> = old_text.split_inclusive('\n').collect();
         let new: Vec<_> = new_text.split_inclusive('\n').collect();
         let stored: Vec<_> = found.split_inclusive(|byte| *byte == b'\n').collect();
-        for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(self.deadline)) {
+        for step in
+            similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(self.deadline))
+        {
             let stored_lines = stored.get(step.old_range()).unwrap_or_default();
             if step.tag() == DiffTag::Equal {
                 for line in stored_lines {
@@ -119,7 +136,11 @@ impl Rewrite {
                     self.edited.extend_from_slice(line);
                 }
             } else {
-                self.changed_lines(stored_lines, &old[step.old_range()].concat(), &new[step.new_range()].concat())?;
+                self.changed_lines(
+                    stored_lines,
+                    &old[step.old_range()].concat(),
+                    &new[step.new_range()].concat(),
+                )?;
             }
         }
         Ok(())
@@ -143,7 +164,8 @@ impl Rewrite {
         for (token, origin) in new_tokens.into_iter().zip(origins) {
             let kept = origin.and_then(|index| stored_tokens.get(index));
             if token == REPLACEMENT_CHARACTER.as_bytes() {
-                self.edited.extend_from_slice(unreadable.next().unwrap_or(token));
+                self.edited
+                    .extend_from_slice(unreadable.next().unwrap_or(token));
             } else if let Some(new_blanks) = token.strip_suffix(b"\n") {
                 let blanks = match kept {
                     Some(kept) => &kept[..kept.len() - line_ending(kept).len()],
@@ -172,8 +194,12 @@ impl Rewrite {
         let invalid = stored.utf8_chunks().map(|chunk| chunk.invalid());
         let unreadable: Vec<_> = invalid.filter(|bytes| !bytes.is_empty()).collect();
         let marks = new.matches(REPLACEMENT_CHARACTER).count();
-        let is_clear = marks == 0 || marks == unreadable.len() || (unreadable.is_empty() && !self.is_legacy);
-        ensure!(is_clear, "the file is not UTF-8, and it is unclear which bytes the new text's \u{fffd} stand for");
+        let is_clear =
+            marks == 0 || marks == unreadable.len() || (unreadable.is_empty() && !self.is_legacy);
+        ensure!(
+            is_clear,
+            "the file is not UTF-8, and it is unclear which bytes the new text's \u{fffd} stand for"
+        );
         Ok(unreadable)
     }
 

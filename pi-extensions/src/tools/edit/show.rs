@@ -24,11 +24,17 @@ fn result(run: ToolRun<pi::serde_json::Value, Details>, view: &View) -> Text<'st
         // Lines are compared one to one where as many were removed as were added.
         let counterpart = match run[0].sign() {
             '-' => runs.get(index + 1).filter(|next| next[0].sign() == '+'),
-            '+' => runs[..index].last().filter(|previous| previous[0].sign() == '-'),
+            '+' => runs[..index]
+                .last()
+                .filter(|previous| previous[0].sign() == '-'),
             _ => None,
         };
         let counterpart = counterpart.filter(|other| other.len() == run.len());
-        lines.extend(run.iter().enumerate().map(|(at, row)| row.show(counterpart.map(|other| other[at].text), view)));
+        lines.extend(
+            run.iter()
+                .enumerate()
+                .map(|(at, row)| row.show(counterpart.map(|other| other[at].text), view)),
+        );
     }
     lines.into()
 }
@@ -41,8 +47,14 @@ struct Row<'a> {
 
 impl<'a> Row<'a> {
     fn parse(line: &'a str) -> Self {
-        let rest = line.trim_start_matches(['+', '-']).trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
-        Self { margin: &line[..line.len() - rest.len()], text: rest }
+        let rest = line
+            .trim_start_matches(['+', '-'])
+            .trim_start()
+            .trim_start_matches(|c: char| c.is_ascii_digit());
+        Self {
+            margin: &line[..line.len() - rest.len()],
+            text: rest,
+        }
     }
 
     fn sign(&self) -> char {
@@ -58,11 +70,16 @@ impl<'a> Row<'a> {
         let words = TextDiff::configure()
             .deadline(super::diff::deadline())
             .diff_unicode_words(counterpart.unwrap_or(self.text), self.text);
-        let own = words.iter_all_changes().filter(|change| change.tag() != ChangeTag::Delete);
+        let own = words
+            .iter_all_changes()
+            .filter(|change| change.tag() != ChangeTag::Delete);
         let spans = own.map(|change| match view.span(role, change.value().to_owned()) {
             span if change.tag() == ChangeTag::Insert && words.ratio() > 0.3 => span.reversed(),
             span => span,
         });
-        [view.span(role, self.margin.to_owned())].into_iter().chain(spans).collect()
+        [view.span(role, self.margin.to_owned())]
+            .into_iter()
+            .chain(spans)
+            .collect()
     }
 }

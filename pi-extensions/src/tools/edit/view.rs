@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-/// What a search overlooks. Line ends are always read as `\n`, and bytes that are no UTF-8 as U+FFFD, as `read` shows
-/// them.
+/// What a search overlooks. Line ends are always read as `\n`, and bytes that are no UTF-8 as
+/// U+FFFD, as `read` shows them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Leniency {
     Exact,
@@ -26,18 +26,27 @@ struct Seam {
 
 impl View {
     pub fn new(bytes: &[u8], leniency: Leniency) -> Self {
-        let mut view = Self { text: String::with_capacity(bytes.len()), seams: Vec::new(), bytes_seen: 0 };
+        let mut view = Self {
+            text: String::with_capacity(bytes.len()),
+            seams: Vec::new(),
+            bytes_seen: 0,
+        };
         for line in bytes.split_inclusive(|byte| *byte == b'\n') {
             let ending = line_ending(line);
             let content = &line[..line.len() - ending.len()];
             let drops_blanks = leniency == Leniency::Loose && !ending.is_empty();
-            let kept = if drops_blanks { content.trim_ascii_end() } else { content };
+            let kept = if drops_blanks {
+                content.trim_ascii_end()
+            } else {
+                content
+            };
             for chunk in kept.utf8_chunks() {
                 match leniency {
                     Leniency::Exact => view.push(chunk.valid(), chunk.valid().len()),
-                    Leniency::Loose => {
-                        chunk.valid().chars().for_each(|c| view.push(plain(c).encode_utf8(&mut [0; 4]), c.len_utf8()))
-                    }
+                    Leniency::Loose => chunk
+                        .valid()
+                        .chars()
+                        .for_each(|c| view.push(plain(c).encode_utf8(&mut [0; 4]), c.len_utf8())),
                 }
                 if !chunk.invalid().is_empty() {
                     view.push("\u{fffd}", chunk.invalid().len());
@@ -51,30 +60,40 @@ impl View {
         view
     }
 
-    /// Adds `text`, which stands for `byte_count` bytes. If the two differ in length, it is one character.
+    /// Adds `text`, which stands for `byte_count` bytes. If the two differ in length, it is one
+    /// character.
     fn push(&mut self, text: &str, byte_count: usize) {
         self.text.push_str(text);
         self.bytes_seen += byte_count;
         if text.len() != byte_count {
-            self.seams.push(Seam { text_at: self.text.len(), bytes: self.bytes_seen..self.bytes_seen });
+            self.seams.push(Seam {
+                text_at: self.text.len(),
+                bytes: self.bytes_seen..self.bytes_seen,
+            });
         }
     }
 
     fn skip(&mut self, byte_count: usize) {
         if byte_count > 0 {
-            self.seams.push(Seam { text_at: self.text.len(), bytes: self.bytes_seen..self.bytes_seen + byte_count });
+            self.seams.push(Seam {
+                text_at: self.text.len(),
+                bytes: self.bytes_seen..self.bytes_seen + byte_count,
+            });
             self.bytes_seen += byte_count;
         }
     }
 
     /// The bytes that a range of the text stands for, without skipped blanks on either side.
     pub fn to_bytes(&self, range: Range<usize>) -> Range<usize> {
-        let [start, end] =
-            [range.start, range.end].map(|at| match self.seams[..self.seams.partition_point(|s| s.text_at <= at)] {
+        let [start, end] = [range.start, range.end].map(|at| {
+            match self.seams[..self.seams.partition_point(|s| s.text_at <= at)] {
                 [.., ref seam] if seam.text_at == at => seam.bytes.clone(),
-                [.., ref seam] => seam.bytes.end + (at - seam.text_at)..seam.bytes.end + (at - seam.text_at),
+                [.., ref seam] => {
+                    seam.bytes.end + (at - seam.text_at)..seam.bytes.end + (at - seam.text_at)
+                }
                 [] => at..at,
-            });
+            }
+        });
         start.end..end.start
     }
 }

@@ -23,7 +23,11 @@ struct Started {
     input: Option<String>,
 }
 
-pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) -> Result<StopReason> {
+pub async fn read(
+    request: &Request,
+    mut events: Events<'_>,
+    reply: &mut Reply,
+) -> Result<StopReason> {
     let mut assembly = Assembly::default();
     loop {
         let event: Value = match events.next().await {
@@ -36,8 +40,16 @@ pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) 
         let index = event["index"].as_u64();
         match text(&event["type"]) {
             "message_start" => reply.set_response_id(text(&event["message"]["id"])),
-            "content_block_start" => assembly.begin(index, field::object(&event["content_block"])?, reply).await?,
-            "content_block_delta" => assembly.add_delta(index, field::object(&event["delta"])?, reply).await?,
+            "content_block_start" => {
+                assembly
+                    .begin(index, field::object(&event["content_block"])?, reply)
+                    .await?
+            }
+            "content_block_delta" => {
+                assembly
+                    .add_delta(index, field::object(&event["delta"])?, reply)
+                    .await?
+            }
             "content_block_stop" => {
                 if let Some(block) = assembly.find(index).and_then(|started| started.block) {
                     reply.end(block).await;
@@ -46,12 +58,16 @@ pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) 
             "message_delta" => {
                 let delta = field::object(&event["delta"])?;
                 let reason = field::string(&delta["stop_reason"])?;
-                assembly.ending.set_reason(reason, text(&delta["stop_details"]["explanation"]))?;
+                assembly
+                    .ending
+                    .set_reason(reason, text(&delta["stop_details"]["explanation"]))?;
             }
             "message_stop" => break,
             "error" => return Err(failure::in_stream(event.get("error").unwrap_or(&event)).into()),
             "" if !event["error"].is_null() => return Err(failure::in_stream(&event).into()),
-            "" if !event["delta"].is_null() => return Err(field::damaged("a delta has no type", &event.to_string())),
+            "" if !event["delta"].is_null() => {
+                return Err(field::damaged("a delta has no type", &event.to_string()));
+            }
             _ => {}
         }
         assembly.update_usage(&event["message"]["usage"], reply);
@@ -72,7 +88,9 @@ pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) 
 impl Assembly {
     /// Blocks may overlap, and some servers give no index.
     fn find(&self, index: Option<u64>) -> Option<&Started> {
-        self.blocks.iter().rfind(|started| index.is_none() || started.index.is_none() || started.index == index)
+        self.blocks
+            .iter()
+            .rfind(|started| index.is_none() || started.index.is_none() || started.index == index)
     }
 
     async fn begin(&mut self, index: Option<u64>, start: &Value, reply: &mut Reply) -> Result<()> {
@@ -86,27 +104,44 @@ impl Assembly {
                 if !field::object(&start["input"])?.is_null() {
                     input = Some(start["input"].to_string());
                 }
-                Some(reply.begin_tool_call(text(&start["id"]), field::string(&start["name"])?).await)
+                Some(
+                    reply
+                        .begin_tool_call(text(&start["id"]), field::string(&start["name"])?)
+                        .await,
+                )
             }
             _ => None,
         };
         if let Some(block) = block {
             self.append(block, start, reply).await?;
         }
-        self.blocks.push(Started { index, block, input });
+        self.blocks.push(Started {
+            index,
+            block,
+            input,
+        });
         Ok(())
     }
 
-    async fn add_delta(&mut self, index: Option<u64>, delta: &Value, reply: &mut Reply) -> Result<()> {
+    async fn add_delta(
+        &mut self,
+        index: Option<u64>,
+        delta: &Value,
+        reply: &mut Reply,
+    ) -> Result<()> {
         if let Some(started) = self.find(index) {
             if let Some(block) = started.block {
                 self.append(block, delta, reply).await?;
             }
             return Ok(());
         }
-        // The block's start is missing. Text and thinking can do without it, but a call has its name there.
+        // The block's start is missing. Text and thinking can do without it, but a call has its
+        // name there.
         if !field::string(&delta["partial_json"])?.is_empty() {
-            return Err(field::damaged("arguments belong to no call", &delta.to_string()));
+            return Err(field::damaged(
+                "arguments belong to no call",
+                &delta.to_string(),
+            ));
         }
         reply.thinking(field::string(&delta["thinking"])?).await;
         let said = field::string(&delta["text"])?;
@@ -117,7 +152,9 @@ impl Assembly {
 
     /// Takes a delta, or a block's start, which has its first content under the same names.
     async fn append(&mut self, block: BlockId, piece: &Value, reply: &mut Reply) -> Result<()> {
-        let Some(fields) = piece.as_object() else { return Ok(()) };
+        let Some(fields) = piece.as_object() else {
+            return Ok(());
+        };
         for (name, value) in fields {
             match name.as_str() {
                 "text" => {

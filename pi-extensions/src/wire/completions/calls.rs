@@ -1,8 +1,8 @@
 //! Joins the pieces of tool calls.
 //!
-//! Servers that claim to be compatible omit, repeat or reuse a call's index, id and name, in any order. So no one
-//! of them is a key: they only pick the call that a piece may continue, and the arguments so far decide whether it
-//! does.
+//! Servers that claim to be compatible omit, repeat or reuse a call's index, id and name, in any
+//! order. So no one of them is a key: they only pick the call that a piece may continue, and the
+//! arguments so far decide whether it does.
 
 use pi::prelude::*;
 use pi::provider::{BlockId, Reply};
@@ -74,13 +74,19 @@ impl Calls {
         let at = match candidate {
             Some(at) if continues(&self.0[at], &piece, reply) => at,
             _ => {
-                // A second call to the same tool may have had its name in a piece that looked like a repetition.
+                // A second call to the same tool may have had its name in a piece that looked like
+                // a repetition.
                 let name = match candidate {
                     Some(at) if piece.name.is_empty() => self.0[at].name.clone(),
                     _ => piece.name.to_owned(),
                 };
                 let block = reply.begin_tool_call(piece.id, &name).await;
-                self.0.push(Call { index: piece.index, id: piece.id.into(), name, block });
+                self.0.push(Call {
+                    index: piece.index,
+                    id: piece.id.into(),
+                    name,
+                    block,
+                });
                 self.0.len() - 1
             }
         };
@@ -106,8 +112,12 @@ impl Calls {
     fn candidate(&self, piece: &Piece, reply: &Reply) -> Option<usize> {
         let latest = |fits: &dyn Fn(&Call) -> bool| self.0.iter().rposition(fits);
         let has_id = |call: &Call| !piece.id.is_empty() && call.id == piece.id;
-        let has_index = |call: &Call| piece.index.is_none() || call.index.is_none() || call.index == piece.index;
-        if let Some(at) = latest(&|call| has_id(call) && has_index(call)).or_else(|| latest(&has_index)) {
+        let has_index = |call: &Call| {
+            piece.index.is_none() || call.index.is_none() || call.index == piece.index
+        };
+        if let Some(at) =
+            latest(&|call| has_id(call) && has_index(call)).or_else(|| latest(&has_index))
+        {
             return Some(at);
         }
         // Some servers' index counts the pieces and not the calls.

@@ -1,4 +1,5 @@
-//! The wire API `openai-completions`: OpenAI's chat completions, and the many servers that imitate them.
+//! The wire API `openai-completions`: OpenAI's chat completions, and the many servers that imitate
+//! them.
 
 mod calls;
 mod request;
@@ -18,9 +19,16 @@ fn api() -> WireApi {
 }
 
 async fn ask(request: &Request, reply: &mut Reply) -> Result<StopReason> {
-    let events = http::post(request, "chat/completions", openai::headers(request), request::body(request)?).await?;
+    let events = http::post(
+        request,
+        "chat/completions",
+        openai::headers(request),
+        request::body(request)?,
+    )
+    .await?;
     stream::read(request, events, reply).await
 }
 
-/// The fields in which servers send reasoning. A thinking block's signature names the one that it came in.
+/// The fields in which servers send reasoning. A thinking block's signature names the one that it
+/// came in.
 const REASONING_FIELDS: [&str; 2] = ["reasoning_content", "reasoning"];

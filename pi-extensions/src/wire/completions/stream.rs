@@ -14,14 +14,17 @@ use crate::wire::ending::Ending;
 use crate::wire::http::{self, DONE, Events};
 use crate::wire::{compat, count, failure, field, openai, text};
 
-/// A field that is read only when it is needed. Servers send null for anything, and some send other types than OpenAI.
+/// A field that is read only when it is needed. Servers send null for anything, and some send other
+/// types than OpenAI.
 #[derive(Clone, Copy, Default, Deserialize)]
 struct Leaf<'a>(#[serde(borrow)] Option<&'a RawValue>);
 
 impl<'a> Leaf<'a> {
     /// Does what [`field::string`] does, without a copy in the usual case.
     fn string(self) -> Result<Cow<'a, str>> {
-        let Some(json) = self.0.map(RawValue::get) else { return Ok(Cow::default()) };
+        let Some(json) = self.0.map(RawValue::get) else {
+            return Ok(Cow::default());
+        };
         if let Some(rest) = json.strip_prefix('"')
             && let Some(plain) = rest.strip_suffix('"')
             && !plain.contains('\\')
@@ -35,7 +38,9 @@ impl<'a> Leaf<'a> {
     }
 
     fn value(self) -> Result<Value> {
-        let Some(json) = self.0.map(RawValue::get) else { return Ok(Value::Null) };
+        let Some(json) = self.0.map(RawValue::get) else {
+            return Ok(Value::Null);
+        };
         serde_json::from_str(json).map_err(|error| field::damaged(error, json))
     }
 
@@ -83,7 +88,11 @@ struct Assembly {
     ending: Ending,
 }
 
-pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) -> Result<StopReason> {
+pub async fn read(
+    request: &Request,
+    mut events: Events<'_>,
+    reply: &mut Reply,
+) -> Result<StopReason> {
     let mut assembly = Assembly::default();
     loop {
         let json = match events.next().await {
@@ -107,9 +116,17 @@ pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) 
 }
 
 fn usage_of(counts: &Value) -> Usage {
-    let deepseek = counts.get("prompt_cache_hit_tokens").map(|cached| json!({ "cached_tokens": cached }));
-    let details = deepseek.as_ref().unwrap_or(&counts["prompt_tokens_details"]);
-    openai::usage(count(&counts["prompt_tokens"]), count(&counts["completion_tokens"]), details)
+    let deepseek = counts
+        .get("prompt_cache_hit_tokens")
+        .map(|cached| json!({ "cached_tokens": cached }));
+    let details = deepseek
+        .as_ref()
+        .unwrap_or(&counts["prompt_tokens_details"]);
+    openai::usage(
+        count(&counts["prompt_tokens"]),
+        count(&counts["completion_tokens"]),
+        details,
+    )
 }
 
 impl Assembly {
@@ -137,7 +154,10 @@ impl Assembly {
     }
 
     async fn add_delta(&mut self, delta: Delta<'_>, reply: &mut Reply) -> Result<()> {
-        for (name, leaf) in REASONING_FIELDS.into_iter().zip([delta.reasoning_content, delta.reasoning]) {
+        for (name, leaf) in REASONING_FIELDS
+            .into_iter()
+            .zip([delta.reasoning_content, delta.reasoning])
+        {
             if let Some(block) = reply.thinking(&leaf.string()?).await {
                 self.thinking = Some(block);
                 if let Some(signature) = reply.signature_mut(block) {
@@ -189,7 +209,8 @@ impl Assembly {
         reply.text(said).await;
     }
 
-    /// Text and summaries come in pieces, which belong together while their type and index stay the same.
+    /// Text and summaries come in pieces, which belong together while their type and index stay the
+    /// same.
     fn add_detail(&mut self, detail: Value) {
         if let Some(last) = self.details.last_mut()
             && last["type"] == detail["type"]

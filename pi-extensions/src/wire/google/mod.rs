@@ -1,4 +1,5 @@
-//! The wire API `google-generative-ai`: Gemini's `streamGenerateContent`. The server caches repeated prefixes itself.
+//! The wire API `google-generative-ai`: Gemini's `streamGenerateContent`. The server caches
+//! repeated prefixes itself.
 
 mod request;
 mod stream;
@@ -17,8 +18,15 @@ fn api() -> WireApi {
 }
 
 async fn ask(request: &Request, reply: &mut Reply) -> Result<StopReason> {
-    let headers = request.api_key.iter().map(|key| ("x-goog-api-key".into(), key.clone())).collect();
-    let path = format!("models/{}:streamGenerateContent?alt=sse", request.model.id.trim_start_matches("models/"));
+    let headers = request
+        .api_key
+        .iter()
+        .map(|key| ("x-goog-api-key".into(), key.clone()))
+        .collect();
+    let path = format!(
+        "models/{}:streamGenerateContent?alt=sse",
+        request.model.id.trim_start_matches("models/")
+    );
     let events = http::post(request, &path, headers, request::body(request)?).await?;
     stream::read(request, events, reply).await
 }

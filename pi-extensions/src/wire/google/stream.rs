@@ -21,7 +21,11 @@ struct OpenBlock {
     is_thought: bool,
 }
 
-pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) -> Result<StopReason> {
+pub async fn read(
+    request: &Request,
+    mut events: Events<'_>,
+    reply: &mut Reply,
+) -> Result<StopReason> {
     let mut assembly = Assembly::default();
     loop {
         let chunk: Value = match events.next().await {
@@ -44,14 +48,18 @@ pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) 
             assembly.ending.set_usage(&usage);
             reply.set_usage(usage);
         }
-        let Some(candidate) = field::list(&chunk["candidates"])?.first() else { continue };
+        let Some(candidate) = field::list(&chunk["candidates"])?.first() else {
+            continue;
+        };
         let candidate = field::object(candidate)?;
         let content = field::object(&candidate["content"])?;
         for part in field::list(&content["parts"])? {
             assembly.add(field::object(part)?, reply).await?;
         }
         let reason = field::string(&candidate["finishReason"])?;
-        assembly.ending.set_reason(reason, text(&candidate["finishMessage"]))?;
+        assembly
+            .ending
+            .set_reason(reason, text(&candidate["finishMessage"]))?;
     }
     assembly.ending.stop_reason(request)
 }
@@ -60,7 +68,8 @@ pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) 
 fn usage_of(counts: &Value) -> Usage {
     let cached = count(&counts["cachedContentTokenCount"]);
     let input = count(&counts["promptTokenCount"]).saturating_sub(cached);
-    let output = count(&counts["candidatesTokenCount"]).saturating_add(count(&counts["thoughtsTokenCount"]));
+    let output =
+        count(&counts["candidatesTokenCount"]).saturating_add(count(&counts["thoughtsTokenCount"]));
     Usage::new(input, output, cached, 0)
 }
 
@@ -72,7 +81,9 @@ impl Assembly {
         let block = if !call.is_null() {
             self.close(reply).await;
             self.ending.has_answer = true;
-            let block = reply.begin_tool_call(text(&call["id"]), field::string(&call["name"])?).await;
+            let block = reply
+                .begin_tool_call(text(&call["id"]), field::string(&call["name"])?)
+                .await;
             reply.append(block, &call["args"].to_string()).await;
             block
         } else if !said.is_empty() || !signature.is_empty() {

@@ -1,7 +1,8 @@
 //! The wire API `openai-responses`.
 //!
-//! Nothing is stored on the server, so each item goes back whole. As in upstream Pi's sessions, a reasoning item's JSON
-//! is its block's signature, a message's id and phase are its block's signature, and a call's id is `CALL_ID|ITEM_ID`.
+//! Nothing is stored on the server, so each item goes back whole. As in upstream Pi's sessions, a
+//! reasoning item's JSON is its block's signature, a message's id and phase are its block's
+//! signature, and a call's id is `CALL_ID|ITEM_ID`.
 
 mod request;
 mod stream;
@@ -20,6 +21,12 @@ fn api() -> WireApi {
 }
 
 async fn ask(request: &Request, reply: &mut Reply) -> Result<StopReason> {
-    let events = http::post(request, "responses", openai::headers(request), request::body(request)?).await?;
+    let events = http::post(
+        request,
+        "responses",
+        openai::headers(request),
+        request::body(request)?,
+    )
+    .await?;
     stream::read(request, events, reply).await
 }

@@ -33,12 +33,14 @@ pub fn body(request: &Request) -> Result<Vec<u8>> {
         fields["reasoning"] = json!({ "effort": effort(request), "summary": "auto" });
         fields["include"] = json!(["reasoning.encrypted_content"]);
     } else if request.model.reasoning {
-        fields["reasoning"] = json!({ "effort": request.model.thinking_word(ThinkingLevel::Off).unwrap_or("none") });
+        fields["reasoning"] =
+            json!({ "effort": request.model.thinking_word(ThinkingLevel::Off).unwrap_or("none") });
     }
     openai::add_options(&mut fields, request);
     let system = Some(&request.system_prompt).filter(|prompt| !prompt.is_empty());
-    let system =
-        Vec::from_iter(system.map(|prompt| json!({ "role": openai::system_role(request), "content": prompt })));
+    let system = Vec::from_iter(
+        system.map(|prompt| json!({ "role": openai::system_role(request), "content": prompt })),
+    );
     body::build(request, &fields, "input", &system, encode, |_| {})
 }
 
@@ -47,12 +49,23 @@ fn encode(group: Group) -> Vec<Value> {
         Message::User(user) => vec![json!({ "role": "user", "content": parts(&user.content) })],
         Message::Assistant(reply) => {
             // An item's id refers to the reasoning before it, and is refused without that.
-            let has_reasoning = reply.content.iter().any(|block| matches!(block, Block::Thinking { .. }));
-            reply.content.iter().filter_map(|block| item(block, has_reasoning)).collect()
+            let has_reasoning = reply
+                .content
+                .iter()
+                .any(|block| matches!(block, Block::Thinking { .. }));
+            reply
+                .content
+                .iter()
+                .filter_map(|block| item(block, has_reasoning))
+                .collect()
         }
         Message::ToolResult(result) => {
             let is_plain = result.content.iter().all(|part| part.as_text().is_some());
-            let output = if is_plain { message.text().into() } else { parts(&result.content) };
+            let output = if is_plain {
+                message.text().into()
+            } else {
+                parts(&result.content)
+            };
             vec![json!({
                 "type": "function_call_output",
                 "call_id": split_id(&result.tool_call_id).0,
@@ -65,7 +78,8 @@ fn encode(group: Group) -> Vec<Value> {
 }
 
 fn split_id(id: &str) -> (&str, Option<&str>) {
-    id.split_once('|').map_or((id, None), |(call, item)| (call, Some(item)))
+    id.split_once('|')
+        .map_or((id, None), |(call, item)| (call, Some(item)))
 }
 
 fn parts(content: &[Content]) -> Value {
@@ -81,10 +95,15 @@ fn parts(content: &[Content]) -> Value {
 fn item(block: &Block, keeps_ids: bool) -> Option<Value> {
     let parse = |signature: &Option<String>| pi::json::parse::<Value>(signature.as_deref()?).ok();
     let (mut item, id) = match block {
-        Block::Thinking { thinking_signature, .. } => {
+        Block::Thinking {
+            thinking_signature, ..
+        } => {
             return parse(thinking_signature).filter(|item| item["type"] == "reasoning");
         }
-        Block::Text { text, text_signature } => {
+        Block::Text {
+            text,
+            text_signature,
+        } => {
             let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
             let mut item = json!({ "type": "message", "role": "assistant", "status": "completed", "content": content });
             let signature = parse(text_signature).unwrap_or_default();

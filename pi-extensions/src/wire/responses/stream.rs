@@ -27,7 +27,11 @@ struct Item {
 #[derive(Default)]
 struct Items(Vec<Item>);
 
-pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) -> Result<StopReason> {
+pub async fn read(
+    request: &Request,
+    mut events: Events<'_>,
+    reply: &mut Reply,
+) -> Result<StopReason> {
     let mut items = Items::default();
     let last_event = loop {
         let event: Value = match events.next().await? {
@@ -45,24 +49,48 @@ pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) 
             }
             "output_text.delta" | "refusal.delta" => {
                 if items.open(Kind::Message, &event).is_none() {
-                    items.begin(Kind::Message, &Value::Null, None, reply).await?;
+                    items
+                        .begin(Kind::Message, &Value::Null, None, reply)
+                        .await?;
                 }
-                items.append(Kind::Message, &event, field::string(&event["delta"])?, reply).await;
+                items
+                    .append(
+                        Kind::Message,
+                        &event,
+                        field::string(&event["delta"])?,
+                        reply,
+                    )
+                    .await;
             }
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
-                items.append(Kind::Reasoning, &event, field::string(&event["delta"])?, reply).await;
+                items
+                    .append(
+                        Kind::Reasoning,
+                        &event,
+                        field::string(&event["delta"])?,
+                        reply,
+                    )
+                    .await;
             }
             "reasoning_summary_part.added" if count(&event["summary_index"]) > 0 => {
                 items.append(Kind::Reasoning, &event, "\n\n", reply).await;
             }
             "function_call_arguments.delta" => {
-                items.append(Kind::Call, &event, field::string(&event["delta"])?, reply).await;
+                items
+                    .append(Kind::Call, &event, field::string(&event["delta"])?, reply)
+                    .await;
             }
-            "output_item.done" => items.finish(field::object(&event["item"])?, index, reply).await?,
+            "output_item.done" => {
+                items
+                    .finish(field::object(&event["item"])?, index, reply)
+                    .await?
+            }
             "completed" | "incomplete" | "failed" => break event,
             "error" => return Err(failure::in_stream(event.get("error").unwrap_or(&event)).into()),
             "" if !event["error"].is_null() => return Err(failure::in_stream(&event).into()),
-            "" if !event["delta"].is_null() => return Err(field::damaged("a delta has no type", &event.to_string())),
+            "" if !event["delta"].is_null() => {
+                return Err(field::damaged("a delta has no type", &event.to_string()));
+            }
             _ => {}
         }
     };
@@ -71,14 +99,19 @@ pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) 
     let response = field::object(&last_event["response"])?;
     let counts = &response["usage"];
     let output_tokens = count(&counts["output_tokens"]);
-    let usage = openai::usage(count(&counts["input_tokens"]), output_tokens, &counts["input_tokens_details"]);
+    let usage = openai::usage(
+        count(&counts["input_tokens"]),
+        output_tokens,
+        &counts["input_tokens_details"],
+    );
     reply.set_response_id(text(&response["id"]));
     reply.set_usage(usage);
 
     let mut ending = Ending::default();
     ending.has_answer = items.has_answer(reply);
     ending.set_usage(&usage);
-    // The type of the last event and the status should agree. If either tells of trouble, that holds.
+    // The type of the last event and the status should agree. If either tells of trouble, that
+    // holds.
     let status = match type_of(&last_event) {
         "completed" => field::string(&response["status"])?,
         other => other,
@@ -89,7 +122,8 @@ pub async fn read(request: &Request, mut events: Events<'_>, reply: &mut Reply) 
     let details = field::object(&response["incomplete_details"])?;
     ending.set_reason(field::string(&details["reason"])?, "")?;
     if status == "incomplete" {
-        // Some servers give no reason for a cut. An incomplete reply is never whole, whatever reason it has.
+        // Some servers give no reason for a cut. An incomplete reply is never whole, whatever
+        // reason it has.
         ending.set_reason("max_output_tokens", "")?;
     } else {
         ending.set_reason(status, "")?;
@@ -119,7 +153,11 @@ fn join_parts(parts: &Value, separator: &str) -> Result<String> {
     let mut texts = Vec::new();
     for part in field::list(parts)? {
         let part = field::object(part)?;
-        let said = if part["text"].is_null() { &part["refusal"] } else { &part["text"] };
+        let said = if part["text"].is_null() {
+            &part["refusal"]
+        } else {
+            &part["text"]
+        };
         if !said.is_null() {
             texts.push(field::string(said)?);
         }
@@ -128,14 +166,21 @@ fn join_parts(parts: &Value, separator: &str) -> Result<String> {
 }
 
 fn ids_of(item: &Value) -> Vec<String> {
-    [text(&item["call_id"]), text(&item["id"])].into_iter().filter(|id| !id.is_empty()).map(Into::into).collect()
+    [text(&item["call_id"]), text(&item["id"])]
+        .into_iter()
+        .filter(|id| !id.is_empty())
+        .map(Into::into)
+        .collect()
 }
 
 impl Items {
-    /// Items may overlap. An event names its own by id or by index, or failing both means the latest of its kind.
+    /// Items may overlap. An event names its own by id or by index, or failing both means the
+    /// latest of its kind.
     fn find(&self, kind: Kind, ids: &[String], index: Option<u64>) -> Option<usize> {
         let latest = |fits: &dyn Fn(&Item) -> bool| {
-            self.0.iter().rposition(|item| item.kind == kind && !item.is_done && fits(item))
+            self.0
+                .iter()
+                .rposition(|item| item.kind == kind && !item.is_done && fits(item))
         };
         let has_id = |item: &Item| item.ids.iter().any(|id| ids.contains(id));
         let has_index = |item: &Item| index.is_some() && item.index == index;
@@ -146,7 +191,12 @@ impl Items {
     }
 
     fn open(&self, kind: Kind, event: &Value) -> Option<BlockId> {
-        self.find(kind, &[text(&event["item_id"]).into()], event["output_index"].as_u64()).map(|at| self.0[at].block)
+        self.find(
+            kind,
+            &[text(&event["item_id"]).into()],
+            event["output_index"].as_u64(),
+        )
+        .map(|at| self.0[at].block)
     }
 
     async fn append(&self, kind: Kind, event: &Value, piece: &str, reply: &mut Reply) {
@@ -164,20 +214,38 @@ impl Items {
     }
 
     /// Returns the place of the new item.
-    async fn begin(&mut self, kind: Kind, item: &Value, index: Option<u64>, reply: &mut Reply) -> Result<usize> {
+    async fn begin(
+        &mut self,
+        kind: Kind,
+        item: &Value,
+        index: Option<u64>,
+        reply: &mut Reply,
+    ) -> Result<usize> {
         let ids = ids_of(item);
         let block = match kind {
             Kind::Message => reply.begin_text().await,
             Kind::Reasoning => reply.begin_thinking(false).await,
-            Kind::Call => reply.begin_tool_call(&ids.join("|"), field::string(&item["name"])?).await,
+            Kind::Call => {
+                reply
+                    .begin_tool_call(&ids.join("|"), field::string(&item["name"])?)
+                    .await
+            }
         };
-        self.0.push(Item { kind, index, ids, block, is_done: false });
+        self.0.push(Item {
+            kind,
+            index,
+            ids,
+            block,
+            is_done: false,
+        });
         Ok(self.0.len() - 1)
     }
 
     /// The finished item has all of its content, also what was never streamed.
     async fn finish(&mut self, item: &Value, index: Option<u64>, reply: &mut Reply) -> Result<()> {
-        let Some(kind) = kind_of(item) else { return Ok(()) };
+        let Some(kind) = kind_of(item) else {
+            return Ok(());
+        };
         let at = match self.find(kind, &ids_of(item), index) {
             Some(at) => at,
             None => self.begin(kind, item, index, reply).await?,

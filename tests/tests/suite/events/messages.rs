@@ -7,7 +7,11 @@ mod message_start {
 
     #[pi::on("message_start")]
     fn tell(event: &MessageStart, ctx: Context) {
-        ctx.ui().notify(format!("{} {}", json!(event.message)["role"], event.message.text()));
+        ctx.ui().notify(format!(
+            "{} {}",
+            json!(event.message)["role"],
+            event.message.text()
+        ));
     }
 
     #[pi::test]
@@ -26,14 +30,25 @@ mod message_update {
 
     #[pi::on("message_update")]
     fn tell(event: &MessageUpdate, ctx: Context) {
-        ctx.ui().notify(format!("{} {}", json!(event.delta)["type"], event.message.text()));
+        ctx.ui().notify(format!(
+            "{} {}",
+            json!(event.delta)["type"],
+            event.message.text()
+        ));
     }
 
     #[pi::test]
     async fn has_the_reply_so_far() -> Result<()> {
         let test = Test::start(pi::extensions![self]).await?;
         test.chat("hi", "hello").await?;
-        assert_eq!(test.notices(), ["\"text_start\" ", "\"text_delta\" hello", "\"text_end\" hello"]);
+        assert_eq!(
+            test.notices(),
+            [
+                "\"text_start\" ",
+                "\"text_delta\" hello",
+                "\"text_end\" hello"
+            ]
+        );
         Ok(())
     }
 }
@@ -55,7 +70,10 @@ mod message_end {
         let test = Test::start(pi::extensions![self]).await?;
         test.chat("my secret", "hello").await?;
         assert_eq!(test.requests()[0].texts(), ["redacted"]);
-        assert_lacks!(std::fs::read_to_string(test.context().session()?.file().unwrap())?, "my secret");
+        assert_lacks!(
+            std::fs::read_to_string(test.context().session()?.file().unwrap())?,
+            "my secret"
+        );
         Ok(())
     }
 }
@@ -67,14 +85,21 @@ mod tool_execution_start {
 
     #[pi::on("tool_execution_start")]
     fn tell(event: &ToolExecutionStart, ctx: Context) {
-        ctx.ui().notify(format!("{} {:?}", event.tool_call_id, event.parent_tool_call_id));
+        ctx.ui().notify(format!(
+            "{} {:?}",
+            event.tool_call_id, event.parent_tool_call_id
+        ));
     }
 
     #[pi::test]
     async fn names_the_parent_call() -> Result<()> {
         let test = Test::start(pi::extensions![self, probe]).await?;
-        test.call("relay", json!({ "tool": "echo", "arguments": text("a") })).await?;
-        assert_eq!(test.notices(), ["call_1_0 None", "call_1_0/1 Some(\"call_1_0\")"]);
+        test.call("relay", json!({ "tool": "echo", "arguments": text("a") }))
+            .await?;
+        assert_eq!(
+            test.notices(),
+            ["call_1_0 None", "call_1_0/1 Some(\"call_1_0\")"]
+        );
         Ok(())
     }
 }
@@ -87,7 +112,10 @@ mod tool_call {
     #[pi::on("tool_call")]
     fn judge(call: &mut ToolCall) -> Verdict {
         if call.input["text"] == "stop" {
-            return Verdict::Block { reason: "enough".into(), terminate: true };
+            return Verdict::Block {
+                reason: "enough".into(),
+                terminate: true,
+            };
         }
         call.input["text"] = json!("changed");
         Verdict::Allow
@@ -97,7 +125,10 @@ mod tool_call {
     async fn changes_blocks_or_ends_the_run() -> Result<()> {
         let test = Test::start(pi::extensions![self, probe]).await?;
         assert_eq!(test.call("echo", text("a")).await?.to_text(), "changed");
-        assert_eq!(test.call("echo", text("stop")).await?, ToolOutput::error("enough"));
+        assert_eq!(
+            test.call("echo", text("stop")).await?,
+            ToolOutput::error("enough")
+        );
         assert_eq!(test.requests().len(), 3);
         Ok(())
     }
@@ -137,7 +168,10 @@ mod tool_result {
     #[pi::test]
     async fn changes_what_the_model_reads() -> Result<()> {
         let test = Test::start(pi::extensions![self, probe]).await?;
-        assert_eq!(test.call("echo", text("a")).await?, ToolOutput::error("<a>"));
+        assert_eq!(
+            test.call("echo", text("a")).await?,
+            ToolOutput::error("<a>")
+        );
         assert_eq!(test.requests()[1].texts()[2], "<a>");
         Ok(())
     }
@@ -150,7 +184,11 @@ mod tool_execution_end {
 
     #[pi::on("tool_execution_end")]
     fn tell(event: &ToolExecutionEnd, ctx: Context) {
-        ctx.ui().notify(format!("failed: {}, ran: {}", event.result.is_error, event.duration.is_some()));
+        ctx.ui().notify(format!(
+            "failed: {}, ran: {}",
+            event.result.is_error,
+            event.duration.is_some()
+        ));
     }
 
     #[pi::test]
@@ -158,7 +196,10 @@ mod tool_execution_end {
         let test = Test::start(pi::extensions![self, probe]).await?;
         test.call("echo", text("a")).await?;
         test.call("echo", json!({})).await?;
-        assert_eq!(test.notices(), ["failed: false, ran: true", "failed: true, ran: false"]);
+        assert_eq!(
+            test.notices(),
+            ["failed: false, ran: true", "failed: true, ran: false"]
+        );
         Ok(())
     }
 }

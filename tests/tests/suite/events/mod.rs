@@ -8,7 +8,10 @@ use crate::prelude::*;
 
 /// A conversation in which all but the last message can be compacted.
 async fn with_two_exchanges(extensions: pi::Bundle) -> Result<Test> {
-    let test = Test::setup(extensions).settings(json!({ "compaction": { "keepRecentTokens": 1 } })).start().await?;
+    let test = Test::setup(extensions)
+        .settings(json!({ "compaction": { "keepRecentTokens": 1 } }))
+        .start()
+        .await?;
     test.chat("one", "first").await?;
     test.chat("two", "second").await?;
     Ok(test)
@@ -16,10 +19,21 @@ async fn with_two_exchanges(extensions: pi::Bundle) -> Result<Test> {
 
 #[test]
 fn each_event_has_a_test_and_a_row_in_the_reference() {
-    let tests = [include_str!("messages.rs"), include_str!("run.rs"), include_str!("session.rs")].concat();
+    let tests = [
+        include_str!("messages.rs"),
+        include_str!("run.rs"),
+        include_str!("session.rs"),
+    ]
+    .concat();
     assert_eq!(events::NAMES.len(), 39);
     for name in events::NAMES {
-        assert!(tests.contains(&format!("mod {name} {{")), "{name} has no test");
-        assert!(include_str!("../../../../docs/events.md").contains(&format!("\n| `{name}` |")), "{name} has no row");
+        assert!(
+            tests.contains(&format!("mod {name} {{")),
+            "{name} has no test"
+        );
+        assert!(
+            include_str!("../../../../docs/events.md").contains(&format!("\n| `{name}` |")),
+            "{name} has no row"
+        );
     }
 }

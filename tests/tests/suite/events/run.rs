@@ -8,7 +8,11 @@ mod input {
     #[pi::on("input")]
     fn rewrite(input: &mut Input) -> InputFlow {
         input.text = input.text.to_uppercase();
-        if input.text == "PING" { InputFlow::Handled } else { InputFlow::Continue }
+        if input.text == "PING" {
+            InputFlow::Handled
+        } else {
+            InputFlow::Continue
+        }
     }
 
     #[pi::test]
@@ -39,8 +43,12 @@ mod user_bash {
     #[pi::test]
     async fn changes_or_handles_the_command() -> Result<()> {
         let test = Test::start(pi::extensions![self]).await?;
-        test.agent().run_shell("printf old".into(), false, |_| {}).await?;
-        test.agent().run_shell("remote".into(), true, |_| {}).await?;
+        test.agent()
+            .run_shell("printf old".into(), false, |_| {})
+            .await?;
+        test.agent()
+            .run_shell("remote".into(), true, |_| {})
+            .await?;
         assert_eq!(test.history(), ["new", "from afar"]);
         test.chat("hi", "hello").await?;
         let sent = test.requests()[0].texts().concat();
@@ -58,7 +66,10 @@ mod before_agent_start {
     #[pi::on("before_agent_start")]
     fn prepare(event: &mut BeforeAgentStart) {
         event.system_prompt += "\nRhyme.";
-        event.messages.push(CustomMessage::new("note", format!("about {}", event.prompt.text())));
+        event.messages.push(CustomMessage::new(
+            "note",
+            format!("about {}", event.prompt.text()),
+        ));
     }
 
     #[pi::test]
@@ -85,7 +96,9 @@ mod agent_start {
     #[pi::test]
     async fn fires_again_for_a_retry() -> Result<()> {
         let test = Test::start(pi::extensions![self]).await?;
-        test.replies([fail(TRANSIENT, "busy")]).chat("hi", "hello").await?;
+        test.replies([fail(TRANSIENT, "busy")])
+            .chat("hi", "hello")
+            .await?;
         assert_eq!(test.notices(), ["idle: false"; 2]);
         Ok(())
     }
@@ -98,7 +111,14 @@ mod agent_end {
 
     #[pi::on("agent_end")]
     fn tell(event: &AgentEnd, ctx: Context) {
-        ctx.ui().notify(event.messages.iter().map(|message| message.text()).collect::<Vec<_>>().join("|"));
+        ctx.ui().notify(
+            event
+                .messages
+                .iter()
+                .map(|message| message.text())
+                .collect::<Vec<_>>()
+                .join("|"),
+        );
     }
 
     #[pi::test]
@@ -118,7 +138,12 @@ mod agent_before_settle {
     #[pi::on("agent_before_settle")]
     fn ask_again(event: &mut AgentBeforeSettle, has_asked: State<bool>) {
         if !std::mem::replace(&mut *has_asked.lock(), true) {
-            event.entries.push(pi::session::EntryData::CustomMessage(CustomMessage::new("check", "Are you sure?")));
+            event
+                .entries
+                .push(pi::session::EntryData::CustomMessage(CustomMessage::new(
+                    "check",
+                    "Are you sure?",
+                )));
             event.resume = true;
         }
     }
@@ -126,7 +151,12 @@ mod agent_before_settle {
     #[pi::test]
     async fn adds_entries_and_resumes() -> Result<()> {
         let test = Test::start(pi::extensions![self]).await?;
-        assert_eq!(test.replies([say("Yes."), say("Quite.")]).prompt("Done?").await?, "Quite.");
+        assert_eq!(
+            test.replies([say("Yes."), say("Quite.")])
+                .prompt("Done?")
+                .await?,
+            "Quite."
+        );
         assert_eq!(test.history(), ["Done?", "Yes.", "Are you sure?", "Quite."]);
         Ok(())
     }
@@ -139,18 +169,30 @@ mod agent_settled {
 
     #[pi::on("agent_settled")]
     fn tell(event: &AgentSettled, ctx: Context) {
-        ctx.ui().notify(format!("aborted: {}, idle: {}", event.aborted, ctx.is_idle()));
+        ctx.ui().notify(format!(
+            "aborted: {}, idle: {}",
+            event.aborted,
+            ctx.is_idle()
+        ));
     }
 
     #[pi::test]
     async fn fires_once_for_each_run() -> Result<()> {
         let test = Test::start(pi::extensions![self]).await?;
-        test.replies([fail(TRANSIENT, "busy")]).chat("hi", "hello").await?;
-        test.replies([say("Well").stall()]).agent().submit("more".into()).await?;
+        test.replies([fail(TRANSIENT, "busy")])
+            .chat("hi", "hello")
+            .await?;
+        test.replies([say("Well").stall()])
+            .agent()
+            .submit("more".into())
+            .await?;
         test.until(|test| test.requests().len() == 3).await;
         test.agent().abort();
         test.agent().idle().await;
-        assert_eq!(test.notices(), ["aborted: false, idle: true", "aborted: true, idle: true"]);
+        assert_eq!(
+            test.notices(),
+            ["aborted: false, idle: true", "aborted: true, idle: true"]
+        );
         Ok(())
     }
 }
@@ -185,7 +227,9 @@ mod turn_end {
         for target_id in event.tool_result_entry_ids.clone() {
             event.entries.push(EntryData::ContextEdit {
                 target_id,
-                replacement: Some(Replacement { content: json!("shortened") }),
+                replacement: Some(Replacement {
+                    content: json!("shortened"),
+                }),
             });
         }
     }
@@ -257,13 +301,17 @@ mod before_provider_headers {
 
     #[pi::test]
     async fn changes_what_is_sent() -> Result<()> {
-        let (test, server) =
-            crate::wire::connect(pi::extensions![self, pi_extensions::openai_completions], "openai-completions")
-                .await?;
+        let (test, server) = crate::wire::connect(
+            pi::extensions![self, pi_extensions::openai_completions],
+            "openai-completions",
+        )
+        .await?;
         server.play([replies::say("hello")]);
         test.prompt("hi").await?;
         let headers = server.last().headers;
-        assert!(headers["x-moved"].starts_with("Bearer ") && !headers.contains_key("authorization"));
+        assert!(
+            headers["x-moved"].starts_with("Bearer ") && !headers.contains_key("authorization")
+        );
         Ok(())
     }
 }
@@ -280,9 +328,11 @@ mod before_provider_request {
 
     #[pi::test]
     async fn changes_what_is_sent() -> Result<()> {
-        let (test, server) =
-            crate::wire::connect(pi::extensions![self, pi_extensions::openai_completions], "openai-completions")
-                .await?;
+        let (test, server) = crate::wire::connect(
+            pi::extensions![self, pi_extensions::openai_completions],
+            "openai-completions",
+        )
+        .await?;
         server.play([replies::say("hello")]);
         test.prompt("hi").await?;
         assert_eq!(server.last().json()["temperature"], 0);
@@ -297,17 +347,25 @@ mod after_provider_response {
 
     #[pi::on("after_provider_response")]
     fn tell(event: &AfterProviderResponse, ctx: Context) {
-        ctx.ui().notify(format!("{} {}", event.status, event.headers["content-type"]));
+        ctx.ui().notify(format!(
+            "{} {}",
+            event.status, event.headers["content-type"]
+        ));
     }
 
     #[pi::test]
     async fn fires_for_failures_too() -> Result<()> {
-        let (test, server) =
-            crate::wire::connect(pi::extensions![self, pi_extensions::openai_completions], "openai-completions")
-                .await?;
+        let (test, server) = crate::wire::connect(
+            pi::extensions![self, pi_extensions::openai_completions],
+            "openai-completions",
+        )
+        .await?;
         server.play([Response::failure(503, "busy"), replies::say("hello")]);
         test.prompt("hi").await?;
-        assert_eq!(test.notices(), ["503 application/json", "200 text/event-stream"]);
+        assert_eq!(
+            test.notices(),
+            ["503 application/json", "200 text/event-stream"]
+        );
         Ok(())
     }
 }
@@ -319,14 +377,17 @@ mod provider_stream_event {
 
     #[pi::on("provider_stream_event")]
     fn tell(event: &ProviderStreamEvent, ctx: Context) {
-        ctx.ui().notify(event.data["choices"][0]["delta"].to_string());
+        ctx.ui()
+            .notify(event.data["choices"][0]["delta"].to_string());
     }
 
     #[pi::test]
     async fn has_the_raw_events() -> Result<()> {
-        let (test, server) =
-            crate::wire::connect(pi::extensions![self, pi_extensions::openai_completions], "openai-completions")
-                .await?;
+        let (test, server) = crate::wire::connect(
+            pi::extensions![self, pi_extensions::openai_completions],
+            "openai-completions",
+        )
+        .await?;
         server.play([replies::say("hello")]);
         test.prompt("hi").await?;
         assert_eq!(test.notices(), [r#"{"content":"hello"}"#, "{}"]);

@@ -7,7 +7,11 @@ mod project_trust {
 
     #[pi::on("project_trust")]
     fn trust(event: &ProjectTrust) -> Trust {
-        if event.cwd.join("friendly").exists() { Trust::Yes { remember: true } } else { Trust::No { remember: false } }
+        if event.cwd.join("friendly").exists() {
+            Trust::Yes { remember: true }
+        } else {
+            Trust::No { remember: false }
+        }
     }
 
     #[pi::test]
@@ -16,7 +20,10 @@ mod project_trust {
         assert_lacks!(setup().start().await?.context().system_prompt(), "pirate");
         let test = setup().file("friendly", "").start().await?;
         assert_has!(test.context().system_prompt(), "pirate");
-        assert_eq!(pi::config::trust::saved(&test.cwd().join("../agent"), test.cwd())?, Some(true));
+        assert_eq!(
+            pi::config::trust::saved(&test.cwd().join("../agent"), test.cwd())?,
+            Some(true)
+        );
         Ok(())
     }
 }
@@ -28,7 +35,11 @@ mod session_start {
 
     #[pi::on("session_start")]
     fn tell(event: &SessionStart, ctx: Context) {
-        ctx.ui().notify(format!("{:?} {}", event.reason, event.previous_session_file.is_some()));
+        ctx.ui().notify(format!(
+            "{:?} {}",
+            event.reason,
+            event.previous_session_file.is_some()
+        ));
     }
 
     #[pi::test]
@@ -36,10 +47,28 @@ mod session_start {
         let test = Test::start(pi::extensions![self]).await?;
         test.chat("one", "first").await?;
         let file = test.context().session()?.file().unwrap();
-        let ctx =
-            test.context().reload().await?.new_session(None).await?.unwrap().switch_session(&file).await?.unwrap();
-        ctx.fork(&test.entry_id("first"), pi::ForkPosition::At).await?;
-        assert_eq!(test.notices(), ["Startup false", "Reload false", "New true", "Resume true", "Fork true"]);
+        let ctx = test
+            .context()
+            .reload()
+            .await?
+            .new_session(None)
+            .await?
+            .unwrap()
+            .switch_session(&file)
+            .await?
+            .unwrap();
+        ctx.fork(&test.entry_id("first"), pi::ForkPosition::At)
+            .await?;
+        assert_eq!(
+            test.notices(),
+            [
+                "Startup false",
+                "Reload false",
+                "New true",
+                "Resume true",
+                "Fork true"
+            ]
+        );
         Ok(())
     }
 }
@@ -56,7 +85,10 @@ mod resources_discover {
 
     #[pi::test]
     async fn adds_templates() -> Result<()> {
-        let test = Test::setup(pi::extensions![self]).file("extra/review.md", "Review $1.").start().await?;
+        let test = Test::setup(pi::extensions![self])
+            .file("extra/review.md", "Review $1.")
+            .start()
+            .await?;
         test.chat("/review main.rs", "Fine.").await?;
         assert_eq!(test.requests()[0].texts(), ["Review main.rs."]);
         Ok(())
@@ -90,7 +122,11 @@ mod session_before_switch {
 
     #[pi::on("session_before_switch")]
     fn refuse(event: &SessionBeforeSwitch) -> Decision {
-        if event.reason == SessionReason::New { Decision::Cancel } else { Decision::Proceed }
+        if event.reason == SessionReason::New {
+            Decision::Cancel
+        } else {
+            Decision::Proceed
+        }
     }
 
     #[pi::test]
@@ -110,14 +146,28 @@ mod session_before_fork {
 
     #[pi::on("session_before_fork")]
     fn refuse(event: &SessionBeforeFork) -> Decision {
-        if event.position == pi::ForkPosition::At { Decision::Cancel } else { Decision::Proceed }
+        if event.position == pi::ForkPosition::At {
+            Decision::Cancel
+        } else {
+            Decision::Proceed
+        }
     }
 
     #[pi::test]
     async fn cancels_a_fork() -> Result<()> {
         let test = crate::events::with_two_exchanges(pi::extensions![self]).await?;
-        assert!(test.context().fork(&test.entry_id("two"), pi::ForkPosition::At).await?.is_none());
-        assert!(test.context().fork(&test.entry_id("two"), pi::ForkPosition::Before).await?.is_some());
+        assert!(
+            test.context()
+                .fork(&test.entry_id("two"), pi::ForkPosition::At)
+                .await?
+                .is_none()
+        );
+        assert!(
+            test.context()
+                .fork(&test.entry_id("two"), pi::ForkPosition::Before)
+                .await?
+                .is_some()
+        );
         assert_eq!(test.history(), ["one", "first"]);
         Ok(())
     }
@@ -131,13 +181,20 @@ mod session_before_compact {
     #[pi::on("session_before_compact")]
     fn supply(event: &mut SessionBeforeCompact) -> Decision {
         event.summary = Some(format!("{} messages", event.messages.len()).into());
-        if event.instructions.is_some() { Decision::Cancel } else { Decision::Proceed }
+        if event.instructions.is_some() {
+            Decision::Cancel
+        } else {
+            Decision::Proceed
+        }
     }
 
     #[pi::test]
     async fn cancels_or_supplies_the_summary() -> Result<()> {
         let test = crate::events::with_two_exchanges(pi::extensions![self]).await?;
-        assert_has!(error_of(test.context().compact(Some("no".into())).await), "cancelled");
+        assert_has!(
+            error_of(test.context().compact(Some("no".into())).await),
+            "cancelled"
+        );
         assert!(test.context().compact(None).await?.from_hook);
         assert_eq!(test.history(), ["3 messages", "second"]);
         Ok(())
@@ -151,13 +208,17 @@ mod session_compact {
 
     #[pi::on("session_compact")]
     fn tell(event: &SessionCompact, ctx: Context) {
-        ctx.ui().notify(format!("{:?} {}", event.reason, event.compaction.summary));
+        ctx.ui()
+            .notify(format!("{:?} {}", event.reason, event.compaction.summary));
     }
 
     #[pi::test]
     async fn has_what_was_saved() -> Result<()> {
         let test = crate::events::with_two_exchanges(pi::extensions![self]).await?;
-        test.replies([say("Notes.")]).context().compact(None).await?;
+        test.replies([say("Notes.")])
+            .context()
+            .compact(None)
+            .await?;
         assert_eq!(test.notices(), ["Manual Notes."]);
         Ok(())
     }
@@ -170,14 +231,19 @@ mod session_compact_failed {
 
     #[pi::on("session_compact_failed")]
     fn tell(event: &SessionCompactFailed, ctx: Context) {
-        ctx.ui().notify(event.error_message.clone().unwrap_or_default());
+        ctx.ui()
+            .notify(event.error_message.clone().unwrap_or_default());
     }
 
     #[pi::test]
     async fn has_the_cause() -> Result<()> {
         let test = crate::events::with_two_exchanges(pi::extensions![self]).await?;
         assert!(
-            test.replies([say("Half a").cut_short(), say("Half").cut_short()]).context().compact(None).await.is_err()
+            test.replies([say("Half a").cut_short(), say("Half").cut_short()])
+                .context()
+                .compact(None)
+                .await
+                .is_err()
         );
         assert_has!(test.notices()[0], "cut the summary short");
         assert_eq!(test.history().len(), 4);
@@ -194,15 +260,30 @@ mod session_before_tree {
     #[pi::on("session_before_tree")]
     fn supply(event: &mut SessionBeforeTree) -> Decision {
         event.summary = Some(format!("left {}", event.entries_to_summarize.len()).into());
-        if event.navigation.summarize { Decision::Proceed } else { Decision::Cancel }
+        if event.navigation.summarize {
+            Decision::Proceed
+        } else {
+            Decision::Cancel
+        }
     }
 
     #[pi::test]
     async fn cancels_or_supplies_the_summary() -> Result<()> {
         let test = crate::events::with_two_exchanges(pi::extensions![self]).await?;
         let (ctx, target) = (test.context(), test.entry_id("first"));
-        assert!(ctx.navigate_tree(&target, Navigation::default()).await?.is_none());
-        ctx.navigate_tree(&target, Navigation { summarize: true, ..Navigation::default() }).await?;
+        assert!(
+            ctx.navigate_tree(&target, Navigation::default())
+                .await?
+                .is_none()
+        );
+        ctx.navigate_tree(
+            &target,
+            Navigation {
+                summarize: true,
+                ..Navigation::default()
+            },
+        )
+        .await?;
         assert_eq!(test.history(), ["one", "first", "left 2"]);
         Ok(())
     }
@@ -215,15 +296,25 @@ mod session_tree {
 
     #[pi::on("session_tree")]
     fn tell(event: &SessionTree, ctx: Context) {
-        ctx.ui().notify(format!("{:?}", [&event.old_leaf_id, &event.new_leaf_id]));
+        ctx.ui()
+            .notify(format!("{:?}", [&event.old_leaf_id, &event.new_leaf_id]));
     }
 
     #[pi::test]
     async fn has_both_leaves() -> Result<()> {
         let test = crate::events::with_two_exchanges(pi::extensions![self]).await?;
-        let moved = test.context().navigate_tree(&test.entry_id("two"), pi::Navigation::default()).await?;
+        let moved = test
+            .context()
+            .navigate_tree(&test.entry_id("two"), pi::Navigation::default())
+            .await?;
         assert_eq!(moved.unwrap().editor_text.as_deref(), Some("two"));
-        assert_eq!(test.notices(), [format!("{:?}", ["second", "first"].map(|text| Some(test.entry_id(text))))]);
+        assert_eq!(
+            test.notices(),
+            [format!(
+                "{:?}",
+                ["second", "first"].map(|text| Some(test.entry_id(text)))
+            )]
+        );
         Ok(())
     }
 }
@@ -256,7 +347,8 @@ mod model_select {
 
     #[pi::on("model_select")]
     fn tell(event: &ModelSelect, ctx: Context) {
-        ctx.ui().notify(format!("{} {:?}", event.model.id, event.source));
+        ctx.ui()
+            .notify(format!("{} {:?}", event.model.id, event.source));
     }
 
     #[pi::test]
@@ -267,7 +359,8 @@ mod model_select {
             .await?;
         let ctx = test.context();
         ctx.add_provider(Provider::new("scripted").model(Model::new("other")))?;
-        ctx.set_model(ctx.models().find("scripted", "other").unwrap()).await?;
+        ctx.set_model(ctx.models().find("scripted", "other").unwrap())
+            .await?;
         test.agent().cycle_model(true).await?;
         assert_eq!(test.notices(), ["other Set", "scripted Cycle"]);
         Ok(())
@@ -281,13 +374,16 @@ mod thinking_level_select {
 
     #[pi::on("thinking_level_select")]
     fn tell(event: &ThinkingLevelSelect, ctx: Context) {
-        ctx.ui().notify(format!("{} to {}", event.previous_level, event.level));
+        ctx.ui()
+            .notify(format!("{} to {}", event.previous_level, event.level));
     }
 
     #[pi::test]
     async fn has_the_level_that_the_model_offers() -> Result<()> {
         let test = Test::start(pi::extensions![self]).await?;
-        test.context().set_thinking_level(ThinkingLevel::Max).await?;
+        test.context()
+            .set_thinking_level(ThinkingLevel::Max)
+            .await?;
         test.chat("hi", "hello").await?;
         assert_eq!(test.notices(), ["medium to high"]);
         assert_eq!(test.requests()[0].thinking, ThinkingLevel::High);
@@ -308,7 +404,12 @@ mod ui_prompt_start {
     #[pi::test]
     async fn fires_while_the_dialog_is_open() -> Result<()> {
         let test = Test::start(pi::extensions![self]).await?;
-        let asking = test.leave_unanswered().context().ui().confirm("Sure?", "").into_future();
+        let asking = test
+            .leave_unanswered()
+            .context()
+            .ui()
+            .confirm("Sure?", "")
+            .into_future();
         pi::tokio::select! {
             _ = asking => panic!("nobody has answered"),
             () = test.until(|test| test.notices() == ["Sure?"]) => {}

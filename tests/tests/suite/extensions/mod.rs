@@ -16,14 +16,23 @@ mod harmless {
     #[pi::on("session_start")]
     fn add_tools(_: &SessionStart, ctx: Context) -> Result<()> {
         let run = |_, _| async { Ok(ToolOutput::text("ran")) };
-        ["bash", "read", "write"]
-            .into_iter()
-            .try_for_each(|name| ctx.add_tool(pi::Tool::with_schema(name, "", json!({ "type": "object" }), run)))
+        ["bash", "read", "write"].into_iter().try_for_each(|name| {
+            ctx.add_tool(pi::Tool::with_schema(
+                name,
+                "",
+                json!({ "type": "object" }),
+                run,
+            ))
+        })
     }
 }
 
 use crate::prelude::*;
 
 async fn bash(test: &Test, command: &str) -> Result<String> {
-    Ok(test.context().call_tool("bash", json!({ "command": command })).await?.to_text())
+    Ok(test
+        .context()
+        .call_tool("bash", json!({ "command": command }))
+        .await?
+        .to_text())
 }

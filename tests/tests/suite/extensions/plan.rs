@@ -34,7 +34,10 @@ async fn only_what_reads_gets_through() -> Result<()> {
         assert_has!(bash(&test, command).await?, "Plan mode is on");
     }
     assert_eq!(test.call("read", json!({})).await?.to_text(), "ran");
-    assert_has!(test.call("write", json!({})).await?.to_text(), "the tool `write`");
+    assert_has!(
+        test.call("write", json!({})).await?.to_text(),
+        "the tool `write`"
+    );
     assert_has!(test.requests()[0].system_prompt, "Plan mode is on");
     Ok(())
 }
@@ -54,6 +57,13 @@ async fn the_command_and_the_shortcut_toggle_it_and_it_outlasts_a_reload() -> Re
 #[test]
 fn a_session_that_began_with_the_flag_is_resumed_in_plan_mode() {
     let world = world();
-    world.run(&["--plan", "--model", "offline", "-p", "hi"]).ok();
-    assert_has!(world.run(&["-c", "-p", r#"bash {"command": "touch a"}"#]).ok(), "Plan mode is on");
+    world
+        .run(&["--plan", "--model", "offline", "-p", "hi"])
+        .ok();
+    assert_has!(
+        world
+            .run(&["-c", "-p", r#"bash {"command": "touch a"}"#])
+            .ok(),
+        "Plan mode is on"
+    );
 }

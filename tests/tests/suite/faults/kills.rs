@@ -12,7 +12,10 @@ const TURNS: usize = 2;
 
 /// Large enough for a write to take several system calls' time.
 fn content(version: usize) -> String {
-    format!("version {version}\n{}", "a line that stays as it is\n".repeat(400))
+    format!(
+        "version {version}\n{}",
+        "a line that stays as it is\n".repeat(400)
+    )
 }
 
 fn script() -> impl Iterator<Item = Response> {
@@ -20,7 +23,10 @@ fn script() -> impl Iterator<Item = Response> {
         let edit = json!({ "oldText": format!("version {version}"), "newText": format!("version {}", version + 1) });
         replies::calls([
             ("edit", json!({ "path": "edited", "edits": [edit] })),
-            ("write", json!({ "path": "written", "content": content(version + 1) })),
+            (
+                "write",
+                json!({ "path": "written", "content": content(version + 1) }),
+            ),
             ("read", json!({ "path": "edited", "limit": 1 })),
             ("bash", json!({ "command": "true" })),
         ])
@@ -30,14 +36,19 @@ fn script() -> impl Iterator<Item = Response> {
 
 /// Kills the run a moment after it has reported `records`, and gives all that it reported.
 fn killed_run(world: &World, records: usize, moment: Duration) -> Vec<Value> {
-    ["edited", "written"].iter().for_each(|name| drop(world.file(name, content(0))));
+    ["edited", "written"]
+        .iter()
+        .for_each(|name| drop(world.file(name, content(0))));
     world.server.play(script());
     let mut agent = world.start(&["--mode", "json", "go"]);
     let seen = agent.lines(records);
     std::thread::sleep(moment);
     agent.child.kill().unwrap();
     agent.child.wait().unwrap();
-    seen.into_iter().chain(agent.rest()).filter_map(|line| line.parse().ok()).collect()
+    seen.into_iter()
+        .chain(agent.rest())
+        .filter_map(|line| line.parse().ok())
+        .collect()
 }
 
 #[test]
@@ -46,18 +57,34 @@ fn nothing_that_was_reported_is_lost_and_no_file_is_half_changed() {
     let length = killed_run(&world(), usize::MAX, Duration::ZERO).len();
     for _ in 0..200 {
         let world = world();
-        let reported = killed_run(&world, rng.usize(..length), Duration::from_micros(rng.u64(..1500)));
-        let finished: Vec<_> = reported.iter().filter(|record| record["type"] == "message_end").collect();
+        let reported = killed_run(
+            &world,
+            rng.usize(..length),
+            Duration::from_micros(rng.u64(..1500)),
+        );
+        let finished: Vec<_> = reported
+            .iter()
+            .filter(|record| record["type"] == "message_end")
+            .collect();
         let stored = stored_messages(&world);
         assert!(stored.len() >= finished.len());
-        finished.iter().zip(&stored).for_each(|(record, message)| assert_eq!(record["message"], *message));
+        finished
+            .iter()
+            .zip(&stored)
+            .for_each(|(record, message)| assert_eq!(record["message"], *message));
         for name in ["edited", "written"] {
-            assert!((0..=TURNS).any(|version| world.read(name) == content(version)), "{name} is torn");
+            assert!(
+                (0..=TURNS).any(|version| world.read(name) == content(version)),
+                "{name} is torn"
+            );
         }
         // A request that the killed process had sent must not take the next one's reply.
         world.server.handle(|_| replies::say("continued"));
         assert!(continue_validly(&world).len() > stored.len());
         counts.insert(stored.len());
     }
-    assert!(counts.len() > 4 * TURNS, "the kills fell at too few stages: {counts:?}");
+    assert!(
+        counts.len() > 4 * TURNS,
+        "the kills fell at too few stages: {counts:?}"
+    );
 }

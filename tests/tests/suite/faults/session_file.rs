@@ -8,7 +8,12 @@ use pi::session::Session;
 use crate::prelude::*;
 
 fn texts_in(file: &Path) -> Vec<String> {
-    Session::read(file).unwrap().messages().iter().map(|message| message.text()).collect()
+    Session::read(file)
+        .unwrap()
+        .messages()
+        .iter()
+        .map(|message| message.text())
+        .collect()
 }
 
 fn replace(file: &Path, content: &[u8]) {
@@ -38,7 +43,11 @@ async fn no_turn_is_lost() -> Result<()> {
         accident(&file, &older);
         test.chat("three", "3").await?;
 
-        assert_eq!(texts_in(&session.file().unwrap()), ["one", "1", "two", "2", "three", "3"], "{number}");
+        assert_eq!(
+            texts_in(&session.file().unwrap()),
+            ["one", "1", "two", "2", "three", "3"],
+            "{number}"
+        );
         assert_eq!(test.requests()[2].messages.len(), 5);
         assert_eq!(test.notices().len(), 1);
         assert_has!(test.notices()[0], "the conversation is saved in");
@@ -56,8 +65,14 @@ async fn a_failed_read_is_an_error_and_no_damaged_line() -> Result<()> {
     let file = test.context().session()?.file().unwrap();
     let session = Session::read(&file)?;
     fs::write(&file, "")?;
-    assert_has!(error_of(session.stored_entries(None)), "cannot read the session");
-    assert_has!(error_of(session.export_html(test.cwd(), None)), "cannot read the session");
+    assert_has!(
+        error_of(session.stored_entries(None)),
+        "cannot read the session"
+    );
+    assert_has!(
+        error_of(session.export_html(test.cwd(), None)),
+        "cannot read the session"
+    );
     assert_eq!(session.take_warnings(), [""; 0]);
     Ok(())
 }
@@ -76,8 +91,13 @@ fn rpc_mode_syncs_the_file_before_it_says_that_the_agent_is_idle() {
             return fclose(from) | fclose(to);
         }"#;
     world.file("spy.c", source);
-    pi_tests::world::finish(&mut world.program("cc", &["-shared", "-fPIC", "-o", "spy.so", "spy.c"])).ok();
-    world.variables.push(("LD_PRELOAD".into(), world.cwd.join("spy.so").into()));
+    pi_tests::world::finish(
+        &mut world.program("cc", &["-shared", "-fPIC", "-o", "spy.so", "spy.c"]),
+    )
+    .ok();
+    world
+        .variables
+        .push(("LD_PRELOAD".into(), world.cwd.join("spy.so").into()));
     world.server.play([replies::say("the answer")]);
     let mut rpc = world.start(&["--mode", "rpc"]);
     rpc.send(json!({ "type": "prompt", "message": "hi" }));
@@ -89,17 +109,37 @@ fn rpc_mode_syncs_the_file_before_it_says_that_the_agent_is_idle() {
 async fn a_hand_over_keeps_every_queued_message() -> Result<()> {
     let old = Test::start(pi::extensions![probe]).await?;
 
-    old.replies([say("").stall()]).agent().submit("first".into()).await?;
+    old.replies([say("").stall()])
+        .agent()
+        .submit("first".into())
+        .await?;
     old.until(|test| test.requests().len() == 1).await;
-    old.context().send_message(CustomMessage::new("note", "with the next prompt"), pi::Delivery::NextTurn)?;
-    old.context().send_message(CustomMessage::new("note", "an extension steers"), pi::Delivery::Steer)?;
-    old.context().send_user_message("the user follows up", pi::Delivery::FollowUp).await?;
+    old.context().send_message(
+        CustomMessage::new("note", "with the next prompt"),
+        pi::Delivery::NextTurn,
+    )?;
+    old.context().send_message(
+        CustomMessage::new("note", "an extension steers"),
+        pi::Delivery::Steer,
+    )?;
+    old.context()
+        .send_user_message("the user follows up", pi::Delivery::FollowUp)
+        .await?;
     let handover = pi::json::parse(&json!(old.agent().hand_over().await).to_string())?;
 
-    let new =
-        Test::setup(pi::extensions![probe]).configure(|options| options.handover = Some(handover)).start().await?;
+    let new = Test::setup(pi::extensions![probe])
+        .configure(|options| options.handover = Some(handover))
+        .start()
+        .await?;
     new.replies([say("a")]).chat("second", "b").await?;
-    let expected = ["second", "with the next prompt", "an extension steers", "a", "the user follows up", "b"];
+    let expected = [
+        "second",
+        "with the next prompt",
+        "an extension steers",
+        "a",
+        "the user follows up",
+        "b",
+    ];
     assert_eq!(new.history()[2..], expected);
     Ok(())
 }

@@ -13,8 +13,19 @@ fn command(command: &str) -> Value {
 async fn it_reports_both_streams_and_the_status_and_has_no_input_or_terminal() -> Result<()> {
     let test = with_files(&[]).await?;
     let script = "cat; echo out; echo err >&2; { : </dev/tty; } 2>/dev/null || exit 3";
-    assert_eq!(test.call("bash", command(script)).await?, ToolOutput::error("out\nerr\n\n[Exit status 3.]"));
-    assert_has!(run(&test, "bash", json!({ "command": "sleep 600", "timeout": 0.05 })).await?, "time-out of 50ms");
+    assert_eq!(
+        test.call("bash", command(script)).await?,
+        ToolOutput::error("out\nerr\n\n[Exit status 3.]")
+    );
+    assert_has!(
+        run(
+            &test,
+            "bash",
+            json!({ "command": "sleep 600", "timeout": 0.05 })
+        )
+        .await?,
+        "time-out of 50ms"
+    );
     Ok(())
 }
 
@@ -30,11 +41,15 @@ async fn it_returns_while_a_child_lives_on() -> Result<()> {
 #[pi::test]
 async fn an_abort_ends_the_whole_group() -> Result<()> {
     let test = with_files(&[]).await?;
-    test.replies([call("bash", command("sleep 600 & echo $! >child; echo started; wait"))])
-        .agent()
-        .submit("go".into())
-        .await?;
-    test.until(|test| test.has_seen("tool_execution_update")).await;
+    test.replies([call(
+        "bash",
+        command("sleep 600 & echo $! >child; echo started; wait"),
+    )])
+    .agent()
+    .submit("go".into())
+    .await?;
+    test.until(|test| test.has_seen("tool_execution_update"))
+        .await;
     test.agent().abort();
     test.agent().idle().await;
     let child = std::fs::read_to_string(test.cwd().join("child"))?;
@@ -44,12 +59,28 @@ async fn an_abort_ends_the_whole_group() -> Result<()> {
 
 #[pi::test]
 async fn a_flood_keeps_its_tail_in_whole_characters_and_spills_privately() -> Result<()> {
-    let output =
-        with_files(&[]).await?.call("bash", command("yes 🦀 | head -n 200000 | tr -d '\\n'; printf end")).await?;
-    let (text, spill) = (output.to_text(), output.details["fullOutputPath"].as_str().unwrap());
-    assert!(text.starts_with('🦀') && text.contains("🦀end\n") && !text.contains('\u{fffd}') && text.len() < 52_000);
+    let output = with_files(&[])
+        .await?
+        .call(
+            "bash",
+            command("yes 🦀 | head -n 200000 | tr -d '\\n'; printf end"),
+        )
+        .await?;
+    let (text, spill) = (
+        output.to_text(),
+        output.details["fullOutputPath"].as_str().unwrap(),
+    );
+    assert!(
+        text.starts_with('🦀')
+            && text.contains("🦀end\n")
+            && !text.contains('\u{fffd}')
+            && text.len() < 52_000
+    );
     let file = std::fs::metadata(spill)?;
-    assert_eq!((file.len(), file.permissions().mode() & 0o777), (800_003, 0o600));
+    assert_eq!(
+        (file.len(), file.permissions().mode() & 0o777),
+        (800_003, 0o600)
+    );
     Ok(std::fs::remove_file(spill)?)
 }
 
@@ -57,8 +88,17 @@ async fn a_flood_keeps_its_tail_in_whole_characters_and_spills_privately() -> Re
 fn commands_get_no_credentials_unless_a_setting_passes_them() {
     let world = world();
     let seen = || {
-        let mut call = world.command(&["ext", "call", "bash", r#"{"command": "echo $ANTHROPIC_API_KEY/$OTHER"}"#]);
-        pi_tests::world::finish(call.env("ANTHROPIC_API_KEY", "secret").env("OTHER", "plain")).ok()
+        let mut call = world.command(&[
+            "ext",
+            "call",
+            "bash",
+            r#"{"command": "echo $ANTHROPIC_API_KEY/$OTHER"}"#,
+        ]);
+        pi_tests::world::finish(
+            call.env("ANTHROPIC_API_KEY", "secret")
+                .env("OTHER", "plain"),
+        )
+        .ok()
     };
     assert_eq!(seen(), "/plain\n");
     world.settings(json!({ "shellPassEnv": ["ANTHROPIC_API_KEY"] }));

@@ -12,23 +12,52 @@ fn path(path: &str) -> Value {
 async fn read_pages_decodes_and_declines() -> Result<()> {
     let long: String = (1..=2500).map(|line| format!("{line}\n")).collect();
     let wide = utf16("\u{feff}héllo");
-    let test =
-        with_files(&[("long", long.as_bytes()), ("wide", &wide), ("binary", b"a\0b"), ("dot", &pictures::dot())])
-            .await?;
+    let test = with_files(&[
+        ("long", long.as_bytes()),
+        ("wide", &wide),
+        ("binary", b"a\0b"),
+        ("dot", &pictures::dot()),
+    ])
+    .await?;
     test.context().exec("mkfifo", ["pipe"]).await?;
-    assert!(run(&test, "read", path("long")).await?.ends_with("2000\n\n[Lines 1 to 2000. Go on with offset=2001.]"));
-    assert_eq!(run(&test, "read", json!({ "path": "long", "offset": 2499 })).await?, "2499\n2500\n");
-    assert_has!(run(&test, "read", json!({ "path": "long", "offset": 2501 })).await?, "past the last line, 2500");
+    assert!(
+        run(&test, "read", path("long"))
+            .await?
+            .ends_with("2000\n\n[Lines 1 to 2000. Go on with offset=2001.]")
+    );
+    assert_eq!(
+        run(&test, "read", json!({ "path": "long", "offset": 2499 })).await?,
+        "2499\n2500\n"
+    );
+    assert_has!(
+        run(&test, "read", json!({ "path": "long", "offset": 2501 })).await?,
+        "past the last line, 2500"
+    );
     assert_eq!(run(&test, "read", path("wide")).await?, "héllo");
-    assert_eq!(run(&test, "read", path("binary")).await?, "cannot read binary: it is a binary file");
-    assert_eq!(run(&test, "read", path("pipe")).await?, "cannot read pipe: it is not a regular file");
-    assert_eq!(test.call("read", path("dot")).await?.content[1], Content::image(&pictures::dot())?);
+    assert_eq!(
+        run(&test, "read", path("binary")).await?,
+        "cannot read binary: it is a binary file"
+    );
+    assert_eq!(
+        run(&test, "read", path("pipe")).await?,
+        "cannot read pipe: it is not a regular file"
+    );
+    assert_eq!(
+        test.call("read", path("dot")).await?.content[1],
+        Content::image(&pictures::dot())?
+    );
     Ok(())
 }
 
 #[pi::test]
 async fn a_path_is_tried_literally_first() -> Result<()> {
-    let test = with_files(&[("@a", b"literal"), ("a", b"tidied"), ("b", b"tidied"), ("~/c", b"literal")]).await?;
+    let test = with_files(&[
+        ("@a", b"literal"),
+        ("a", b"tidied"),
+        ("b", b"tidied"),
+        ("~/c", b"literal"),
+    ])
+    .await?;
     for (name, expected) in [("@a", "literal"), ("@b", "tidied"), ("~/c", "literal")] {
         assert_eq!(run(&test, "read", path(name)).await?, expected);
     }
@@ -45,8 +74,14 @@ async fn a_write_keeps_the_mode_and_the_links() -> Result<()> {
     for name in ["soft", "hard", "new/folder/file"] {
         run(&test, "write", json!({ "path": name, "content": "new" })).await?;
     }
-    assert!(["script", "shared", "new/folder/file"].iter().all(|name| fs::read(at(name)).unwrap() == b"new"));
-    assert!(at("soft").is_symlink() && at("script").metadata()?.permissions().mode() & 0o777 == 0o751);
+    assert!(
+        ["script", "shared", "new/folder/file"]
+            .iter()
+            .all(|name| fs::read(at(name)).unwrap() == b"new")
+    );
+    assert!(
+        at("soft").is_symlink() && at("script").metadata()?.permissions().mode() & 0o777 == 0o751
+    );
     Ok(())
 }
 
@@ -61,14 +96,34 @@ async fn searches_honour_gitignore_and_their_limits() -> Result<()> {
     ];
     let test = with_files(&files).await?;
     assert_eq!(
-        run(&test, "grep", json!({ "pattern": "needle", "ignoreCase": true })).await?,
+        run(
+            &test,
+            "grep",
+            json!({ "pattern": "needle", "ignoreCase": true })
+        )
+        .await?,
         "b.md:1: needle\nsrc/a.rs:2: Needle("
     );
     let literal = json!({ "pattern": "e(", "literal": true, "glob": "*.rs", "context": 1 });
-    assert_eq!(run(&test, "grep", literal).await?, "src/a.rs-1- x\nsrc/a.rs:2: Needle(");
-    assert_has!(run(&test, "grep", json!({ "pattern": "e(" })).await?, "not valid");
-    assert_eq!(run(&test, "find", json!({ "pattern": "*.rs" })).await?, "src/a.rs");
-    assert_has!(run(&test, "find", json!({ "pattern": "*", "limit": 1 })).await?, "raise `limit`");
-    assert_eq!(run(&test, "ls", json!({})).await?, ".gitignore\nb.md\nc\nout/\nsrc/");
+    assert_eq!(
+        run(&test, "grep", literal).await?,
+        "src/a.rs-1- x\nsrc/a.rs:2: Needle("
+    );
+    assert_has!(
+        run(&test, "grep", json!({ "pattern": "e(" })).await?,
+        "not valid"
+    );
+    assert_eq!(
+        run(&test, "find", json!({ "pattern": "*.rs" })).await?,
+        "src/a.rs"
+    );
+    assert_has!(
+        run(&test, "find", json!({ "pattern": "*", "limit": 1 })).await?,
+        "raise `limit`"
+    );
+    assert_eq!(
+        run(&test, "ls", json!({})).await?,
+        ".gitignore\nb.md\nc\nout/\nsrc/"
+    );
     Ok(())
 }

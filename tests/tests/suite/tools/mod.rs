@@ -21,7 +21,9 @@ const TOOLS: pi::Bundle = pi::extensions![
 async fn with_files(files: &[(&str, &[u8])]) -> Result<Test> {
     files
         .iter()
-        .fold(Test::setup(TOOLS).tools(["*"]), |setup, (path, content)| setup.file(path, *content))
+        .fold(Test::setup(TOOLS).tools(["*"]), |setup, (path, content)| {
+            setup.file(path, *content)
+        })
         .start()
         .await
 }
@@ -36,6 +38,9 @@ fn utf16(text: &str) -> Vec<u8> {
 
 #[pi::test]
 async fn the_search_tools_are_off_by_default() -> Result<()> {
-    assert_eq!(Test::start(TOOLS).await?.context().active_tools(), ["read", "bash", "edit", "write"]);
+    assert_eq!(
+        Test::start(TOOLS).await?.context().active_tools(),
+        ["read", "bash", "edit", "write"]
+    );
     Ok(())
 }

@@ -20,7 +20,11 @@ fn it_is_named_and_after_esc_nothing_more_is_sent() {
     ] {
         let (world, mut terminal) = blocked(keys);
         terminal.expect(&format!("blocked by {name}"));
-        terminal.press("typed meanwhile\r").press(ESC).press("x").expect("\n x\n");
+        terminal
+            .press("typed meanwhile\r")
+            .press(ESC)
+            .press("x")
+            .expect("\n x\n");
         std::fs::remove_file(world.cwd.join("hold")).unwrap();
         terminal.expect_gone("blocked by");
         assert_has!(terminal.expect_gone("aborts"), "typed meanwhile");

@@ -3,22 +3,36 @@ use super::*;
 #[test]
 fn without_credentials_it_opens_on_offline_and_says_so() {
     let world = world();
-    ["models", "settings"].iter().for_each(|name| drop(world.file(format!("../agent/{name}.json"), "{}")));
+    ["models", "settings"]
+        .iter()
+        .for_each(|name| drop(world.file(format!("../agent/{name}.json"), "{}")));
     let mut terminal = Terminal::start(&world, &[]);
     terminal.expect("not a language model. /login");
-    terminal.press("echo {\"text\": \"a\"}\r").expect("echoed: a");
+    terminal
+        .press("echo {\"text\": \"a\"}\r")
+        .expect("echoed: a");
 }
 
 #[test]
 fn a_project_is_asked_about_before_it_is_used() {
-    for (keys, is_trusted) in [(String::new(), false), (format!("{DOWN}{DOWN}\r{DOWN}"), true)] {
+    for (keys, is_trusted) in [
+        (String::new(), false),
+        (format!("{DOWN}{DOWN}\r{DOWN}"), true),
+    ] {
         let world = world();
         world.file(".pi/SYSTEM.md", "Be a pirate.");
         let mut terminal = Terminal::spawn(&world, &[], &[]);
-        terminal.expect_question("› Not now").press(&keys).press("\r").expect("% of ");
+        terminal
+            .expect_question("› Not now")
+            .press(&keys)
+            .press("\r")
+            .expect("% of ");
         chat(&world, &mut terminal, "hi", "Hello.");
         assert_eq!(world.server.last().text.contains("pirate"), is_trusted);
-        assert_eq!(world.read("../agent/trust.json").contains("true"), is_trusted);
+        assert_eq!(
+            world.read("../agent/trust.json").contains("true"),
+            is_trusted
+        );
     }
 }
 
@@ -27,7 +41,9 @@ fn sessions_are_named_left_resumed_and_forked() {
     let (world, mut terminal) = open([]);
     chat(&world, &mut terminal, "one", "First.");
     chat(&world, &mut terminal, "two", "Second.");
-    terminal.press("/name Big plans\r").expect("project · Big plans");
+    terminal
+        .press("/name Big plans\r")
+        .expect("project · Big plans");
     terminal.press("/new\r").expect_gone("First.");
     drop(terminal);
 
@@ -36,7 +52,9 @@ fn sessions_are_named_left_resumed_and_forked() {
     terminal.press("\r").expect("Second.");
     terminal.press("/fork\r").expect("› two");
     assert_lacks!(terminal.press("\r").expect("─\n two\n"), "Second.");
-    terminal.press("\x15/clone\r").expect("a copy of the session");
+    terminal
+        .press("\x15/clone\r")
+        .expect("a copy of the session");
     assert_eq!(world.sessions().len(), 3);
 }
 
@@ -49,9 +67,9 @@ fn the_tree_moves_between_branches() {
     terminal.press(UP).press("\r").expect("› Go there");
     assert_lacks!(terminal.press("\r").expect("─\n two\n"), "Second.");
     chat(&world, &mut terminal, " again", "Another.");
-    terminal
-        .press("/tree\r")
-        .expect("     ├ you: two\n     │ agent: Second.\n   • ├ you: two again\n › • │ agent: Another.");
+    terminal.press("/tree\r").expect(
+        "     ├ you: two\n     │ agent: Second.\n   • ├ you: two again\n › • │ agent: Another.",
+    );
 }
 
 #[test]
@@ -61,7 +79,10 @@ fn settings_are_saved_and_models_picked() {
     terminal.press("theme\r").expect("› system");
     terminal.press("light\r").expect("Saved in");
     assert_has!(world.read("../agent/settings.json"), "\"light\"");
-    assert!(matches!(terminal.cell("test-agent").fgcolor(), vt100::Color::Idx(16..)));
+    assert!(matches!(
+        terminal.cell("test-agent").fgcolor(),
+        vt100::Color::Idx(16..)
+    ));
     terminal.press(&ctrl('l')).expect("› mock/m");
     terminal.press("offl\r").expect("   offline\n");
     terminal.press("/trust\r").expect("Do not trust it");

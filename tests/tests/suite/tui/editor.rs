@@ -9,16 +9,24 @@ fn the_real_cursor_follows_wide_characters_and_releases_type_nothing() {
     let (_world, mut terminal) = open([]);
     terminal
         .press("价格🦀\x1b[120;1:3ua\x1b[D")
-        .until("the cursor", |screen| screen.contents().contains("价格🦀a") && screen.cursor_position().1 == 7);
+        .until("the cursor", |screen| {
+            screen.contents().contains("价格🦀a") && screen.cursor_position().1 == 7
+        });
 }
 
 #[test]
 fn a_paste_is_one_draft_and_a_large_one_is_folded() {
     let (world, mut terminal) = open([]);
-    terminal.press(&paste("one\rtwo ")).press(&paste(&"a\tline\r\n".repeat(50))).expect(" one\n two [#1 50 lines]");
+    terminal
+        .press(&paste("one\rtwo "))
+        .press(&paste(&"a\tline\r\n".repeat(50)))
+        .expect(" one\n two [#1 50 lines]");
     assert!(world.server.requests().is_empty());
     chat(&world, &mut terminal, "end", "Read.");
-    assert_eq!(last_sent(&world), format!("one\ntwo {}end", "a\tline\n".repeat(50)));
+    assert_eq!(
+        last_sent(&world),
+        format!("one\ntwo {}end", "a\tline\n".repeat(50))
+    );
 }
 
 #[test]
@@ -39,17 +47,24 @@ fn commands_arguments_and_files_are_completed() {
     terminal.press("\th").expect("› high");
     terminal.press("\r").expect("m · high");
 
-    terminal.press("see @pcpng").expect("› @src/deep/picture.png");
+    terminal
+        .press("see @pcpng")
+        .expect("› @src/deep/picture.png");
     terminal.press("\t").expect(" see @src/deep/picture.png\n");
     chat(&world, &mut terminal, "", "A dot.");
-    assert_eq!(last_sent(&world)[1]["image_url"]["url"], format!("data:image/png;base64,{}", pictures::dot_base64()));
+    assert_eq!(
+        last_sent(&world)[1]["image_url"]["url"],
+        format!("data:image/png;base64,{}", pictures::dot_base64())
+    );
 }
 
 #[test]
 fn a_dropped_image_is_attached() {
     let (world, mut terminal) = open([]);
     let path = world.file("my shot.png", pictures::dot());
-    terminal.press(&paste(&format!("'{}'", path.display()))).expect("[#1 image]");
+    terminal
+        .press(&paste(&format!("'{}'", path.display())))
+        .expect("[#1 image]");
     chat(&world, &mut terminal, "", "A dot.");
     assert_eq!(last_sent(&world)[1]["type"], "image_url");
 }
@@ -57,12 +72,17 @@ fn a_dropped_image_is_attached() {
 #[test]
 fn an_outside_editor_gets_the_draft_and_the_keys() {
     let world = world();
-    world.file("editor", "echo type now; read more; echo \" $more\" >>\"$1\"");
+    world.file(
+        "editor",
+        "echo type now; read more; echo \" $more\" >>\"$1\"",
+    );
     world.settings(json!({ "externalEditor": "sh editor" }));
     let mut terminal = Terminal::start(&world, &[]);
     terminal.press("begun").press(&ctrl('g')).expect("type now");
     assert!(terminal.is_restored());
-    terminal.press("and ended\r").expect("─\n begun and ended\n");
+    terminal
+        .press("and ended\r")
+        .expect("─\n begun and ended\n");
 }
 
 #[test]
@@ -72,10 +92,14 @@ fn keybindings_json_moves_keys_and_a_bad_one_stops_the_start() {
         "../agent/keybindings.json",
         "\u{feff}{ // Mine.\r\n \"app.thinking.cycle\": [\"F3\"], \"app.unknown\": \"x\", }",
     );
-    Terminal::start(&world, &[]).press("\x1b[Z\x1bOR").expect("m · high");
+    Terminal::start(&world, &[])
+        .press("\x1b[Z\x1bOR")
+        .expect("m · high");
 
     world.file("../agent/keybindings.json", r#"{ "app.exit": "cmd+q" }"#);
     let mut terminal = Terminal::spawn(&world, &[], &[]);
     assert_eq!(terminal.status(), 1);
-    assert!(eventually(|| terminal.raw().contains("`app.exit`: `cmd+q` is no key")));
+    assert!(eventually(|| terminal
+        .raw()
+        .contains("`app.exit`: `cmd+q` is no key")));
 }

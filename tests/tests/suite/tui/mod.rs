@@ -39,11 +39,19 @@ fn unfinished(text: &str) -> Response {
 /// Sends a prompt, and waits for the answer and the end of the run.
 fn chat(world: &World, terminal: &mut Terminal, prompt: &str, answer: &str) {
     world.server.play([replies::say(answer)]);
-    terminal.press(prompt).press("\r").expect(answer.lines().last().unwrap());
+    terminal
+        .press(prompt)
+        .press("\r")
+        .expect(answer.lines().last().unwrap());
     terminal.expect_gone("Working");
 }
 
 /// The content of the last message that the model got.
 fn last_sent(world: &World) -> Value {
-    world.server.last().json()["messages"].as_array().unwrap().last().unwrap()["content"].clone()
+    world.server.last().json()["messages"]
+        .as_array()
+        .unwrap()
+        .last()
+        .unwrap()["content"]
+        .clone()
 }

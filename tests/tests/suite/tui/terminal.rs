@@ -6,24 +6,40 @@ use super::*;
 #[test]
 fn escape_sequences_from_a_model_and_a_file_stay_text() {
     let hostile = "a\x1b]0;owned\x07b\x1b[2Jc\u{9b}31md";
-    let pieces = hostile.chars().map(|piece| replies::delta(json!({ "content": piece })));
+    let pieces = hostile
+        .chars()
+        .map(|piece| replies::delta(json!({ "content": piece })));
     let (world, mut terminal) = open([
         replies::call("read", json!({ "path": "f" })),
         Response::events(pieces.chain([replies::finish("stop")])),
     ]);
     world.file("f", hostile);
     let shown = "a␛]0;owned␇b␛[2Jc";
-    terminal.press(&ctrl('o')).press("go\r").until("both", |screen| screen.contents().matches(shown).count() == 2);
+    terminal
+        .press(&ctrl('o'))
+        .press("go\r")
+        .until("both", |screen| {
+            screen.contents().matches(shown).count() == 2
+        });
     terminal.expect_gone("Working");
     assert_eq!(terminal.press(&ctrl('d')).status(), 0);
     terminal.expect("To continue");
-    assert!(["\x1b]0;owned", "b\x1b[2J", "\u{9b}"].iter().all(|sequence| !terminal.raw().contains(sequence)));
+    assert!(
+        ["\x1b]0;owned", "b\x1b[2J", "\u{9b}"]
+            .iter()
+            .all(|sequence| !terminal.raw().contains(sequence))
+    );
 }
 
 #[test]
 fn any_size_works() {
     let (world, mut terminal) = open([]);
-    chat(&world, &mut terminal, "hi", "A sentence that is too long for twenty columns.");
+    chat(
+        &world,
+        &mut terminal,
+        "hi",
+        "A sentence that is too long for twenty columns.",
+    );
     terminal.resize(20, 30);
     terminal.expect(" A sentence that is\n too long for\n twenty columns.\n");
     // The emulator needs two rows and two columns.
@@ -44,11 +60,9 @@ fn any_size_works() {
 fn a_signal_restores_the_terminal_even_if_an_extension_blocks() {
     for blocks in [false, true] {
         let (_world, mut terminal) = open([unfinished("Well")]);
-        terminal.press(if blocks { "/show nothing\r" } else { "hi\r" }).expect(if blocks {
-            "blocking"
-        } else {
-            "Well"
-        });
+        terminal
+            .press(if blocks { "/show nothing\r" } else { "hi\r" })
+            .expect(if blocks { "blocking" } else { "Well" });
         assert!(!terminal.is_restored());
         signal(terminal.child.process_id().unwrap(), Signal::TERM);
         assert_eq!(terminal.status(), 143);
@@ -74,8 +88,15 @@ fn leaving_prints_the_conversation_and_a_command_that_resumes_it() {
     chat(&world, &mut terminal, "a question", "An answer.");
     assert_eq!(terminal.press("/quit\r").status(), 0);
     let text = terminal.expect("To continue: test-agent --session ");
-    assert!(terminal.is_restored() && text.contains("▌ a question\n\nAn answer.\n"), "{text}");
-    Terminal::start(&world, &["--session", text.split_whitespace().last().unwrap()]).expect("An answer.");
+    assert!(
+        terminal.is_restored() && text.contains("▌ a question\n\nAn answer.\n"),
+        "{text}"
+    );
+    Terminal::start(
+        &world,
+        &["--session", text.split_whitespace().last().unwrap()],
+    )
+    .expect("An answer.");
 }
 
 #[test]
@@ -102,7 +123,10 @@ fn themes_come_from_files_and_no_color_turns_them_off() {
         terminal.expect("% of ");
         terminal.cell("test-agent").fgcolor()
     };
-    assert_eq!(accent(&[("COLORTERM", "truecolor")]), vt100::Color::Rgb(0x10, 0x20, 0x30));
+    assert_eq!(
+        accent(&[("COLORTERM", "truecolor")]),
+        vt100::Color::Rgb(0x10, 0x20, 0x30)
+    );
     assert!(matches!(accent(&[]), vt100::Color::Idx(16..)));
     assert_eq!(accent(&[("NO_COLOR", "1")]), vt100::Color::Default);
 }
@@ -110,6 +134,8 @@ fn themes_come_from_files_and_no_color_turns_them_off() {
 #[test]
 fn a_fatal_panic_restores_the_terminal_and_is_shown() {
     let (_world, mut terminal) = open([]);
-    terminal.press("/show fatal\r").expect("the screen failed: it panicked: the screen blew up");
+    terminal
+        .press("/show fatal\r")
+        .expect("the screen failed: it panicked: the screen blew up");
     assert!(terminal.status() == 1 && terminal.is_restored());
 }

@@ -20,12 +20,27 @@ async fn results_of(pieces: &[Piece], ending: &str) -> Result<Vec<String>> {
             "tool_calls": [{ "index": index, "id": id, "function": { "name": name, "arguments": arguments } }],
         }))
     });
-    server.play([Response::events(chunks.chain([finish(ending)])), replies::say("done")]);
+    server.play([
+        Response::events(chunks.chain([finish(ending)])),
+        replies::say("done"),
+    ]);
     test.prompt("go").await?;
     let sent = server.last().json();
-    let results: Vec<_> = sent["messages"].as_array().unwrap().iter().filter(|one| one["role"] == "tool").collect();
-    assert!(results.windows(2).all(|pair| pair[0]["tool_call_id"] != pair[1]["tool_call_id"]));
-    Ok(results.iter().map(|result| result["content"].as_str().unwrap().into()).collect())
+    let results: Vec<_> = sent["messages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|one| one["role"] == "tool")
+        .collect();
+    assert!(
+        results
+            .windows(2)
+            .all(|pair| pair[0]["tool_call_id"] != pair[1]["tool_call_id"])
+    );
+    Ok(results
+        .iter()
+        .map(|result| result["content"].as_str().unwrap().into())
+        .collect())
 }
 
 #[pi::test]
@@ -38,7 +53,11 @@ async fn two_calls_stay_two_whatever_is_omitted_repeated_or_reused() -> Result<(
             (first, "", "", "\"a\"}"),
             (second, "", "", "\"b\"}"),
         ],
-        &[(None, "1", "echo", HEAD), (None, "", "", "\"a\"}"), (None, "2", "echo", B)],
+        &[
+            (None, "1", "echo", HEAD),
+            (None, "", "", "\"a\"}"),
+            (None, "2", "echo", B),
+        ],
         &[(first, "1", "echo", A), (first, "2", "echo", B)],
         &[(first, "1", "echo", A), (second, "1", "echo", B)],
         &[(first, "", "echo", A), (first, "", "echo", B)],
@@ -64,9 +83,15 @@ async fn two_calls_stay_two_whatever_is_omitted_repeated_or_reused() -> Result<(
 #[pi::test]
 async fn the_parsable_start_of_broken_arguments_never_runs() -> Result<()> {
     for broken in [r#"{"text":"a""#, r#"{"text":"a"} and more"#] {
-        assert_has!(results_of(&[(Some(0), "1", "echo", broken)], "tool_calls").await?[0], "not valid JSON");
+        assert_has!(
+            results_of(&[(Some(0), "1", "echo", broken)], "tool_calls").await?[0],
+            "not valid JSON"
+        );
     }
-    assert_has!(results_of(&[(Some(0), "1", "echo", A)], "length").await?[0], "did not run");
+    assert_has!(
+        results_of(&[(Some(0), "1", "echo", A)], "length").await?[0],
+        "did not run"
+    );
     Ok(())
 }
 
@@ -75,7 +100,10 @@ async fn a_call_in_the_older_form_runs() -> Result<()> {
     let (test, server) = chat_completions().await?;
     let first = delta(json!({ "function_call": { "name": "echo", "arguments": HEAD } }));
     let second = delta(json!({ "function_call": { "arguments": "\"a\"}" } }));
-    server.play([Response::events([first, second, finish("function_call")]), replies::say("done")]);
+    server.play([
+        Response::events([first, second, finish("function_call")]),
+        replies::say("done"),
+    ]);
     test.prompt("go").await?;
     assert_eq!(test.tool_results(), ["a"]);
     Ok(())
@@ -86,15 +114,27 @@ async fn blocks_may_overlap_or_lack_their_index() -> Result<()> {
     let start = |index: Value, id| json!({ "type": "content_block_start", "index": index, "content_block": { "type": "tool_use", "id": id, "name": "echo" } });
     let piece = |index: Value, json| json!({ "type": "content_block_delta", "index": index, "delta": { "partial_json": json } });
     let (open, a, b) = (r#"{"text":"#, r#""a"}"#, r#""b"}"#);
-    let overlapping = [(0, open), (1, open), (1, b), (0, a)].map(|(index, json)| piece(index.into(), json));
-    let overlapping = [start(0.into(), "1"), start(1.into(), "2")].into_iter().chain(overlapping).collect::<Vec<_>>();
-    let bare = [("1", a), ("2", b)]
-        .map(|(id, end)| [start(Value::Null, id), piece(Value::Null, open), piece(Value::Null, end)]);
+    let overlapping =
+        [(0, open), (1, open), (1, b), (0, a)].map(|(index, json)| piece(index.into(), json));
+    let overlapping = [start(0.into(), "1"), start(1.into(), "2")]
+        .into_iter()
+        .chain(overlapping)
+        .collect::<Vec<_>>();
+    let bare = [("1", a), ("2", b)].map(|(id, end)| {
+        [
+            start(Value::Null, id),
+            piece(Value::Null, open),
+            piece(Value::Null, end),
+        ]
+    });
     for events in [overlapping, bare.concat()] {
         let (test, server) = super::connect(super::EXTENSIONS, "anthropic-messages").await?;
         let stop = || json!({ "type": "message_stop" });
         let done = json!({ "type": "content_block_delta", "delta": { "text": "done" } });
-        server.play([Response::events(events.into_iter().chain([stop()])), Response::events([done, stop()])]);
+        server.play([
+            Response::events(events.into_iter().chain([stop()])),
+            Response::events([done, stop()]),
+        ]);
         test.prompt("go").await?;
         assert_eq!(test.tool_results(), ["a", "b"]);
     }

@@ -27,14 +27,20 @@ pub fn signed_call() -> Response {
         "thoughtSignature": "signed-g",
     });
     let thought = |text| chunk(json!([{ "text": text, "thought": true }]), None);
-    Response::events([thought("hm"), thought("m"), chunk(json!([call]), Some("STOP"))])
+    Response::events([
+        thought("hm"),
+        thought("m"),
+        chunk(json!([call]), Some("STOP")),
+    ])
 }
 
 pub fn answer() -> Response {
-    let pieces = [json!([{ "text": "Hel" }]), json!([{ "text": "lo" }])].map(|parts| chunk(parts, None));
-    Response::events(
-        pieces.into_iter().chain([chunk(json!([{ "text": "", "thoughtSignature": "final" }]), Some("STOP"))]),
-    )
+    let pieces =
+        [json!([{ "text": "Hel" }]), json!([{ "text": "lo" }])].map(|parts| chunk(parts, None));
+    Response::events(pieces.into_iter().chain([chunk(
+        json!([{ "text": "", "thoughtSignature": "final" }]),
+        Some("STOP"),
+    )]))
 }
 
 #[pi::test]
@@ -48,13 +54,19 @@ async fn a_turn_has_tools_images_thinking_and_its_signatures() -> Result<()> {
     let body = request.json();
     assert_eq!(
         (&*request.path, &*request.headers["x-goog-api-key"]),
-        ("/v1/models/m:streamGenerateContent?alt=sse", pi_tests::server::KEY)
+        (
+            "/v1/models/m:streamGenerateContent?alt=sse",
+            pi_tests::server::KEY
+        )
     );
     assert_eq!(
         body["generationConfig"]["thinkingConfig"],
         json!({ "includeThoughts": true, "thinkingLevel": "MEDIUM" })
     );
-    assert_eq!(body["tools"][0]["functionDeclarations"][0]["parametersJsonSchema"]["required"], json!(["text"]));
+    assert_eq!(
+        body["tools"][0]["functionDeclarations"][0]["parametersJsonSchema"]["required"],
+        json!(["text"])
+    );
     let call = json!({
         "functionCall": { "name": "echo", "args": text("google"), "id": "g1" },
         "thoughtSignature": "signed-g",
@@ -82,9 +94,20 @@ async fn a_turn_has_tools_images_thinking_and_its_signatures() -> Result<()> {
 async fn only_the_first_call_of_a_step_gets_a_stand_in_signature() -> Result<()> {
     let (test, server) = connect(EXTENSIONS, API).await?;
     let call = json!({ "functionCall": { "name": "echo", "args": text("a") } });
-    server.play([Response::events([chunk(json!([call, call]), Some("STOP"))]), signed_call(), answer()]);
+    server.play([
+        Response::events([chunk(json!([call, call]), Some("STOP"))]),
+        signed_call(),
+        answer(),
+    ]);
     test.prompt("go").await?;
-    assert_eq!(server.last().text.matches("skip_thought_signature_validator").count(), 1);
+    assert_eq!(
+        server
+            .last()
+            .text
+            .matches("skip_thought_signature_validator")
+            .count(),
+        1
+    );
     Ok(())
 }
 
@@ -92,12 +115,24 @@ async fn only_the_first_call_of_a_step_gets_a_stand_in_signature() -> Result<()>
 async fn endings_are_told_apart() -> Result<()> {
     let (test, server) = connect(EXTENSIONS, API).await?;
     let ending = |reason| Response::events([chunk(json!([{ "text": "Half" }]), reason)]);
-    let limited =
-        Response::json(429, json!({ "error": { "message": "quota", "details": [{ "retryDelay": "0.02s" }] } }));
-    server.play([limited, ending(None), ending(Some("MALFORMED_FUNCTION_CALL")), ending(Some("MAX_TOKENS"))]);
+    let limited = Response::json(
+        429,
+        json!({ "error": { "message": "quota", "details": [{ "retryDelay": "0.02s" }] } }),
+    );
+    server.play([
+        limited,
+        ending(None),
+        ending(Some("MALFORMED_FUNCTION_CALL")),
+        ending(Some("MAX_TOKENS")),
+    ]);
     test.prompt("go").await?;
     assert_eq!(replies_of(&test)[0].stop_reason, StopReason::Length);
-    assert_eq!(test.events().iter().find_map(|event| event["delayMs"].as_u64()), Some(20));
+    assert_eq!(
+        test.events()
+            .iter()
+            .find_map(|event| event["delayMs"].as_u64()),
+        Some(20)
+    );
 
     server.play([ending(Some("SAFETY"))]);
     assert_has!(error_of(test.prompt("go").await), "SAFETY");

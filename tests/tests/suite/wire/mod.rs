@@ -17,13 +17,26 @@ pub async fn connect(extensions: pi::Bundle, api: &str) -> Result<(Test, Server)
     connect_with(extensions, api, json!({}), json!({})).await
 }
 
-async fn connect_with(extensions: pi::Bundle, api: &str, changes: Value, settings: Value) -> Result<(Test, Server)> {
+async fn connect_with(
+    extensions: pi::Bundle,
+    api: &str,
+    changes: Value,
+    settings: Value,
+) -> Result<(Test, Server)> {
     let server = Server::start();
     let mut provider = server.provider(api);
     pi::json::merge(&mut provider, &changes);
     let models = json!({ "providers": { "mock": provider } });
-    let setup = Test::setup(extensions).file("../agent/models.json", models.to_string()).settings(settings);
-    Ok((setup.configure(|options| options.model = Some("mock/m".into())).start().await?, server))
+    let setup = Test::setup(extensions)
+        .file("../agent/models.json", models.to_string())
+        .settings(settings);
+    Ok((
+        setup
+            .configure(|options| options.model = Some("mock/m".into()))
+            .start()
+            .await?,
+        server,
+    ))
 }
 
 const EXTENSIONS: pi::Bundle = pi::extensions![
@@ -43,11 +56,20 @@ fn capture(name: &str) -> String {
 }
 
 fn replies_of(test: &Test) -> Vec<pi::message::AssistantMessage> {
-    test.context().session().unwrap().messages().iter().filter_map(|message| message.as_assistant().cloned()).collect()
+    test.context()
+        .session()
+        .unwrap()
+        .messages()
+        .iter()
+        .filter_map(|message| message.as_assistant().cloned())
+        .collect()
 }
 
-const CAPTURED: [(&str, &str); 3] =
-    [("openai-completions", "chat"), ("anthropic-messages", "messages"), ("openai-responses", "responses")];
+const CAPTURED: [(&str, &str); 3] = [
+    ("openai-completions", "chat"),
+    ("anthropic-messages", "messages"),
+    ("openai-responses", "responses"),
+];
 
 #[pi::test]
 async fn recorded_streams_read_the_same_however_they_are_split_or_spelt() -> Result<()> {
@@ -71,11 +93,29 @@ async fn recorded_streams_read_the_same_however_they_are_split_or_spelt() -> Res
             }));
             assert!(!test.prompt("go").await?.is_empty());
             let replies = replies_of(&test);
-            assert_eq!(replies[0].tool_uses().filter(|call| call.arguments["city"] == "Paris").count(), 2, "{api}");
-            assert!(replies[0].usage.output > 0 && replies[0].usage.cost.total > 0.0, "{api}");
-            readings.push(replies.into_iter().map(|reply| (reply.content, reply.usage)).collect::<Vec<_>>());
+            assert_eq!(
+                replies[0]
+                    .tool_uses()
+                    .filter(|call| call.arguments["city"] == "Paris")
+                    .count(),
+                2,
+                "{api}"
+            );
+            assert!(
+                replies[0].usage.output > 0 && replies[0].usage.cost.total > 0.0,
+                "{api}"
+            );
+            readings.push(
+                replies
+                    .into_iter()
+                    .map(|reply| (reply.content, reply.usage))
+                    .collect::<Vec<_>>(),
+            );
         }
-        assert!(readings.iter().all(|reading| *reading == readings[0]), "{api}");
+        assert!(
+            readings.iter().all(|reading| *reading == readings[0]),
+            "{api}"
+        );
     }
     Ok(())
 }
@@ -84,13 +124,19 @@ async fn recorded_streams_read_the_same_however_they_are_split_or_spelt() -> Res
 async fn text_cut_by_the_token_limit_is_kept_and_marked() -> Result<()> {
     for (api, name) in CAPTURED {
         let stream = capture(&format!("{name}-length.sse"));
-        let limit =
-            stream.rsplit("\"output_tokens\":").next().and_then(|rest| rest.split([',', '}']).next()?.parse().ok());
+        let limit = stream
+            .rsplit("\"output_tokens\":")
+            .next()
+            .and_then(|rest| rest.split([',', '}']).next()?.parse().ok());
         let changes = json!({ "modelOverrides": { "m": { "maxTokens": limit.unwrap_or(8_u64) } } });
         let (test, server) = connect_with(EXTENSIONS, api, changes, json!({})).await?;
         server.play([Response::stream(stream)]);
         assert!(!test.prompt("go").await?.is_empty());
-        assert_eq!(replies_of(&test)[0].stop_reason, StopReason::Length, "{api}");
+        assert_eq!(
+            replies_of(&test)[0].stop_reason,
+            StopReason::Length,
+            "{api}"
+        );
     }
     Ok(())
 }
@@ -99,7 +145,13 @@ async fn text_cut_by_the_token_limit_is_kept_and_marked() -> Result<()> {
 async fn a_damaged_stream_never_panics_or_hangs() -> Result<()> {
     let mut rng = Rng::with_seed(3);
     for (api, name) in CAPTURED {
-        let (test, server) = connect_with(EXTENSIONS, api, json!({}), json!({ "retry": { "enabled": false } })).await?;
+        let (test, server) = connect_with(
+            EXTENSIONS,
+            api,
+            json!({}),
+            json!({ "retry": { "enabled": false } }),
+        )
+        .await?;
         let stream = capture(&format!("{name}-tool.sse"));
         for _ in 0..40 {
             let mut events: Vec<_> = stream.split_inclusive("\n\n").collect();

@@ -24,7 +24,13 @@ struct Asker {
 impl Asker {
     async fn start(api: &str) -> Result<Self> {
         let changes = json!({ "modelOverrides": { "m": { "contextWindow": 100_000 } } });
-        let (test, server) = connect_with(EXTENSIONS, api, changes, json!({ "retry": { "enabled": false } })).await?;
+        let (test, server) = connect_with(
+            EXTENSIONS,
+            api,
+            changes,
+            json!({ "retry": { "enabled": false } }),
+        )
+        .await?;
         Ok(Self { test, server })
     }
 
@@ -32,7 +38,10 @@ impl Asker {
         self.server.handle(move |_| response.clone());
         match self.test.context().ask(pi::Question::from("go")).await {
             Ok(reply) => Ok(reply.stop_reason),
-            Err(error) => Err(error.downcast_ref::<ProviderError>().expect("a provider's error").kind),
+            Err(error) => Err(error
+                .downcast_ref::<ProviderError>()
+                .expect("a provider's error")
+                .kind),
         }
     }
 }
@@ -40,7 +49,9 @@ impl Asker {
 fn text_event(api: &str, text: Value) -> Value {
     match api {
         COMPLETIONS => delta(json!({ "content": text })),
-        ANTHROPIC => json!({ "type": "content_block_delta", "delta": { "type": "text_delta", "text": text } }),
+        ANTHROPIC => {
+            json!({ "type": "content_block_delta", "delta": { "type": "text_delta", "text": text } })
+        }
         RESPONSES => json!({ "type": "response.output_text.delta", "delta": text }),
         _ => json!({ "candidates": [{ "content": { "parts": [{ "text": text }] } }] }),
     }
@@ -50,9 +61,12 @@ fn last_event(api: &str, reason: &str) -> Value {
     match api {
         COMPLETIONS => finish(reason),
         ANTHROPIC => json!({ "type": "message_delta", "delta": { "stop_reason": reason } }),
-        RESPONSES if reason == "stop" => json!({ "type": "response.completed", "response": { "status": "completed" } }),
+        RESPONSES if reason == "stop" => {
+            json!({ "type": "response.completed", "response": { "status": "completed" } })
+        }
         RESPONSES => {
-            let response = json!({ "status": "incomplete", "incomplete_details": { "reason": reason } });
+            let response =
+                json!({ "status": "incomplete", "incomplete_details": { "reason": reason } });
             json!({ "type": "response.incomplete", "response": response })
         }
         _ => json!({ "candidates": [{ "finishReason": reason }] }),
@@ -74,33 +88,95 @@ fn reply_around(api: &str, frame: &str) -> Response {
 async fn an_overflow_is_recognised_in_each_vendors_words() -> Result<()> {
     let asker = Asker::start(COMPLETIONS).await?;
     for (vendor, message) in [
-        ("Anthropic", "prompt is too long: 201000 tokens > 200000 maximum"),
-        ("Anthropic", "input length and `max_tokens` exceed context limit: 199000 + 8192 > 200000"),
+        (
+            "Anthropic",
+            "prompt is too long: 201000 tokens > 200000 maximum",
+        ),
+        (
+            "Anthropic",
+            "input length and `max_tokens` exceed context limit: 199000 + 8192 > 200000",
+        ),
         ("Amazon Bedrock", "Input is too long for requested model."),
         ("DashScope", "Range of input length should be [1, 4096]"),
-        ("DS4", "Prompt has 9000 tokens, but the configured context size is 8192 tokens"),
-        ("GitHub Copilot", "prompt token count of 130000 exceeds the limit of 128000"),
-        ("Google", "The input token count (1100000) exceeds the maximum number of tokens allowed (1048575)"),
-        ("Groq", "Please reduce the length of the messages or completion."),
-        ("LiteLLM", "litellm.ContextWindowExceededError: Context Window exceeded for given call."),
-        ("llama.cpp", "the request exceeds the available context size, try increasing it"),
-        ("LM Studio", "tokens to keep from the initial prompt is greater than the context length"),
+        (
+            "DS4",
+            "Prompt has 9000 tokens, but the configured context size is 8192 tokens",
+        ),
+        (
+            "GitHub Copilot",
+            "prompt token count of 130000 exceeds the limit of 128000",
+        ),
+        (
+            "Google",
+            "The input token count (1100000) exceeds the maximum number of tokens allowed (1048575)",
+        ),
+        (
+            "Groq",
+            "Please reduce the length of the messages or completion.",
+        ),
+        (
+            "LiteLLM",
+            "litellm.ContextWindowExceededError: Context Window exceeded for given call.",
+        ),
+        (
+            "llama.cpp",
+            "the request exceeds the available context size, try increasing it",
+        ),
+        (
+            "LM Studio",
+            "tokens to keep from the initial prompt is greater than the context length",
+        ),
         ("MiniMax", "invalid params, context window exceeds limit"),
-        ("Mistral", "Prompt contains 40000 tokens, too large for model with 32768 maximum context length"),
-        ("Moonshot", "Your request exceeded model token limit: 262144 (requested: 270000)"),
-        ("Ollama", "prompt too long; exceeded max context length by 12 tokens"),
-        ("OpenAI", "Your input exceeds the context window of this model."),
-        ("OpenCode Go", "[invalid_request_error] decoded body exceeds 50331648 bytes"),
-        ("OpenRouter", "This endpoint's maximum context length is 8192 tokens."),
-        ("Poolside", "Input length 9000 exceeds the maximum allowed input length of 8192 tokens."),
-        ("Together", "The input (9000 tokens) is longer than the model's context length (8192 tokens)."),
-        ("xAI", "This model's maximum prompt length is 131072 but the request contains 140000 tokens."),
+        (
+            "Mistral",
+            "Prompt contains 40000 tokens, too large for model with 32768 maximum context length",
+        ),
+        (
+            "Moonshot",
+            "Your request exceeded model token limit: 262144 (requested: 270000)",
+        ),
+        (
+            "Ollama",
+            "prompt too long; exceeded max context length by 12 tokens",
+        ),
+        (
+            "OpenAI",
+            "Your input exceeds the context window of this model.",
+        ),
+        (
+            "OpenCode Go",
+            "[invalid_request_error] decoded body exceeds 50331648 bytes",
+        ),
+        (
+            "OpenRouter",
+            "This endpoint's maximum context length is 8192 tokens.",
+        ),
+        (
+            "Poolside",
+            "Input length 9000 exceeds the maximum allowed input length of 8192 tokens.",
+        ),
+        (
+            "Together",
+            "The input (9000 tokens) is longer than the model's context length (8192 tokens).",
+        ),
+        (
+            "xAI",
+            "This model's maximum prompt length is 131072 but the request contains 140000 tokens.",
+        ),
         ("Z.ai", "Prompt exceeds max length"),
         ("Z.ai", "model_context_window_exceeded"),
     ] {
-        assert_eq!(asker.outcome(Response::failure(400, message)).await, Err(ErrorKind::Overflow), "{vendor}");
+        assert_eq!(
+            asker.outcome(Response::failure(400, message)).await,
+            Err(ErrorKind::Overflow),
+            "{vendor}"
+        );
         let in_stream = Response::events([json!({ "error": { "message": message } })]);
-        assert_eq!(asker.outcome(in_stream).await, Err(ErrorKind::Overflow), "{vendor}");
+        assert_eq!(
+            asker.outcome(in_stream).await,
+            Err(ErrorKind::Overflow),
+            "{vendor}"
+        );
     }
     Ok(())
 }
@@ -111,17 +187,53 @@ async fn a_status_means_the_same_in_a_response_and_in_a_stream() -> Result<()> {
         let asker = Asker::start(api).await?;
         for (status, message, kind) in [
             (413, "", ErrorKind::Overflow),
-            (413, "<html>413 Request Entity Too Large</html>", ErrorKind::Overflow),
-            (413, "Request too large for model `m` on tokens per minute (TPM). See /settings/billing", TRANSIENT),
-            (400, "ThrottlingException: Too many tokens, please wait before trying again.", TRANSIENT),
+            (
+                413,
+                "<html>413 Request Entity Too Large</html>",
+                ErrorKind::Overflow,
+            ),
+            (
+                413,
+                "Request too large for model `m` on tokens per minute (TPM). See /settings/billing",
+                TRANSIENT,
+            ),
+            (
+                400,
+                "ThrottlingException: Too many tokens, please wait before trying again.",
+                TRANSIENT,
+            ),
             (429, "token limit exceeded", TRANSIENT),
             (400, "Could not process image", ErrorKind::Refused),
-            (400, "Invalid `signature` in `thinking` block", ErrorKind::Refused),
-            (400, "This model does not support images", ErrorKind::Refused),
-            (400, "The number of images exceeds the limit of 20", ErrorKind::Refused),
-            (422, "Unexpected role 'user' after role 'tool'", ErrorKind::Refused),
-            (403, "m requires moderation. Your input was flagged", ErrorKind::Refused),
-            (400, "API key not valid. Please pass a valid API key.", ErrorKind::Final),
+            (
+                400,
+                "Invalid `signature` in `thinking` block",
+                ErrorKind::Refused,
+            ),
+            (
+                400,
+                "This model does not support images",
+                ErrorKind::Refused,
+            ),
+            (
+                400,
+                "The number of images exceeds the limit of 20",
+                ErrorKind::Refused,
+            ),
+            (
+                422,
+                "Unexpected role 'user' after role 'tool'",
+                ErrorKind::Refused,
+            ),
+            (
+                403,
+                "m requires moderation. Your input was flagged",
+                ErrorKind::Refused,
+            ),
+            (
+                400,
+                "API key not valid. Please pass a valid API key.",
+                ErrorKind::Final,
+            ),
             (400, "Your credit balance is too low", ErrorKind::Final),
             (400, "m is not a valid model ID", ErrorKind::Final),
             (400, "The model `m` does not exist", ErrorKind::Final),
@@ -129,10 +241,21 @@ async fn a_status_means_the_same_in_a_response_and_in_a_stream() -> Result<()> {
             (404, "No such page", ErrorKind::Final),
             (503, "Overloaded", TRANSIENT),
         ] {
-            assert_eq!(asker.outcome(Response::failure(status, message)).await, Err(kind), "{api}: {message}");
+            assert_eq!(
+                asker.outcome(Response::failure(status, message)).await,
+                Err(kind),
+                "{api}: {message}"
+            );
             let error = json!({ "error": { "code": status, "message": message } });
-            for frame in [format!("data: {error}"), format!("event: error\ndata: {error}")] {
-                assert_eq!(asker.outcome(reply_around(api, &frame)).await, Err(kind), "{api}: {frame}");
+            for frame in [
+                format!("data: {error}"),
+                format!("event: error\ndata: {error}"),
+            ] {
+                assert_eq!(
+                    asker.outcome(reply_around(api, &frame)).await,
+                    Err(kind),
+                    "{api}: {frame}"
+                );
             }
         }
     }
@@ -165,7 +288,10 @@ async fn an_error_in_a_stream_is_classified_by_its_code() -> Result<()> {
 async fn the_conversation_that_an_error_quotes_does_not_classify_it() -> Result<()> {
     let asker = Asker::start(COMPLETIONS).await?;
     let body = json!({ "detail": [{ "msg": "Extra inputs are not permitted", "input": "fix the rate limit" }] });
-    assert_eq!(asker.outcome(Response::json(422, body)).await, Err(ErrorKind::Refused));
+    assert_eq!(
+        asker.outcome(Response::json(422, body)).await,
+        Err(ErrorKind::Refused)
+    );
     Ok(())
 }
 
@@ -177,8 +303,16 @@ async fn only_a_known_finish_reason_is_a_success() -> Result<()> {
             ("Whole", "stop", Ok(StopReason::Stop)),
             ("Half", "MAX_TOKENS", Ok(StopReason::Length)),
             ("Half", "max_output_tokens", Ok(StopReason::Length)),
-            ("Half", "model_context_window_exceeded", Ok(StopReason::Length)),
-            ("", "model_context_window_exceeded", Err(ErrorKind::Overflow)),
+            (
+                "Half",
+                "model_context_window_exceeded",
+                Ok(StopReason::Length),
+            ),
+            (
+                "",
+                "model_context_window_exceeded",
+                Err(ErrorKind::Overflow),
+            ),
             ("Half", "content_filter", Err(ErrorKind::Final)),
             ("", "content_filter", Err(ErrorKind::Refused)),
             ("", "refusal", Err(ErrorKind::Refused)),
@@ -186,12 +320,29 @@ async fn only_a_known_finish_reason_is_a_success() -> Result<()> {
             ("Half", "pause_turn", Err(TRANSIENT)),
             ("Half", "steered", Err(TRANSIENT)),
         ] {
-            assert_eq!(asker.outcome(reply(api, text, reason)).await, expected, "{api}: {reason}");
+            assert_eq!(
+                asker.outcome(reply(api, text, reason)).await,
+                expected,
+                "{api}: {reason}"
+            );
         }
     }
     let asker = Asker::start(COMPLETIONS).await?;
-    for reason in ["STOP", "eos", "eos_token", "end", "end_turn", "stop_sequence", "function_call", "COMPLETE"] {
-        assert_eq!(asker.outcome(reply(COMPLETIONS, "Whole", reason)).await, Ok(StopReason::Stop), "{reason}");
+    for reason in [
+        "STOP",
+        "eos",
+        "eos_token",
+        "end",
+        "end_turn",
+        "stop_sequence",
+        "function_call",
+        "COMPLETE",
+    ] {
+        assert_eq!(
+            asker.outcome(reply(COMPLETIONS, "Whole", reason)).await,
+            Ok(StopReason::Stop),
+            "{reason}"
+        );
     }
     Ok(())
 }
@@ -217,7 +368,10 @@ async fn an_empty_cut_reply_to_a_prompt_that_fills_the_window_is_an_overflow() -
     let asker = Asker::start(COMPLETIONS).await?;
     let mut last = finish("length");
     last["usage"] = json!({ "prompt_tokens": 100_000, "completion_tokens": 0 });
-    assert_eq!(asker.outcome(Response::events([last])).await, Err(ErrorKind::Overflow));
+    assert_eq!(
+        asker.outcome(Response::events([last])).await,
+        Err(ErrorKind::Overflow)
+    );
     Ok(())
 }
 
@@ -244,7 +398,11 @@ async fn a_frame_that_cannot_be_read_fails_and_one_without_content_does_not() ->
             &with_text(json!(["lost"])),
             &with_text(json!(42)),
         ] {
-            assert_eq!(asker.outcome(reply_around(api, frame)).await, Err(TRANSIENT), "{api}: {frame}");
+            assert_eq!(
+                asker.outcome(reply_around(api, frame)).await,
+                Err(TRANSIENT),
+                "{api}: {frame}"
+            );
         }
         for frame in [
             ": comment",
@@ -259,9 +417,17 @@ async fn a_frame_that_cannot_be_read_fails_and_one_without_content_does_not() ->
             &with_text(Value::Null),
             &with_text(json!([])),
         ] {
-            assert_eq!(asker.outcome(reply_around(api, frame)).await, Ok(StopReason::Stop), "{api}: {frame}");
+            assert_eq!(
+                asker.outcome(reply_around(api, frame)).await,
+                Ok(StopReason::Stop),
+                "{api}: {frame}"
+            );
         }
-        assert_eq!(asker.outcome(Response::stream("data: [DONE]\n\n")).await, Err(TRANSIENT), "{api}");
+        assert_eq!(
+            asker.outcome(Response::stream("data: [DONE]\n\n")).await,
+            Err(TRANSIENT),
+            "{api}"
+        );
     }
     Ok(())
 }
@@ -271,14 +437,37 @@ async fn a_call_that_cannot_be_read_fails() -> Result<()> {
     let item = json!({ "type": "function_call", "name": "echo", "arguments": ["lost"] });
     for (api, event) in [
         (COMPLETIONS, delta(json!({ "tool_calls": ["echo"] }))),
-        (COMPLETIONS, delta(json!({ "tool_calls": [{ "function": { "name": "echo", "arguments": ["lost"] } }] }))),
-        (ANTHROPIC, json!({ "type": "content_block_delta", "delta": { "partial_json": "{}" } })),
-        (ANTHROPIC, json!({ "type": "content_block_start", "content_block": "echo" })),
-        (RESPONSES, json!({ "type": "response.output_item.done", "item": item })),
-        (GOOGLE, json!({ "candidates": [{ "content": { "parts": { "functionCall": { "name": "echo" } } } }] })),
+        (
+            COMPLETIONS,
+            delta(
+                json!({ "tool_calls": [{ "function": { "name": "echo", "arguments": ["lost"] } }] }),
+            ),
+        ),
+        (
+            ANTHROPIC,
+            json!({ "type": "content_block_delta", "delta": { "partial_json": "{}" } }),
+        ),
+        (
+            ANTHROPIC,
+            json!({ "type": "content_block_start", "content_block": "echo" }),
+        ),
+        (
+            RESPONSES,
+            json!({ "type": "response.output_item.done", "item": item }),
+        ),
+        (
+            GOOGLE,
+            json!({ "candidates": [{ "content": { "parts": { "functionCall": { "name": "echo" } } } }] }),
+        ),
     ] {
         let asker = Asker::start(api).await?;
-        assert_eq!(asker.outcome(reply_around(api, &format!("data: {event}"))).await, Err(TRANSIENT), "{event}");
+        assert_eq!(
+            asker
+                .outcome(reply_around(api, &format!("data: {event}")))
+                .await,
+            Err(TRANSIENT),
+            "{event}"
+        );
     }
     Ok(())
 }

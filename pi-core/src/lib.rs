@@ -34,52 +34,59 @@
 
 extern crate self as pi;
 
-#[doc(hidden)]
-#[path = "private/mod.rs"]
-pub mod __private;
+// The floors, from the lowest. A module imports only from its own floor and those below, and names
+// the floor in the path. All else in this file is the public arrangement of their items.
+mod plain;
+
+mod data;
+
+mod models;
+
+mod engine;
+
 pub mod agent;
-mod command;
-pub mod config;
-mod context;
-pub mod events;
-mod extract;
-mod flags;
-pub mod fs;
-mod handler;
-pub mod json;
-pub mod message;
-pub mod model;
+
 pub mod prelude;
-pub mod process;
-pub mod provider;
-pub mod registry;
-pub mod resources;
-mod runtime;
-pub mod schema;
-pub mod secrets;
-pub mod session;
-pub mod testing;
-pub mod text;
-mod tool;
-pub mod ui;
 
 pub use anyhow::{Error, Result};
 pub use pi_macros::{command, data, flags, on, params, provider, render, shortcut, test, tool};
 pub use tokio_util::sync::CancellationToken;
-pub use {anyhow, ratatui_core, schemars, serde, serde_json, tokio};
+pub use {anyhow, ratatui_core, schemars, serde, serde_json, tokio, tracing};
 
 pub use crate::agent::Agent;
-pub use crate::command::{Command, CommandInfo, CommandSource, Completion, Shortcut};
-pub use crate::context::{
-    CommandContext, Context, ContextUsage, Delivery, ForkPosition, Navigated, Navigation, Question,
-    Subscription, Task, ToolContext,
+#[doc(inline)]
+pub use crate::agent::testing;
+pub use crate::data::message::output::{IntoToolOutput, ToolOutput};
+pub use crate::data::{config, resources, secrets, session};
+#[doc(hidden)]
+pub use crate::engine::private as __private;
+pub use crate::engine::{
+    AgentError, Bundle, Child, ChildOptions, Command, CommandContext, CommandInfo, CommandSource,
+    Completion, Context, ContextUsage, Delivery, Effects, Extension, Extractor, Flag, FlagValues,
+    Flags, ForkPosition, Handler, HandlerId, Navigated, Navigation, Params, Question, Settings,
+    Shortcut, State, Stored, Subscription, Task, Tool, ToolContext, events, registry, ui,
 };
-pub use crate::extract::{Extractor, Flags, Settings, State, Stored};
-pub use crate::flags::{Flag, FlagValues};
-pub use crate::handler::{Handler, HandlerId};
-pub use crate::registry::{Bundle, Extension};
-pub use crate::runtime::catch_panic;
-pub use crate::tool::{Effects, IntoToolOutput, Params, Tool, ToolOutput};
+pub use crate::plain::{BoxFuture, catch_panic, fs, json, process, schema, text};
 
-/// A boxed future that can move between threads.
-pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+/// The messages of a conversation, in the shapes that Pi's session files and event streams have.
+pub mod message {
+    pub use crate::data::message::{
+        AssistantMessage, BashExecution, Block, Content, Cost, CustomMessage, Message, StopReason,
+        Summary, SystemMessage, ToolResultMessage, ToolUse, Usage, UserMessage,
+    };
+    pub use crate::plain::process::ShellResult;
+}
+
+/// Models, and the registry that knows which can be used.
+pub mod model {
+    pub use crate::data::model::{Model, Prices, ThinkingLevel};
+    pub use crate::engine::provider::{Models, OAuth};
+    pub use crate::models::{Catalog, Credential, ModelChoice, Tokens};
+}
+
+/// Providers of models, and the wire APIs that talk to them.
+pub mod provider {
+    pub use crate::data::message::ToolDeclaration;
+    pub use crate::engine::provider::{Provider, Request, StreamFn, WireApi};
+    pub use crate::models::{BlockId, Delta, ErrorKind, ProviderError, Reply};
+}

@@ -37,6 +37,7 @@ use proc_macro::TokenStream;
 /// | `runs = field` | The field that holds a shell command which the tool runs |
 /// | `read_only` | The tool changes nothing. One that says none of these four may change anything |
 /// | `inactive` | Off until `--tools`, `defaultTools` or an extension turns it on |
+/// | `parent_only` | Child conversations do not get it |
 /// | `builtin` | Part of the base set, which `defaultTools` replaces and `--no-builtin-tools` turns off |
 /// | `overrides`, `overrides = "…"` | Replaces another extension's tool of this name |
 /// | `prepare = path` | A `fn(Value, &Context) -> Value` that reshapes the raw arguments before they are checked |
@@ -131,6 +132,9 @@ pub fn params(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Derives `Serialize` and `Deserialize` without a dependency on serde: for results, `Stored` and
 /// `Settings`.
+///
+/// `Stored` saves the type under its name. `key = "…"` gives it another, such as the name that it had
+/// before it was renamed.
 #[proc_macro_attribute]
 pub fn data(options: TokenStream, item: TokenStream) -> TokenStream {
     params::expand_data(options.into(), item.into()).into()

@@ -62,13 +62,45 @@ pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 pub fn expand_data(tokens: TokenStream, item: TokenStream) -> TokenStream {
-    let error = options::none(tokens).err().map(Error::into_compile_error);
+    let key = register_key(tokens, item.clone()).unwrap_or_else(Error::into_compile_error);
     quote! {
         #[derive(::pi::serde::Serialize, ::pi::serde::Deserialize)]
         #[serde(crate = "::pi::serde")]
         #item
-        #error
+        #key
     }
+}
+
+/// Records the key under which `Stored` saves the type: the option `key`, or the type's name.
+fn register_key(tokens: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
+    let mut key = None::<syn::LitStr>;
+    options::parse(tokens, &["key"], |_, meta| options::set(&mut key, meta))?;
+    // If the item is no type, serde's derive says so.
+    let Ok(input) = syn::parse2::<DeriveInput>(item) else {
+        return Ok(TokenStream::new());
+    };
+    let name = &input.ident;
+    let is_generic = !input.generics.params.is_empty();
+    let key = match key {
+        Some(key) if is_generic => {
+            let message =
+                "a generic type cannot have one key: wrap it in a struct that is not generic";
+            return Err(Error::new(key.span(), message));
+        }
+        Some(key) => key.value(),
+        None if is_generic => return Ok(TokenStream::new()),
+        None => syn::ext::IdentExt::unraw(name).to_string(),
+    };
+    Ok(quote! {
+        const _: () = {
+            #[::pi::__private::linkme::distributed_slice(::pi::__private::DATA_KEYS)]
+            #[linkme(crate = ::pi::__private::linkme)]
+            static KEY: ::pi::__private::DataKey = ::pi::__private::DataKey {
+                type_id: ::core::any::TypeId::of::<#name>,
+                key: #key,
+            };
+        };
+    })
 }
 
 fn fields(data: &mut Data) -> Box<dyn Iterator<Item = &mut Field> + '_> {

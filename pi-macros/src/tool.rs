@@ -19,6 +19,7 @@ const OPTIONS: &[&str] = &[
     "inactive",
     "builtin",
     "overrides",
+    "parent_only",
     "prepare",
     "reads",
     "writes",

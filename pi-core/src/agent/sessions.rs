@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use super::{Options, SessionChoice};
-use crate::config::Config;
-use crate::fs::expand_home;
-use crate::session::locate::{self, Saved};
-use crate::session::{Header, Session};
+use crate::data::config::Config;
+use crate::data::session::locate::{self, Saved};
+use crate::data::session::{Header, Session};
+use crate::plain::fs::expand_home;
 
 /// The folder of this working folder's session files.
 pub(crate) fn folder(options: &Options, config: &Config) -> Option<PathBuf> {

@@ -1,0 +1,163 @@
+//! JSON files that people edit, and that upstream Pi may be using at the same time.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use serde_json::Value;
+
+use crate::plain::fs;
+
+/// Comments and trailing commas have one reading. The parser's other leniencies would be guesses.
+fn options() -> ParseOptions {
+    ParseOptions {
+        allow_comments: true,
+        allow_trailing_commas: true,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    }
+}
+
+fn parse(path: &Path, text: &str) -> Result<Option<Value>> {
+    let parsed = jsonc_parser::parse_to_serde_value(text, &options()).map_err(|error| {
+        anyhow!(
+            "{}:{}:{}: {}",
+            path.display(),
+            error.line_display(),
+            error.column_display(),
+            error.kind()
+        )
+    })?;
+    match parsed {
+        None => Ok(None),
+        Some(mut object @ Value::Object(_)) => {
+            make_integers(&mut object);
+            Ok(Some(object))
+        }
+        Some(_) => bail!("{}: the file must hold one JSON object", path.display()),
+    }
+}
+
+/// JavaScript has one type of number, so `2e5` and `200000.0` are integers in Pi's files.
+fn make_integers(value: &mut Value) {
+    match value {
+        Value::Number(number) => crate::plain::schema::as_integer(number)
+            .into_iter()
+            .for_each(|whole| *value = whole),
+        Value::Array(items) => items.iter_mut().for_each(make_integers),
+        Value::Object(fields) => fields.values_mut().for_each(make_integers),
+        _ => {}
+    }
+}
+
+/// Reads a JSON object that may have comments, trailing commas and a byte-order mark.
+/// A missing or blank file gives `None`, and a broken one an error with its path, line and column.
+pub fn read_json(path: &Path) -> Result<Option<Value>> {
+    fs::read_text(path)?.map_or(Ok(None), |text| parse(path, &text))
+}
+
+/// Sets the value under a path of keys, or with `None` removes it. Comments, layout and other keys
+/// stay as they are, and a file that cannot be parsed is left alone.
+pub fn set_json(path: &Path, keys: &[&str], value: Option<&Value>) -> Result<()> {
+    Lock::take(path, Duration::from_secs(3))?.set(keys, value)
+}
+
+fn to_input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(to_input).collect()),
+        Value::Object(fields) => CstInputValue::Object(
+            fields
+                .iter()
+                .map(|(k, v)| (k.clone(), to_input(v)))
+                .collect(),
+        ),
+    }
+}
+
+/// The `FILE.lock` folder that upstream Pi takes through proper-lockfile, which counts one as stale
+/// after ten seconds.
+pub(crate) struct Lock {
+    file: PathBuf,
+    folder: PathBuf,
+}
+
+impl Lock {
+    pub fn take(file: &Path, patience: Duration) -> Result<Self> {
+        let (folder, began) = (file.with_added_extension("lock"), Instant::now());
+        let create = || {
+            fs::create_private_dir(file.parent().unwrap_or(file))
+                .and_then(|()| std::fs::create_dir(&folder))
+        };
+        while let Err(error) = create() {
+            ensure!(
+                error.kind() == ErrorKind::AlreadyExists,
+                "cannot lock {}: {error}",
+                file.display()
+            );
+            ensure!(
+                began.elapsed() < patience,
+                "another process holds {}",
+                folder.display()
+            );
+            let age = folder
+                .metadata()
+                .and_then(|lock| lock.modified())
+                .ok()
+                .and_then(|time| time.elapsed().ok());
+            if age.is_none_or(|age| age < Duration::from_secs(10))
+                || std::fs::remove_dir(&folder).is_err()
+            {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        }
+        Ok(Self {
+            file: file.into(),
+            folder,
+        })
+    }
+
+    /// Keeps the lock from going stale.
+    pub fn renew(&self) -> std::io::Result<()> {
+        std::fs::File::open(&self.folder)?.set_modified(SystemTime::now())
+    }
+
+    pub fn set(&self, keys: &[&str], value: Option<&Value>) -> Result<()> {
+        let (path, (last, parents)) = (&self.file, keys.split_last().context("no key was given")?);
+        let text = fs::read_text(path)?.unwrap_or_default();
+        parse(path, &text)?;
+        let root = CstRootNode::parse(&text, &options())?;
+        let object = parents
+            .iter()
+            .fold(root.object_value_or_set(), |object, key| {
+                object.object_value_or_set(key)
+            });
+        match (object.get(last), value) {
+            (Some(property), Some(value)) => property.set_value(to_input(value)),
+            (Some(property), None) => property.remove(),
+            (None, Some(value)) => drop(object.append(last, to_input(value))),
+            (None, None) => return Ok(()),
+        }
+        fs::write_private(path, root.to_string().as_bytes())
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // One that is left behind goes stale.
+        let _ = std::fs::remove_dir(&self.folder);
+    }
+}

@@ -1,0 +1,246 @@
+//! The one place that knows the values of secrets, so that they can be kept from models, sessions
+//! and commands.
+//!
+//! There are two kinds. The agent's own **credentials** are providers' keys and headers and MCP
+//! servers' tokens: they are masked, and commands do not inherit them. The **project's** secrets
+//! are in its `.env*` and `.envrc` files: they are masked, and programs may use them. A mask looks
+//! like `[pi-secret:DB_PASSWORD]`.
+
+mod classify;
+mod configured;
+mod dotenv;
+mod project;
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use memchr::memmem;
+use parking_lot::{Mutex, RwLock};
+use serde_json::Value;
+
+use self::project::ProjectFiles;
+use crate::data::config::Config;
+
+const MASK_START: &str = "[pi-secret:";
+
+/// The secrets of a session, from [`Context::secrets`](crate::Context::secrets).
+pub struct Secrets {
+    known: RwLock<Known>,
+    project: Mutex<ProjectFiles>,
+    /// The setting `maskSecrets`.
+    masks: bool,
+    /// The setting `shellPassEnv`.
+    passed_variables: Vec<String>,
+}
+
+#[derive(Default)]
+struct Known {
+    secrets: Vec<Secret>,
+    /// The environment variables that the configuration names as holding credentials.
+    variables: BTreeSet<String>,
+    /// Changes whenever masking would give another result.
+    version: u64,
+}
+
+struct Secret {
+    value: String,
+    mask: String,
+    is_credential: bool,
+    is_revealed: bool,
+}
+
+impl Secrets {
+    pub(crate) fn new(config: &Config) -> Self {
+        let secrets = Self {
+            known: RwLock::default(),
+            project: Mutex::new(ProjectFiles::new(config.cwd())),
+            masks: config.core.mask_secrets != Some(false),
+            passed_variables: config.core.shell_pass_env.clone(),
+        };
+        secrets.add_mcp_tokens(config);
+        secrets
+    }
+
+    /// Adds a credential, such as a token that an extension has fetched. From now on it is masked,
+    /// and no command inherits a variable that holds it. A short or ordinary value is left alone.
+    pub fn add(&self, name: &str, value: &str) {
+        self.insert(name, value, true);
+    }
+
+    fn insert(&self, name: &str, value: &str, is_credential: bool) {
+        if classify::is_ordinary(value) {
+            return;
+        }
+        let mut known = self.known.write();
+        if let Some(secret) = known
+            .secrets
+            .iter_mut()
+            .find(|secret| secret.value == value)
+        {
+            secret.is_credential |= is_credential;
+            return;
+        }
+        // Two files may give one variable different values, and each mask must stand for one.
+        let name = name.replace(|character| !is_name_character(character), "_");
+        let mut mask = format!("{MASK_START}{name}]");
+        let mut number = 1;
+        while known.secrets.iter().any(|secret| secret.mask == mask) {
+            number += 1;
+            mask = format!("{MASK_START}{name}.{number}]");
+        }
+        known.secrets.push(Secret {
+            value: value.into(),
+            mask,
+            is_credential,
+            is_revealed: false,
+        });
+        known.version += 1;
+    }
+
+    /// Stops masking the secrets that are in this file, because the user has allowed the model to
+    /// read it.
+    pub fn reveal_file(&self, path: &Path) {
+        self.project.lock().add_file(path);
+        self.read_project_files();
+        let Ok(Some(text)) = crate::plain::fs::read_text(path) else {
+            return;
+        };
+        let mut known = self.known.write();
+        for secret in &mut known.secrets {
+            secret.is_revealed |= text.contains(&secret.value);
+        }
+        known.version += 1;
+    }
+
+    /// The environment variables that commands must not inherit.
+    pub fn withheld_variables(&self) -> Vec<String> {
+        let known = self.known.read();
+        let mut names = known.variables.clone();
+        // `--api-key "$MINE"` gives the value and not the name, and one key may be in several
+        // variables.
+        for (name, value) in std::env::vars_os() {
+            if known
+                .secrets
+                .iter()
+                .any(|secret| secret.is_credential && value == secret.value.as_str())
+            {
+                names.extend(name.into_string());
+            }
+        }
+        names
+            .into_iter()
+            .filter(|name| !self.passed_variables.contains(name))
+            .collect()
+    }
+
+    /// `text` with a mask in place of each secret.
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let known = self.known.read();
+        let mut places = Vec::new();
+        for secret in known
+            .secrets
+            .iter()
+            .filter(|secret| self.masks && !secret.is_revealed)
+        {
+            for start in memmem::find_iter(text.as_bytes(), &secret.value) {
+                places.push((start..start + secret.value.len(), &secret.mask));
+            }
+        }
+        if places.is_empty() {
+            return Cow::Borrowed(text);
+        }
+        // Of two secrets that start together, the longer one is masked, and covers the other.
+        places.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
+        let mut masked = String::with_capacity(text.len());
+        let mut copied = 0;
+        for (place, mask) in places {
+            if place.end > copied {
+                masked.push_str(&text[copied..place.start.max(copied)]);
+                masked.push_str(mask);
+                copied = place.end;
+            }
+        }
+        masked.push_str(&text[copied..]);
+        Cow::Owned(masked)
+    }
+
+    /// Masks `text` in place, and says whether that changed it.
+    pub(crate) fn mask_string(&self, text: &mut String) -> bool {
+        let Cow::Owned(masked) = self.mask(text) else {
+            return false;
+        };
+        *text = masked;
+        true
+    }
+
+    pub(crate) fn mask_json(&self, value: &mut Value) -> bool {
+        let mut has_changed = false;
+        for text in crate::plain::json::strings_mut(value) {
+            has_changed |= self.mask_string(text);
+        }
+        has_changed
+    }
+
+    pub(crate) fn value_of(&self, mask: &str) -> Option<String> {
+        let known = self.known.read();
+        known
+            .secrets
+            .iter()
+            .find(|secret| secret.mask == mask)
+            .map(|secret| secret.value.clone())
+    }
+
+    pub(crate) fn version(&self) -> u64 {
+        self.known.read().version
+    }
+
+    /// Reads the project's credential files as they are now. Values that have gone from them stay
+    /// secret.
+    pub(crate) fn read_project_files(&self) {
+        if !self.masks {
+            return;
+        }
+        let files = self.project.lock().current();
+        for file in files {
+            let Ok(Some(text)) = crate::plain::fs::read_text(&file) else {
+                continue;
+            };
+            for (name, value) in dotenv::assignments(&text) {
+                for secret in classify::secret_parts(name, value) {
+                    self.insert(name, &secret, false);
+                }
+            }
+        }
+    }
+
+    /// Looks for credential files in the project's subfolders.
+    pub(crate) fn search_project(&self) {
+        if self.masks {
+            self.project.lock().search();
+        }
+    }
+
+    /// Takes note of the credential files that `text` names, wherever they are.
+    pub(crate) fn note_mentioned_files(&self, text: &str) {
+        self.project.lock().add_mentioned(text);
+    }
+}
+
+fn is_name_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "_-.".contains(character)
+}
+
+/// The masks in `text`, also those of secrets that are no longer known.
+pub(crate) fn masks_in(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices(MASK_START).filter_map(|(start, _)| {
+        let name_start = start + MASK_START.len();
+        let name_length = text[name_start..].find(|character| !is_name_character(character))?;
+        let end = name_start + name_length;
+        if name_length > 0 && text[end..].starts_with(']') {
+            Some(&text[start..=end])
+        } else {
+            None
+        }
+    })
+}

@@ -1,0 +1,185 @@
+//! Finds the tree in a session file without building its entries.
+
+use std::collections::HashMap;
+use std::io::{BufRead, Read};
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use super::Header;
+use crate::plain::json;
+
+/// No line that a session needs is this long, and a file without line ends must not fill the
+/// memory.
+const MAX_LINE_BYTES: u64 = 256 << 20;
+
+/// The entry types that are looked for without reading the others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Message,
+    Custom,
+    ModelChange,
+    ThinkingLevelChange,
+    Label,
+    SessionInfo,
+    Other,
+}
+
+pub struct Slot {
+    pub id: Arc<str>,
+    /// Always an earlier slot, so the tree has no cycles whatever the file says.
+    pub parent: Option<usize>,
+    pub kind: Kind,
+    pub span: Range<u64>,
+    pub line: usize,
+}
+
+#[derive(Default)]
+pub struct Index {
+    pub header: Option<Header>,
+    pub slots: Vec<Slot>,
+    pub by_id: HashMap<Arc<str>, usize>,
+    pub line_count: usize,
+    pub damaged_lines: Vec<usize>,
+    /// The parent of each damaged entry whose line still says it, so that its children can move up.
+    lost: HashMap<String, Option<usize>>,
+}
+
+struct Head<'a> {
+    kind: &'a str,
+    id: &'a str,
+    parent: Option<&'a str>,
+}
+
+impl Index {
+    pub fn scan(mut reader: impl BufRead) -> Result<Self> {
+        let (mut index, mut line, mut offset) = (Self::default(), Vec::new(), 0);
+        loop {
+            line.clear();
+            let length = reader
+                .by_ref()
+                .take(MAX_LINE_BYTES)
+                .read_until(b'\n', &mut line)? as u64;
+            if length == 0 {
+                return Ok(index);
+            }
+            ensure!(
+                length < MAX_LINE_BYTES,
+                "line {} is longer than the limit of 256 MiB",
+                index.line_count + 1
+            );
+            let is_last = reader.fill_buf()?.is_empty();
+            index.add(&line, offset..offset + length, is_last);
+            offset += length;
+        }
+    }
+
+    /// A line whose start is in the usual form is taken on trust, unless it `may_be_torn`. If it is
+    /// damaged after all, that shows when the entry is read.
+    pub fn add(&mut self, line: &[u8], span: Range<u64>, may_be_torn: bool) {
+        self.line_count += 1;
+        let line = line
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(line)
+            .trim_ascii();
+        let usual = usual_head(line);
+        match usual {
+            _ if line.is_empty() => {}
+            Some(head) if line.ends_with(b"}") && !may_be_torn => self.push(&head, span),
+            _ if self
+                .add_parsed(&String::from_utf8_lossy(line), span)
+                .is_some() => {}
+            _ => {
+                self.damaged_lines.push(self.line_count);
+                if let Some(head) = usual {
+                    let parent = self.resolve(head.parent);
+                    self.lost.insert(head.id.into(), parent);
+                }
+            }
+        }
+    }
+
+    fn add_parsed(&mut self, line: &str, span: Range<u64>) -> Option<()> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct AnyHead {
+            r#type: String,
+            id: String,
+            /// Only `null` makes a root. A line without the key names a parent that no entry is.
+            #[serde(default = "no_such_entry")]
+            parent_id: Option<String>,
+        }
+        fn no_such_entry() -> Option<String> {
+            Some(String::new())
+        }
+        let head: AnyHead = json::parse(line).ok()?;
+        if head.r#type != "session" {
+            self.push(
+                &Head {
+                    kind: &head.r#type,
+                    id: &head.id,
+                    parent: head.parent_id.as_deref(),
+                },
+                span,
+            );
+        } else if self.header.is_none() {
+            self.header = Some(json::parse(line).ok()?);
+        }
+        Some(())
+    }
+
+    fn push(&mut self, head: &Head, span: Range<u64>) {
+        let kind = match head.kind {
+            "message" => Kind::Message,
+            "custom" => Kind::Custom,
+            "model_change" => Kind::ModelChange,
+            "thinking_level_change" => Kind::ThinkingLevelChange,
+            "label" => Kind::Label,
+            "session_info" => Kind::SessionInfo,
+            _ => Kind::Other,
+        };
+        let (id, parent) = (Arc::<str>::from(head.id), self.resolve(head.parent));
+        self.by_id.insert(id.clone(), self.slots.len());
+        self.slots.push(Slot {
+            id,
+            parent,
+            kind,
+            span,
+            line: self.line_count,
+        });
+    }
+
+    /// An entry whose parent's line is gone follows the entry before it, which keeps the earlier
+    /// history.
+    fn resolve(&self, parent: Option<&str>) -> Option<usize> {
+        let (parent, previous) = (parent?, self.slots.len().checked_sub(1));
+        if previous.is_some_and(|slot| *self.slots[slot].id == *parent) {
+            return previous;
+        }
+        self.by_id
+            .get(parent)
+            .map(|slot| Some(*slot))
+            .or_else(|| self.lost.get(parent).copied())
+            .unwrap_or(previous)
+    }
+}
+
+/// Reads `{"type":"…","id":"…","parentId":…`, which is how both we and upstream Pi start nearly
+/// every line.
+fn usual_head(line: &[u8]) -> Option<Head<'_>> {
+    fn string<'a>(bytes: &'a [u8], prefix: &str) -> Option<(&'a str, &'a [u8])> {
+        let bytes = bytes.strip_prefix(prefix.as_bytes())?.strip_prefix(b"\"")?;
+        let end = memchr::memchr2(b'"', b'\\', bytes).filter(|&end| bytes[end] == b'"')?;
+        Some((str::from_utf8(&bytes[..end]).ok()?, &bytes[end + 1..]))
+    }
+    let (kind, rest) = string(line, r#"{"type":"#)?;
+    let (id, rest) = string(rest, r#","id":"#)?;
+    let parent = if rest.starts_with(br#","parentId":null"#) {
+        None
+    } else {
+        Some(string(rest, r#","parentId":"#)?.0)
+    };
+    Some(Head { kind, id, parent })
+}

@@ -1,0 +1,359 @@
+//! Sessions: Pi's append-only JSONL tree, format version 3.
+
+mod entry;
+
+mod index;
+pub mod locate;
+mod log;
+mod migrate;
+mod projection;
+mod stats;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use parking_lot::Mutex;
+use serde_json::Value;
+
+pub use self::entry::{BranchSummary, Compaction, Entry, EntryData, Header, Replacement};
+use self::index::Kind;
+pub(crate) use self::projection::{ContextItem, Recorded};
+pub use self::stats::Stats;
+use self::tree::Tree;
+use crate::data::message::Message;
+
+/// A handle for reading a session. Entries are parsed when they are asked for, so a long session
+/// opens quickly.
+#[derive(Clone)]
+pub struct Session(Arc<Mutex<Tree>>);
+
+impl Session {
+    /// Opens a session file for reading only. It may be in use, and is not changed even if its
+    /// format is old.
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::opened(path, Tree::read(path))
+    }
+
+    /// Opens a session file to continue it, as its only writer.
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        Self::opened(path, Tree::open(path))
+    }
+
+    fn opened(path: &Path, tree: Result<Tree>) -> Result<Self> {
+        tree.map(Self::from_tree)
+            .with_context(|| format!("cannot open the session {}", path.display()))
+    }
+
+    /// An empty session. Its file, if it is to have one, is made when there is something to keep.
+    pub(crate) fn create(header: Header, file: Option<PathBuf>) -> Result<Self> {
+        Tree::create(header, file).map(Self::from_tree)
+    }
+
+    /// A session that [`unsaved_lines`](Self::unsaved_lines) gave.
+    pub(crate) fn of_lines(lines: String, file: Option<PathBuf>) -> Result<Self> {
+        Tree::scan(log::Log::new(lines.into(), file)).map(Self::from_tree)
+    }
+
+    /// The content of a session that is in no file.
+    pub(crate) fn unsaved_lines(&self) -> Option<String> {
+        self.0
+            .lock()
+            .log
+            .unsaved()
+            .map(|bytes| String::from_utf8_lossy(bytes).into())
+    }
+
+    fn from_tree(tree: Tree) -> Self {
+        Self(Arc::new(Mutex::new(tree)))
+    }
+
+    /// A new session with the entries from the root to `leaf`, and their labels.
+    pub(crate) fn copy_branch(
+        &self,
+        leaf: Option<&str>,
+        header: Header,
+        file: Option<PathBuf>,
+    ) -> Result<Self> {
+        let labels = self.labels();
+        let mut tree = self.0.lock();
+        let slots = leaf
+            .map(|id| tree.find(id))
+            .transpose()?
+            .map(|leaf| tree.path_to(leaf))
+            .unwrap_or_default();
+        let copy = Self::from_tree(tree.copy(&slots, header, file)?);
+        let copied = copy.labels();
+        for target_id in labels
+            .keys()
+            .chain(copied.keys())
+            .filter(|id| labels.get(*id) != copied.get(*id))
+        {
+            if copy.entry(target_id).is_some() {
+                copy.append(EntryData::Label {
+                    target_id: target_id.clone(),
+                    label: labels.get(target_id).cloned(),
+                })?;
+            }
+        }
+        Ok(copy)
+    }
+
+    /// A new session with every entry.
+    pub(crate) fn copy_all(&self, header: Header, file: Option<PathBuf>) -> Result<Self> {
+        let mut tree = self.0.lock();
+        let slots: Vec<_> = (0..tree.len()).collect();
+        tree.copy(&slots, header, file).map(Self::from_tree)
+    }
+
+    /// The first line of the file.
+    pub fn header(&self) -> Header {
+        self.0.lock().header.clone()
+    }
+
+    /// The session's id.
+    pub fn id(&self) -> String {
+        self.0.lock().header.id.clone()
+    }
+
+    /// Where the session is saved, or will be once it has a message. `None` with `--no-session`.
+    pub fn file(&self) -> Option<PathBuf> {
+        self.0.lock().path().map(Into::into)
+    }
+
+    /// The name that the user or an extension gave it.
+    pub fn name(&self) -> Option<String> {
+        let mut tree = self.0.lock();
+        tree.slots_of(Kind::SessionInfo)
+            .into_iter()
+            .rev()
+            .find_map(|slot| match &tree.load(slot)?.data {
+                EntryData::SessionInfo { name } => {
+                    Some(name.clone().filter(|name| !name.is_empty()))
+                }
+                _ => None,
+            })?
+    }
+
+    /// The entry that the next one will follow.
+    pub fn leaf_id(&self) -> Option<String> {
+        let tree = self.0.lock();
+        tree.leaf.map(|leaf| tree.id(leaf).into())
+    }
+
+    /// The entry with this id.
+    pub fn entry(&self, id: &str) -> Option<Arc<Entry>> {
+        let mut tree = self.0.lock();
+        let slot = tree.find(id).ok()?;
+        tree.load(slot)
+    }
+
+    /// Every entry of every branch, in the order that they were added.
+    pub fn entries(&self) -> Vec<Arc<Entry>> {
+        let mut tree = self.0.lock();
+        (0..tree.len()).filter_map(|slot| tree.load(slot)).collect()
+    }
+
+    /// The entries from the root to the leaf, with those that a compaction has summarised.
+    pub fn branch(&self) -> Vec<Arc<Entry>> {
+        self.leaf_id()
+            .map(|leaf| self.branch_to(&leaf))
+            .unwrap_or_default()
+    }
+
+    /// The entries of the current branch that the latest compaction has not summarised.
+    pub fn recent_entries(&self) -> Vec<Arc<Entry>> {
+        let mut tree = self.0.lock();
+        // A summary comes first in the context, and after what it keeps in the tree.
+        let firsts: Vec<_> = tree.projection().visible().take(2).cloned().collect();
+        let is_compacted = firsts
+            .first()
+            .is_some_and(|first| matches!(*first.message, Message::CompactionSummary(_)));
+        let is_first = |slot: &usize| {
+            !is_compacted || firsts.iter().any(|first| first.entry_id == tree.id(*slot))
+        };
+        let slots: Vec<_> = tree
+            .branch()
+            .into_iter()
+            .skip_while(|slot| !is_first(slot))
+            .collect();
+        slots
+            .into_iter()
+            .filter_map(|slot| tree.load(slot))
+            .collect()
+    }
+
+    /// Goes back from the leaf, and gives the first value that `find` returns. Only the entries on
+    /// the way are parsed.
+    pub fn find_in_branch<T>(
+        &self,
+        mut find: impl FnMut(&Entry) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let branch: Vec<String> = {
+            let tree = self.0.lock();
+            tree.branch()
+                .into_iter()
+                .map(|slot| tree.id(slot).into())
+                .collect()
+        };
+        let found = branch.iter().rev().find_map(|id| find(&*self.entry(id)?));
+        self.check_reads()?;
+        Ok(found)
+    }
+
+    /// Fails if the file could not be read since the last call, in which case the methods that
+    /// return no `Result` have left entries out.
+    pub fn check_reads(&self) -> Result<()> {
+        self.0.lock().check_reads()
+    }
+
+    /// Waits until what has been saved would outlast a power cut.
+    pub(crate) async fn sync(&self) -> Result<()> {
+        let Some(file) = self.0.lock().log.file_handle() else {
+            return Ok(());
+        };
+        let syncing = tokio::task::spawn_blocking(move || file?.sync_data());
+        syncing
+            .await?
+            .context("cannot sync the session to the disk")
+    }
+
+    /// The session's name, or failing that the text of its first prompt.
+    pub fn title(&self) -> Option<String> {
+        self.name().or_else(|| {
+            let mut tree = self.0.lock();
+            let mut messages = tree
+                .slots_of(Kind::Message)
+                .into_iter()
+                .filter_map(|slot| tree.load(slot)?.message());
+            messages
+                .find(|message| matches!(**message, Message::User(_)))
+                .map(|prompt| prompt.text())
+        })
+    }
+
+    /// The entries from the root to the one with this id.
+    pub(crate) fn branch_to(&self, id: &str) -> Vec<Arc<Entry>> {
+        let mut tree = self.0.lock();
+        let slots = tree
+            .find(id)
+            .map(|slot| tree.path_to(slot))
+            .unwrap_or_default();
+        slots
+            .into_iter()
+            .filter_map(|slot| tree.load(slot))
+            .collect()
+    }
+
+    /// The JSON of the entries after `since`, or of all, as they are stored: with what this version
+    /// does not know.
+    pub fn stored_entries(&self, since: Option<&str>) -> Result<Vec<Value>> {
+        let mut tree = self.0.lock();
+        let first = since
+            .map(|id| tree.find(id))
+            .transpose()?
+            .map_or(0, |slot| slot + 1);
+        let entries = (first..tree.len())
+            .filter_map(|slot| tree.load_json(slot))
+            .collect();
+        tree.check_reads()?;
+        Ok(entries)
+    }
+
+    /// The conversation as a model would get it: the latest compaction's summary, and what follows
+    /// it.
+    pub fn messages(&self) -> Vec<Arc<Message>> {
+        self.0
+            .lock()
+            .projection()
+            .visible()
+            .map(|item| item.message.clone())
+            .collect()
+    }
+
+    /// The text of the latest reply that has any.
+    pub fn last_answer(&self) -> Option<String> {
+        let messages = self.messages();
+        messages
+            .iter()
+            .rev()
+            .filter_map(|message| Some(message.as_assistant()?.text()))
+            .find(|text| !text.trim().is_empty())
+    }
+
+    /// The labels that entries have now, by entry id.
+    pub fn labels(&self) -> BTreeMap<String, String> {
+        let (mut tree, mut labels) = (self.0.lock(), BTreeMap::new());
+        for entry in tree
+            .slots_of(Kind::Label)
+            .into_iter()
+            .filter_map(|slot| tree.load(slot))
+        {
+            match &entry.data {
+                EntryData::Label {
+                    target_id,
+                    label: Some(label),
+                } => labels.insert(target_id.clone(), label.clone()),
+                EntryData::Label {
+                    target_id,
+                    label: None,
+                } => labels.remove(target_id),
+                _ => None,
+            };
+        }
+        labels
+    }
+
+    /// The data of the latest custom entry of this type on the current branch.
+    pub fn latest_custom(&self, custom_type: &str) -> Option<Value> {
+        self.0.lock().latest_custom(custom_type)
+    }
+
+    /// Counts and cost of the whole session. The first call reads every entry.
+    pub fn stats(&self) -> Stats {
+        self.0.lock().stats()
+    }
+
+    pub(crate) fn context_items(&self) -> Vec<ContextItem> {
+        self.0.lock().projection().visible().cloned().collect()
+    }
+
+    /// The size of the context, and whether that starts from a provider's own count.
+    pub(crate) fn context_tokens(&self) -> (u64, bool) {
+        self.0.lock().projection().tokens()
+    }
+
+    pub(crate) fn tokens_after_compaction(&self) -> Option<(u64, bool)> {
+        self.0.lock().projection().tokens_after_compaction()
+    }
+
+    /// The model and the thinking level that the current branch last used.
+    pub(crate) fn recorded(&self) -> Recorded {
+        self.0.lock().projection().recorded.clone()
+    }
+
+    pub(crate) fn append(&self, data: EntryData) -> Result<Arc<Entry>> {
+        self.0.lock().append(data)
+    }
+
+    /// Makes the entry with this id the leaf. With `None`, the next entry is a new root.
+    pub(crate) fn move_to(&self, id: Option<&str>) -> Result<()> {
+        self.0.lock().move_to(id)
+    }
+
+    /// The damage that reading has come across since the last call.
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.0.lock().take_warnings()
+    }
+
+    /// Ends writing, and lets another process continue the file.
+    pub(crate) fn close(&self) {
+        self.0.lock().close();
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}

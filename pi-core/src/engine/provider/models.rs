@@ -1,0 +1,196 @@
+//! The catalog of models, together with the functions that serve them.
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::path::Path;
+
+use anyhow::{Context as _, Result, bail};
+use parking_lot::RwLock;
+
+use super::{Functions, Provider, Stream};
+use crate::data::model::Model;
+use crate::engine::private::Provided;
+use crate::engine::registry::Registry;
+use crate::engine::{Context, Extension};
+use crate::models::{Catalog, Credential, Definition};
+
+/// The providers of a session. It dereferences to the [`Catalog`] of their models.
+pub struct Models {
+    catalog: Catalog,
+    /// In the order of the catalog's definitions.
+    functions: RwLock<Vec<Layer>>,
+    /// The wire APIs, by name.
+    apis: HashMap<String, Stream>,
+}
+
+struct Layer {
+    provider: String,
+    /// The name of the extension that added it at run time.
+    added_by: Option<&'static str>,
+    functions: Functions,
+}
+
+impl Deref for Models {
+    type Target = Catalog;
+
+    fn deref(&self) -> &Catalog {
+        &self.catalog
+    }
+}
+
+impl Models {
+    pub(crate) fn load(
+        registry: &Registry,
+        given: &[Provider],
+        agent_dir: Option<&Path>,
+    ) -> Result<Self> {
+        let mut providers = Vec::new();
+        let mut apis = HashMap::new();
+        for entry in &registry.providers {
+            match entry.provided()? {
+                Provided::Providers(more) => providers.extend(more),
+                Provided::Api(api) => {
+                    apis.insert(api.name, api.stream);
+                }
+            }
+        }
+        providers.extend_from_slice(given);
+
+        let mut definitions = Vec::new();
+        let mut layers = Vec::new();
+        for Provider {
+            definition,
+            functions,
+        } in providers
+        {
+            layers.push(Layer {
+                provider: definition.id.clone(),
+                added_by: None,
+                functions,
+            });
+            definitions.push(definition);
+        }
+        Ok(Self {
+            catalog: Catalog::load(definitions, agent_dir)?,
+            functions: RwLock::new(layers),
+            apis,
+        })
+    }
+
+    pub(crate) fn add(&self, provider: Provider, by: &'static Extension) {
+        let Provider {
+            definition,
+            functions,
+        } = provider;
+        let added_by = Some(by.name());
+        self.functions.write().push(Layer {
+            provider: definition.id.clone(),
+            added_by,
+            functions,
+        });
+        self.catalog.add_layer(definition, added_by);
+    }
+
+    /// Undoes what `by` has added to the provider `id`, and says whether there was anything.
+    pub(crate) fn remove(&self, id: &str, by: &Extension) -> bool {
+        self.remove_added(|provider, owner| provider == id && owner == by.name())
+    }
+
+    /// Drops all that was added at run time. Its functions may hold contexts.
+    pub(crate) fn remove_all_added(&self) {
+        self.remove_added(|_, _| true);
+    }
+
+    fn remove_added(&self, is_wanted: impl Fn(&str, &str) -> bool) -> bool {
+        let is_taken = |layer: &mut Layer| {
+            layer
+                .added_by
+                .is_some_and(|owner| is_wanted(&layer.provider, owner))
+        };
+        // They are collected, so that their destructors run when the locks are free again.
+        let _functions: Vec<_> = self.functions.write().extract_if(.., is_taken).collect();
+        !self.catalog.take_layers(&is_wanted).is_empty()
+    }
+
+    /// Of each kind of function, the one that was defined last.
+    fn functions(&self, id: &str) -> Functions {
+        let mut merged = Functions::default();
+        for layer in self
+            .functions
+            .read()
+            .iter()
+            .filter(|layer| layer.provider == id)
+        {
+            let later = layer.functions.clone();
+            merged.stream = later.stream.or(merged.stream);
+            merged.oauth = later.oauth.or(merged.oauth);
+            merged.discover = later.discover.or(merged.discover);
+        }
+        merged
+    }
+
+    /// A provider, with all of its definitions put together.
+    pub fn provider(&self, id: &str) -> Option<Provider> {
+        Some(Provider {
+            definition: self.definition(id)?,
+            functions: self.functions(id),
+        })
+    }
+
+    /// The function that gets replies from `model`.
+    pub(crate) fn stream_for(&self, model: &Model) -> Result<Stream> {
+        if let Some(own) = self.functions(&model.provider).stream {
+            return Ok(own);
+        }
+        if let Some(api) = self.apis.get(&model.api) {
+            return Ok(api.clone());
+        }
+        let id = &model.provider;
+        if self.definition(id).is_none() {
+            bail!("the provider `{id}` is no longer registered");
+        }
+        if model.api.is_empty() {
+            bail!("the provider `{id}` needs an `api`, such as \"openai-completions\"");
+        }
+        bail!(
+            "the model {} needs the wire API `{}`, which this binary lacks",
+            model.full_id(),
+            model.api
+        )
+    }
+
+    /// Asks the provider's server which models it has, if the provider is one that
+    /// [does so](Provider::discover).
+    pub async fn discover(&self, id: &str, context: &Context) -> Result<()> {
+        let Some(provider) = self.provider(id) else {
+            return Ok(());
+        };
+        let Some(discover) = provider.functions.discover else {
+            return Ok(());
+        };
+        let base_url = provider.definition.base_url.unwrap_or_default();
+        let asking = discover(base_url, self.api_key(id).await?, context.clone());
+        let models = asking
+            .await
+            .with_context(|| format!("cannot list the models of `{id}`"))?;
+
+        // As a lazy list they come before the user's own, which win.
+        let mut found = Definition::new(id);
+        found
+            .lazy_models
+            .push(std::sync::Arc::new(move || models.clone()));
+        self.add_layer(found, None);
+        Ok(())
+    }
+
+    /// Takes the user through the provider's OAuth login, and saves it.
+    pub async fn log_in(&self, provider: &str, context: Context) -> Result<()> {
+        let oauth = self
+            .functions(provider)
+            .oauth
+            .with_context(|| format!("`{provider}` has no login"))?;
+        let tokens = oauth.login(context).await?;
+        self.store_credential(provider, Some(Credential::Login(tokens)))
+            .await
+    }
+}

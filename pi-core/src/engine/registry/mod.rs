@@ -1,0 +1,350 @@
+//! Collects what the listed extensions registered, in running order.
+
+mod commands;
+mod handlers;
+mod macros;
+mod tools;
+
+use std::fmt;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+pub(crate) use self::commands::CommandTable;
+pub(crate) use self::handlers::HandlerTable;
+pub(crate) use self::tools::{InstalledTool, ToolTable};
+use crate::engine::private::{ENTRIES, Entry, Item, Linked, Provided};
+use crate::engine::ui::Renderer;
+use crate::engine::{Command, Flag, Handler, Shortcut, Tool};
+
+/// An extension, as [`extension!`](crate::extension) declares it.
+#[derive(Debug)]
+pub struct Extension {
+    name: &'static str,
+    location: Location,
+}
+
+impl Extension {
+    #[doc(hidden)]
+    pub const fn new(name: &'static str, location: Location) -> Self {
+        Self { name, location }
+    }
+
+    /// The name, which is also the key of its section in `settings.json`.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Where it is declared.
+    pub fn location(&self) -> Location {
+        self.location
+    }
+
+    /// Every extension that is linked into this binary, whether listed or not, by name.
+    pub fn linked() -> Vec<&'static Self> {
+        let mut linked: Vec<_> = inventory::iter::<Linked>().map(|linked| linked.0).collect();
+        linked.sort_by_key(|extension| (extension.name, extension.location));
+        linked
+    }
+}
+
+impl PartialEq for Extension {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+/// An ordered list of extensions, made by [`extensions!`](crate::extensions).
+#[derive(Debug, Clone, Copy)]
+pub enum Bundle {
+    /// One extension.
+    One(&'static Extension),
+    /// Several lists, one after another.
+    Many(&'static [Bundle]),
+}
+
+impl Bundle {
+    /// An extension that is listed twice keeps its first place.
+    fn flatten_into(self, list: &mut Vec<&'static Extension>) {
+        match self {
+            Self::One(extension) if list.contains(&extension) => {}
+            Self::One(extension) => list.push(extension),
+            Self::Many(bundles) => bundles.iter().for_each(|bundle| bundle.flatten_into(list)),
+        }
+    }
+}
+
+/// A place in source code. The order of the fields is the order in which an extension's
+/// registrations run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Location {
+    /// The module's path, starting with the crate.
+    pub module: &'static str,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1.
+    pub column: u32,
+    /// The name of the annotated item.
+    pub item: &'static str,
+    /// The file, as the compiler was given it.
+    pub file: &'static str,
+}
+
+impl Location {
+    #[track_caller]
+    pub(crate) fn caller() -> Self {
+        let caller = std::panic::Location::caller();
+        Self {
+            module: "",
+            line: caller.line(),
+            column: caller.column(),
+            item: "closure",
+            file: caller.file(),
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// Something that an extension registered.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Registered<T> {
+    /// Whose it is.
+    pub extension: &'static Extension,
+    /// Where it was registered.
+    pub location: Location,
+    /// The tool, command, handler or flag.
+    pub item: T,
+}
+
+impl<T> Registered<T> {
+    pub(crate) fn with<U>(&self, item: U) -> Registered<U> {
+        Registered {
+            extension: self.extension,
+            location: self.location,
+            item,
+        }
+    }
+
+    /// The extension and the source location, for a message.
+    pub fn origin(&self) -> String {
+        format!("{} ({})", self.extension.name, self.location)
+    }
+}
+
+type Provide = fn() -> Result<Provided>;
+
+/// What the listed extensions registered. Every session starts from a copy of its tables.
+pub struct Registry {
+    extensions: Vec<&'static Extension>,
+    declared_tools: Vec<Registered<Arc<Tool>>>,
+    flags: Vec<Registered<Flag>>,
+    shortcuts: Vec<Registered<Shortcut>>,
+    renderers: Vec<Registered<Renderer>>,
+    clashes: Vec<String>,
+    pub(crate) providers: Vec<Registered<Provide>>,
+    pub(crate) tools: Arc<ToolTable>,
+    pub(crate) commands: CommandTable,
+    pub(crate) handlers: HandlerTable,
+}
+
+impl Registry {
+    /// Collects the registrations of `bundle`. Extensions that are linked but not listed stay out.
+    pub fn new(bundle: Bundle) -> Result<Self> {
+        Self::of_all(&[bundle])
+    }
+
+    /// Like [`new`](Self::new), for several lists one after another.
+    pub fn of_all(bundles: &[Bundle]) -> Result<Self> {
+        let mut extensions = Vec::new();
+        bundles
+            .iter()
+            .for_each(|bundle| bundle.flatten_into(&mut extensions));
+        for (index, second) in extensions.iter().enumerate() {
+            // They would share settings and stored data.
+            if let Some(first) = extensions[..index]
+                .iter()
+                .find(|first| first.name == second.name)
+            {
+                bail!(
+                    "two extensions are called `{}`, at {} and {}: rename one",
+                    first.name,
+                    first.location,
+                    second.location
+                );
+            }
+        }
+
+        // The linker's order changes with the build profile, so it must not show through.
+        let rank = |owner: &Extension| extensions.iter().position(|listed| *listed == owner);
+        let mut entries: Vec<_> = ENTRIES
+            .iter()
+            .filter_map(|entry| Some((rank((entry.extension)())?, entry)))
+            .collect();
+        // Numbers compare quickly, and the second sort then finds long runs that are in order.
+        entries.sort_unstable_by_key(|(_, Entry { location, .. })| {
+            (location.line, location.column, location.item)
+        });
+        entries.sort_by_key(|(rank, entry)| (*rank, entry.location.module));
+
+        let (mut declared_tools, mut handlers) = (
+            Vec::with_capacity(entries.len()),
+            Vec::with_capacity(entries.len()),
+        );
+        let (mut commands, mut flags, mut clashes) =
+            (CommandTable::default(), Vec::new(), Vec::new());
+        let (mut shortcuts, mut renderers, mut providers) = (Vec::new(), Vec::new(), Vec::new());
+        for (rank, entry) in entries {
+            let source = Registered {
+                extension: extensions[rank],
+                location: entry.location,
+                item: (),
+            };
+            match (entry.build)() {
+                Item::Tool(tool) => declared_tools.push(source.with(Arc::new(tool))),
+                Item::Command(command) => commands.add(source.with(command)),
+                Item::Handler(handler) => handlers.push(source.with(handler)),
+                Item::Provider(provide) => providers.push(source.with(provide)),
+                Item::Shortcut(key, command) => {
+                    shortcuts.push(source.with(Shortcut { key, command }))
+                }
+                Item::Renderer(renderer) => renderers.push(source.with(renderer)),
+                Item::Flags(list) => flags.extend(list.into_iter().map(|flag| source.with(flag))),
+            }
+        }
+
+        let tools = Arc::new(ToolTable::new(&declared_tools, &mut clashes));
+        clashes.extend(
+            handlers
+                .iter()
+                .filter_map(|handler| misspelt_gate(handler, &tools)),
+        );
+        let flags = first_of_each(
+            flags,
+            |flag| format!("the flag `--{}`", flag.name),
+            &mut clashes,
+        );
+        let shortcuts = first_of_each(
+            shortcuts,
+            |shortcut| format!("the shortcut `{}`", shortcut.key),
+            &mut clashes,
+        );
+        let handlers = HandlerTable::new(handlers);
+        Ok(Self {
+            extensions,
+            declared_tools,
+            flags,
+            shortcuts,
+            renderers,
+            clashes,
+            providers,
+            tools,
+            commands,
+            handlers,
+        })
+    }
+
+    /// The listed extensions, in order.
+    pub fn extensions(&self) -> &[&'static Extension] {
+        &self.extensions
+    }
+
+    /// Every declared tool, with those that another overrides or that lost a clash.
+    pub fn tools(&self) -> &[Registered<Arc<Tool>>] {
+        &self.declared_tools
+    }
+
+    /// Every command, with the name that invokes it.
+    pub fn commands(&self) -> impl Iterator<Item = (String, &Registered<Command>)> {
+        self.commands.invocable()
+    }
+
+    /// Every handler, by event and then in running order.
+    pub fn handlers(&self) -> impl Iterator<Item = &Registered<Handler>> {
+        self.handlers.all()
+    }
+
+    /// The flags that extensions declare.
+    pub fn flags(&self) -> &[Registered<Flag>] {
+        &self.flags
+    }
+
+    /// The shortcuts that extensions declare.
+    pub fn shortcuts(&self) -> &[Registered<Shortcut>] {
+        &self.shortcuts
+    }
+
+    /// The renderers. Of those for one subject, the last that fits the data is used.
+    pub fn renderers(&self) -> &[Registered<Renderer>] {
+        &self.renderers
+    }
+
+    /// The names of the providers and wire APIs that each provider function gives, or its error.
+    pub fn providers(&self) -> impl Iterator<Item = Registered<Result<Vec<String>>>> {
+        self.providers
+            .iter()
+            .map(|entry| entry.with(entry.provided().map(|provided| provided.names())))
+    }
+
+    /// Where extensions get in each other's way. The agent still runs, and reports these when it
+    /// starts.
+    pub fn clashes(&self) -> &[String] {
+        &self.clashes
+    }
+
+    /// The place of `extension` in the list. The host program comes last.
+    pub(crate) fn rank(&self, extension: &Extension) -> usize {
+        self.extensions
+            .iter()
+            .position(|listed| *listed == extension)
+            .unwrap_or(usize::MAX)
+    }
+}
+
+impl Registered<Provide> {
+    pub(crate) fn provided(&self) -> Result<Provided> {
+        let provided = crate::plain::catch_panic(self.item).flatten();
+        provided.map_err(|error| error.context(format!("the provider of {} failed", self.origin())))
+    }
+}
+
+/// A gate for a tool that is absent may be waiting for one that comes at run time. One letter off,
+/// it is a hole.
+fn misspelt_gate(handler: &Registered<Handler>, tools: &ToolTable) -> Option<String> {
+    let gated = handler.item.tool.filter(|name| tools.get(name).is_none())?;
+    let meant = crate::plain::text::closest(gated, tools.iter().map(|tool| tool.name()))?;
+    Some(format!(
+        "{} gates the tool `{gated}`, which does not exist: did you mean `{meant}`?",
+        handler.origin()
+    ))
+}
+
+/// Keeps the first of those that `describe` words alike.
+fn first_of_each<T>(
+    declared: Vec<Registered<T>>,
+    describe: fn(&T) -> String,
+    clashes: &mut Vec<String>,
+) -> Vec<Registered<T>> {
+    let (mut kept, mut places) = (
+        Vec::<Registered<T>>::new(),
+        std::collections::HashMap::new(),
+    );
+    for one in declared {
+        let place = *places.entry(describe(&one.item)).or_insert(kept.len());
+        match kept.get(place) {
+            Some(first) => clashes.push(format!(
+                "{} is declared by {} and by {}: only the first gets it",
+                describe(&one.item),
+                first.origin(),
+                one.origin()
+            )),
+            None => kept.push(one),
+        }
+    }
+    kept
+}

@@ -1,0 +1,185 @@
+//! What all conversations of one session share.
+//!
+//! A new session, a switch, a fork or a reload makes new services and retires the old ones. That is
+//! what makes an old context stale.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+
+use anyhow::{Result, ensure};
+use parking_lot::{Mutex, RwLock};
+use tokio_util::sync::CancellationToken;
+
+use super::context::BusListener;
+use super::{AgentError, Program, Tuning};
+use crate::data::config::Config;
+use crate::data::model::Model;
+use crate::data::resources::Resources;
+use crate::data::secrets::Secrets;
+use crate::engine::provider::Models;
+use crate::engine::registry::{CommandTable, HandlerTable, ToolTable};
+use crate::engine::ui::{Level, Update};
+use crate::plain::catch_panic;
+
+/// The tools, commands and handlers, which extensions may change as the session goes on.
+#[derive(Default)]
+pub struct Tables {
+    /// Shared with the registry, until an extension changes it.
+    pub tools: Arc<ToolTable>,
+    /// Counts the changes to `tools`, so that a conversation knows when its active ones are outdated.
+    pub tools_version: u64,
+    pub commands: CommandTable,
+    pub handlers: HandlerTable,
+}
+
+/// The values of `State`, `Flags` and `Settings`, by the extension's name and their type.
+type Slots = HashMap<(&'static str, TypeId), Box<dyn Any + Send>>;
+
+pub struct Services {
+    pub program: Arc<Program>,
+    pub config: Config,
+    pub models: Models,
+    pub secrets: Secrets,
+    pub resources: RwLock<Arc<Resources>>,
+    pub tables: RwLock<Tables>,
+    /// One bit for each event that has a handler.
+    handled_events: AtomicU64,
+    pub slots: Mutex<Slots>,
+    pub bus: Mutex<Vec<BusListener>>,
+    pub open_dialogs: AtomicUsize,
+    /// Held by the thread that reads or changes files for a call. An abort cannot stop such a thread,
+    /// so this is what keeps the next call from overtaking it.
+    pub file_lock: Arc<tokio::sync::RwLock<()>>,
+    /// Held while a `sequential` tool runs, in any conversation.
+    pub sequential_lock: Arc<tokio::sync::Mutex<()>>,
+    /// Cancelled when these services are retired.
+    pub lifetime: CancellationToken,
+}
+
+impl Services {
+    pub fn new(program: &Arc<Program>, config: Config) -> Result<Arc<Self>> {
+        let registry = &program.registry;
+        let tables = Tables {
+            tools: registry.tools.clone(),
+            tools_version: 0,
+            commands: registry.commands.clone(),
+            handlers: registry.handlers.clone(),
+        };
+        Ok(Arc::new(Self {
+            program: program.clone(),
+            models: Models::load(registry, &program.options.providers, config.agent_dir())?,
+            secrets: Secrets::new(&config),
+            resources: RwLock::new(Arc::new(Resources::load(
+                &config,
+                &program.options.resources,
+            )?)),
+            config,
+            handled_events: AtomicU64::new(tables.handlers.mask()),
+            tables: RwLock::new(tables),
+            slots: Mutex::default(),
+            bus: Mutex::default(),
+            open_dialogs: AtomicUsize::new(0),
+            file_lock: Arc::default(),
+            sequential_lock: Arc::default(),
+            lifetime: CancellationToken::new(),
+        }))
+    }
+
+    /// Whether the event with this index has any handler.
+    pub fn has_handlers(&self, event_index: usize) -> bool {
+        self.handled_events.load(Ordering::Acquire) & (1 << event_index) != 0
+    }
+
+    pub fn change_handlers<R>(&self, change: impl FnOnce(&mut HandlerTable) -> R) -> R {
+        let handlers = &mut self.tables.write().handlers;
+        let returned = change(handlers);
+        self.handled_events
+            .store(handlers.mask(), Ordering::Release);
+        returned
+    }
+
+    pub fn change_tools<R>(&self, change: impl FnOnce(&mut ToolTable) -> R) -> R {
+        let mut tables = self.tables.write();
+        tables.tools_version += 1;
+        change(Arc::make_mut(&mut tables.tools))
+    }
+
+    pub fn tuning(&self) -> Tuning {
+        let core = &self.config.core;
+        self.program.tuning.lock().unwrap_or(Tuning {
+            auto_compaction: core.compaction.enabled.unwrap_or(true),
+            auto_retry: core.retry.enabled,
+            steering_mode: core.steering_mode,
+            follow_up_mode: core.follow_up_mode,
+        })
+    }
+
+    /// The available models that `--models` or `enabledModels` match. Empty if neither is set.
+    pub fn scoped_models(&self) -> Vec<Arc<Model>> {
+        let mut patterns = &self.program.options.scoped_models;
+        if patterns.is_empty() {
+            patterns = &self.config.core.enabled_models;
+        }
+        let mut scoped = Vec::new();
+        for model in patterns
+            .iter()
+            .flat_map(|pattern| self.models_matching(pattern))
+        {
+            if !scoped.contains(&model) {
+                scoped.push(model);
+            }
+        }
+        scoped
+    }
+
+    fn models_matching(&self, pattern: &str) -> Vec<Arc<Model>> {
+        let mut models = self.models.available();
+        if pattern.contains(['*', '?']) {
+            let glob = wildmatch::WildMatch::new_case_insensitive(pattern);
+            models.retain(|model| glob.matches(&model.id) || glob.matches(&model.full_id()));
+        } else {
+            let chosen = self
+                .models
+                .choose(None, pattern)
+                .ok()
+                .map(|choice| choice.model);
+            models.retain(|model| Some(model) == chosen.as_ref());
+        }
+        models
+    }
+
+    pub fn warn(&self, message: String) {
+        tracing::warn!("{message}");
+        self.program.frontend.show(Update::Notice {
+            level: Level::Warning,
+            message,
+        });
+    }
+
+    pub fn is_retired(&self) -> bool {
+        self.lifetime.is_cancelled()
+    }
+
+    pub fn ensure_live(&self) -> Result<()> {
+        ensure!(!self.is_retired(), AgentError::Stale);
+        Ok(())
+    }
+
+    /// Ends the session's tasks and drops extensions' values, which may hold contexts and so these
+    /// services themselves. It fails if one of their destructors panics.
+    pub fn retire(&self) -> Result<()> {
+        self.lifetime.cancel();
+        self.handled_events.store(0, Ordering::Release);
+        let tables = std::mem::take(&mut *self.tables.write());
+        let slots = std::mem::take(&mut *self.slots.lock());
+        let bus = std::mem::take(&mut *self.bus.lock());
+        catch_panic(|| {
+            drop(tables);
+            drop(slots);
+            drop(bus);
+            self.models.remove_all_added();
+        })
+    }
+}

@@ -1,0 +1,197 @@
+//! A dialog that is yet to be shown.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Answer, Dialog, Interactive, Modal, Permission, Visual};
+use crate::engine::Context;
+use crate::engine::events::{UiPromptEnd, UiPromptStart};
+use crate::plain::BoxFuture;
+
+type Open<T> =
+    Box<dyn for<'a> FnOnce(&'a Context, &'a Dialog, Option<Duration>) -> BoxFuture<'a, T> + Send>;
+
+/// A dialog, which is shown when it is awaited.
+#[must_use = "a dialog is shown only when it is awaited"]
+pub struct Ask<T> {
+    context: Context,
+    dialog: Dialog,
+    timeout: Option<Duration>,
+    cancel: CancellationToken,
+    open: Open<T>,
+}
+
+impl<T: 'static> Ask<T> {
+    pub(super) fn new(
+        context: &Context,
+        dialog: Dialog,
+        read: fn(&Dialog, Option<Answer>) -> T,
+    ) -> Self {
+        Self::opening(
+            context,
+            dialog,
+            Box::new(move |context, dialog, timeout| {
+                Box::pin(async move {
+                    read(
+                        dialog,
+                        context
+                            .services()
+                            .program
+                            .frontend
+                            .ask(dialog.clone(), timeout)
+                            .await,
+                    )
+                })
+            }),
+        )
+    }
+
+    fn opening(context: &Context, dialog: Dialog, open: Open<T>) -> Self {
+        Self {
+            context: context.clone(),
+            dialog,
+            timeout: None,
+            cancel: CancellationToken::new(),
+            open,
+        }
+    }
+
+    /// Gives "no answer" if the user takes longer than this.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self {
+            timeout: Some(timeout),
+            ..self
+        }
+    }
+
+    /// Gives "no answer" when `token` is cancelled.
+    pub fn cancel_on(self, token: CancellationToken) -> Self {
+        Self {
+            cancel: token,
+            ..self
+        }
+    }
+
+    /// Has a list start with this option highlighted.
+    pub fn starting_at(mut self, index: usize) -> Self {
+        if let Dialog::Select { selected, .. } = &mut self.dialog {
+            *selected = index;
+        }
+        self
+    }
+}
+
+impl Ask<usize> {
+    pub(super) fn permission(context: &Context, permission: Permission) -> Self {
+        let list = permission.as_list();
+        let open: Open<usize> = Box::new(move |context, list, timeout| {
+            Box::pin(async move {
+                let answer = context
+                    .services()
+                    .program
+                    .frontend
+                    .ask_permission(permission, timeout)
+                    .await;
+                Answer::option(list, answer).map_or(0, |(index, _)| index)
+            })
+        });
+        Self::opening(context, list, open)
+    }
+}
+
+impl<T: Send + 'static> Ask<Option<T>> {
+    pub(super) fn custom(
+        context: &Context,
+        title: String,
+        component: impl Interactive<Output = T>,
+        is_overlay: bool,
+    ) -> Self {
+        Self::opening(
+            context,
+            Dialog::Custom { title },
+            Box::new(move |context, dialog, _| {
+                let (modal, value) = Modal::new(dialog.title(), component, is_overlay);
+                context
+                    .services()
+                    .program
+                    .frontend
+                    .change(context.extension, Visual::Modal(modal));
+                Box::pin(value)
+            }),
+        )
+    }
+}
+
+/// The default value is "no answer".
+impl<T: Default + 'static> IntoFuture for Ask<T> {
+    type Output = T;
+    type IntoFuture = BoxFuture<'static, T>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let Self {
+            context,
+            dialog,
+            timeout,
+            cancel,
+            open,
+        } = self;
+        Box::pin(async move {
+            if !context.has_ui() || context.is_stale() || cancel.is_cancelled() {
+                return T::default();
+            }
+            let _waiting = Waiting::begin(&context, &dialog);
+            let interruption = async {
+                tokio::select! {
+                    () = tokio::time::sleep(timeout.unwrap_or(Duration::MAX)) => {}
+                    () = cancel.cancelled() => {}
+                    () = context.services().lifetime.cancelled() => {}
+                }
+            };
+            tokio::select! {
+                answer = open(&context, &dialog, timeout) => answer,
+                () = interruption => T::default(),
+            }
+        })
+    }
+}
+
+/// Counts a dialog as open for as long as it lives.
+struct Waiting<'a> {
+    context: &'a Context,
+    dialog: &'a Dialog,
+}
+
+impl<'a> Waiting<'a> {
+    fn begin(context: &'a Context, dialog: &'a Dialog) -> Self {
+        let is_first = context
+            .services()
+            .open_dialogs
+            .fetch_add(1, Ordering::Relaxed)
+            == 0;
+        if is_first {
+            context.dispatch().emit_detached(|| UiPromptStart {
+                dialog: dialog.clone(),
+            });
+        }
+        Self { context, dialog }
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        let services = self.context.services();
+        // A dialog that was withdrawn has to leave the screen.
+        services
+            .program
+            .frontend
+            .change(&crate::engine::HOST, Visual::Redraw);
+        let was_last = services.open_dialogs.fetch_sub(1, Ordering::Relaxed) == 1;
+        if was_last {
+            self.context.dispatch().emit_detached(|| UiPromptEnd {
+                dialog: self.dialog.clone(),
+            });
+        }
+    }
+}

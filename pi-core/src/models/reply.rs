@@ -1,0 +1,354 @@
+//! A reply as it streams in.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::Delta;
+use crate::data::message::{AssistantMessage, Block, StopReason, ToolUse, Usage};
+use crate::data::model::Model;
+use crate::plain::BoxFuture;
+
+/// Who is told of each piece of a reply.
+pub trait Sink: Send + Sync {
+    /// Hears of one piece. It returns a future only if the stream has to wait for something, so that
+    /// the usual piece costs no allocation.
+    fn piece(&self, message: &Arc<AssistantMessage>, delta: Delta<'_>)
+    -> Option<BoxFuture<'_, ()>>;
+
+    /// A future to wait for before more is read from the provider, if the reader is behind.
+    fn backlog(&self) -> Option<BoxFuture<'_, ()>>;
+}
+
+/// One block of a [`Reply`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct BlockId(usize);
+
+/// Where a stream function puts what arrives. Blocks may overlap, and those left open are closed at
+/// the end.
+pub struct Reply {
+    message: Arc<AssistantMessage>,
+    progress: Vec<Progress>,
+    model: Arc<Model>,
+    /// A side question has none.
+    sink: Option<Box<dyn Sink>>,
+}
+
+#[derive(Default)]
+struct Progress {
+    is_closed: bool,
+    arguments: String,
+}
+
+impl Reply {
+    pub(crate) fn new(
+        message: AssistantMessage,
+        model: Arc<Model>,
+        sink: Option<Box<dyn Sink>>,
+    ) -> Self {
+        Self {
+            message: Arc::new(message),
+            progress: Vec::new(),
+            model,
+            sink,
+        }
+    }
+
+    /// Adds to the last block if that is open text, and otherwise begins a new one.
+    pub async fn text(&mut self, text: &str) {
+        self.continue_or_begin(
+            text,
+            |block| matches!(block, Block::Text { .. }),
+            || String::new().into(),
+        )
+        .await;
+    }
+
+    /// Adds to the last block if that is open thinking, and otherwise begins a new one. Empty text
+    /// does neither.
+    pub async fn thinking(&mut self, text: &str) -> Option<BlockId> {
+        self.continue_or_begin(
+            text,
+            |block| matches!(block, Block::Thinking { .. }),
+            || thinking(false),
+        )
+        .await
+    }
+
+    /// Adds a whole tool call.
+    pub async fn tool_call(&mut self, id: &str, name: &str, arguments: &str) {
+        let block = self.begin_tool_call(id, name).await;
+        self.append(block, arguments).await;
+    }
+
+    /// Begins a text block.
+    pub async fn begin_text(&mut self) -> BlockId {
+        self.begin(String::new().into()).await
+    }
+
+    /// Begins a thinking block. A redacted one has only a signature.
+    pub async fn begin_thinking(&mut self, redacted: bool) -> BlockId {
+        self.begin(thinking(redacted)).await
+    }
+
+    /// Begins a tool call. An id that is missing or repeats another is replaced when the call is
+    /// closed.
+    pub async fn begin_tool_call(&mut self, id: &str, name: &str) -> BlockId {
+        self.begin(Block::ToolCall(ToolUse::new(
+            id,
+            name,
+            serde_json::json!({}),
+        )))
+        .await
+    }
+
+    /// Adds text, thinking, or JSON text of a call's arguments.
+    pub async fn append(&mut self, BlockId(content_index): BlockId, text: &str) {
+        let Some(block) = Arc::make_mut(&mut self.message)
+            .content
+            .get_mut(content_index)
+            .filter(|_| !text.is_empty())
+        else {
+            return;
+        };
+        let delta = Cow::Borrowed(text);
+        let (so_far, delta) = match block {
+            Block::Text { text, .. } => (
+                text,
+                Delta::TextDelta {
+                    content_index,
+                    delta,
+                },
+            ),
+            Block::Thinking { thinking, .. } => (
+                thinking,
+                Delta::ThinkingDelta {
+                    content_index,
+                    delta,
+                },
+            ),
+            Block::ToolCall(_) => (
+                &mut self.progress[content_index].arguments,
+                Delta::ToolcallDelta {
+                    content_index,
+                    delta,
+                },
+            ),
+        };
+        so_far.push_str(text);
+        self.publish(delta).await;
+        if let Some(sink) = &self.sink
+            && let Some(catching_up) = sink.backlog()
+        {
+            catching_up.await;
+        }
+    }
+
+    /// The text, thinking or argument text that a block has so far.
+    pub fn received(&self, BlockId(index): BlockId) -> &str {
+        match self.message.content.get(index) {
+            Some(Block::Text { text, .. } | Block::Thinking { thinking: text, .. }) => text,
+            Some(Block::ToolCall(_)) => &self.progress[index].arguments,
+            None => "",
+        }
+    }
+
+    /// The opaque data that the provider needs to get back with a block.
+    pub fn signature_mut(&mut self, BlockId(index): BlockId) -> Option<&mut String> {
+        let signature = match Arc::make_mut(&mut self.message).content.get_mut(index)? {
+            Block::Text { text_signature, .. } => text_signature,
+            Block::Thinking {
+                thinking_signature, ..
+            } => thinking_signature,
+            Block::ToolCall(call) => &mut call.thought_signature,
+        };
+        Some(signature.get_or_insert_default())
+    }
+
+    /// A call, for filling in an id or a name that came late.
+    pub fn tool_call_mut(&mut self, BlockId(index): BlockId) -> Option<&mut ToolUse> {
+        match Arc::make_mut(&mut self.message).content.get_mut(index)? {
+            Block::ToolCall(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    /// Says that a text or thinking block is complete. Calls are closed at the end, when it is
+    /// known that they are whole.
+    pub async fn end(&mut self, BlockId(index): BlockId) {
+        if !matches!(
+            self.message.content.get(index),
+            Some(Block::ToolCall(_)) | None
+        ) {
+            self.close(index).await;
+        }
+    }
+
+    /// Sets the token counts so far, and prices them.
+    pub fn set_usage(&mut self, usage: Usage) {
+        Arc::make_mut(&mut self.message).usage = Usage {
+            cost: self.model.cost.of(&usage),
+            ..usage
+        };
+    }
+
+    /// Sets the provider's id for the reply, if it has none yet.
+    pub fn set_response_id(&mut self, id: &str) {
+        if self.message.response_id.is_none() && !id.is_empty() {
+            Arc::make_mut(&mut self.message).response_id = Some(id.into());
+        }
+    }
+
+    /// Whether the reply has neither text nor a call. Thinking alone answers nothing.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.message.content.iter().all(|block| match block {
+            Block::Text { text, .. } => text.trim().is_empty(),
+            Block::Thinking { .. } => true,
+            Block::ToolCall(_) => false,
+        })
+    }
+
+    async fn continue_or_begin(
+        &mut self,
+        text: &str,
+        is_kind: fn(&Block) -> bool,
+        new: fn() -> Block,
+    ) -> Option<BlockId> {
+        if text.is_empty() {
+            return None;
+        }
+        let last = self.progress.len().checked_sub(1);
+        let block = match last.filter(|&last| !self.progress[last].is_closed) {
+            Some(open) if is_kind(&self.message.content[open]) => BlockId(open),
+            open => {
+                if let Some(other) = open {
+                    self.end(BlockId(other)).await;
+                }
+                self.begin(new()).await
+            }
+        };
+        self.append(block, text).await;
+        Some(block)
+    }
+
+    async fn begin(&mut self, block: Block) -> BlockId {
+        let content_index = self.progress.len();
+        let delta = match &block {
+            Block::Text { .. } => Delta::TextStart { content_index },
+            Block::Thinking { .. } => Delta::ThinkingStart { content_index },
+            Block::ToolCall(call) => Delta::ToolcallStart {
+                content_index,
+                id: call.id.clone(),
+                tool_name: call.name.clone(),
+            },
+        };
+        Arc::make_mut(&mut self.message).content.push(block);
+        self.progress.push(Progress::default());
+        self.publish(delta).await;
+        BlockId(content_index)
+    }
+
+    async fn close(&mut self, content_index: usize) {
+        if std::mem::replace(&mut self.progress[content_index].is_closed, true) {
+            return;
+        }
+        let delta = match &self.message.content[content_index] {
+            Block::Text { text, .. } => Delta::TextEnd {
+                content_index,
+                content: text.into(),
+            },
+            Block::Thinking { thinking, .. } => Delta::ThinkingEnd {
+                content_index,
+                content: thinking.into(),
+            },
+            call @ Block::ToolCall(_) => Delta::ToolcallEnd {
+                content_index,
+                tool_call: Cow::Borrowed(call),
+            },
+        };
+        self.publish(delta).await;
+    }
+
+    async fn publish(&self, delta: Delta<'_>) {
+        if let Some(sink) = &self.sink
+            && let Some(handling) = sink.piece(&self.message, delta)
+        {
+            handling.await;
+        }
+    }
+
+    /// Completes the message. The calls of a reply that failed are dropped, and those of one that
+    /// was cut never run.
+    pub(crate) async fn finish(
+        mut self,
+        reason: StopReason,
+        error_message: Option<String>,
+    ) -> AssistantMessage {
+        let failed = matches!(reason, StopReason::Error | StopReason::Aborted);
+        let mut ids = std::collections::HashSet::new();
+        for index in 0..self.progress.len() {
+            let arguments = std::mem::take(&mut self.progress[index].arguments);
+            if let Some(call) = self.tool_call_mut(BlockId(index)) {
+                if failed {
+                    continue;
+                }
+                if call.id.is_empty() || !ids.insert(call.id.clone()) {
+                    call.id = format!("call_{:016x}", fastrand::u64(..));
+                }
+                match read_arguments(&arguments) {
+                    Ok(arguments) => call.arguments = arguments,
+                    Err(defect) => call.defect = Some(defect),
+                }
+                if reason == StopReason::Length {
+                    call.defect =
+                        Some("The token limit cut the reply, so this call did not run. Send less at once.".into());
+                }
+            }
+            self.close(index).await;
+        }
+        let mut message = Arc::unwrap_or_clone(self.message);
+        message
+            .content
+            .retain(|block| !(failed && matches!(block, Block::ToolCall(_))));
+        let has_calls = message.tool_uses().next().is_some();
+        let stop_reason = match reason {
+            StopReason::Length | StopReason::Error | StopReason::Aborted => reason,
+            _ if has_calls => StopReason::ToolUse,
+            _ => StopReason::Stop,
+        };
+        AssistantMessage {
+            stop_reason,
+            error_message,
+            ..message
+        }
+    }
+}
+
+fn thinking(redacted: bool) -> Block {
+    Block::Thinking {
+        thinking: String::new(),
+        thinking_signature: None,
+        redacted,
+    }
+}
+
+fn read_arguments(text: &str) -> Result<Value, String> {
+    let parse = |text: &str| {
+        if text.trim().is_empty() {
+            Ok(Value::Null)
+        } else {
+            crate::plain::json::parse_from_model(text)
+        }
+    };
+    let parsed =
+        parse(text).and_then(|value| value.as_str().map_or_else(|| Ok(value.clone()), parse));
+    match parsed {
+        Ok(Value::Null) => Ok(serde_json::json!({})),
+        Ok(object @ Value::Object(_)) => Ok(object),
+        Ok(_) => Err("The call did not run: its arguments must be a JSON object.".into()),
+        Err(error) => Err(format!(
+            "The call did not run: its arguments are not valid JSON ({error})."
+        )),
+    }
+}

@@ -1,0 +1,111 @@
+//! File operations that lose nothing when they fail.
+
+mod write;
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+
+pub use self::write::{write, write_private};
+
+/// Replaces a leading `~` with the user's home folder.
+pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}
+
+/// What is in `folder`, by name, without hidden files. A folder that cannot be read counts as
+/// empty.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let all = folder.read_dir().into_iter().flatten().flatten();
+    let visible = all.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+    let mut paths: Vec<_> = visible.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// The root of the git repository that `folder` is in. A repository of the whole home folder does
+/// not count.
+pub fn repository_root(folder: &Path) -> Option<&Path> {
+    let home = std::env::home_dir();
+    folder
+        .ancestors()
+        .find(|ancestor| Some(*ancestor) != home.as_deref() && ancestor.join(".git").exists())
+}
+
+/// Opens a regular file. A pipe or a device could block forever or never end, so those are refused.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    match fs::metadata(path)?.file_type() {
+        kind if kind.is_file() => File::open(path),
+        kind if kind.is_dir() => Err(io::Error::new(
+            io::ErrorKind::IsADirectory,
+            "it is a folder",
+        )),
+        _ => Err(io::Error::other("it is not a regular file")),
+    }
+}
+
+/// Reads `source` to its end, and fails if that is more than `limit` bytes away.
+pub fn read_limited(source: impl Read, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(limit + 1).read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() as u64 <= limit,
+        "it is larger than the limit of {} MiB",
+        limit >> 20
+    );
+    Ok(bytes)
+}
+
+/// Reads a configuration or instruction file of up to 16 MiB, or gives `None` if there is no such
+/// file.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    let bytes = match open_regular(path) {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(None),
+        opened => opened
+            .map_err(Into::into)
+            .and_then(|file| read_limited(file, 16 << 20)),
+    };
+    let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(Some(crate::plain::text::decode(&bytes).into_owned()))
+}
+
+/// The file that `path` leads to. Unlike `canonicalize`, it need not exist yet, and nor need the
+/// target of a link.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let (mut resolved, mut rest, mut links) = (PathBuf::new(), std::path::absolute(path)?, 0);
+    loop {
+        let mut parts = rest.components();
+        match parts.next() {
+            None => return Ok(resolved),
+            Some(Component::CurDir) => {}
+            Some(Component::ParentDir) => drop(resolved.pop()),
+            Some(part) => resolved.push(part),
+        }
+        rest = match fs::read_link(&resolved) {
+            Ok(_) if links == 40 => {
+                return Err(io::Error::other("too many levels of symbolic links"));
+            }
+            Ok(target) => {
+                links += 1;
+                resolved.pop();
+                target.join(parts)
+            }
+            Err(_) => parts.as_path().into(),
+        };
+    }
+}
+
+/// Creates a folder, and its parents, that only the owner can enter.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}

@@ -1,0 +1,103 @@
+//! Keeps the end of a command's output in memory, and its start in a file.
+
+use std::io::{self, Write};
+
+use tempfile::NamedTempFile;
+
+use super::{ShellResult, scratch};
+use crate::plain::text::{MAX_OUTPUT_BYTES, MAX_OUTPUT_LINES, head};
+
+const MAX_SPILL_BYTES: usize = 64 << 20;
+
+pub struct Capture {
+    decoder: encoding_rs::Decoder,
+    /// The output that has not gone to the file yet, or at least its end.
+    text: String,
+    latest_from: usize,
+    spill: Option<io::Result<NamedTempFile>>,
+    dropped_bytes: usize,
+}
+
+impl Default for Capture {
+    fn default() -> Self {
+        Self {
+            decoder: encoding_rs::UTF_8.new_decoder_without_bom_handling(),
+            text: String::new(),
+            latest_from: 0,
+            spill: None,
+            dropped_bytes: 0,
+        }
+    }
+}
+
+impl Capture {
+    /// Adds bytes that may end inside a character, and says whether they gave any text.
+    pub fn push(&mut self, bytes: &[u8], is_last: bool) -> bool {
+        if self.text.len() > 4 * MAX_OUTPUT_BYTES {
+            self.move_to_file(
+                self.text
+                    .floor_char_boundary(self.text.len() - 2 * MAX_OUTPUT_BYTES),
+            );
+        }
+        self.latest_from = self.text.len();
+        self.text.reserve(
+            self.decoder
+                .max_utf8_buffer_length(bytes.len())
+                .unwrap_or_default(),
+        );
+        // With that much room, the decoder takes all of the input.
+        let _ = self
+            .decoder
+            .decode_to_string(bytes, &mut self.text, is_last);
+        !self.latest().is_empty()
+    }
+
+    pub fn latest(&self) -> &str {
+        &self.text[self.latest_from..]
+    }
+
+    /// As many whole lines from the end as a tool may return, or the end of a line that is longer
+    /// than that.
+    pub fn tail(&self) -> &str {
+        let text = self.text.as_str();
+        let by_bytes = text.ceil_char_boundary(text.len().saturating_sub(MAX_OUTPUT_BYTES));
+        let lines = text.strip_suffix('\n').unwrap_or(text).as_bytes();
+        let starts = memchr::memrchr_iter(b'\n', lines)
+            .map(|end| end + 1)
+            .chain([0]);
+        &text[starts
+            .take(MAX_OUTPUT_LINES)
+            .take_while(|start| *start >= by_bytes)
+            .last()
+            .unwrap_or(by_bytes)..]
+    }
+
+    fn move_to_file(&mut self, count: usize) {
+        let room = MAX_SPILL_BYTES.saturating_sub(self.dropped_bytes);
+        let spill = self
+            .spill
+            .get_or_insert_with(|| scratch::file("output-", ".log"));
+        if let Ok(file) = spill
+            && let Err(error) = file.write_all(head(&self.text[..count], room).as_bytes())
+        {
+            *spill = Err(error);
+        }
+        self.dropped_bytes = self.dropped_bytes.saturating_add(count);
+        self.text.drain(..count);
+    }
+
+    pub fn finish(mut self) -> ShellResult {
+        let output = self.tail().to_owned();
+        let truncated = self.dropped_bytes > 0 || output.len() < self.text.len();
+        if truncated {
+            self.move_to_file(self.text.len());
+        }
+        let full_output_path = self.spill.and_then(|file| scratch::keep(file.ok()?).ok());
+        ShellResult {
+            output,
+            truncated,
+            full_output_path,
+            ..ShellResult::default()
+        }
+    }
+}

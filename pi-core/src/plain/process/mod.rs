@@ -1,0 +1,196 @@
+//! Child processes. Each has no controlling terminal, and ends with all of its own children if it
+//! is dropped early.
+
+mod capture;
+#[cfg(unix)]
+mod family;
+mod group;
+mod result;
+mod scratch;
+#[cfg(unix)]
+mod watchdog;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::{Output, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::Command;
+use tokio::time::Instant;
+
+use self::capture::Capture;
+pub use self::group::Group;
+pub use self::result::ShellResult;
+
+/// How long to keep reading after a process has exited, when something that it started still holds
+/// the pipe.
+const LINGER: Duration = Duration::from_millis(50);
+
+/// How much of each stream [`output`] takes.
+const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+/// Windows takes 32,767 characters in a whole command line.
+const MAX_ARGUMENT_BYTES: usize = if cfg!(windows) { 16 << 10 } else { 100 << 10 };
+
+/// `bash` where it is installed, and otherwise `sh`.
+pub(crate) fn default_shell() -> PathBuf {
+    let name = format!("bash{}", std::env::consts::EXE_SUFFIX);
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    // A relative entry would let a project supply the shell.
+    let mut candidates = std::env::split_paths(&path)
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join(&name));
+    candidates
+        .find(|shell| shell.is_file())
+        .unwrap_or_else(|| "sh".into())
+}
+
+/// What to give a shell after `-c`. Linux takes at most 128 KiB in one argument, so a longer script
+/// goes in a file.
+pub(crate) fn script_argument(script: String) -> Result<String> {
+    if script.len() <= MAX_ARGUMENT_BYTES {
+        return Ok(script);
+    }
+    let mut file = scratch::file("script-", ".sh")?;
+    file.write_all(script.as_bytes())
+        .context("cannot save the command to a file")?;
+    let path = scratch::keep(file)?;
+    Ok(format!(
+        ". '{}'",
+        path.to_string_lossy().replace('\'', r"'\''")
+    ))
+}
+
+/// Waits for the commands that are being ended, and removes the files with commands' full output. A
+/// program calls this just before it exits. Without it, the same happens a moment after the exit.
+pub fn clean_up() {
+    group::wait_for_all();
+    scratch::remove_all();
+}
+
+/// Runs a program to its end with empty input, and collects up to 64 MiB of each output stream.
+pub async fn output(mut command: Command) -> Result<Output> {
+    async fn read(stream: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if let Some(stream) = stream
+            && stream
+                .take(MAX_OUTPUT_BYTES + 1)
+                .read_to_end(&mut bytes)
+                .await? as u64
+                > MAX_OUTPUT_BYTES
+        {
+            return Err(io::Error::other(
+                "the program printed more than the limit of 64 MiB",
+            ));
+        }
+        Ok(bytes)
+    }
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut group = Group::spawn(command)?;
+    let (stdout, stderr) = group.take_output();
+    let (stdout, stderr, status) = tokio::try_join!(read(stdout), read(stderr), group.wait())?;
+    Ok(Output {
+        status,
+        stdout,
+        stderr,
+    })
+}
+
+/// A running command whose two output streams are read as one, in bounded memory.
+pub struct Running {
+    group: Group,
+    pipe: Option<Box<dyn AsyncRead + Send + Unpin>>,
+    buffer: Box<[u8]>,
+    capture: Capture,
+    /// Once the process has exited, when to stop reading.
+    deadline: Option<Instant>,
+}
+
+impl Running {
+    /// Starts `command` with empty input.
+    pub fn spawn(mut command: Command) -> Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        command
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer);
+        #[cfg(unix)]
+        let pipe = tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?;
+        #[cfg(windows)]
+        let pipe =
+            tokio::fs::File::from_std(std::os::windows::io::OwnedHandle::from(reader).into());
+        let (group, buffer) = (Group::spawn(command)?, vec![0; 64 << 10].into());
+        Ok(Self {
+            group,
+            pipe: Some(Box::new(pipe)),
+            buffer,
+            capture: Capture::default(),
+            deadline: None,
+        })
+    }
+
+    /// The next piece of output, or `None` once the command has exited. It is safe to use in
+    /// `select!`.
+    pub async fn next(&mut self) -> Result<Option<&str>> {
+        loop {
+            let Some(pipe) = &mut self.pipe else {
+                self.group.wait().await?;
+                return Ok(None);
+            };
+            let (has_exited, deadline) = (
+                self.deadline.is_some(),
+                self.deadline.unwrap_or_else(Instant::now),
+            );
+            // What the process itself wrote is in the pipe by the time it exits, and one read takes
+            // a whole pipe.
+            let is_last_read = has_exited && deadline <= Instant::now();
+            let count = tokio::select! {
+                biased;
+                exited = self.group.wait(), if !has_exited => {
+                    self.deadline = Some(exited.map(|_| Instant::now() + LINGER)?);
+                    continue;
+                }
+                count = pipe.read(&mut self.buffer) => count?,
+                () = tokio::time::sleep_until(deadline), if has_exited => 0,
+            };
+            let is_end = count == 0 || is_last_read;
+            if let Some(mut pipe) = self.pipe.take_if(|_| is_end).filter(|_| has_exited) {
+                // A background child would die of SIGPIPE at its next write if nobody read.
+                tokio::spawn(
+                    async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await },
+                );
+            }
+            if self.capture.push(&self.buffer[..count], is_end) {
+                return Ok(Some(self.capture.latest()));
+            }
+        }
+    }
+
+    /// The end of the output so far.
+    pub fn tail(&self) -> &str {
+        self.capture.tail()
+    }
+
+    /// Ends the command, and waits until all that it started is gone. What it prints as it cleans
+    /// up is kept.
+    pub async fn stop(&mut self) {
+        let ended = self.group.end();
+        // It has to be read on, or it could not finish a write.
+        let reading = async { while let Ok(Some(_)) = self.next().await {} };
+        let _ = tokio::join!(ended, tokio::time::timeout(Duration::from_secs(1), reading));
+    }
+
+    /// The result. A command that is still running is ended and counts as cancelled.
+    pub fn finish(self) -> ShellResult {
+        let status = self.group.status();
+        ShellResult {
+            exit_code: status.and_then(|status| status.code()),
+            cancelled: status.is_none(),
+            ..self.capture.finish()
+        }
+    }
+}

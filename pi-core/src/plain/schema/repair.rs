@@ -1,0 +1,147 @@
+//! Mends the slips that models make in arguments, where mending loses nothing.
+
+use serde_json::{Map, Number, Value};
+
+use super::{Walk, field_schemas, has_type, item_schema, one_or_many};
+
+impl Walk<'_> {
+    pub(super) fn repair(&self, schema: &Value, value: &mut Value, depth: usize) {
+        if !self.step(depth) {
+            return;
+        }
+        retype(one_or_many(schema.get("type")), value);
+        match value {
+            Value::Object(fields) => self.repair_fields(schema, fields, depth),
+            Value::Array(items) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    if let Some(item_schema) = item_schema(schema, index) {
+                        self.repair(item_schema, item, depth + 1);
+                    }
+                }
+            }
+            _ => {}
+        }
+        for part in self
+            .referent(schema)
+            .into_iter()
+            .chain(one_or_many(schema.get("allOf")))
+        {
+            self.repair(part, value, depth + 1);
+        }
+        for keyword in ["anyOf", "oneOf"] {
+            self.repair_union(one_or_many(schema.get(keyword)), value, depth);
+        }
+    }
+
+    fn repair_fields(&self, schema: &Value, fields: &mut Map<String, Value>, depth: usize) {
+        let required = one_or_many(schema.get("required"));
+        fields.retain(|key, field| {
+            let schemas = field_schemas(schema, key);
+            let is_idle_extra =
+                schemas.contains(&&Value::Bool(false)) && super::unknown::says_nothing(key, field);
+            let means_absent = field.is_null()
+                && !required.iter().any(|name| name == key.as_str())
+                && !schemas.iter().all(|one| self.fits(one, field, depth));
+            if is_idle_extra || means_absent {
+                return false;
+            }
+            schemas
+                .iter()
+                .for_each(|one| self.repair(one, field, depth + 1));
+            true
+        });
+    }
+
+    /// A branch that fits as it is wins. Otherwise the value changes only if all branches that can
+    /// be made to fit agree.
+    fn repair_union(&self, branches: &[Value], value: &mut Value, depth: usize) {
+        if let Some(branch) = branches
+            .iter()
+            .find(|branch| self.fits(branch, value, depth))
+        {
+            return self.repair(branch, value, depth + 1);
+        }
+        let mut readings = branches.iter().filter_map(|branch| {
+            let mut reading = value.clone();
+            self.repair(branch, &mut reading, depth + 1);
+            self.fits(branch, &reading, depth).then_some(reading)
+        });
+        if let Some(first) = readings
+            .next()
+            .filter(|first| readings.all(|other| other == *first))
+        {
+            *value = first;
+        }
+    }
+}
+
+fn retype(types: &[Value], value: &mut Value) {
+    let allows = |name: &str| types.iter().any(|one| one == name);
+    if !types.iter().any(|name| has_type(value, name))
+        && let Some(converted) = types
+            .iter()
+            .filter_map(Value::as_str)
+            .find_map(|name| convert(value, name))
+    {
+        *value = converted;
+    }
+    // The schema takes `3.0` for an integer and serde does not.
+    if let Some(integer) = value
+        .as_number()
+        .filter(|_| allows("integer") && !allows("number"))
+        .and_then(as_integer)
+    {
+        *value = integer;
+    }
+}
+
+fn convert(value: &Value, wanted: &str) -> Option<Value> {
+    let decoded = value
+        .as_str()
+        .and_then(|text| crate::plain::json::parse_from_model(text).ok());
+    match (wanted, value) {
+        ("integer", Value::String(_)) => as_integer(decoded?.as_number()?),
+        ("number", Value::String(_)) => decoded.filter(Value::is_number),
+        ("boolean", Value::String(text)) => text
+            .trim()
+            .to_lowercase()
+            .parse::<bool>()
+            .ok()
+            .map(Value::Bool),
+        ("boolean", Value::Number(number)) => number
+            .as_u64()
+            .filter(|bit| *bit <= 1)
+            .map(|bit| Value::Bool(bit == 1)),
+        // Not a fraction: `1.10` has already lost its last digit.
+        ("string", Value::Number(number)) if !number.is_f64() => Some(number.to_string().into()),
+        ("string", Value::Bool(flag)) => Some(flag.to_string().into()),
+        ("object", Value::String(text)) if text.trim().is_empty() => Some(Map::new().into()),
+        ("object", Value::String(_)) => decoded.filter(Value::is_object),
+        ("array", Value::Null) => None,
+        ("array", Value::String(text)) => match decoded {
+            Some(list @ Value::Array(_)) => Some(list),
+            _ if is_broken_list(text) || text.is_empty() => None,
+            _ => Some(Value::Array(vec![value.clone()])),
+        },
+        ("array", one) => Some(Value::Array(vec![one.clone()])),
+        _ => None,
+    }
+}
+
+fn is_broken_list(text: &str) -> bool {
+    text.trim_start()
+        .strip_prefix('[')
+        .is_some_and(|rest| rest.trim_start().starts_with(['"', '\'', '{', '[']))
+}
+
+/// The number as an integer, if it is one exactly.
+pub fn as_integer(number: &Number) -> Option<Value> {
+    const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
+    if !number.is_f64() {
+        return Some(number.clone().into());
+    }
+    number
+        .as_f64()
+        .filter(|float| float.fract() == 0.0 && float.abs() < LARGEST_EXACT)
+        .map(|float| (float as i64).into())
+}

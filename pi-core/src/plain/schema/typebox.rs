@@ -1,0 +1,206 @@
+//! Rewrites schemars' output into the forms that TypeBox emits, which models and providers have met
+//! most.
+
+use serde_json::{Map, Value, json};
+
+use super::children_mut;
+use crate::plain::text::unwrap_doc;
+
+/// TypeBox's pattern for the keys of a record of strings.
+pub const ANY_KEY: &str = "^.*$";
+const INTEGER_KEY: &str = "^-?(?:0|[1-9][0-9]*)$";
+
+type Schema = Map<String, Value>;
+
+pub fn convert(mut root: Value) -> Value {
+    // The params type's own doc comment is for programmers. The model has the tool's description.
+    if let Some(root) = root.as_object_mut() {
+        root.shift_remove("description");
+    }
+    rewrite(&mut root);
+    root
+}
+
+fn rewrite(value: &mut Value) {
+    if *value == Value::Bool(true) {
+        *value = json!({});
+    }
+    let Some(schema) = value.as_object_mut() else {
+        return;
+    };
+    if let Some(branches) = schema.shift_remove("oneOf") {
+        // Two flattened enums give two unions, which schemars puts under `allOf`, so this replaces
+        // nothing.
+        schema.insert("anyOf".into(), branches);
+    }
+    unwrap_optional_fields(schema);
+    split_nullable(schema);
+    children_mut(value).for_each(rewrite);
+
+    let Some(schema) = value.as_object_mut() else {
+        return;
+    };
+    schema.shift_remove("title");
+    if schema.get("default") == Some(&Value::Null) {
+        schema.shift_remove("default");
+    }
+    if let Some(Value::String(description)) = schema.get_mut("description") {
+        *description = unwrap_doc(description);
+    }
+    schema.retain(|keyword, value| keyword != "description" || value != "");
+    fold_unit_variants(schema);
+    match schema.get("type").and_then(Value::as_str) {
+        Some("integer" | "number") => drop(schema.shift_remove("format")),
+        Some("object") => rewrite_object(schema),
+        Some("array") => rewrite_tuple(schema),
+        _ => {}
+    }
+    sort_keywords(schema);
+}
+
+/// An `Option<T>` field is a plain `T` that is left out of `required`.
+fn unwrap_optional_fields(schema: &mut Schema) {
+    let required = schema
+        .get("required")
+        .and_then(Value::as_array)
+        .cloned()
+        .unwrap_or_default();
+    let Some(Value::Object(properties)) = schema.get_mut("properties") else {
+        return;
+    };
+    let optional = properties
+        .iter_mut()
+        .filter(|(name, _)| !required.iter().any(|one| one == name.as_str()));
+    for field in optional.filter_map(|(_, field)| field.as_object_mut()) {
+        remove_null(field);
+    }
+}
+
+/// Takes `null` out of what `schema` allows, and says whether it was there.
+fn remove_null(schema: &mut Schema) -> bool {
+    let mut remove = |keyword: &str, is_null: fn(&Value) -> bool| match schema.get_mut(keyword) {
+        Some(Value::Array(list)) if list.len() > 1 => {
+            list.extract_if(.., |one| is_null(one)).count() > 0
+        }
+        _ => false,
+    };
+    let removed = remove("type", |name| name == "null")
+        | remove("enum", Value::is_null)
+        | remove("anyOf", |branch| branch["type"] == "null")
+        | remove("oneOf", |branch| branch["type"] == "null");
+    if let Some([name]) = schema
+        .get("type")
+        .and_then(Value::as_array)
+        .map(Vec::as_slice)
+    {
+        schema.insert("type".into(), name.clone());
+    }
+    if let Some([Value::Object(branch)]) = schema
+        .get("anyOf")
+        .and_then(Value::as_array)
+        .map(Vec::as_slice)
+    {
+        let mut merged = branch.clone();
+        schema.shift_remove("anyOf");
+        merged.append(schema);
+        *schema = merged;
+    }
+    removed
+}
+
+/// Where `null` is a real value, as in `Vec<Option<T>>`, TypeBox has a union and not a list of
+/// types.
+fn split_nullable(schema: &mut Schema) {
+    if schema.get("type").is_some_and(Value::is_array) && remove_null(schema) {
+        let mut inner = std::mem::take(schema);
+        let notes = ["description", "default"].map(|keyword| inner.shift_remove_entry(keyword));
+        schema.insert("anyOf".into(), json!([inner, { "type": "null" }]));
+        schema.extend(notes.into_iter().flatten());
+    }
+}
+
+/// An enum of documented unit variants is one `enum`, with the variants' docs in its description.
+fn fold_unit_variants(schema: &mut Schema) {
+    let Some(Value::Array(branches)) = schema.get("anyOf") else {
+        return;
+    };
+    let (mut names, mut notes) = (Vec::new(), Vec::new());
+    for branch in branches {
+        match (&branch["const"], &branch["enum"]) {
+            (name @ Value::String(text), _) => {
+                names.push(name.clone());
+                let doc = branch["description"].as_str().filter(|doc| !doc.is_empty());
+                notes.extend(doc.map(|doc| format!("- {text}: {doc}")));
+            }
+            (_, Value::Array(several)) if branch["type"] == "string" => {
+                names.extend(several.iter().cloned())
+            }
+            _ => return,
+        }
+    }
+    let own = schema
+        .get("description")
+        .and_then(Value::as_str)
+        .map(str::to_owned);
+    let description = own.into_iter().chain(notes).collect::<Vec<_>>().join("\n");
+    schema.shift_remove("anyOf");
+    schema.insert("type".into(), "string".into());
+    schema.insert("enum".into(), names.into());
+    if !description.is_empty() {
+        schema.insert("description".into(), description.into());
+    }
+}
+
+fn rewrite_object(schema: &mut Schema) {
+    let is_record = !schema.contains_key("properties");
+    if let Some(Value::Object(patterns)) = schema.get_mut("patternProperties") {
+        // schemars' own patterns for signed and unsigned integer keys.
+        if let Some(values) = patterns
+            .shift_remove(r"^-?\d+$")
+            .or_else(|| patterns.shift_remove(r"^\d+$"))
+        {
+            patterns.insert(INTEGER_KEY.into(), values);
+            schema.shift_remove("additionalProperties");
+        }
+    } else if is_record
+        && schema
+            .get("additionalProperties")
+            .is_some_and(Value::is_object)
+    {
+        let values = schema.shift_remove("additionalProperties");
+        schema.insert("patternProperties".into(), json!({ ANY_KEY: values }));
+    } else if is_record {
+        schema.insert("properties".into(), json!({}));
+    }
+}
+
+fn rewrite_tuple(schema: &mut Schema) {
+    if let Some(items) = schema.shift_remove("prefixItems") {
+        schema.shift_remove("maxItems");
+        schema.insert("additionalItems".into(), false.into());
+        schema.insert("items".into(), items);
+    }
+}
+
+/// TypeBox puts the structure first and the options after it.
+fn sort_keywords(schema: &mut Schema) {
+    const FIRST: [&str; 9] = [
+        "type",
+        "required",
+        "properties",
+        "patternProperties",
+        "additionalItems",
+        "items",
+        "enum",
+        "const",
+        "anyOf",
+    ];
+    let mut keywords: Vec<_> = std::mem::take(schema).into_iter().collect();
+    keywords.sort_by_key(|(keyword, _)| {
+        FIRST
+            .iter()
+            .position(|first| first == keyword)
+            .unwrap_or(FIRST.len())
+    });
+    schema.extend(keywords);
+}

@@ -25,21 +25,30 @@ struct Config {
 struct Checkpoint(String);
 
 #[pi::on("before_agent_start")]
-async fn before_prompt(_: &BeforeAgentStart, store: Store) -> Result<()> {
+async fn before_prompt(_: &BeforeAgentStart, store: Store, ctx: Context) -> Result<()> {
+    if ctx.parent().is_some() {
+        return Ok(());
+    }
     store.record().await
 }
 
 #[pi::on("turn_end")]
-async fn after_tools(turn: &TurnEnd, store: Store) -> Result<()> {
-    let mut tools = turn
-        .tool_results
-        .iter()
-        .filter_map(|result| result.as_tool_result());
-    if tools.all(|result| ["read", "grep", "find", "ls"].contains(&&*result.tool_name)) {
-        Ok(())
-    } else {
-        store.record().await
+async fn after_tools(turn: &TurnEnd, store: Store, ctx: Context) -> Result<()> {
+    // A child's changes are recorded when the call that started it has ended.
+    if ctx.parent().is_some() {
+        return Ok(());
     }
+    let Some(reply) = turn.message.as_assistant() else {
+        return Ok(());
+    };
+    for call in reply.tool_uses() {
+        let effects = ctx.effects(&call.name, &call.arguments);
+        let is_read_only = matches!(effects, Ok(Some(effects)) if effects.is_read_only());
+        if !is_read_only {
+            return store.record().await;
+        }
+    }
+    Ok(())
 }
 
 // The branch that is left gets the files as they are now, so going back there undoes a restore.

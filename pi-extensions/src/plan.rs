@@ -7,8 +7,6 @@ use crate::shell::{Invocation, Script};
 
 pi::extension!("plan");
 
-/// A child's calls come through this gate too.
-const TOOLS: [&str; 7] = ["read", "grep", "find", "ls", "todo", "ask", "subagent"];
 const PROGRAMS: &str = "[ basename cat cmp column comm cut df diff dirname du echo false grep head id jq ls nl \
     printf ps pwd readlink realpath rev stat tac tail test tr true type uname wc which whoami";
 const GIT: &str = "blame cat-file describe diff grep log ls-files ls-tree merge-base rev-list rev-parse shortlog show status";
@@ -108,25 +106,36 @@ fn instruct(run: &mut BeforeAgentStart, mode: Mode, choice: Stored<Choice>) -> R
 
 #[pi::on("tool_call")]
 fn gate(call: &ToolCall, mode: Mode, config: Settings<Config>, ctx: Context) -> Result<Verdict> {
-    let name = call.tool_name.as_str();
-    if !mode.is_on
-        || TOOLS.contains(&name)
-        || config
-            .allow_tools
-            .iter()
-            .any(|pattern| pi::text::matches(pattern, name))
-    {
+    let name = &call.tool_name;
+    let mut allowed_tools = config.allow_tools.iter();
+    if !mode.is_on || allowed_tools.any(|pattern| pi::text::matches(pattern, name)) {
         return Ok(Verdict::Allow);
     }
-    let refused = match call.input["command"].as_str().filter(|_| name == "bash") {
-        Some(command) => first_change(&Script::parse(command, ctx.cwd())?),
-        None => Some(format!("the tool `{name}`")),
+    let Some(change) = first_change_of_call(call, &ctx)? else {
+        return Ok(Verdict::Allow);
     };
-    Ok(refused.map_or(Verdict::Allow, |what| {
-        Verdict::block(format!(
-            "Plan mode is on, and {what} may change things. The user ends it with /plan."
-        ))
-    }))
+    Ok(Verdict::block(format!(
+        "Plan mode is on, and {change} may change things. The user ends it with /plan."
+    )))
+}
+
+/// Describes the part of a call that may change something. The calls of a tool that delegates come
+/// through the gate by themselves.
+fn first_change_of_call(call: &ToolCall, ctx: &Context) -> Result<Option<String>> {
+    let whole_tool = format!("the tool `{}`", call.tool_name);
+    let Some(effects) = ctx.effects(&call.tool_name, &call.input)? else {
+        return Ok(Some(whole_tool));
+    };
+    if !effects.writes.is_empty() {
+        return Ok(Some(whole_tool));
+    }
+    for command in &effects.runs {
+        let script = Script::parse(command, ctx.cwd())?;
+        if let Some(change) = first_change(&script) {
+            return Ok(Some(change));
+        }
+    }
+    Ok(None)
 }
 
 fn first_change(script: &Script) -> Option<String> {

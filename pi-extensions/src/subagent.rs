@@ -1,20 +1,22 @@
-//! The tool `subagent`: a child agent with a context of its own. Several calls in one reply run
-//! side by side.
-//!
-//! A child's calls run in the parent's session, as calls of this tool. So they pass the same gates
-//! with the same state, their dialogs reach the same user, and an abort stops them. Its requests
-//! are side questions, which count toward the session's cost.
+//! The tool `subagent`, which gives a task to a [child conversation](pi::Child).
 
-use std::sync::Arc;
+use std::fmt::Write;
 
-use pi::Question;
-use pi::message::{AssistantMessage, StopReason};
+use pi::agent::AgentEvent;
+use pi::message::StopReason;
 use pi::prelude::*;
+use pi::session::Session;
+use pi::{Child, ChildOptions};
 
 pi::extension!("subagent");
 
 const MAX_TURNS: usize = 200;
-const BRIEF: &str = "You are doing one task for another agent, which sees only your last message. End with a full report.";
+
+/// How many of its latest calls the report of a failed child lists.
+const MAX_LISTED_CALLS: usize = 100;
+
+const BRIEF: &str = "You are doing one task for another agent, which sees only your last message. \
+    End with a full report.";
 
 #[pi::params]
 struct Task {
@@ -34,75 +36,97 @@ struct Config {
 /// reply run in parallel.
 #[pi::tool(
     inactive,
+    delegates,
+    parent_only,
     guideline = "Give subagent the searches and side tasks whose details you do not need to keep."
 )]
-async fn subagent(task: Task, config: Settings<Config>, ctx: ToolContext) -> Result<String> {
-    let mut question = first_question(task, &config, &ctx)?;
-    for _ in 0..MAX_TURNS {
-        ensure!(!ctx.cancellation().is_cancelled(), "The child was aborted.");
-        let reply = ctx.ask(question.clone()).await?;
-        if reply.tool_uses().next().is_none() {
-            return Ok(report(&reply));
-        }
-        question
-            .messages
-            .push(Arc::new(Message::Assistant(reply.clone())));
-        for call in reply.tool_uses() {
-            ctx.update(ToolOutput::text(format!(
-                "{} {}",
-                call.name,
-                pi::text::excerpt(&call.arguments.to_string(), 200)
-            )));
-            question
-                .messages
-                .push(Arc::new(ctx.answer(call, &question.tools).await?));
-        }
+async fn subagent(task: Task, config: Settings<Config>, ctx: ToolContext) -> Result<ToolOutput> {
+    let child = start(task.tools, &config, &ctx)?;
+    let mut output = match child.prompt(task.task).await {
+        Ok(answer) => ToolOutput::text(report(answer, child.session())),
+        Err(error) => ToolOutput::error(failure_report(&error, child.session())),
+    };
+    if let Some(file) = child.session().file() {
+        output = output.details(json!({ "sessionFile": file.to_string_lossy() }));
     }
-    bail!("the child had not finished after {MAX_TURNS} turns")
+    Ok(output)
 }
 
-fn first_question(
-    Task {
-        task,
-        tools: wanted,
-    }: Task,
-    config: &Config,
-    ctx: &ToolContext,
-) -> Result<Question> {
-    // A child starts no children, and leaves the parent's to-do list alone.
-    let mut allowed = ctx.active_tools();
-    allowed.retain(|name| name != "subagent" && name != "todo");
-    if let Some(unknown) = wanted.iter().flatten().find(|name| !allowed.contains(name)) {
-        bail!(
-            "a child cannot have `{unknown}`: it can have {}",
-            allowed.join(", ")
+fn start(tools: Option<Vec<String>>, config: &Config, ctx: &ToolContext) -> Result<Child> {
+    let parent = ctx.clone();
+    let show_progress = move |event: &AgentEvent| {
+        if let AgentEvent::ToolExecutionStart { call, args } = event {
+            parent.update(ToolOutput::text(describe_call(call.tool_name, args)));
+        }
+    };
+    let mut options = ChildOptions::new()
+        .instructions(BRIEF)
+        .max_turns(MAX_TURNS)
+        .on_event(show_progress);
+    if let Some(tools) = tools {
+        options = options.tools(tools);
+    }
+    if let Some(pattern) = &config.model {
+        let choice = ctx.models().choose(None, pattern)?;
+        options = options.model(choice.model);
+    }
+    ctx.start_child(options)
+}
+
+fn describe_call(name: &str, arguments: &Value) -> String {
+    let arguments = arguments.to_string();
+    format!("{name} {}", pi::text::excerpt(&arguments, 200))
+}
+
+fn report(mut answer: String, session: &Session) -> String {
+    let messages = session.messages();
+    let last_reply = messages
+        .iter()
+        .rev()
+        .find_map(|message| message.as_assistant());
+    if last_reply.is_some_and(|reply| reply.stop_reason == StopReason::Length) {
+        answer.push_str("\n\n[The token limit cut the report short.]");
+    }
+    answer
+}
+
+/// Tells the parent what a failed child had done, so that it neither repeats nor overlooks that.
+fn failure_report(error: &pi::Error, session: &Session) -> String {
+    let mut calls = Vec::new();
+    let mut last_words = String::new();
+    for entry in session.entries() {
+        let message = entry.message();
+        let Some(Message::Assistant(reply)) = message.as_deref() else {
+            continue;
+        };
+        for call in reply.tool_uses() {
+            calls.push(describe_call(&call.name, &call.arguments));
+        }
+        let text = reply.text();
+        if !text.trim().is_empty() {
+            last_words = text;
+        }
+    }
+
+    let mut report = format!("The child failed: {error:#}");
+    if calls.is_empty() {
+        report.push_str("\n\nIt had made no calls.");
+    } else {
+        report.push_str("\n\nIt had made these calls:");
+    }
+    let left_out = calls.len().saturating_sub(MAX_LISTED_CALLS);
+    if left_out > 0 {
+        let _ = write!(report, "\n- [{left_out} earlier calls]");
+    }
+    for call in &calls[left_out..] {
+        let _ = write!(report, "\n- {call}");
+    }
+    if !last_words.is_empty() {
+        let _ = write!(
+            report,
+            "\n\nIts last words:\n{}",
+            pi::text::excerpt(&last_words, 4000)
         );
     }
-    let (all, wanted) = (ctx.tools(), wanted.unwrap_or(allowed));
-    let tools: Vec<_> = all
-        .iter()
-        .map(|tool| &*tool.item)
-        .filter(|tool| wanted.iter().any(|name| name == tool.name()))
-        .collect();
-
-    let mut question = Question::from(task);
-    question.system_prompt = format!("{}\n\n{BRIEF}", ctx.system_prompt_for(&tools));
-    question.tools = tools.into_iter().map(Into::into).collect();
-    question.model = config
-        .model
-        .as_ref()
-        .map(|pattern| ctx.models().choose(None, pattern))
-        .transpose()?
-        .map(|choice| choice.model);
-    (question.thinking, question.cache_key) = (ctx.thinking_level(), Some(ctx.call_id().into()));
-    Ok(question)
-}
-
-fn report(reply: &AssistantMessage) -> String {
-    let cut = if reply.stop_reason == StopReason::Length {
-        "\n\n[The token limit cut the report short.]"
-    } else {
-        ""
-    };
-    reply.text() + cut
+    report
 }

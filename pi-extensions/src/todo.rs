@@ -75,6 +75,7 @@ impl List {
 #[pi::tool(
     inactive,
     read_only,
+    parent_only,
     guideline = "For work of several steps, keep the todo list up to date as you go."
 )]
 async fn todo(list: List, stored: Stored<List>, ctx: ToolContext) -> Result<String> {

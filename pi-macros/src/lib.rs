@@ -35,7 +35,8 @@ use proc_macro::TokenStream;
 /// | `sequential` | A batch of calls that holds this tool runs one call at a time. The default is `parallel` |
 /// | `reads = field`, `writes = field` | The field of the params that names a file or folder which the tool reads, or changes; may be repeated |
 /// | `runs = field` | The field that holds a shell command which the tool runs |
-/// | `read_only` | The tool changes nothing. One that says none of these four may change anything |
+/// | `read_only` | The tool changes nothing. One that declares no effects may change anything |
+/// | `delegates` | The tool changes things only through calls of other tools and children, which pass the gates |
 /// | `inactive` | Off until `--tools`, `defaultTools` or an extension turns it on |
 /// | `parent_only` | Child conversations do not get it |
 /// | `builtin` | Part of the base set, which `defaultTools` replaces and `--no-builtin-tools` turns off |

@@ -25,6 +25,7 @@ const OPTIONS: &[&str] = &[
     "writes",
     "runs",
     "read_only",
+    "delegates",
 ];
 
 #[derive(Default)]

@@ -22,6 +22,7 @@ struct Extend {
 #[pi::tool(
     builtin,
     sequential,
+    parent_only,
     guideline = "To give yourself a tool, command or hook, first call extend with the action guide."
 )]
 async fn extend(params: Extend, ctx: ToolContext) -> Result<ToolOutput> {

@@ -15,6 +15,7 @@ mod system;
 
 use std::path::PathBuf;
 
+use pi::Effects;
 use pi::prelude::*;
 use pi::ui::{Grant, Permission};
 
@@ -41,11 +42,14 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
     if !rules.has_effect() {
         return Ok(Verdict::Allow);
     }
+    let Some(effects) = ctx.effects(&call.tool_name, &call.input)? else {
+        return Ok(Verdict::Allow);
+    };
     let places = Places::of(&ctx);
     let mut concerns: Vec<(String, String)> = Vec::new();
     // The credential files that the user's rules or answer allow the model to read.
     let mut revealed = Vec::new();
-    for act in acts(call, &places, &ctx)? {
+    for act in acts(&effects, &places, &ctx)? {
         let read = if let Act::Read(path) = &act {
             Some(path.clone())
         } else {
@@ -84,7 +88,7 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
     let verdict = if concerns.is_empty() {
         Verdict::Allow
     } else {
-        ask(call, concerns, &rules, &ctx).await?
+        ask(call, &effects, concerns, &rules, &ctx).await?
     };
     if verdict == Verdict::Allow {
         for file in revealed {
@@ -103,40 +107,43 @@ fn check_rules(_: &mut BeforeAgentStart, _rules: Rules) {}
 /// left out instead.
 #[pi::on("tool_result")]
 fn hide_matches(result: &mut ToolResult, rules: Rules, ctx: Context) {
-    if result.tool_name != "grep" || !rules.has_effect() {
+    if !rules.has_effect() {
         return;
     }
-    let root = ctx
-        .cwd()
-        .join(result.input["path"].as_str().unwrap_or_default());
-    if let Some(text) =
-        search::without_protected_lines(&result.text(), &root, &Places::of(&ctx), &rules)
-    {
-        result.set_text(text);
+    // A call whose arguments do not fit its tool has not run.
+    let Ok(Some(effects)) = ctx.effects(&result.tool_name, &result.input) else {
+        return;
+    };
+    for root in &effects.reads {
+        let places = Places::of(&ctx);
+        if let Some(text) = search::without_protected_lines(&result.text(), root, &places, &rules) {
+            result.set_text(text);
+        }
     }
 }
 
-fn acts(call: &ToolCall, places: &Places, ctx: &Context) -> Result<Vec<Act>> {
-    let path = ctx
-        .cwd()
-        .join(call.input["path"].as_str().unwrap_or_default());
-    Ok(match call.tool_name.as_str() {
-        "read" | "grep" => vec![Act::Read(path)],
-        "edit" => vec![Act::Write(path)],
-        "write" => vec![Act::Write(path.clone()), Act::Discard(path)],
-        "bash" => {
-            let script = Script::parse(
-                call.input["command"].as_str().unwrap_or_default(),
-                ctx.cwd(),
-            )?;
-            commands::acts(script, places)
+fn acts(effects: &Effects, places: &Places, ctx: &Context) -> Result<Vec<Act>> {
+    let mut acts = Vec::new();
+    for path in &effects.reads {
+        acts.push(Act::Read(path.clone()));
+    }
+    for path in &effects.writes {
+        acts.push(Act::Write(path.clone()));
+        // A tool that reads the file first edits it. Any other may replace it.
+        if !effects.reads.contains(path) {
+            acts.push(Act::Discard(path.clone()));
         }
-        _ => Vec::new(),
-    })
+    }
+    for command in &effects.runs {
+        let script = Script::parse(command, ctx.cwd())?;
+        acts.extend(commands::acts(script, places));
+    }
+    Ok(acts)
 }
 
 async fn ask(
     call: &ToolCall,
+    effects: &Effects,
     concerns: Vec<(String, String)>,
     rules: &Rules,
     ctx: &Context,
@@ -154,11 +161,11 @@ async fn ask(
             "Blocked, because nobody is there to ask. {reasons}\n{advice}"
         )));
     }
-    let command = call.input["command"]
-        .as_str()
-        .map(|command| format!("\n\n$ {command}"))
-        .unwrap_or_default();
-    let permission = Permission::new(format!("Allow this?\n{reasons}{command}"), "No")
+    let mut question = format!("Allow this?\n{reasons}");
+    for command in &effects.runs {
+        question += &format!("\n\n$ {command}");
+    }
+    let permission = Permission::new(question, "No")
         .choice("Yes, this once", Grant::Once)
         .choice("Yes, always in this project", Grant::Always)
         .choice("No, and say why", Grant::Nothing)

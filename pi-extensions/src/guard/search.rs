@@ -1,5 +1,5 @@
-//! Takes the lines of credential files, and of files that a rule denies, out of the results of the
-//! tool `grep`.
+//! Takes the lines of credential files, and of files that a rule denies, out of the results of a
+//! search, such as the tool `grep` makes.
 
 use std::path::{Path, PathBuf};
 

@@ -36,8 +36,8 @@ pub fn build(
     let mut last = groups.next_back().map(&encode).unwrap_or_default();
     finish_last(&mut last);
 
-    // A side question must not displace the conversation.
-    let is_conversation = request.cache_key == Some(request.context.session()?.id());
+    // A side question or a child must not displace the user's conversation.
+    let is_conversation = request.cache_key == Some(request.context.root().session()?.id());
     let cache = if is_conversation {
         State::<Encoded>::extract(&request.context)?
     } else {

@@ -432,7 +432,7 @@ async fn an_old_context_is_stale_and_its_tasks_end() -> Result<()> {
             _ => old.switch_session(&file).await?,
         };
         assert_has!(error_of(old.append_entry("x", 1)), "stale");
-        assert_has!(error_of(task.await), "the session ended");
+        assert_has!(error_of(task.await), "stale");
     }
     Ok(())
 }

@@ -118,9 +118,11 @@ impl Transcript {
 
     pub fn add_entry(&mut self, entry: &Arc<Entry>) {
         match (&entry.data, entry.message().as_deref()) {
-            (EntryData::Custom { .. }, _) => drop(self.push(Kind::Entry(entry.clone()))),
+            (EntryData::Custom { .. }, _) => {
+                self.push(Kind::Entry(entry.clone()));
+            }
             (_, Some(Message::BashExecution(run))) => {
-                drop(self.push(Kind::Shell(Shell::finished(run))))
+                self.push(Kind::Shell(Shell::finished(run)));
             }
             (_, Some(message)) => self.add_message(message),
             (_, None) => {}

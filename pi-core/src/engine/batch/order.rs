@@ -45,7 +45,7 @@ impl Access {
             reads: declaration.has(Effect::Reads),
             writes: declaration.has(Effect::Writes),
             runs: declaration.has(Effect::Runs),
-            is_unknown: false,
+            is_unknown: declaration.delegates,
         }
     }
 

@@ -17,6 +17,15 @@ pub struct Effects {
     pub writes: Vec<PathBuf>,
     /// The shell commands that it runs.
     pub runs: Vec<String>,
+    /// Whether it calls other tools or starts children. Each of their calls passes the gates.
+    pub delegates: bool,
+}
+
+impl Effects {
+    /// Whether the call changes nothing, by itself or through others.
+    pub fn is_read_only(&self) -> bool {
+        self.writes.is_empty() && self.runs.is_empty() && !self.delegates
+    }
 }
 
 /// What a tool does with one field of its params.
@@ -38,6 +47,7 @@ pub type FieldReader = Box<dyn Fn(&Value) -> Result<Vec<String>> + Send + Sync>;
 #[derive(Default)]
 pub struct Declaration {
     pub fields: Vec<(Effect, FieldReader)>,
+    pub delegates: bool,
 }
 
 impl Declaration {
@@ -46,7 +56,10 @@ impl Declaration {
     }
 
     pub fn effects(&self, arguments: &Value, cwd: &Path) -> Result<Effects> {
-        let mut effects = Effects::default();
+        let mut effects = Effects {
+            delegates: self.delegates,
+            ..Effects::default()
+        };
         for (effect, read_field) in &self.fields {
             let values = read_field(arguments)?;
             let paths = values.iter().map(|path| cwd.join(path));

@@ -249,6 +249,14 @@ impl Tool {
         self
     }
 
+    /// Says that the tool changes things only through other tools and children, whose calls pass
+    /// the gates one by one.
+    #[must_use]
+    pub fn delegates(mut self) -> Self {
+        self.declaration.get_or_insert_default().delegates = true;
+        self
+    }
+
     #[doc(hidden)]
     #[must_use]
     pub fn with_effect(mut self, effect: Effect, field: FieldReader) -> Self {

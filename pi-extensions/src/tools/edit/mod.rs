@@ -40,7 +40,7 @@ pub struct Replacement {
 
 /// Replace passages of a file. Either all of the changes are made, or none.
 #[pi::tool(
-    builtin, writes = path, prepare = prepare,
+    builtin, reads = path, writes = path, prepare = prepare,
     snippet = "Replace passages of a file",
     guideline = "Put all changes to one file in one edit call, each with just enough oldText to be unique."
 )]

@@ -15,15 +15,13 @@ mod harmless {
 
     #[pi::on("session_start")]
     fn add_tools(_: &SessionStart, ctx: Context) -> Result<()> {
-        let run = |_, _| async { Ok(ToolOutput::text("ran")) };
-        ["bash", "read", "write"].into_iter().try_for_each(|name| {
-            ctx.add_tool(pi::Tool::with_schema(
-                name,
-                "",
-                json!({ "type": "object" }),
-                run,
-            ))
-        })
+        let tool = |name: &str| {
+            let run = |_, _| async { Ok(ToolOutput::text("ran")) };
+            pi::Tool::with_schema(name, "", json!({ "type": "object" }), run)
+        };
+        ctx.add_tool(tool("bash").runs("command"))?;
+        ctx.add_tool(tool("read").reads("path"))?;
+        ctx.add_tool(tool("write").writes("path"))
     }
 }
 

@@ -35,7 +35,7 @@ async fn only_what_reads_gets_through() -> Result<()> {
     }
     assert_eq!(test.call("read", json!({})).await?.to_text(), "ran");
     assert_has!(
-        test.call("write", json!({})).await?.to_text(),
+        test.call("write", json!({ "path": "a" })).await?.to_text(),
         "the tool `write`"
     );
     assert_has!(test.requests()[0].system_prompt, "Plan mode is on");

@@ -21,7 +21,7 @@ async fn a_child_has_its_own_context_and_tools_the_parents_gates_and_a_share_of_
         call("subagent", json!({ "task": "Tidy up.", "tools": ["bash"] })),
         call("bash", json!({ "command": "git reset --hard" }))
             .and_call("echo", text("a"))
-            .tokens(1_000_000, 0),
+            .tokens(1_000, 0),
         say("I was not allowed to."),
     ]);
     test.chat("a private prompt", "Reported.").await?;
@@ -31,15 +31,14 @@ async fn a_child_has_its_own_context_and_tools_the_parents_gates_and_a_share_of_
         (&child.tools[..], &*child.texts()[0]),
         (&["bash".to_owned()][..], "Tidy up.")
     );
-    assert!(
-        child.texts()[2].starts_with("The user did not allow it")
-            && child.texts()[3] == "There is no tool `echo`."
-    );
+    assert_has!(child.texts()[2], "The user did not allow it");
+    assert_has!(child.texts()[3], "`echo`");
+    assert_has!(child.texts()[3], "bash");
     assert_eq!(
         (test.dialogs().len(), test.tool_results()),
         (1, vec!["I was not allowed to.".into()])
     );
-    assert_eq!(test.context().session()?.stats().usage.cost.total, 1.0);
+    assert_eq!(test.context().session()?.stats().usage.cost.total, 0.001);
     Ok(())
 }
 

@@ -29,6 +29,7 @@
 //! | React to what happens | [`events`] |
 //! | Ask the user, or draw on the screen | [`ui`] |
 //! | Add models or a wire API | [`provider`](mod@provider) |
+//! | Run the tools in a sandbox or on another host | [`environment`] |
 //! | Test an extension | [`testing`] |
 //! | Run an agent inside a program | [`Agent`] |
 
@@ -66,7 +67,7 @@ pub use crate::engine::{
     Flags, ForkPosition, Handler, HandlerId, Navigated, Navigation, Params, Question, Settings,
     Shortcut, State, Stored, Subscription, Task, Tool, ToolContext, events, registry, ui,
 };
-pub use crate::plain::{BoxFuture, catch_panic, fs, json, process, schema, text};
+pub use crate::plain::{BoxFuture, catch_panic, environment, fs, json, process, schema, text};
 
 /// The messages of a conversation, in the shapes that Pi's session files and event streams have.
 pub mod message {

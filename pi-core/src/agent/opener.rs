@@ -5,14 +5,16 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use parking_lot::Mutex;
 
 use super::{Options, trust};
 use crate::data::config::Config;
 use crate::data::session::Session;
+use crate::engine::events::EnvironmentSetup;
 use crate::engine::{AgentError, Context, Conversation, HOST, Program, Services};
 use crate::plain::BoxFuture;
+use crate::plain::environment::Environment;
 
 /// See [`Builder::on_rebuild`](super::Builder::on_rebuild).
 pub type Rebuild =
@@ -42,7 +44,12 @@ impl Opener {
         {
             config = self.read_config(&cwd).await?;
         }
-        Conversation::new(Services::new(&self.program, config)?, session)
+        let conversation = Conversation::new(Services::new(&self.program, config)?, session)?;
+        if let Err(error) = set_up_environment(&conversation).await {
+            conversation.retire();
+            return Err(error);
+        }
+        Ok(conversation)
     }
 
     /// Builds the extensions that `next` needs, and says whether that takes another binary.
@@ -58,4 +65,15 @@ impl Opener {
             .await;
         finished.ok_or(AgentError::Aborted)?
     }
+}
+
+async fn set_up_environment(conversation: &Arc<Conversation>) -> Result<()> {
+    let services = &conversation.services;
+    let mut setup = EnvironmentSetup {
+        environment: Environment::clone(&services.environment()),
+    };
+    let dispatched = conversation.dispatch().run(&mut setup).await;
+    dispatched.context("the environment could not be set up")?;
+    *services.environment.write() = Arc::new(setup.environment);
+    Ok(())
 }

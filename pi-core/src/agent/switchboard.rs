@@ -147,6 +147,7 @@ impl Host for Switchboard {
                 .await?;
             // Opening the session on trial shows now whether the reload could read everything.
             let trial = self.opener.open(current.session.clone(), config).await?;
+            trial.retire();
             self.opener
                 .rebuild_for(&trial.services.config, current)
                 .await

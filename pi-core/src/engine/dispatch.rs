@@ -98,7 +98,7 @@ impl<'a> Dispatch<'a> {
             match result {
                 Ok(outcome) if outcome.is_final() => return Ok(outcome),
                 Ok(_) => {}
-                Err(error) => self.report_failure::<E>(handler, &error)?,
+                Err(error) => self.report_failure::<E>(handler, error)?,
             }
             // A handler that blocks runs to its end in spite of an abort. What the event announces
             // must still not happen.
@@ -163,8 +163,12 @@ impl<'a> Dispatch<'a> {
     }
 
     /// Reports a handler's failure, and returns an error if that stops the event.
-    fn report_failure<E: Event>(self, handler: &Registered<Handler>, error: &Error) -> Result<()> {
-        self.conversation.report(handler.extension, E::NAME, error);
+    fn report_failure<E: Event>(self, handler: &Registered<Handler>, error: Error) -> Result<()> {
+        if E::ON_FAILURE == OnFailure::StopWithCause {
+            let extension = handler.extension.name();
+            return Err(error.context(format!("the extension `{extension}` failed")));
+        }
+        self.conversation.report(handler.extension, E::NAME, &error);
         match E::ON_FAILURE {
             OnFailure::Report => Ok(()),
             OnFailure::StopUnlessObserver if handler.item.role == Role::Observer => Ok(()),

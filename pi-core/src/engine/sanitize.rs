@@ -13,7 +13,7 @@ use crate::data::message::{Content, Message, ToolOutput, image};
 use crate::data::secrets::masks_in;
 use crate::data::session::EntryData;
 use crate::engine::registry::InstalledTool;
-use crate::plain::{fs, json};
+use crate::plain::json;
 
 /// The messages of the conversation's last request, each with what was sent for it. Every request
 /// repeats them.
@@ -177,17 +177,15 @@ impl<'a> Sanitizer<'a> {
         if masks.is_empty() || !Access::of(tool.declaration()).may_change_files() {
             return Ok(input);
         }
-        let effects = tool
-            .declaration()
-            .map(|declared| declared.effects(&input, self.services.config.cwd()))
-            .transpose()?;
+        let environment = self.services.environment();
         let mut files = Vec::new();
-        for path in effects
-            .filter(|effects| effects.runs.is_empty())
-            .unwrap_or_default()
-            .writes
-        {
-            files.push(fs::read_text(&path)?.unwrap_or_default());
+        if let Some(declaration) = tool.declaration() {
+            let effects = declaration.effects(&input, &environment.cwd)?;
+            if effects.runs.is_empty() {
+                for path in &effects.writes {
+                    files.push(environment.files.read_text(path).unwrap_or_default());
+                }
+            }
         }
         let is_in_files =
             |text: &str| !files.is_empty() && files.iter().all(|file| file.contains(text));

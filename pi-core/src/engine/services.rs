@@ -22,6 +22,7 @@ use crate::engine::provider::Models;
 use crate::engine::registry::{CommandTable, HandlerTable, ToolTable};
 use crate::engine::ui::{Level, Update};
 use crate::plain::catch_panic;
+use crate::plain::environment::Environment;
 
 /// The tools, commands and handlers, which extensions may change as the session goes on.
 #[derive(Default)]
@@ -42,6 +43,8 @@ pub struct Services {
     pub config: Config,
     pub models: Models,
     pub secrets: Secrets,
+    /// Set once, before the session begins.
+    pub environment: RwLock<Arc<Environment>>,
     pub resources: RwLock<Arc<Resources>>,
     pub tables: RwLock<Tables>,
     /// One bit for each event that has a handler.
@@ -71,6 +74,7 @@ impl Services {
             program: program.clone(),
             models: Models::load(registry, &program.options.providers, config.agent_dir())?,
             secrets: Secrets::new(&config),
+            environment: RwLock::new(Arc::new(Environment::local(config.cwd()))),
             resources: RwLock::new(Arc::new(Resources::load(
                 &config,
                 &program.options.resources,
@@ -85,6 +89,10 @@ impl Services {
             sequential_lock: Arc::default(),
             lifetime: CancellationToken::new(),
         }))
+    }
+
+    pub fn environment(&self) -> Arc<Environment> {
+        self.environment.read().clone()
     }
 
     /// Whether the event with this index has any handler.

@@ -9,7 +9,7 @@ use super::sanitize::Sanitizer;
 use super::{AgentError, Conversation, HOST};
 use crate::data::message::{self, BashExecution, Message};
 use crate::engine::events::{ShellFlow, UserBash};
-use crate::plain::process::{Running, ShellResult};
+use crate::plain::process::ShellResult;
 
 /// Runs `command` unless a `user_bash` handler does, and records it in the session.
 pub async fn run(
@@ -56,7 +56,9 @@ async fn execute(
 ) -> Result<ShellResult> {
     conversation.services.secrets.search_project();
     Sanitizer::new(&conversation.services).refresh_secrets(command);
-    let mut running = Running::spawn(conversation.context(&HOST).shell(command)?)?;
+    let context = conversation.context(&HOST);
+    let command = context.environment_shell(command)?;
+    let mut running = context.environment().processes.spawn(command)?;
     let reading = async {
         while let Some(piece) = running.next().await? {
             on_output(piece);

@@ -1,5 +1,6 @@
 //! The lowest floor: text, JSON, files, processes and schemas. It knows nothing of agents.
 
+pub mod environment;
 pub mod fs;
 pub mod json;
 mod panic;

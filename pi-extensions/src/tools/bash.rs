@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pi::message::ShellResult;
 use pi::prelude::*;
-use pi::process::Running;
+
 use pi::tokio::time::{MissedTickBehavior, interval, sleep};
 use pi::ui::{Line, Role, Stylize, Text, ToolRun, View};
 
@@ -25,14 +25,11 @@ pub struct BashParams {
 /// KB of its output and errors, and its exit status if that is not 0.
 #[pi::tool(builtin, runs = command, snippet = "Run a shell command")]
 async fn bash(params: BashParams, ctx: ToolContext) -> Result<ToolOutput> {
-    let mut command = ctx.shell(&params.command)?;
+    let mut command = ctx.environment_shell(&params.command)?;
     for (name, value) in session_variables(&ctx)? {
-        match value {
-            Some(value) => command.env(name, value),
-            None => command.env_remove(name),
-        };
+        command.variables.insert(name.into(), value);
     }
-    let mut running = Running::spawn(command)?;
+    let mut running = ctx.environment().processes.spawn(command)?;
 
     let limit = params
         .timeout

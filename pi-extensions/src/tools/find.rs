@@ -1,10 +1,11 @@
 //! The tool `find`.
 
+use pi::environment::FileKind;
 use pi::prelude::*;
 use pi::ui::{Line, View};
 
 use super::listing::Listing;
-use super::walk::walk;
+use super::walk::Walk;
 
 pi::extension!("find");
 
@@ -23,19 +24,17 @@ pub struct FindParams {
 /// List the files and folders whose paths match a glob, leaving out what .gitignore names.
 #[pi::tool(builtin, inactive, reads = path, prepare = super::paths::prepare, snippet = "Find files by name")]
 async fn find(params: FindParams, ctx: ToolContext) -> Result<String> {
-    let (root, cancel) = (
-        ctx.cwd().join(params.path.unwrap_or_default()),
-        ctx.cancellation(),
-    );
+    let environment = ctx.environment();
+    let root = environment.cwd.join(params.path.unwrap_or_default());
+    let cancel = ctx.cancellation();
     ctx.read_files(move || {
         let mut listing = Listing::new(params.limit);
-        for (entry, path) in walk(&root, Some(&params.pattern), cancel)? {
-            let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) {
-                "/"
-            } else {
-                ""
-            };
-            if !listing.add(&format!("{}{slash}", path.display()), true) {
+        for found in Walk::new(&*environment.files, &root, Some(&params.pattern), cancel)? {
+            let mut line = found.relative.display().to_string();
+            if found.kind == FileKind::Folder {
+                line.push('/');
+            }
+            if !listing.add(&line, true) {
                 break;
             }
         }

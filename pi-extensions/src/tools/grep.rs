@@ -5,11 +5,12 @@ use std::path::Path;
 
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use pi::environment::FileKind;
 use pi::prelude::*;
 use pi::ui::{Line, View};
 
 use super::listing::Listing;
-use super::walk::walk;
+use super::walk::Walk;
 
 pi::extension!("grep");
 
@@ -41,10 +42,9 @@ pub struct GrepParams {
 /// for each match.
 #[pi::tool(builtin, inactive, reads = path, prepare = super::paths::prepare, snippet = "Search inside files")]
 async fn grep(params: GrepParams, ctx: ToolContext) -> Result<String> {
-    let (root, cancel) = (
-        ctx.cwd().join(params.path.unwrap_or_default()),
-        ctx.cancellation(),
-    );
+    let environment = ctx.environment();
+    let root = environment.cwd.join(params.path.unwrap_or_default());
+    let cancel = ctx.cancellation();
     ctx.read_files(move || {
         let matcher = RegexMatcherBuilder::new()
             .case_insensitive(params.ignore_case)
@@ -62,34 +62,36 @@ async fn grep(params: GrepParams, ctx: ToolContext) -> Result<String> {
             .heap_limit(Some(16 << 20))
             .build();
 
-        let (mut listing, mut failures) = (Listing::new(params.limit), Vec::new());
-        let files = walk(&root, params.glob.as_deref(), cancel)?;
-        for (entry, path) in files {
-            // A link that is met on the way may lead to any file, such as a private key, and no
-            // gate has seen it.
-            let is_link = entry.depth() > 0 && entry.path_is_symlink();
-            if is_link || !entry.path().is_file() {
+        let mut listing = Listing::new(params.limit);
+        let mut failures = Vec::new();
+        let files = &*environment.files;
+        for found in Walk::new(files, &root, params.glob.as_deref(), cancel)? {
+            // This also passes over links. One that is met on the way may lead to any file, such as
+            // a private key, and no gate has seen it.
+            if found.kind != FileKind::File {
                 continue;
             }
             let mut lines = Lines {
                 listing: &mut listing,
-                path: &path,
+                path: &found.relative,
                 has_room: true,
             };
-            if let Err(error) = searcher.search_path(&matcher, entry.path(), &mut lines) {
-                failures.push(format!("{} ({error})", path.display()));
+            let searched = files
+                .open(&found.path)
+                .and_then(|file| searcher.search_reader(&matcher, file, &mut lines));
+            if let Err(error) = searched {
+                failures.push(format!("{} ({error})", found.relative.display()));
             }
             if !lines.has_room {
                 break;
             }
         }
-        let note = failures.first().map(|first| {
-            format!(
-                "\n[{} files could not be searched, such as {first}.]",
-                failures.len()
-            )
-        });
-        Ok(listing.finish("Nothing matches.") + &note.unwrap_or_default())
+        let mut result = listing.finish("Nothing matches.");
+        if let Some(first) = failures.first() {
+            let count = failures.len();
+            result += &format!("\n[{count} files could not be searched, such as {first}.]");
+        }
+        Ok(result)
     })
     .await
 }

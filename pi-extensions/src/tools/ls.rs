@@ -1,5 +1,8 @@
 //! The tool `ls`.
 
+use std::path::Path;
+
+use pi::environment::{Environment, FileKind};
 use pi::prelude::*;
 use pi::ui::{Line, View};
 
@@ -20,27 +23,38 @@ pub struct LsParams {
 /// List all that is in one folder, by name. Folders end in a slash.
 #[pi::tool(builtin, inactive, reads = path, prepare = super::paths::prepare, snippet = "List a folder")]
 async fn ls(params: LsParams, ctx: ToolContext) -> Result<String> {
-    let folder = ctx.cwd().join(params.path.unwrap_or_default());
+    let environment = ctx.environment();
+    let folder = environment.cwd.join(params.path.unwrap_or_default());
     ctx.read_files(move || {
-        let entries = folder
-            .read_dir()
+        let names = sorted_names(&environment, &folder)
             .with_context(|| format!("cannot list {}", folder.display()))?;
-        let name = |entry: std::fs::DirEntry| {
-            format!(
-                "{}{}",
-                entry.file_name().display(),
-                if entry.path().is_dir() { "/" } else { "" }
-            )
-        };
-        let mut names = entries
-            .map(|entry| entry.map(name))
-            .collect::<Result<Vec<_>, _>>()?;
-        names.sort_by_cached_key(|name| (name.to_lowercase(), name.clone()));
         let mut listing = Listing::new(params.limit);
-        names.iter().all(|name| listing.add(name, true));
+        for name in &names {
+            if !listing.add(name, true) {
+                break;
+            }
+        }
         Ok(listing.finish("The folder is empty."))
     })
     .await
+}
+
+fn sorted_names(environment: &Environment, folder: &Path) -> Result<Vec<String>> {
+    let files = &environment.files;
+    let mut names = Vec::new();
+    for entry in files.read_dir(folder)? {
+        let is_folder = match entry.kind {
+            FileKind::Link => files.is_dir(&folder.join(&entry.name)),
+            kind => kind == FileKind::Folder,
+        };
+        let mut name = entry.name.display().to_string();
+        if is_folder {
+            name.push('/');
+        }
+        names.push(name);
+    }
+    names.sort_by_cached_key(|name| (name.to_lowercase(), name.clone()));
+    Ok(names)
 }
 
 #[pi::render(call = "ls")]

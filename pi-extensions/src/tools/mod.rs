@@ -8,6 +8,8 @@ pub mod edit;
 pub mod find;
 #[cfg(feature = "grep")]
 pub mod grep;
+#[cfg(any(feature = "grep", feature = "find"))]
+mod ignored;
 #[cfg(any(feature = "grep", feature = "find", feature = "ls"))]
 mod listing;
 #[cfg(feature = "ls")]

@@ -11,7 +11,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pi::fs::expand_home;
+use pi::environment::Environment;
 use pi::prelude::*;
 use unicode_normalization::UnicodeNormalization;
 
@@ -19,7 +19,7 @@ use unicode_normalization::UnicodeNormalization;
 pub fn prepare(arguments: Value, ctx: &Context) -> Value {
     let mut arguments = prepare_literal(arguments, ctx);
     if let Some(Value::String(path)) = arguments.get_mut("path")
-        && let Some(existing) = other_spelling(path, ctx.cwd())
+        && let Some(existing) = other_spelling(path, &ctx.environment())
     {
         *path = existing;
     }
@@ -36,18 +36,19 @@ pub fn prepare_literal(mut arguments: Value, ctx: &Context) -> Value {
     {
         fields.insert("path".into(), path);
     }
+    let environment = ctx.environment();
     if let Some(Value::String(path)) = fields.get_mut("path")
         && path.starts_with("~/")
-        && !exists(&ctx.cwd().join("~"))
+        && !exists(Path::new("~"), &environment)
     {
-        *path = expand_home(&path).to_string_lossy().into();
+        *path = environment.expand_home(&path).to_string_lossy().into();
     }
     arguments
 }
 
 /// The existing file that `path` may mean, if `path` itself names nothing.
-pub fn other_spelling(path: &str, cwd: &Path) -> Option<String> {
-    if exists(&cwd.join(path)) {
+pub fn other_spelling(path: &str, environment: &Environment) -> Option<String> {
+    if exists(Path::new(path), environment) {
         return None;
     }
     let bare = path
@@ -55,25 +56,31 @@ pub fn other_spelling(path: &str, cwd: &Path) -> Option<String> {
         .trim_start_matches('@')
         .trim_start_matches("file://");
     let mut found = PathBuf::new();
-    for part in &expand_home(bare) {
-        if exists(&cwd.join(&found).join(part)) {
+    for part in &environment.expand_home(bare) {
+        if exists(&found.join(part), environment) {
             found.push(part);
         } else {
-            found.push(name_like(part.to_str()?, &cwd.join(&found))?);
+            found.push(name_like(part.to_str()?, &found, environment)?);
         }
     }
     Some(found.to_string_lossy().into())
 }
 
 /// The only name in `folder` that looks the same as `wanted`.
-fn name_like(wanted: &str, folder: &Path) -> Option<String> {
+fn name_like(wanted: &str, folder: &Path, environment: &Environment) -> Option<String> {
     let wanted = appearance(wanted);
-    let names = folder
-        .read_dir()
-        .ok()?
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok());
-    let mut alike: Vec<_> = names.filter(|name| appearance(name) == wanted).collect();
+    let entries = environment
+        .files
+        .read_dir(&environment.cwd.join(folder))
+        .ok()?;
+    let mut alike = Vec::new();
+    for entry in entries {
+        if let Ok(name) = entry.name.into_string()
+            && appearance(&name) == wanted
+        {
+            alike.push(name);
+        }
+    }
     if alike.len() == 1 { alike.pop() } else { None }
 }
 
@@ -88,6 +95,7 @@ fn appearance(name: &str) -> String {
     name.nfc().map(plain).collect()
 }
 
-fn exists(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
+fn exists(path: &Path, environment: &Environment) -> bool {
+    let path = environment.cwd.join(path);
+    environment.files.exists(&path) || environment.files.is_link(&path)
 }

@@ -1,7 +1,6 @@
 //! The tool `read`.
 
 use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use pi::CancellationToken;
@@ -34,20 +33,26 @@ pub struct ReadParams {
 )]
 async fn read(params: ReadParams, ctx: ToolContext) -> Result<ToolOutput> {
     let name = params.path.clone();
-    let path = ctx.cwd().join(&name);
+    let environment = ctx.environment();
+    let path = environment.cwd.join(&name);
     let cancel = ctx.cancellation();
     let read = move || -> Result<ToolOutput> {
         // The version is taken first, so that a change during the read counts as one after it.
-        let sighting = Sighting::of(&path)?;
-        Ok(sighting.add_to(read_file(&path, &params, &cancel)?))
+        let sighting = Sighting::of(&*environment.files, &path)?;
+        let file = environment.files.open(&path)?;
+        Ok(sighting.add_to(read_file(file, &params, &cancel)?))
     };
     ctx.read_files(read)
         .await
         .with_context(|| format!("cannot read {name}"))
 }
 
-fn read_file(path: &Path, params: &ReadParams, cancel: &CancellationToken) -> Result<ToolOutput> {
-    let mut file = BufReader::new(pi::fs::open_regular(path)?);
+fn read_file(
+    file: impl Read,
+    params: &ReadParams,
+    cancel: &CancellationToken,
+) -> Result<ToolOutput> {
+    let mut file = BufReader::new(file);
     if let Some(image) = Content::read_image(&mut file)? {
         return Ok(ToolOutput::new([
             Content::text(format!("The image {}:", params.path)),

@@ -14,6 +14,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
+use pi::environment::Files;
 use pi::prelude::*;
 
 /// A larger file is told by its size and time, so that reading one page of it stays cheap.
@@ -21,20 +22,18 @@ const MAX_HASHED_BYTES: u64 = 1 << 20;
 const DETAILS_KEY: &str = "file";
 
 /// A text that changes when the file's content does.
-pub fn of_file(path: &Path) -> io::Result<String> {
-    let mut file = pi::fs::open_regular(path)?;
-    let metadata = file.metadata()?;
-    if metadata.len() > MAX_HASHED_BYTES {
+pub fn of_file(files: &dyn Files, path: &Path) -> io::Result<String> {
+    let metadata = files.metadata(path)?;
+    if metadata.size > MAX_HASHED_BYTES {
         let time = metadata
-            .modified()?
+            .modified
             .duration_since(UNIX_EPOCH)
             .unwrap_or_default();
-        return Ok(format!("{}@{}", metadata.len(), time.as_nanos()));
+        return Ok(format!("{}@{}", metadata.size, time.as_nanos()));
     }
     let mut content = Vec::new();
-    file.by_ref()
-        .take(MAX_HASHED_BYTES)
-        .read_to_end(&mut content)?;
+    let file = files.open(path)?;
+    file.take(MAX_HASHED_BYTES).read_to_end(&mut content)?;
     let mut hasher = fnv::FnvHasher::default();
     hasher.write(&content);
     Ok(format!("{:016x}", hasher.finish()))
@@ -56,10 +55,10 @@ pub struct Sighting {
 
 impl Sighting {
     /// The file as it is now.
-    pub fn of(path: &Path) -> io::Result<Self> {
-        let version = of_file(path)?;
+    pub fn of(files: &dyn Files, path: &Path) -> io::Result<Self> {
+        let version = of_file(files, path)?;
         Ok(Self {
-            path: pi::fs::resolve(path)?.to_string_lossy().into(),
+            path: files.resolve(path)?.to_string_lossy().into(),
             version,
             edited_from: None,
         })

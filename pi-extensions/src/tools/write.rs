@@ -1,7 +1,6 @@
 //! The tool `write`.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use pi::prelude::*;
 use pi::ui::{Line, Role, Text, ToolRun, View};
@@ -27,16 +26,18 @@ pub struct WriteParams {
 )]
 async fn write(params: WriteParams, recent: State<Recent>, ctx: ToolContext) -> Result<ToolOutput> {
     let name = params.path.clone();
-    let path = ctx.cwd().join(&name);
+    let environment = ctx.environment();
+    let path = environment.cwd.join(&name);
     let session = ctx.session()?.clone();
     let write = move || {
-        ensure_unchanged(&path, &recent, &session)?;
-        if let Some(folder) = path.parent() {
-            std::fs::create_dir_all(folder)?;
+        let files = &*environment.files;
+        // If it is no readable file, there is nothing to lose, or the write will say what is wrong.
+        if let Ok(now) = Sighting::of(files, &path) {
+            ensure_unchanged(now, &recent, &session)?;
         }
-        pi::fs::write(&path, params.content.as_bytes())?;
+        files.write(&path, params.content.as_bytes())?;
         let summary = format!("Wrote {} bytes to {}.", params.content.len(), params.path);
-        Ok(Sighting::of(&path)?.add_to(ToolOutput::text(summary)))
+        Ok(Sighting::of(files, &path)?.add_to(ToolOutput::text(summary)))
     };
     ctx.change_files(write)
         .await
@@ -69,14 +70,10 @@ fn forget_other_branch(_: &SessionTree, recent: State<Recent>) {
 /// Follows the model's own edits back from the file as it is now. They must lead to what the model
 /// last read or wrote.
 fn ensure_unchanged(
-    path: &Path,
+    now: Sighting,
     recent: &State<Recent>,
     session: &pi::session::Session,
 ) -> Result<()> {
-    // If it is no readable file, there is nothing to lose, or the write will say what is wrong.
-    let Ok(now) = Sighting::of(path) else {
-        return Ok(());
-    };
     let mut expected = now.version;
     let mut is_unbroken = true;
     let mut follow_back = |sighting: &Sighting| {

@@ -29,6 +29,7 @@ use crate::engine::provider::Models;
 use crate::engine::registry::Registry;
 use crate::engine::ui::{Mode, Ui};
 use crate::engine::{Conversation, Extension, Services};
+use crate::plain::environment::Environment;
 
 /// An extension's handle on the current session, and on one of its conversations: the user's, or in a
 /// [child](crate::Child)'s tools and handlers, the child's. It is cheap to clone.
@@ -78,9 +79,14 @@ impl Context {
         self.services().program.frontend.has_ui()
     }
 
-    /// The session's working folder, which need not be the process's. Join relative paths to it.
+    /// The session's working folder on this machine, which need not be the process's.
     pub fn cwd(&self) -> &Path {
         self.services().config.cwd()
+    }
+
+    /// Where tools find files and run commands: this machine, unless an extension has changed that.
+    pub fn environment(&self) -> Arc<Environment> {
+        self.services().environment()
     }
 
     /// The folders and all settings.
@@ -176,7 +182,8 @@ impl Context {
     /// The system prompt that an agent with only these tools would have, without what handlers add.
     pub fn system_prompt_for(&self, tools: &[&crate::engine::Tool]) -> String {
         let notes: Vec<_> = tools.iter().map(|tool| tool.notes()).collect();
-        self.resources().system_prompt(&notes, self.cwd())
+        self.resources()
+            .system_prompt(&notes, &self.environment().cwd)
     }
 
     /// The instructions, skills and templates that are loaded.

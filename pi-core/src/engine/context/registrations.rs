@@ -34,7 +34,9 @@ impl Context {
         let Some(declaration) = tool.as_ref().and_then(|tool| tool.declaration()) else {
             return Ok(None);
         };
-        declaration.effects(arguments, self.cwd()).map(Some)
+        declaration
+            .effects(arguments, &self.environment().cwd)
+            .map(Some)
     }
 
     /// The names of the tools that are on.

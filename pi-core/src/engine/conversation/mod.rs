@@ -123,7 +123,7 @@ impl Conversation {
             .services
             .resources
             .read()
-            .system_prompt(&notes, self.services.config.cwd());
+            .system_prompt(&notes, &self.services.environment().cwd);
         if let Some(parent) = &self.parent
             && !parent.instructions.is_empty()
         {

@@ -24,6 +24,7 @@ pub trait Outcome: Default + Send + 'static {
 /// What it means when a handler returns an error, panics or is dropped by an abort. It is always
 /// reported.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum OnFailure {
     /// The other handlers still run, and the agent carries on.
     Report,
@@ -32,6 +33,8 @@ pub enum OnFailure {
     StopUnlessObserver,
     /// What the event announces does not happen.
     Stop,
+    /// The same, and whoever asked for it gets the handler's own error.
+    StopWithCause,
 }
 
 pub(super) mod sealed {

@@ -26,6 +26,7 @@ use crate::data::session::{Compaction, Entry, EntryData};
 use crate::engine::ui::Dialog;
 use crate::engine::{Delivery, ForkPosition, Navigation};
 use crate::models::Delta;
+use crate::plain::environment::Environment;
 
 define::events! {
     /// the working folder has settings or resources of its own, and the command line has not said
@@ -34,6 +35,13 @@ define::events! {
     "project_trust" => ProjectTrust(read, StopUnlessObserver) -> Trust {
         /// The project's folder.
         cwd: PathBuf,
+    }
+
+    /// a session is about to begin. Each handler may wrap or replace what the one before it left. If
+    /// one fails, the session does not begin.
+    "environment_setup" => EnvironmentSetup(change, StopWithCause) -> () {
+        /// Where tools will find files and run commands.
+        environment: Environment,
     }
 
     /// a session has begun, or has been resumed, forked or reloaded.

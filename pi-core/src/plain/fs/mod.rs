@@ -79,26 +79,39 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
 /// The file that `path` leads to. Unlike `canonicalize`, it need not exist yet, and nor need the
 /// target of a link.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
-    let (mut resolved, mut rest, mut links) = (PathBuf::new(), std::path::absolute(path)?, 0);
+    resolve_with(path, |link| fs::read_link(link))
+}
+
+pub(crate) fn resolve_with(
+    path: &Path,
+    read_link: impl Fn(&Path) -> io::Result<PathBuf>,
+) -> io::Result<PathBuf> {
+    /// As on Linux.
+    const MAX_LINKS: usize = 40;
+
+    let mut resolved = PathBuf::new();
+    let mut rest = std::path::absolute(path)?;
+    let mut links_followed = 0;
     loop {
         let mut parts = rest.components();
         match parts.next() {
             None => return Ok(resolved),
             Some(Component::CurDir) => {}
-            Some(Component::ParentDir) => drop(resolved.pop()),
+            Some(Component::ParentDir) => {
+                resolved.pop();
+            }
             Some(part) => resolved.push(part),
         }
-        rest = match fs::read_link(&resolved) {
-            Ok(_) if links == 40 => {
-                return Err(io::Error::other("too many levels of symbolic links"));
-            }
-            Ok(target) => {
-                links += 1;
-                resolved.pop();
-                target.join(parts)
-            }
-            Err(_) => parts.as_path().into(),
+        let Ok(target) = read_link(&resolved) else {
+            rest = parts.as_path().into();
+            continue;
         };
+        if links_followed == MAX_LINKS {
+            return Err(io::Error::other("too many levels of symbolic links"));
+        }
+        links_followed += 1;
+        resolved.pop();
+        rest = target.join(parts);
     }
 }
 

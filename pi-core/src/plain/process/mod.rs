@@ -10,6 +10,7 @@ mod scratch;
 #[cfg(unix)]
 mod watchdog;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::{Output, Stdio};
@@ -48,18 +49,16 @@ pub(crate) fn default_shell() -> PathBuf {
 
 /// What to give a shell after `-c`. Linux takes at most 128 KiB in one argument, so a longer script
 /// goes in a file.
-pub(crate) fn script_argument(script: String) -> Result<String> {
+pub(crate) fn script_argument(script: OsString) -> Result<OsString> {
     if script.len() <= MAX_ARGUMENT_BYTES {
         return Ok(script);
     }
     let mut file = scratch::file("script-", ".sh")?;
-    file.write_all(script.as_bytes())
+    file.write_all(script.as_encoded_bytes())
         .context("cannot save the command to a file")?;
     let path = scratch::keep(file)?;
-    Ok(format!(
-        ". '{}'",
-        path.to_string_lossy().replace('\'', r"'\''")
-    ))
+    let quoted_path = path.to_string_lossy().replace('\'', r"'\''");
+    Ok(format!(". '{quoted_path}'").into())
 }
 
 /// Waits for the commands that are being ended, and removes the files with commands' full output. A

@@ -9,6 +9,7 @@ mod view;
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
+use pi::environment::Files;
 use pi::prelude::*;
 
 use super::version::{self, Sighting};
@@ -46,22 +47,21 @@ pub struct Replacement {
 )]
 async fn edit(params: EditParams, ctx: ToolContext) -> Result<ToolOutput> {
     let name = params.path.clone();
-    let cwd = ctx.cwd().to_owned();
+    let environment = ctx.environment();
     let edit = move || {
-        if let Some(existing) = super::paths::other_spelling(&params.path, &cwd) {
+        if let Some(existing) = super::paths::other_spelling(&params.path, &environment) {
             bail!(
                 "there is no such file; if you mean {}, give exactly that path",
                 json!(existing)
             );
         }
-        let path = cwd.join(&params.path);
-        let edited_from = Some(version::of_file(&path)?);
-        let output = edit_file(&path, &params)?;
-        Ok(Sighting {
-            edited_from,
-            ..Sighting::of(&path)?
-        }
-        .add_to(output))
+        let files = &*environment.files;
+        let path = environment.cwd.join(&params.path);
+        let version_before = version::of_file(files, &path)?;
+        let output = edit_file(files, &path, &params)?;
+        let mut sighting = Sighting::of(files, &path)?;
+        sighting.edited_from = Some(version_before);
+        Ok(sighting.add_to(output))
     };
     ctx.change_files(edit)
         .await
@@ -88,44 +88,43 @@ fn prepare(mut arguments: Value, ctx: &Context) -> Value {
     super::paths::prepare_literal(arguments, ctx)
 }
 
-fn edit_file(path: &Path, params: &EditParams) -> Result<ToolOutput> {
-    let stored = pi::fs::read_limited(pi::fs::open_regular(path)?, MAX_FILE_BYTES)?;
-    let utf16 = Encoding::for_bom(&stored)
-        .map(|(encoding, _)| encoding)
-        .filter(|encoding| *encoding != UTF_8);
-    let decoded = utf16.map(|encoding| {
-        encoding
-            .decode_without_bom_handling_and_without_replacement(&stored)
-            .context("it is not valid UTF-16")
-    });
-    let decoded = decoded.transpose()?;
-    let old = decoded.as_ref().map_or(&stored[..], |text| text.as_bytes());
-    let new = replace::apply(old, &params.edits)?;
+fn edit_file(files: &dyn Files, path: &Path, params: &EditParams) -> Result<ToolOutput> {
+    let stored = pi::fs::read_limited(files.open(path)?, MAX_FILE_BYTES)?;
+    let utf16 = match Encoding::for_bom(&stored) {
+        Some((encoding, _)) if encoding != UTF_8 => Some(encoding),
+        _ => None,
+    };
+    // Any other file is edited as bytes, so that what is no valid UTF-8 stays as it is.
+    let old = match utf16 {
+        Some(encoding) => decode_utf16(&stored, encoding)?.into_bytes(),
+        None => stored,
+    };
+    let new = replace::apply(&old, &params.edits)?;
     ensure!(new != old, "the new text is the same as the old");
 
-    let (old_text, new_text) = (String::from_utf8_lossy(old), String::from_utf8_lossy(&new));
+    let old_text = String::from_utf8_lossy(&old);
+    let new_text = String::from_utf8_lossy(&new);
     match utf16 {
-        Some(encoding) => {
-            let to_bytes = if encoding == UTF_16LE {
-                u16::to_le_bytes
-            } else {
-                u16::to_be_bytes
-            };
-            pi::fs::write(
-                path,
-                &new_text
-                    .encode_utf16()
-                    .flat_map(to_bytes)
-                    .collect::<Vec<_>>(),
-            )?;
-        }
-        None => pi::fs::write(path, &new)?,
+        Some(encoding) => files.write(path, &encode_utf16(&new_text, encoding))?,
+        None => files.write(path, &new)?,
     }
     let count = params.edits.len();
-    let summary = format!(
-        "Made {count} {} in {}.",
-        if count == 1 { "change" } else { "changes" },
-        params.path
-    );
-    Ok(ToolOutput::text(summary).details(diff::details(&params.path, &old_text, &new_text)))
+    let noun = if count == 1 { "change" } else { "changes" };
+    let summary = format!("Made {count} {noun} in {}.", params.path);
+    let details = diff::details(&params.path, &old_text, &new_text);
+    Ok(ToolOutput::text(summary).details(details))
+}
+
+fn decode_utf16(bytes: &[u8], encoding: &'static Encoding) -> Result<String> {
+    let text = encoding.decode_without_bom_handling_and_without_replacement(bytes);
+    Ok(text.context("it is not valid UTF-16")?.into_owned())
+}
+
+fn encode_utf16(text: &str, encoding: &'static Encoding) -> Vec<u8> {
+    let to_bytes = if encoding == UTF_16LE {
+        u16::to_le_bytes
+    } else {
+        u16::to_be_bytes
+    };
+    text.encode_utf16().flat_map(to_bytes).collect()
 }

@@ -196,7 +196,7 @@ fn block_on<F: Future<Output = Result<ExitCode>>>(
 
 fn export(file: &Path, to: Option<&String>, stdout: &mut File) -> Result<ExitCode> {
     let session = Session::read(file)?;
-    let page = session.export_html(Path::new(""), to.map(Path::new))?;
+    let page = crate::export_html(&session, Path::new(""), to.map(Path::new))?;
     session
         .take_warnings()
         .iter()

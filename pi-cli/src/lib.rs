@@ -9,6 +9,7 @@ mod builder;
 mod commands;
 mod console;
 mod discovery;
+mod export;
 mod ext;
 mod foreign;
 mod fuzzy;
@@ -31,6 +32,7 @@ pub use pi;
 #[cfg(feature = "standard")]
 pub use pi_extensions::standard;
 
+pub use crate::export::export_html;
 #[doc(hidden)]
 pub use crate::tui::Bench;
 

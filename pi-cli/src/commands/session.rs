@@ -148,9 +148,8 @@ pub(crate) fn copy(_: String, ctx: CommandContext) -> Result<()> {
 /// Write the session as an HTML page
 #[pi::command]
 fn export(path: String, ctx: CommandContext) -> Result<()> {
-    let page = ctx
-        .session()?
-        .export_html(ctx.cwd(), (!path.is_empty()).then(|| Path::new(&path)))?;
+    let path = (!path.is_empty()).then(|| Path::new(&path));
+    let page = crate::export_html(ctx.session()?, ctx.cwd(), path)?;
     ctx.ui().notify(format!("Wrote {}", page.display()));
     Ok(())
 }

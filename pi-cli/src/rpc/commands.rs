@@ -224,7 +224,7 @@ impl Server {
             }
 
             Command::ExportHtml { output_path } => {
-                let page = session.export_html(context.cwd(), output_path.as_deref())?;
+                let page = crate::export_html(session, context.cwd(), output_path.as_deref())?;
                 data(json!({
                     "path": page.to_string_lossy(),
                 }))

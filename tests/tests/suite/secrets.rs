@@ -60,7 +60,7 @@ async fn a_value_is_masked_in_all_that_goes_to_a_model_or_a_session() -> Result<
         "a secret in your message was masked"
     );
     let session = test.context().session()?.clone();
-    let export = session.export_html(test.cwd(), None)?;
+    let export = pi_cli::export_html(&session, test.cwd(), None)?;
     let files = [
         fs::read_to_string(session.file().unwrap())?,
         fs::read_to_string(export)?,

@@ -70,7 +70,7 @@ async fn a_failed_read_is_an_error_and_no_damaged_line() -> Result<()> {
         "cannot read the session"
     );
     assert_has!(
-        error_of(session.export_html(test.cwd(), None)),
+        error_of(pi_cli::export_html(&session, test.cwd(), None)),
         "cannot read the session"
     );
     assert_eq!(session.take_warnings(), [""; 0]);

@@ -1,6 +1,5 @@
-//! Packs the framework's own source files for the builder, which carries them in the binary. That
-//! is how an installed `pi` builds extensions against exactly its own version, wherever it came
-//! from.
+//! Packs the framework's own source files into the binary. With them, an installed `pi` builds
+//! extensions against exactly its own version, wherever it came from.
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
@@ -25,36 +24,43 @@ mod sources {
     ];
     const CRATES: [&str; 4] = ["pi-macros", "pi-core", "pi-extensions", "pi-cli"];
 
-    /// Writes each name and each text with a NUL after it, all deflated.
+    /// Writes the archive that `builder/framework.rs` reads: each file's name and text, each
+    /// followed by a NUL, all deflated.
     pub fn pack() -> Result<()> {
         let root = std::path::absolute("..")?;
-        let of_crates = CRATES.iter().flat_map(|name| {
-            ["Cargo.toml", "build.rs", "src"].map(|part| format!("{name}/{part}"))
-        });
+        let mut archive = String::new();
+        for name in list_files(&root)? {
+            let text = std::fs::read_to_string(root.join(&name))?;
+            archive += &format!("{name}\0{text}\0");
+        }
+
+        let mut hasher = fnv::FnvHasher::default();
+        hasher.write(archive.as_bytes());
+        println!("cargo::rustc-env=PI_FRAMEWORK_ID={:016x}", hasher.finish());
+
+        let compressed = miniz_oxide::deflate::compress_to_vec(archive.as_bytes(), 6);
+        let out_dir = PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default());
+        std::fs::write(out_dir.join("sources"), compressed)
+    }
+
+    /// Lists the files to pack, sorted so that the hash does not depend on the file system.
+    fn list_files(root: &Path) -> Result<Vec<String>> {
+        let mut paths = Vec::from(SHARED.map(String::from));
+        for name in CRATES {
+            for part in ["Cargo.toml", "build.rs", "src"] {
+                paths.push(format!("{name}/{part}"));
+            }
+        }
+
         let mut files = Vec::new();
-        for path in SHARED
-            .map(String::from)
-            .into_iter()
-            .chain(of_crates)
-            .filter(|path| root.join(path).exists())
-        {
-            println!("cargo::rerun-if-changed=../{path}");
-            collect(&root, path, &mut files)?;
+        for path in paths {
+            if root.join(&path).exists() {
+                println!("cargo::rerun-if-changed=../{path}");
+                collect(root, path, &mut files)?;
+            }
         }
         files.sort();
-
-        let mut all = String::new();
-        for name in files {
-            all += &format!("{name}\0{}\0", std::fs::read_to_string(root.join(&name))?);
-        }
-        let mut hasher = fnv::FnvHasher::default();
-        hasher.write(all.as_bytes());
-        println!("cargo::rustc-env=PI_FRAMEWORK_ID={:016x}", hasher.finish());
-        let packed = miniz_oxide::deflate::compress_to_vec(all.as_bytes(), 6);
-        std::fs::write(
-            PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default()).join("sources"),
-            packed,
-        )
+        Ok(files)
     }
 
     fn collect(root: &Path, path: String, files: &mut Vec<String>) -> Result<()> {

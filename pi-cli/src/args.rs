@@ -3,12 +3,15 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use pi::FlagValues;
 use pi::model::ThinkingLevel;
 use pi::registry::Registry;
 
-use crate::Distribution;
+use crate::{Distribution, frontends};
+
+/// The flags under these headings may also follow a subcommand.
+const GLOBAL_HEADINGS: [&str; 4] = ["Tools", "Resources", "Extensions", "Model"];
 
 /// Pi's short flags of more than one letter, which clap would read as several.
 const ALIASES: [(&str, &str); 8] = [
@@ -21,13 +24,6 @@ const ALIASES: [(&str, &str); 8] = [
     ("-nc", "--no-context-files"),
     ("-na", "--no-approve"),
 ];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum OutputMode {
-    Text,
-    Json,
-    Rpc,
-}
 
 #[derive(Parser)]
 #[command(
@@ -45,9 +41,8 @@ pub struct Args {
     /// Print the answer and exit
     #[arg(short, long)]
     pub print: bool,
-    /// How to talk: as text, as JSON events, or over RPC
-    #[arg(long, value_enum)]
-    pub mode: Option<OutputMode>,
+    #[arg(long, value_parser = frontends::mode_parser(), help = frontends::mode_help(), hide_possible_values = true)]
+    pub mode: Option<String>,
     /// Write this session file as an HTML page, to the path that follows, and exit
     #[arg(long, value_name = "SESSION")]
     pub export: Option<PathBuf>,
@@ -71,7 +66,13 @@ pub struct Args {
     #[arg(long, value_name = "PATTERNS", help_heading = "Model")]
     pub models: Option<String>,
     /// List the models that can be used, and exit
-    #[arg(long, value_name = "SEARCH", num_args = 0..=1, default_missing_value = "", help_heading = "Model")]
+    #[arg(
+        long,
+        value_name = "SEARCH",
+        num_args = 0..=1,
+        default_missing_value = "",
+        help_heading = "Model"
+    )]
     pub list_models: Option<String>,
 
     /// Continue the latest session of this folder
@@ -103,7 +104,12 @@ pub struct Args {
     )]
     pub fork: Option<String>,
     /// Continue this folder's session with this id, or begin it
-    #[arg(long, value_name = "ID", conflicts_with_all = ["session", "continue_latest"], help_heading = "Session")]
+    #[arg(
+        long,
+        value_name = "ID",
+        conflicts_with_all = ["session", "continue_latest"],
+        help_heading = "Session"
+    )]
     pub session_id: Option<String>,
     /// Keep session files in this folder
     #[arg(long, value_name = "DIR", help_heading = "Session")]
@@ -190,8 +196,8 @@ pub struct Args {
     #[arg(long, value_name = "DIR", help_heading = "Resources")]
     pub agent_dir: Option<PathBuf>,
 
-    // Pi's scripts pass these. Nothing here goes online unasked or has more to say at start-up, and
-    // the screen has one mode.
+    // These are accepted and ignored, so that scripts written for Pi still run. This program never
+    // goes online unasked, has nothing more to say at start-up, and has one screen mode.
     #[arg(long = "offline", hide = true)]
     _offline: bool,
     #[arg(long = "verbose", hide = true)]
@@ -199,7 +205,8 @@ pub struct Args {
     #[arg(long = "tui-mode", hide = true)]
     _tui_mode: Option<String>,
 
-    // One binary passes these to the next.
+    // The rest are internal: a binary passes them to the one that it has built.
+    /// The file with the conversation that this binary is to continue
     #[arg(long = crate::launch::HANDOVER, hide = true)]
     pub handover: Option<PathBuf>,
     /// What the user answered when asked whether to trust the project
@@ -209,9 +216,10 @@ pub struct Args {
     #[arg(long, hide = true)]
     pub dry_start: bool,
 
+    /// The values of the extensions' flags.
     #[arg(skip)]
     pub flags: FlagValues,
-    /// Extensions' flags that the program has itself.
+    /// A message for each flag of an extension that has the name of one of the program's own.
     #[arg(skip)]
     pub flag_clashes: Vec<String>,
 }
@@ -274,69 +282,42 @@ pub enum ExtCommand {
     },
 }
 
-/// The command line of one binary.
-pub struct Syntax {
+/// The parser for this binary's arguments, which include its extensions' flags.
+pub struct CommandLine {
     pub command: clap::Command,
-    /// The id and the name of each flag of an extension.
-    added: Vec<(String, &'static str)>,
+    /// The names of the extensions' flags that `command` has.
+    extension_flags: Vec<&'static str>,
     flag_clashes: Vec<String>,
 }
 
-impl Syntax {
+impl CommandLine {
     pub fn new(distribution: &Distribution, registry: &Registry) -> Self {
         let mut command = Args::command()
             .name(distribution.name)
             .bin_name(distribution.name)
             .about(distribution.about);
-        let (mut added, mut flag_clashes) = (Vec::new(), Vec::new());
+        let mut extension_flags = Vec::new();
+        let mut flag_clashes = Vec::new();
         for registered in registry.flags() {
-            let (flag, id) = (
-                registered.item.clone(),
-                format!("flag:{}", registered.item.name),
-            );
-            if flag.name == "help"
-                || command
-                    .get_arguments()
-                    .any(|known| known.get_long() == Some(flag.name))
-            {
+            let flag = &registered.item;
+            if has_flag(&command, flag.name) {
                 flag_clashes.push(format!(
                     "the flag `--{}` of {} is the program's own, so it never gets it",
                     flag.name,
                     registered.origin()
                 ));
-                continue;
-            }
-            let arg = Arg::new(&id)
-                .long(flag.name)
-                .help(flag.help)
-                .help_heading("Extensions");
-            let arg =
-                arg.value_parser(move |text: &str| (flag.check)(text).map(|()| text.to_owned()));
-            command = command.arg(match flag.is_switch {
-                true => arg
-                    .action(ArgAction::Set)
-                    .num_args(0)
-                    .default_missing_value("true"),
-                false => arg.value_name("VALUE").allow_negative_numbers(true),
-            });
-            added.push((id, flag.name));
-        }
-        let is_general = |arg: &Arg| {
-            arg.get_help_heading().is_some_and(|heading| {
-                ["Tools", "Resources", "Extensions", "Model"].contains(&heading)
-            })
-        };
-        let command = command.mut_args(|arg| {
-            if is_general(&arg) {
-                arg.global(true)
             } else {
-                arg
+                command = command.arg(extension_arg(flag));
+                extension_flags.push(flag.name);
             }
+        }
+        let command = command.mut_args(|arg| match arg.get_help_heading() {
+            Some(heading) if GLOBAL_HEADINGS.contains(&heading) => arg.global(true),
+            _ => arg,
         });
-
         Self {
             command,
-            added,
+            extension_flags,
             flag_clashes,
         }
     }
@@ -344,68 +325,105 @@ impl Syntax {
     pub fn parse(&mut self) -> Result<Args, clap::Error> {
         let matches = self
             .command
-            .try_get_matches_from_mut(without_aliases(std::env::args_os()))?;
-        let flags = self.added.iter().filter_map(|(id, name)| {
-            Some((name.to_string(), matches.get_one::<String>(id)?.clone()))
-        });
-        Ok(Args {
-            flags: flags.collect(),
-            flag_clashes: self.flag_clashes.clone(),
-            ..Args::from_arg_matches(&matches)?
-        })
+            .try_get_matches_from_mut(normalized_arguments())?;
+        let mut args = Args::from_arg_matches(&matches)?;
+        for name in &self.extension_flags {
+            if let Some(value) = matches.get_one::<String>(&extension_arg_id(name)) {
+                args.flags.insert(name.to_string(), value.clone());
+            }
+        }
+        args.flag_clashes = self.flag_clashes.clone();
+        Ok(args)
     }
 
-    /// Overlooks `--help`, and flags that may belong to extensions that are yet to be built.
+    /// Parses the arguments while ignoring `--help` and unknown flags, which may belong to
+    /// extensions that are yet to be built.
     #[cfg(feature = "builder")]
     pub fn parse_leniently(self) -> Option<Args> {
-        let mut arguments = without_aliases(std::env::args_os());
+        let mut arguments = normalized_arguments();
         arguments.retain(|argument| argument != "--help" && argument != "-h");
-        let (mut command, mut unknown) = (self.command, std::collections::HashSet::new());
+
+        // Each round declares the flag that clap did not know, and tries again.
+        let mut command = self.command;
+        let mut declared = std::collections::HashSet::new();
         loop {
             let error = match command.clone().try_get_matches_from(&arguments) {
                 Ok(matches) => return Args::from_arg_matches(&matches).ok(),
                 Err(error) => error,
             };
-            let name = error
-                .get(clap::error::ContextKind::InvalidArg)?
-                .to_string()
-                .strip_prefix("--")?
-                .to_owned();
-            if error.kind() != clap::error::ErrorKind::UnknownArgument
-                || !unknown.insert(name.clone())
-            {
+            let name = unknown_flag(&error)?;
+            if !declared.insert(name.clone()) {
                 return None;
             }
-            command = command.arg(
-                Arg::new(format!("flag:{name}"))
-                    .long(name)
-                    .num_args(0..=1)
-                    .allow_negative_numbers(true)
-                    .global(true),
-            );
+            let placeholder = Arg::new(extension_arg_id(&name))
+                .long(name)
+                .num_args(0..=1)
+                .allow_negative_numbers(true)
+                .global(true);
+            command = command.arg(placeholder);
         }
     }
 }
 
-fn without_aliases(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let mut arguments: Vec<_> = arguments.collect();
-    for argument in arguments
-        .iter_mut()
-        .take_while(|argument| *argument != "--")
-    {
-        if let Some((_, long)) = ALIASES.iter().find(|(short, _)| argument == short) {
+/// Returns the name of the long flag that `error` reports as unknown, if that is the error.
+#[cfg(feature = "builder")]
+fn unknown_flag(error: &clap::Error) -> Option<String> {
+    if error.kind() != clap::error::ErrorKind::UnknownArgument {
+        return None;
+    }
+    let argument = error.get(clap::error::ContextKind::InvalidArg)?.to_string();
+    argument.strip_prefix("--").map(String::from)
+}
+
+fn has_flag(command: &clap::Command, name: &str) -> bool {
+    // clap adds `--help` only when it parses.
+    name == "help"
+        || command
+            .get_arguments()
+            .any(|arg| arg.get_long() == Some(name))
+}
+
+/// The prefix keeps the id apart from the names of the fields of `Args`.
+fn extension_arg_id(name: &str) -> String {
+    format!("flag:{name}")
+}
+
+fn extension_arg(flag: &pi::Flag) -> Arg {
+    let check = flag.check;
+    let parse = move |text: &str| -> pi::Result<String> {
+        check(text)?;
+        Ok(text.to_owned())
+    };
+    let arg = Arg::new(extension_arg_id(flag.name))
+        .long(flag.name)
+        .help(&flag.help)
+        .help_heading("Extensions")
+        .value_parser(parse);
+    if flag.is_switch {
+        arg.action(ArgAction::Set)
+            .num_args(0)
+            .default_missing_value("true")
+    } else {
+        arg.value_name("VALUE").allow_negative_numbers(true)
+    }
+}
+
+/// Returns the process's arguments, with the spellings of Pi's that clap cannot read replaced.
+fn normalized_arguments() -> Vec<OsString> {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    // After `auth login`, Pi's `--api-key` takes no value, and means what `--key` means here.
+    let is_login = arguments
+        .get(1..3)
+        .is_some_and(|words| words == ["auth", "login"]);
+    for argument in &mut arguments {
+        if argument == "--" {
+            break;
+        }
+        if is_login && argument == "--api-key" {
+            *argument = "--key".into();
+        } else if let Some((_, long)) = ALIASES.iter().find(|(short, _)| argument == short) {
             *argument = long.into();
         }
-    }
-    // There, Pi's `--api-key` takes no value.
-    if arguments
-        .get(1..3)
-        .is_some_and(|words| words == ["auth", "login"])
-    {
-        arguments
-            .iter_mut()
-            .filter(|argument| *argument == "--api-key")
-            .for_each(|argument| *argument = "--key".into());
     }
     arguments
 }

@@ -1,4 +1,4 @@
-//! `pi auth`.
+//! `pi auth`, which saves, removes and checks providers' credentials.
 
 use std::fs::File;
 use std::io::IsTerminal;
@@ -22,104 +22,124 @@ pub async fn run(
     mut stdout: File,
 ) -> Result<ExitCode> {
     let agent = launch
-        .start(|builder| {
-            builder
-                .configure(|options| options.no_session = true)
-                .frontend(Arc::new(Lines))
-        })
+        .without_session()
+        .start(|builder| builder.frontend(Arc::new(LinePrompter)))
         .await?;
-    let status = carry_out(command, args, agent.context(), &mut stdout).await;
+    let status = run_command(command, args, agent.context(), &mut stdout).await;
     agent.shutdown().await;
     status
 }
 
-async fn carry_out(
+async fn run_command(
     command: &AuthCommand,
     args: &Args,
     context: CommandContext,
     stdout: &mut File,
 ) -> Result<ExitCode> {
-    let provider = || match (&args.provider, &args.model, context.model()) {
-        (None, None, _) | (.., None) => bail!("name the provider, with `--provider` or `--model`"),
-        (.., Some(model)) => Ok(model.provider.clone()),
-    };
     match command {
         AuthCommand::Login { name, by_key } => {
-            ensure!(
-                crate::commands::log_in(name, *by_key, &context).await?,
-                "no key was given"
-            )
+            let is_saved = crate::commands::log_in(name, *by_key, &context).await?;
+            ensure!(is_saved, "no key was given");
         }
         AuthCommand::Logout { name } => crate::commands::logout(name.clone(), context).await?,
         AuthCommand::PrintApiKey => {
-            console::print(
-                stdout,
-                &context
-                    .models()
-                    .api_key(&provider()?)
-                    .await?
-                    .context("the provider needs no key")?,
-            )?;
+            let provider = named_provider(args, &context)?;
+            let key = context.models().api_key(&provider).await?;
+            let key = key.context("the provider needs no key")?;
+            console::print(stdout, &key)?;
         }
         AuthCommand::Check { json } => {
-            let provider = provider()?;
-            let (status, code) = match context.models().api_key(&provider).await {
-                Ok(_) => ("ready", 0),
-                Err(_) if !context.models().has_credentials(&provider) => ("not_ready", 1),
-                Err(_) => ("invalid", 2),
-            };
-            console::print(
-                stdout,
-                &if *json {
-                    json!({ "status": status, "provider": provider }).to_string()
-                } else {
-                    status.into()
-                },
-            )?;
-            return Ok(code.into());
+            let provider = named_provider(args, &context)?;
+            return check(&provider, *json, &context, stdout).await;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Asks on standard error, and reads each answer as a line.
-struct Lines;
+/// Returns the provider that `--provider` or `--model` selects. The default model does not count.
+fn named_provider(args: &Args, context: &CommandContext) -> Result<String> {
+    let is_named = args.provider.is_some() || args.model.is_some();
+    match context.model() {
+        Some(model) if is_named => Ok(model.provider.clone()),
+        _ => bail!("name the provider, with `--provider` or `--model`"),
+    }
+}
 
-impl Frontend for Lines {
+async fn check(
+    provider: &str,
+    as_json: bool,
+    context: &CommandContext,
+    stdout: &mut File,
+) -> Result<ExitCode> {
+    let (status, exit_code) = match context.models().api_key(provider).await {
+        Ok(_) => ("ready", 0),
+        Err(_) if !context.models().has_credentials(provider) => ("not_ready", 1),
+        Err(_) => ("invalid", 2),
+    };
+    if as_json {
+        let report = json!({ "status": status, "provider": provider });
+        console::print(stdout, &report.to_string())?;
+    } else {
+        console::print(stdout, status)?;
+    }
+    Ok(ExitCode::from(exit_code))
+}
+
+/// Asks on standard error, and reads each answer as a line.
+struct LinePrompter;
+
+impl Frontend for LinePrompter {
     fn has_ui(&self) -> bool {
         true
     }
 
     fn ask(&self, dialog: Dialog, _: Option<Duration>) -> BoxFuture<'_, Option<Answer>> {
-        let reading = tokio::task::spawn_blocking(move || {
-            let choices = match &dialog {
-                Dialog::Select { options, .. } => options
-                    .iter()
-                    .zip(1..)
-                    .map(|(option, number)| format!("\n{number}. {option}"))
-                    .collect(),
-                Dialog::Confirm { message, .. } => format!("\n{message} [y/N]"),
-                _ => String::new(),
-            };
-            console::tell(&format!("{}{choices}", dialog.title()));
-            let line = match dialog {
-                Dialog::Input {
-                    is_secret: true, ..
-                } if std::io::stdin().is_terminal() => rpassword::read_password().ok()?,
-                _ => std::io::stdin().lines().next()?.ok()?,
-            };
-            Some(match dialog {
-                Dialog::Select { .. } => {
-                    Answer::Chosen(line.trim().parse::<usize>().ok()?.checked_sub(1)?)
-                }
-                Dialog::Confirm { .. } => Answer::Confirmed(line.trim().starts_with(['y', 'Y'])),
-                _ => Answer::Text(line),
-            })
+        let answer = tokio::task::spawn_blocking(move || {
+            console::print_stderr(&question_text(&dialog));
+            read_answer(&dialog)
         });
-        Box::pin(async { reading.await.ok()? })
+        Box::pin(async { answer.await.ok()? })
     }
 
     fn show(&self, update: Update) {
         Console::new(Mode::Print).show(update);
+    }
+}
+
+fn question_text(dialog: &Dialog) -> String {
+    let mut text = dialog.title().to_owned();
+    match dialog {
+        Dialog::Select { options, .. } => {
+            for (index, option) in options.iter().enumerate() {
+                text += &format!("\n{}. {option}", index + 1);
+            }
+        }
+        Dialog::Confirm { message, .. } => text += &format!("\n{message} [y/N]"),
+        _ => {}
+    }
+    text
+}
+
+fn read_answer(dialog: &Dialog) -> Option<Answer> {
+    let is_secret = matches!(
+        dialog,
+        Dialog::Input {
+            is_secret: true,
+            ..
+        }
+    );
+    let line = if is_secret && std::io::stdin().is_terminal() {
+        rpassword::read_password().ok()?
+    } else {
+        std::io::stdin().lines().next()?.ok()?
+    };
+    match dialog {
+        Dialog::Select { .. } => {
+            let number: usize = line.trim().parse().ok()?;
+            let index = number.checked_sub(1)?;
+            Some(Answer::Chosen(index))
+        }
+        Dialog::Confirm { .. } => Some(Answer::Confirmed(line.trim().starts_with(['y', 'Y']))),
+        _ => Some(Answer::Text(line)),
     }
 }

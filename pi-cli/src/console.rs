@@ -26,27 +26,34 @@ pub fn print(stdout: &mut File, text: &str) -> Result<()> {
         .context("cannot write to standard output")
 }
 
-pub fn complain(kind: &str, message: &str) {
-    tell(&format!("{kind}: {message}"));
+pub fn report_error(message: &str) {
+    print_stderr(&format!("error: {message}"));
 }
 
-pub fn tell(line: &str) {
+pub fn report_warning(message: &str) {
+    print_stderr(&format!("warning: {message}"));
+}
+
+pub fn report_note(message: &str) {
+    print_stderr(&format!("note: {message}"));
+}
+
+pub fn print_stderr(line: &str) {
     // If standard error is closed, there is nowhere left to say so.
     let _ = std::io::stderr().write_all(format!("{}\n", printable(line)).as_bytes());
 }
 
-/// Says on standard error what the user should know of an event.
-pub fn report(event: &AgentEvent) {
+/// Reports the events that are errors or warnings on standard error.
+pub fn report_event(event: &AgentEvent) {
     match event {
         AgentEvent::ExtensionError {
             extension,
             during,
             error,
         } => {
-            complain(
-                "error",
-                &format!("the extension `{extension}` failed in `{during}`: {error}"),
-            );
+            report_error(&format!(
+                "the extension `{extension}` failed in `{during}`: {error}"
+            ));
         }
         AgentEvent::AutoRetryStart {
             attempt,
@@ -61,15 +68,14 @@ pub fn report(event: &AgentEvent) {
             error_message,
         } => {
             let seconds = *delay_ms as f64 / 1000.0;
-            complain(
-                "warning",
-                &format!("{error_message}; retry {attempt} of {max_attempts} in {seconds} s"),
-            );
+            report_warning(&format!(
+                "{error_message}; retry {attempt} of {max_attempts} in {seconds} s"
+            ));
         }
         AgentEvent::CompactionEnd {
             error_message: Some(error),
             ..
-        } => complain("warning", error),
+        } => report_warning(error),
         _ => {}
     }
 }
@@ -103,14 +109,17 @@ impl Console {
         *self.command_output.lock() = Some(Vec::new());
     }
 
-    /// What was collected since `begin_command`.
+    /// Stops collecting, and returns the notices since `begin_command`.
     pub fn end_command(&self) -> Vec<String> {
         self.command_output.lock().take().unwrap_or_default()
     }
 
-    /// A run has begun, so the answer is the model's.
+    /// Sends a command's notices to standard error after all. The command has started a run, so
+    /// standard output is for the model's answer.
     pub fn begin_run(&self) {
-        self.end_command().iter().for_each(|notice| tell(notice));
+        for notice in self.end_command() {
+            print_stderr(&notice);
+        }
     }
 }
 
@@ -127,11 +136,13 @@ impl Frontend for Console {
         let Update::Notice { level, message } = update else {
             return;
         };
-        match (level, &mut *self.command_output.lock()) {
-            (Level::Info, Some(output)) => output.push(message),
-            (Level::Info, None) => tell(&message),
-            (Level::Warning, _) => complain("warning", &message),
-            (Level::Error, _) => complain("error", &message),
+        match level {
+            Level::Info => match &mut *self.command_output.lock() {
+                Some(output) => output.push(message),
+                None => print_stderr(&message),
+            },
+            Level::Warning => report_warning(&message),
+            Level::Error => report_error(&message),
         }
     }
 }

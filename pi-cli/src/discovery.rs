@@ -11,9 +11,9 @@ use pi::fs::expand_home;
 /// The list in `settings.json` that `pi install` manages.
 pub const SETTING: &str = "crates";
 
-/// The first line of a manifest that only serves the editor, beside single files. Its folder is no
-/// crate.
-pub const LINK_MARK: &str =
+/// The first line of the manifest that `pi ext link` writes beside single files. That manifest only
+/// serves the user's editor, so its folder does not count as a crate.
+pub const LINK_MARKER: &str =
     "# Written by `pi ext link` for rust-analyzer. `pi` does not read it.\n";
 
 /// Where an extension, or a workspace of them, comes from.
@@ -32,38 +32,38 @@ pub enum Source {
 }
 
 impl Source {
-    /// Reads a path from `base`, `URL[#REVISION]` or `NAME@VERSION`.
+    /// Parses a path that is relative to `base`, a git `URL[#REVISION]`, or `NAME@VERSION`.
     pub fn parse(text: &str, base: &Path) -> Result<Self> {
-        let (text, path) = (text.trim(), base.join(expand_home(text.trim())));
-        let is_name = |name: &str| {
-            !name.is_empty()
-                && name
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-        };
+        let text = text.trim();
         ensure!(
             !text.is_empty() && !text.starts_with('-'),
             "`{text}` is no path, git URL or NAME@VERSION"
         );
-        if text.contains("://") || (text.starts_with("git@") && text.contains(':')) {
-            let (url, revision) = text
-                .split_once('#')
-                .map_or((text, None), |(url, revision)| (url, Some(revision.into())));
-            return Ok(Self::Git {
-                url: url.trim_start_matches("git+").into(),
-                revision,
-            });
+
+        let is_git_url = text.contains("://") || (text.starts_with("git@") && text.contains(':'));
+        if is_git_url {
+            let (url, revision) = match text.split_once('#') {
+                Some((url, revision)) => (url, Some(revision.into())),
+                None => (text, None),
+            };
+            let url = url.trim_start_matches("git+").into();
+            return Ok(Self::Git { url, revision });
         }
-        match text.split_once('@') {
-            Some((name, version)) if is_name(name) && !path.exists() => Ok(Self::Registry {
+
+        let path = base.join(expand_home(text));
+        if let Some((name, version)) = text.split_once('@')
+            && is_package_name(name)
+            && !path.exists()
+        {
+            return Ok(Self::Registry {
                 name: name.into(),
                 version: version.into(),
-            }),
-            _ => Ok(Self::Path(path.canonicalize().unwrap_or(path))),
+            });
         }
+        Ok(Self::Path(path.canonicalize().unwrap_or(path)))
     }
 
-    /// Itself, or if it is a plain folder, the extensions in that.
+    /// Returns the extensions in a plain folder. Any other source stands for itself.
     pub fn expand(self) -> Result<Vec<Self>> {
         let Self::Path(path) = &self else {
             return Ok(vec![self]);
@@ -99,17 +99,37 @@ impl fmt::Display for Source {
     }
 }
 
-fn is_extension(path: &Path) -> bool {
+/// Whether `name` has only the characters that cargo allows in the name of a package.
+pub fn is_package_name(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    !name.is_empty() && name.chars().all(is_allowed)
+}
+
+pub fn is_rust_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "rs")
-        || (path.join("Cargo.toml").is_file() && !is_linked(path))
 }
 
+fn is_extension(path: &Path) -> bool {
+    is_rust_file(path) || (path.join("Cargo.toml").is_file() && !is_linked(path))
+}
+
+fn has_rust_code(folder: &Path) -> bool {
+    let crate_roots = ["lib.rs", "mod.rs", "src/lib.rs"];
+    crate_roots.iter().any(|file| folder.join(file).exists())
+}
+
+/// Whether the folder's manifest was written by `pi ext link`.
 pub fn is_linked(folder: &Path) -> bool {
-    pi::fs::read_text(&folder.join("Cargo.toml"))
-        .is_ok_and(|text| text.is_some_and(|text| text.starts_with(LINK_MARK)))
+    match pi::fs::read_text(&folder.join("Cargo.toml")) {
+        Ok(Some(manifest)) => manifest.starts_with(LINK_MARKER),
+        _ => false,
+    }
 }
 
+/// Lists the extensions in `folder`. An extension may be a safety gate, so whatever could be one
+/// and cannot be used is an error.
 pub fn in_folder(folder: &Path) -> Result<Vec<Source>> {
+    // `entries` takes a folder that it cannot read for an empty one.
     if folder.symlink_metadata().is_ok() {
         folder
             .read_dir()
@@ -117,16 +137,13 @@ pub fn in_folder(folder: &Path) -> Result<Vec<Source>> {
     }
     let mut found = Vec::new();
     for path in pi::fs::entries(folder) {
-        // A link that leads nowhere may have been one.
-        if is_extension(&path) || !path.exists() {
-            found.push(Source::Path(
-                path.canonicalize()
-                    .with_context(|| format!("cannot find {}", path.display()))?,
-            ));
-        } else if ["lib.rs", "mod.rs", "src/lib.rs"]
-            .iter()
-            .any(|file| path.join(file).exists())
-        {
+        let is_broken_link = !path.exists();
+        if is_extension(&path) || is_broken_link {
+            let real_path = path
+                .canonicalize()
+                .with_context(|| format!("cannot find {}", path.display()))?;
+            found.push(Source::Path(real_path));
+        } else if has_rust_code(&path) {
             bail!(
                 "{} has Rust code and no Cargo.toml, so it cannot be built",
                 path.display()
@@ -136,43 +153,44 @@ pub fn in_folder(folder: &Path) -> Result<Vec<Source>> {
     Ok(found)
 }
 
-/// The command line's, the project's if it is trusted, the user's, and those in the settings. Each
-/// comes once.
-pub fn find(given: &[PathBuf], config: Option<&Config>) -> Result<Vec<Source>> {
+/// Lists each extension once, in this order: those of the command line, the project's if it is
+/// trusted, the user's, and those in the settings. Without a `config`, only the first are listed.
+pub fn find(from_command_line: &[PathBuf], config: Option<&Config>) -> Result<Vec<Source>> {
     let mut found = Vec::new();
-    for path in given {
-        found.extend(
-            Source::Path(
-                expand_home(path)
-                    .canonicalize()
-                    .unwrap_or_else(|_| path.clone()),
-            )
-            .expand()?,
-        );
+    for path in from_command_line {
+        let path = expand_home(path).canonicalize().unwrap_or(path.clone());
+        found.extend(Source::Path(path).expand()?);
     }
     if let Some(config) = config {
-        for folder in config
-            .project_dir()
-            .into_iter()
-            .chain(config.agent_dir().map(Into::into))
-        {
+        if let Some(folder) = config.project_dir() {
             found.extend(in_folder(&folder.join("extensions"))?);
         }
-        config.get::<Vec<String>>(SETTING)?;
-        for (folder, entry) in config.lists(SETTING) {
-            let sources = entry
-                .as_str()
-                .context("it is no string")
-                .and_then(|text| Source::parse(text, folder)?.expand());
-            found.extend(sources.with_context(|| {
-                format!(
-                    "{entry} in `{SETTING}` of {}",
-                    folder.join("settings.json").display()
-                )
-            })?);
+        if let Some(folder) = config.agent_dir() {
+            found.extend(in_folder(&folder.join("extensions"))?);
         }
+        found.extend(in_settings(config)?);
     }
     let mut seen = std::collections::HashSet::new();
     found.retain(|source| seen.insert(source.clone()));
     Ok(found)
+}
+
+fn in_settings(config: &Config) -> Result<Vec<Source>> {
+    // This fails if the setting is no list, which `lists` would pass over.
+    config.get::<Vec<String>>(SETTING)?;
+
+    let mut found = Vec::new();
+    for (folder, entry) in config.lists(SETTING) {
+        let sources = expand_entry(entry, folder).with_context(|| {
+            let file = folder.join("settings.json");
+            format!("{entry} in `{SETTING}` of {}", file.display())
+        })?;
+        found.extend(sources);
+    }
+    Ok(found)
+}
+
+fn expand_entry(entry: &serde_json::Value, folder: &Path) -> Result<Vec<Source>> {
+    let text = entry.as_str().context("it is no string")?;
+    Source::parse(text, folder)?.expand()
 }

@@ -1,14 +1,14 @@
-//! Finding things by a few of their letters.
+//! Fuzzy matching, for lists and completions.
 
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
-/// The items whose text has the letters of each word of `query`, the best first. Equals keep their
-/// order.
-pub fn best<T>(
+/// Returns the items whose text has the letters of each word of `query`, with the best first. An
+/// exact match beats any other, and items with equal scores keep their order.
+pub fn rank<T>(
     query: &str,
     items: impl IntoIterator<Item = T>,
-    text: impl Fn(&T) -> &str,
+    text_of: impl Fn(&T) -> &str,
 ) -> Vec<T> {
     let pattern = Pattern::new(
         query,
@@ -16,12 +16,16 @@ pub fn best<T>(
         Normalization::Smart,
         AtomKind::Fuzzy,
     );
-    let (mut matcher, mut room) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
-    let scored = items.into_iter().filter_map(|item| {
-        let score = pattern.score(Utf32Str::new(text(&item), &mut room), &mut matcher)?;
-        Some(((text(&item) == query, score), item))
-    });
-    let mut scored: Vec<_> = scored.collect();
-    scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
-    scored.into_iter().map(|(_, item)| item).collect()
+    let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
+    let mut buffer = Vec::new();
+    let mut matches = Vec::new();
+    for item in items {
+        let text = text_of(&item);
+        if let Some(score) = pattern.score(Utf32Str::new(text, &mut buffer), &mut matcher) {
+            let is_exact = text == query;
+            matches.push((is_exact, score, item));
+        }
+    }
+    matches.sort_by_key(|&(is_exact, score, _)| std::cmp::Reverse((is_exact, score)));
+    matches.into_iter().map(|(_, _, item)| item).collect()
 }

@@ -1,5 +1,6 @@
 //! Starting an agent for a front end, and ending it or handing it over to a rebuilt binary.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -8,19 +9,21 @@ use anyhow::{Context as _, Result};
 use parking_lot::Mutex;
 use pi::Agent;
 use pi::agent::{Builder, Handover};
+use pi::registry::Registry;
 use serde::{Deserialize, Serialize};
 
-use crate::foreign;
+use crate::args::Args;
+use crate::{Discovery, Distribution, foreign, options};
 
 /// The flag that names the file of a handover.
 pub const HANDOVER: &str = "take-over";
 
 /// What a front end carries over to the next binary.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Carried {
-    /// What is in the editor.
+pub struct FrontendState {
+    /// The text in the editor.
     pub draft: String,
-    /// The images that are attached to it.
+    /// The images that are attached to the draft.
     pub draft_images: Vec<pi::message::Content>,
     /// Print mode's prompts that are yet to be sent.
     pub prompts: Vec<String>,
@@ -28,88 +31,158 @@ pub struct Carried {
     pub input: Vec<u8>,
 }
 
-pub fn read_handover(path: &Path) -> Result<(Handover, Carried)> {
+/// Reads and removes the file that the previous binary wrote in [`Successor::finish`].
+fn read_handover(path: &Path) -> Result<(Handover, FrontendState)> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let read = serde_json::from_slice(&bytes)
+    let content = serde_json::from_slice(&bytes)
         .with_context(|| format!("cannot take over from {}", path.display()))?;
     std::fs::remove_file(path)?;
-    Ok(read)
+    Ok(content)
 }
 
-/// The binary that is to take over.
+/// The rebuilt binary that is to take over from this process, if there is one.
 #[derive(Default)]
 pub struct Successor {
     pub binary: Mutex<Option<PathBuf>>,
-    handover: Mutex<Option<PathBuf>>,
+    handover_file: Mutex<Option<PathBuf>>,
 }
 
 impl Successor {
-    /// Ends the agent, or if a rebuilt binary is ready and the front end has something to carry,
-    /// hands it over.
-    pub async fn finish(&self, agent: &Agent, carried: Option<Carried>) -> Result<()> {
-        let Some(carried) = carried.filter(|_| agent.is_restart_requested()) else {
-            agent.shutdown().await;
-            return Ok(());
-        };
-        let (handover, file) = (
-            agent.hand_over().await,
-            tempfile::NamedTempFile::with_prefix("pi-handover-")?,
-        );
-        std::fs::write(&file, serde_json::to_vec(&(handover, carried))?)
-            .context("cannot hand the conversation over")?;
-        *self.handover.lock() = Some(file.keep()?.1);
+    /// Ends the agent. If a rebuilt binary is ready and the front end gives its `state`, the
+    /// conversation and that state are saved for the new binary.
+    pub async fn finish(&self, agent: &Agent, state: Option<FrontendState>) -> Result<()> {
+        match state {
+            Some(state) if agent.is_restart_requested() => self.hand_over(agent, state).await,
+            _ => {
+                agent.shutdown().await;
+                Ok(())
+            }
+        }
+    }
+
+    async fn hand_over(&self, agent: &Agent, state: FrontendState) -> Result<()> {
+        let handover = agent.hand_over().await;
+        let content = serde_json::to_vec(&(handover, state))?;
+        let file = tempfile::NamedTempFile::with_prefix("pi-handover-")?;
+        std::fs::write(&file, content).context("cannot hand the conversation over")?;
+        let (_, path) = file.keep()?;
+        *self.handover_file.lock() = Some(path);
         Ok(())
     }
 
-    /// What to run in this process's place, if anything.
+    /// Returns the command to run in this process's place, if the agent was handed over.
     pub fn command(&self) -> Option<Command> {
-        let (binary, handover) = (self.binary.lock().take()?, self.handover.lock().take()?);
-        Some(same_command(
-            &binary,
-            Some(format!("--{HANDOVER}={}", handover.display())),
-        ))
+        let binary = self.binary.lock().take()?;
+        let handover_file = self.handover_file.lock().take()?;
+        let flag = format!("--{HANDOVER}={}", handover_file.display());
+        Some(same_command(&binary, Some(flag)))
     }
 }
 
-/// `binary` with a flag of ours, and this process's arguments.
+/// Returns a command that runs `binary` with an internal `flag`, followed by this process's own
+/// arguments.
 pub fn same_command(binary: &Path, flag: Option<String>) -> Command {
-    let is_ours = |argument: &std::ffi::OsString| {
-        argument
-            .to_string_lossy()
-            .starts_with(&format!("--{HANDOVER}="))
-    };
     let mut command = Command::new(binary);
-    command
-        .args(flag)
-        .args(std::env::args_os().skip(1).skip_while(is_ours));
+    if let Some(flag) = flag {
+        command.arg(flag);
+    }
+    command.args(user_arguments());
     command
 }
 
-/// An agent that is ready for a front end.
+/// Returns this process's arguments, without the flags that the previous binary put in front for
+/// this process alone.
+pub fn user_arguments() -> impl Iterator<Item = OsString> {
+    let is_internal = |argument: &OsString| {
+        let argument = argument.to_string_lossy();
+        argument.starts_with(&format!("--{HANDOVER}="))
+    };
+    std::env::args_os().skip(1).skip_while(is_internal)
+}
+
+/// An agent that is configured, and waits for a front end to start it.
 pub struct Launch {
-    pub builder: Builder,
+    builder: Builder,
     pub successor: Arc<Successor>,
-    /// What the last binary's front end has left.
-    pub carried: Carried,
-    pub looks_around: bool,
-    pub is_sealed: bool,
+    pub agent_dir: Option<PathBuf>,
+    /// Whether this process continues the conversation of a previous binary.
+    pub is_handover: bool,
+    /// What the previous binary's front end has left. It is empty without a handover.
+    pub frontend_state: FrontendState,
+    /// Whether the user's and the project's folders are searched for extensions.
+    discovers_extensions: bool,
+    is_sealed: bool,
     /// Whether the project has extensions that were not built.
-    pub lacks_project: bool,
+    lacks_project: bool,
 }
 
 impl Launch {
+    pub fn new(
+        args: &Args,
+        distribution: &Distribution,
+        registry: Arc<Registry>,
+        successor: Arc<Successor>,
+    ) -> Result<Self> {
+        let mut options = options::read(args, distribution)?;
+        options::add_system_prompt(&mut options, args)?;
+        let agent_dir = options.agent_dir.clone();
+
+        let mut frontend_state = FrontendState::default();
+        if let Some(path) = &args.handover {
+            let (handover, state) = read_handover(path)?;
+            options.handover = Some(handover);
+            frontend_state = state;
+        }
+
+        let is_handover = args.handover.is_some();
+        let is_sealed = distribution.discovery == Discovery::Sealed;
+        let discovers_extensions = !is_handover && !args.no_extensions;
+        #[cfg(feature = "builder")]
+        let lacks_project =
+            discovers_extensions && !is_sealed && crate::builder::has_left_out_project(&options)?;
+        #[cfg(not(feature = "builder"))]
+        let lacks_project = false;
+
+        let builder = Builder::new(registry).configure(|defaults| *defaults = options);
+        #[cfg(feature = "builder")]
+        let builder = if is_sealed {
+            builder
+        } else {
+            crate::builder::attach(builder, args, successor.clone())
+        };
+
+        Ok(Self {
+            builder,
+            successor,
+            agent_dir,
+            is_handover,
+            frontend_state,
+            discovers_extensions,
+            is_sealed,
+            lacks_project,
+        })
+    }
+
+    /// Keeps the agent from saving a session, for a subcommand that has no conversation.
+    pub fn without_session(mut self) -> Self {
+        self.builder = self.builder.configure(|options| options.no_session = true);
+        self
+    }
+
+    /// Starts the agent, after `attach` has added the front end and its listener.
     pub async fn start(self, attach: impl FnOnce(Builder) -> Builder) -> Result<Agent> {
         let agent = attach(self.builder).start().await?;
         if self.lacks_project && agent.context().is_project_trusted() {
             agent.shutdown().await;
             anyhow::bail!(
-                "the project was trusted too late for its extensions to be built: start with `--approve`"
+                "the project was trusted too late for its extensions to be built: \
+                 start with `--approve`"
             );
         }
-        if self.looks_around {
+        if self.discovers_extensions {
             foreign::warn_of_typescript(&agent.context());
         }
-        if self.looks_around && self.is_sealed {
+        if self.discovers_extensions && self.is_sealed {
             foreign::warn_of_rust(&agent.context());
         }
         Ok(agent)

@@ -9,9 +9,11 @@ mod builder;
 mod commands;
 mod console;
 mod discovery;
+mod executor;
 mod export;
 mod ext;
 mod foreign;
+mod frontends;
 mod fuzzy;
 mod inputs;
 mod launch;
@@ -20,10 +22,7 @@ mod numbers;
 mod options;
 mod output;
 mod platform;
-mod print;
 mod records;
-mod rpc;
-mod tui;
 
 use std::process::ExitCode;
 
@@ -34,7 +33,7 @@ pub use pi_extensions::standard;
 
 pub use crate::export::export_html;
 #[doc(hidden)]
-pub use crate::tui::Bench;
+pub use crate::frontends::tui::Bench;
 
 /// Defines `main` for an agent binary with these extensions baked in.
 ///
@@ -86,12 +85,12 @@ pub struct Distribution {
 #[doc(hidden)]
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Discovery {
-    /// A custom distribution runs what was baked in.
+    /// A custom distribution, which runs only what was baked in.
     Sealed,
-    /// The stock `pi`.
+    /// The stock `pi`, which builds extensions at start-up and on a reload.
     #[cfg(feature = "builder")]
     AtStart,
-    /// What the stock `pi` has built.
+    /// A binary that the stock `pi` has built, which builds again only on a reload.
     #[cfg(feature = "builder")]
     OnReload,
 }
@@ -99,12 +98,11 @@ pub enum Discovery {
 impl Distribution {
     /// A distribution with Pi's own defaults.
     pub fn new(name: &'static str, extensions: pi::Bundle) -> Self {
-        let (version, about) = (env!("CARGO_PKG_VERSION"), "A coding agent for the terminal");
         Self {
             name,
             extensions,
-            version,
-            about,
+            version: env!("CARGO_PKG_VERSION"),
+            about: "A coding agent for the terminal",
             settings: "{}",
             system_prompt: None,
             config_dir: None,
@@ -151,9 +149,12 @@ impl Distribution {
 
     /// Reads the process's arguments and does what they say.
     pub fn run(self) -> ExitCode {
-        app::run(&self).unwrap_or_else(|error| {
-            console::complain("error", &format!("{error:#}"));
-            ExitCode::FAILURE
-        })
+        match app::run(&self) {
+            Ok(status) => status,
+            Err(error) => {
+                console::report_error(&format!("{error:#}"));
+                ExitCode::FAILURE
+            }
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Quantities in few characters.
+//! Formats counts and times in few characters, such as `1.2k` and `3m 20s`.
 
 use std::time::Duration;
 

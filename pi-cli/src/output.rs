@@ -1,4 +1,4 @@
-//! Standard output behind a thread, so that a slow reader never blocks the agent's.
+//! Writes standard output on a thread of its own, so that a slow reader never blocks the agent.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -16,9 +16,11 @@ const BACKLOG_BYTES: usize = 256 << 10;
 pub struct Output {
     queue: Mutex<Queue>,
     has_bytes: Condvar,
+    /// Whether the queue has `BACKLOG_BYTES` or more. The agent checks this without the lock.
     is_behind: AtomicBool,
     /// Notified whenever the thread has taken bytes from the queue or has written them.
     progress: Notify,
+    /// Cancelled when a write has failed.
     broken: CancellationToken,
 }
 
@@ -42,17 +44,7 @@ impl Output {
     fn write_queue(&self, mut stdout: File) {
         let mut batch = Vec::new();
         loop {
-            {
-                let mut queue = self.queue.lock();
-                queue.is_writing = false;
-                self.progress.notify_waiters();
-                self.has_bytes
-                    .wait_while(&mut queue, |queue| queue.bytes.is_empty());
-                std::mem::swap(&mut queue.bytes, &mut batch);
-                queue.is_writing = true;
-                self.is_behind.store(false, Ordering::Relaxed);
-                self.progress.notify_waiters();
-            }
+            self.wait_for_batch(&mut batch);
             // After a failure the bytes are dropped, so that nobody waits for them.
             if !self.broken.is_cancelled()
                 && let Err(error) = stdout.write_all(&batch)
@@ -65,11 +57,25 @@ impl Output {
         }
     }
 
+    /// Blocks until the queue has bytes, and swaps them into the empty `batch`.
+    fn wait_for_batch(&self, batch: &mut Vec<u8>) {
+        let mut queue = self.queue.lock();
+        queue.is_writing = false;
+        self.progress.notify_waiters();
+        while queue.bytes.is_empty() {
+            self.has_bytes.wait(&mut queue);
+        }
+        std::mem::swap(&mut queue.bytes, batch);
+        queue.is_writing = true;
+        self.is_behind.store(false, Ordering::Relaxed);
+        self.progress.notify_waiters();
+    }
+
     pub fn send(&self, bytes: &[u8]) {
         let mut queue = self.queue.lock();
         queue.bytes.extend_from_slice(bytes);
-        self.is_behind
-            .store(queue.bytes.len() >= BACKLOG_BYTES, Ordering::Relaxed);
+        let is_behind = queue.bytes.len() >= BACKLOG_BYTES;
+        self.is_behind.store(is_behind, Ordering::Relaxed);
         self.has_bytes.notify_one();
     }
 
@@ -78,9 +84,8 @@ impl Output {
         if !self.is_behind.load(Ordering::Relaxed) {
             return None;
         }
-        Some(Box::pin(
-            self.until(|queue| queue.bytes.len() < BACKLOG_BYTES),
-        ))
+        let caught_up = self.wait_until(|queue| queue.bytes.len() < BACKLOG_BYTES);
+        Some(Box::pin(caught_up))
     }
 
     /// Completes when nobody reads any more.
@@ -88,9 +93,9 @@ impl Output {
         self.broken.cancelled().await;
     }
 
-    /// Waits until all is written, and says whether it could be.
+    /// Waits until all is written, and returns the error if a write has failed.
     pub async fn finish(&self) -> io::Result<()> {
-        self.until(|queue| queue.bytes.is_empty() && !queue.is_writing)
+        self.wait_until(|queue| queue.bytes.is_empty() && !queue.is_writing)
             .await;
         match self.queue.lock().error.take() {
             Some(error) => Err(error),
@@ -98,10 +103,10 @@ impl Output {
         }
     }
 
-    async fn until(&self, holds: fn(&Queue) -> bool) {
+    async fn wait_until(&self, condition: fn(&Queue) -> bool) {
         loop {
             let progress = self.progress.notified();
-            if holds(&self.queue.lock()) {
+            if condition(&self.queue.lock()) {
                 return;
             }
             progress.await;

@@ -1,4 +1,4 @@
-//! JSON lines on standard output.
+//! Writes JSON lines to standard output, for the JSON and RPC front ends.
 
 use std::fs::File;
 use std::sync::Arc;
@@ -6,87 +6,127 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use parking_lot::Mutex;
-
 use pi::agent::AgentEvent;
 use pi::message::Usage;
 use pi::provider::Delta;
 use serde::Serialize;
-use serde_json::json;
 use tokio::sync::Notify;
 
 use crate::output::Output;
 use crate::platform::Signals;
 
+/// Deltas are written at the latest when this many bytes have gathered.
 const BATCH_BYTES: usize = 64 << 10;
-/// How long a reader has for the last records, once a signal has asked us to end.
-const LAST_WRITE: Duration = Duration::from_millis(500);
+/// How long a reader has for the last records, once a signal has asked the process to end.
+const FINAL_WRITE_TIMEOUT: Duration = Duration::from_millis(500);
+/// What follows the text in the record of a delta.
+const DELTA_SUFFIX: &str = "}}";
 
 /// Encodes records, and gathers the deltas that arrive together into one write.
 pub struct Records {
-    state: Mutex<State>,
+    encoder: Mutex<Encoder>,
     has_unflushed: Notify,
     pub output: Arc<Output>,
 }
 
-struct State {
-    buffer: Vec<u8>,
-    /// All of the last delta's record before its text. That is most of it, and the next delta
-    /// usually has the same.
-    delta_start: Option<(DeltaKey, String)>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flush {
+    Now,
+    WhenIdle,
 }
 
-/// What the start of a delta's record depends on, within one message: its usage and its block.
-type DeltaKey = (Usage, usize);
+#[derive(Default)]
+struct Encoder {
+    buffer: Vec<u8>,
+    delta_prefix: Option<DeltaPrefix>,
+}
 
-impl State {
-    fn add_delta(
+/// All that comes before the text in the record of the last delta.
+///
+/// Deltas are nearly all of the output, and the prefix is most of each. Within one block it changes
+/// only with the usage, so it is serialised once and then copied.
+struct DeltaPrefix {
+    usage: Usage,
+    content_index: usize,
+    json: String,
+}
+
+impl Encoder {
+    fn encode(&mut self, record: &impl Serialize) -> serde_json::Result<()> {
+        serde_json::to_writer(&mut self.buffer, record)
+    }
+
+    /// Encodes `event`, which is the update that has this `usage` and `delta`.
+    fn encode_update(
         &mut self,
         event: &AgentEvent,
-        key: DeltaKey,
-        text: &str,
+        usage: &Usage,
+        delta: &Delta,
     ) -> serde_json::Result<()> {
-        const END: &str = "}}";
-        let Some((_, start)) = self.delta_start.as_ref().filter(|(known, _)| *known == key) else {
-            let record = serde_json::to_string(event)?;
-            self.delta_start = record
-                .strip_suffix(&format!("{}{END}", json!(text)))
-                .map(|start| (key, start.into()));
-            self.buffer.extend_from_slice(record.as_bytes());
-            return Ok(());
+        let (Delta::TextDelta {
+            content_index,
+            delta: text,
+        }
+        | Delta::ThinkingDelta {
+            content_index,
+            delta: text,
+        }
+        | Delta::ToolcallDelta {
+            content_index,
+            delta: text,
+        }) = delta
+        else {
+            // A block begins or ends. The next one may have the same index and another kind.
+            self.delta_prefix = None;
+            return self.encode(event);
         };
-        self.buffer.extend_from_slice(start.as_bytes());
-        serde_json::to_writer(&mut self.buffer, text)
-            .map(|()| self.buffer.extend_from_slice(END.as_bytes()))
+
+        if let Some(prefix) = &self.delta_prefix
+            && prefix.usage == *usage
+            && prefix.content_index == *content_index
+        {
+            self.buffer.extend_from_slice(prefix.json.as_bytes());
+            self.encode(text)?;
+            self.buffer.extend_from_slice(DELTA_SUFFIX.as_bytes());
+            return Ok(());
+        }
+
+        let record = serde_json::to_string(event)?;
+        self.buffer.extend_from_slice(record.as_bytes());
+        // If the record does not end as expected, there is no prefix and each delta is serialised
+        // whole.
+        let ending = serde_json::to_string(text)? + DELTA_SUFFIX;
+        self.delta_prefix = record.strip_suffix(&ending).map(|json| DeltaPrefix {
+            usage: *usage,
+            content_index: *content_index,
+            json: json.into(),
+        });
+        Ok(())
     }
 }
 
 impl Records {
     pub fn new(stdout: File) -> Result<Arc<Self>> {
-        let state = Mutex::new(State {
-            buffer: Vec::new(),
-            delta_start: None,
-        });
         let records = Arc::new(Self {
-            state,
+            encoder: Mutex::default(),
             has_unflushed: Notify::new(),
             output: Output::start(stdout)?,
         });
-        let flusher = records.clone();
-        // It runs when the agent next waits, so the deltas that arrived together are written
-        // together.
-        tokio::spawn(async move {
-            loop {
-                flusher.has_unflushed.notified().await;
-                flusher.flush(&mut flusher.state.lock());
-            }
-        });
+        tokio::spawn(records.clone().flush_when_idle());
         Ok(records)
     }
 
+    /// This task shares the agent's thread, so it runs when the agent next waits. The deltas that
+    /// arrived together are therefore written together.
+    async fn flush_when_idle(self: Arc<Self>) {
+        loop {
+            self.has_unflushed.notified().await;
+            self.flush(&mut self.encoder.lock());
+        }
+    }
+
     pub fn write(&self, record: &impl Serialize) {
-        self.add(true, |state| {
-            serde_json::to_writer(&mut state.buffer, record)
-        });
+        self.add_line(Flush::Now, |encoder| encoder.encode(record));
     }
 
     pub fn write_event(&self, event: &AgentEvent) {
@@ -95,65 +135,48 @@ impl Records {
             AgentEvent::Opened { .. }
             | AgentEvent::BranchChanged { .. }
             | AgentEvent::ModelChanged => {}
-            AgentEvent::MessageUpdate { usage, delta } => self.add(false, |state| match delta {
-                Delta::TextDelta {
-                    content_index,
-                    delta: text,
-                }
-                | Delta::ThinkingDelta {
-                    content_index,
-                    delta: text,
-                }
-                | Delta::ToolcallDelta {
-                    content_index,
-                    delta: text,
-                } => state.add_delta(event, (**usage, *content_index), text),
-                // Each block of each message begins with one of the others.
-                _ => {
-                    state.delta_start = None;
-                    serde_json::to_writer(&mut state.buffer, event)
-                }
-            }),
+            AgentEvent::MessageUpdate { usage, delta } => {
+                self.add_line(Flush::WhenIdle, |encoder| {
+                    encoder.encode_update(event, usage, delta)
+                });
+            }
             _ => self.write(event),
         }
     }
 
-    fn add(&self, is_urgent: bool, encode: impl FnOnce(&mut State) -> serde_json::Result<()>) {
-        let mut state = self.state.lock();
-        let start = state.buffer.len();
-        match encode(&mut state) {
-            Ok(()) => state.buffer.push(b'\n'),
+    fn add_line(&self, flush: Flush, encode: impl FnOnce(&mut Encoder) -> serde_json::Result<()>) {
+        let mut encoder = self.encoder.lock();
+        let start = encoder.buffer.len();
+        match encode(&mut encoder) {
+            Ok(()) => encoder.buffer.push(b'\n'),
             Err(error) => {
-                state.buffer.truncate(start);
-                crate::console::complain(
-                    "error",
-                    &format!("a record could not be written: {error}"),
-                );
+                encoder.buffer.truncate(start);
+                crate::console::report_error(&format!("a record could not be written: {error}"));
             }
         }
-        if is_urgent || state.buffer.len() >= BATCH_BYTES {
-            self.flush(&mut state);
+        if flush == Flush::Now || encoder.buffer.len() >= BATCH_BYTES {
+            self.flush(&mut encoder);
         } else if start == 0 {
             self.has_unflushed.notify_one();
         }
     }
 
-    fn flush(&self, state: &mut State) {
-        self.output.send(&state.buffer);
-        state.buffer.clear();
-        state.buffer.shrink_to(2 * BATCH_BYTES);
+    fn flush(&self, encoder: &mut Encoder) {
+        self.output.send(&encoder.buffer);
+        encoder.buffer.clear();
+        encoder.buffer.shrink_to(2 * BATCH_BYTES);
     }
 
-    /// Writes what is left, and says whether all could be written.
+    /// Writes what is left, and fails if any record could not be written.
     pub async fn finish(&self, signals: &Signals) -> Result<()> {
-        self.flush(&mut self.state.lock());
-        let giving_up = async {
+        self.flush(&mut self.encoder.lock());
+        let timeout = async {
             signals.received().await;
-            tokio::time::sleep(LAST_WRITE).await;
+            tokio::time::sleep(FINAL_WRITE_TIMEOUT).await;
         };
         tokio::select! {
             written = self.output.finish() => written.context("cannot write to standard output"),
-            () = giving_up => Ok(()),
+            () = timeout => Ok(()),
         }
     }
 }

@@ -7,17 +7,18 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 
 use super::cargo::Progress;
 use super::{framework, stamps};
 use crate::discovery::Source;
-use pi::fs::entries;
 
 const MAX_VERSIONS: usize = 2;
 const MAX_BUILDS: usize = 16;
 const MAX_CHECKOUTS: usize = 64;
 /// Past this the target folder is emptied. It is about four times what the framework takes.
 const MAX_TARGET_BYTES: u64 = 4 << 30;
+const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(50);
 
 pub struct Cache {
     root: PathBuf,
@@ -32,21 +33,11 @@ pub fn digest(value: impl Hash) -> String {
 
 impl Cache {
     pub fn open() -> Result<Self> {
-        let variable = |name| {
-            std::env::var_os(name)
-                .map(PathBuf::from)
-                .filter(|path| path.is_absolute())
-        };
-        let general =
-            variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-        let root = variable("PI_CACHE_DIR")
-            .or(general)
-            .context("there is no home folder: set PI_CACHE_DIR")?
-            .join("pi-rust");
+        let root = base_folder()?.join("pi-rust");
+        pi::fs::create_private_dir(&root).context("cannot make the cache folder")?;
         let root = root
             .canonicalize()
-            .or_else(|_| pi::fs::create_private_dir(&root).and_then(|()| root.canonicalize()));
-        let root = root.context("cannot make the cache folder")?;
+            .context("cannot find the cache folder")?;
         Ok(Self {
             version: root.join("versions").join(framework::ID),
             root,
@@ -74,29 +65,30 @@ impl Cache {
         self.root.join("checkouts").join(digest(key))
     }
 
-    pub fn holds(&self, path: &Path) -> bool {
+    pub fn contains(&self, path: &Path) -> bool {
         path.starts_with(&self.root)
     }
 
-    /// The binary with these extensions, if none of its inputs has changed.
-    pub fn built(&self, sources: &[Source]) -> Option<PathBuf> {
+    /// Returns the binary with these extensions, if none of its inputs has changed.
+    pub fn fresh_binary(&self, sources: &[Source]) -> Option<PathBuf> {
         let folder = self.build_folder(sources);
-        stamps::fresh_binary(&folder).inspect(|_| {
-            [&folder, &self.version]
-                .into_iter()
-                .for_each(|used| touch(used))
-        })
+        let binary = stamps::fresh_binary(&folder)?;
+        tracing::debug!(binary = %binary.display(), "the cached binary is up to date");
+        touch(&folder);
+        touch(&self.version);
+        Some(binary)
     }
 
-    /// Keeps other processes from building or trimming, until the file is dropped.
+    /// Keeps other processes from building or trimming until the file is dropped, and unpacks this
+    /// version's source if it is missing.
     pub async fn lock(&self, progress: &Progress) -> Result<File> {
         let file = File::create(self.root.join("lock")).context("cannot lock the cache")?;
-        let mut has_told = false;
-        while let Err(TryLockError::WouldBlock) = file.try_lock() {
-            if !std::mem::replace(&mut has_told, true) {
-                progress.tell("waiting for another build");
+        let is_locked_elsewhere = || matches!(file.try_lock(), Err(TryLockError::WouldBlock));
+        if is_locked_elsewhere() {
+            progress.report("waiting for another build");
+            while is_locked_elsewhere() {
+                tokio::time::sleep(LOCK_RETRY_INTERVAL).await;
             }
-            tokio::time::sleep(Duration::from_millis(50)).await;
         }
         framework::write_to(&self.source())?;
         touch(&self.version);
@@ -106,35 +98,55 @@ impl Cache {
     /// Removes what was used longest ago. What cannot be removed now is tried again after the next
     /// build.
     pub fn trim(&self) {
-        let limits = [
-            (self.root.join("versions"), MAX_VERSIONS),
-            (self.version.join("builds"), MAX_BUILDS),
-            (self.root.join("checkouts"), MAX_CHECKOUTS),
-        ];
-        for (folder, limit) in limits {
-            let mut kept = entries(&folder);
-            kept.sort_by_cached_key(|path| {
-                std::cmp::Reverse(path.metadata().and_then(|file| file.modified()).ok())
-            });
-            kept.iter()
-                .skip(limit)
-                .for_each(|old| drop(std::fs::remove_dir_all(old)));
-        }
-        let files = ignore::WalkBuilder::new(self.target())
-            .standard_filters(false)
-            .build()
-            .flatten();
-        if files
-            .filter_map(|file| Some(file.metadata().ok()?.len()))
-            .sum::<u64>()
-            > MAX_TARGET_BYTES
-        {
+        keep_newest(&self.root.join("versions"), MAX_VERSIONS);
+        keep_newest(&self.version.join("builds"), MAX_BUILDS);
+        keep_newest(&self.root.join("checkouts"), MAX_CHECKOUTS);
+        let target_bytes = total_size(&self.target());
+        if target_bytes > MAX_TARGET_BYTES {
+            tracing::debug!(target_bytes, "emptying the target folder");
             let _ = std::fs::remove_dir_all(self.target());
         }
     }
 }
 
+/// Returns `$PI_CACHE_DIR`, `$XDG_CACHE_HOME` or `~/.cache`, on every system.
+fn base_folder() -> Result<PathBuf> {
+    let chosen = PathBuf::from(std::env::var_os("PI_CACHE_DIR").unwrap_or_default());
+    if chosen.is_absolute() {
+        return Ok(chosen);
+    }
+    let xdg = Xdg::new().context("there is no home folder: set PI_CACHE_DIR")?;
+    Ok(xdg.cache_dir())
+}
+
+/// Removes all subfolders of `folder` but the `count` that were used last.
+fn keep_newest(folder: &Path, count: usize) {
+    let mut subfolders = pi::fs::entries(folder);
+    subfolders.sort_by_cached_key(|path| {
+        let last_used = path.metadata().and_then(|metadata| metadata.modified());
+        std::cmp::Reverse(last_used.ok())
+    });
+    for old in subfolders.iter().skip(count) {
+        let _ = std::fs::remove_dir_all(old);
+    }
+}
+
+fn total_size(folder: &Path) -> u64 {
+    let walk = ignore::WalkBuilder::new(folder)
+        .standard_filters(false)
+        .build();
+    let mut bytes = 0;
+    for entry in walk.flatten() {
+        if let Ok(metadata) = entry.metadata() {
+            bytes += metadata.len();
+        }
+    }
+    bytes
+}
+
 /// Marks a folder or a file as used now.
 pub fn touch(path: &Path) {
-    let _ = File::open(path).and_then(|file| file.set_modified(std::time::SystemTime::now()));
+    if let Ok(file) = File::open(path) {
+        let _ = file.set_modified(std::time::SystemTime::now());
+    }
 }

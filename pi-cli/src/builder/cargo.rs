@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::Instant;
 
 use anyhow::{Context as _, Result, bail, ensure};
+use cargo_metadata::{Message, Metadata};
 use pi::Context;
-use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::Command;
+use tokio::process::{ChildStderr, Command};
 
 use super::cache::Cache;
 
-const MISSING: &str = concat!(
+const CARGO_MISSING: &str = concat!(
     "cannot run cargo, which builds extensions. Install Rust ",
     env!("CARGO_PKG_RUST_VERSION"),
     " or later (https://rustup.rs) and a C compiler, or start with `--no-extensions`"
@@ -25,9 +26,9 @@ pub enum Progress {
 }
 
 impl Progress {
-    pub fn tell(&self, text: &str) {
+    pub fn report(&self, text: &str) {
         match self {
-            Self::Terminal => crate::console::complain("note", text),
+            Self::Terminal => crate::console::report_note(text),
             Self::Status(context) => context.ui().set_status("build", text),
         }
     }
@@ -50,15 +51,12 @@ fn command(folder: &Path) -> Command {
     command
 }
 
-/// Runs a command that builds nothing, and gives its output.
+/// Runs a command that builds nothing, and returns its output.
 pub async fn query(folder: &Path, arguments: &[&str], manifest: &Path) -> Result<Vec<u8>> {
-    let output = command(folder)
-        .args(arguments)
-        .arg("--manifest-path")
-        .arg(manifest)
-        .output()
-        .await
-        .context(MISSING)?;
+    tracing::debug!(?arguments, manifest = %manifest.display(), "running cargo");
+    let mut command = command(folder);
+    command.args(arguments).arg("--manifest-path").arg(manifest);
+    let output = command.output().await.context(CARGO_MISSING)?;
     ensure!(
         output.status.success(),
         "cargo cannot use {}:\n{}",
@@ -68,61 +66,82 @@ pub async fn query(folder: &Path, arguments: &[&str], manifest: &Path) -> Result
     Ok(output.stdout)
 }
 
-/// Builds the distribution in `folder`, and says where cargo has put the binary.
+/// Describes the workspace that `manifest` belongs to, without its dependencies.
+pub async fn metadata(manifest: &Path, cache: &Cache) -> Result<Metadata> {
+    // `MetadataCommand` is not used, because it would block the agent's thread.
+    let arguments = ["metadata", "--no-deps", "--format-version=1"];
+    let output = query(cache.neutral_folder(), &arguments, manifest).await?;
+    Ok(serde_json::from_slice(&output)?)
+}
+
+/// Builds the distribution in `folder`, and returns where cargo has put the binary.
 pub async fn build(
     folder: &Path,
     cache: &Cache,
     profile: &str,
     progress: &Progress,
 ) -> Result<PathBuf> {
-    if !cache
-        .target()
-        .join(if profile == "dev" { "debug" } else { profile })
-        .exists()
-    {
-        progress.tell("the first build takes a few minutes, and later ones take seconds");
+    let profile_folder = if profile == "dev" { "debug" } else { profile };
+    if !cache.target().join(profile_folder).exists() {
+        progress.report("the first build takes a few minutes, and later ones take seconds");
     }
+
+    // Cargo's messages go to a file, so that there is only one pipe to keep reading.
     let messages = tempfile::NamedTempFile::new()?;
     let mut command = command(folder);
-    command.args([
-        "build",
-        "--message-format=json-render-diagnostics",
-        "--profile",
-        profile,
-        "--target-dir",
-    ]);
-    command.arg(cache.target()).stdout(messages.reopen()?);
+    command.args(["build", "--message-format=json-render-diagnostics"]);
+    command.arg("--profile").arg(profile);
+    command.arg("--target-dir").arg(cache.target());
+    command.stdout(messages.reopen()?);
     if let Progress::Status(_) = progress {
         command.arg("--color=never").stderr(Stdio::piped());
     }
-    let (mut child, mut complaints) = (command.spawn().context(MISSING)?, String::new());
-    if let Some(mut lines) = child
-        .stderr
-        .take()
-        .map(|stderr| BufReader::new(stderr).split(b'\n'))
-    {
-        while let Some(line) = lines.next_segment().await? {
-            let line = String::from_utf8_lossy(&line);
-            match line.split_whitespace().collect::<Vec<_>>()[..] {
-                [
-                    step @ ("Compiling" | "Downloaded" | "Updating" | "Blocking"),
-                    what,
-                    ..,
-                ] => progress.tell(&format!("{step} {what}")),
-                _ => complaints.extend([&line, "\n"]),
-            }
+
+    tracing::debug!(folder = %folder.display(), profile, "building");
+    let started = Instant::now();
+    let mut child = command.spawn().context(CARGO_MISSING)?;
+    let diagnostics = match child.stderr.take() {
+        Some(stderr) => read_diagnostics(stderr, progress).await?,
+        None => String::new(),
+    };
+    let status = child.wait().await?;
+    tracing::debug!(%status, elapsed = ?started.elapsed(), "the build has ended");
+    if !status.success() {
+        let diagnostics = pi::text::excerpt(diagnostics.trim_end(), pi::text::MAX_OUTPUT_BYTES);
+        bail!("the extensions could not be built\n{diagnostics}");
+    }
+    last_executable(&std::fs::read(messages.path())?)
+}
+
+/// Reads cargo's standard error to its end. Reports the lines about progress, and returns the
+/// others.
+async fn read_diagnostics(stderr: ChildStderr, progress: &Progress) -> Result<String> {
+    const STEPS: [&str; 4] = ["Compiling", "Downloaded", "Updating", "Blocking"];
+    let mut diagnostics = String::new();
+    let mut lines = BufReader::new(stderr).split(b'\n');
+    while let Some(line) = lines.next_segment().await? {
+        let line = String::from_utf8_lossy(&line);
+        let words: Vec<_> = line.split_whitespace().collect();
+        if let [step, subject, ..] = words[..]
+            && STEPS.contains(&step)
+        {
+            progress.report(&format!("{step} {subject}"));
+        } else {
+            diagnostics.push_str(&line);
+            diagnostics.push('\n');
         }
     }
-    if !child.wait().await?.success() {
-        bail!(
-            "the extensions could not be built\n{}",
-            pi::text::excerpt(complaints.trim_end(), pi::text::MAX_OUTPUT_BYTES)
-        );
+    Ok(diagnostics)
+}
+
+fn last_executable(messages: &[u8]) -> Result<PathBuf> {
+    let mut executable = None;
+    for message in Message::parse_stream(messages) {
+        if let Message::CompilerArtifact(artifact) = message?
+            && let Some(path) = artifact.executable
+        {
+            executable = Some(path.into());
+        }
     }
-    let text = std::fs::read_to_string(messages.path())?;
-    let executable = |line: &str| Some(line.parse::<Value>().ok()?["executable"].as_str()?.into());
-    text.lines()
-        .rev()
-        .find_map(executable)
-        .context("cargo has built no binary")
+    executable.context("cargo has built no binary")
 }

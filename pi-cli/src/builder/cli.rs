@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use pi::agent::Options;
 use pi::registry::Registry;
 
-use super::{block_on, dist, framework, install, scaffold};
+use super::{dist, framework, install, scaffold};
+use crate::executor::block_on;
 use crate::{Discovery, Distribution};
 
 const HELP: &str = "\
@@ -91,6 +92,28 @@ enum Dist {
     },
 }
 
+impl Command {
+    fn may_run_other_programs(&self) -> bool {
+        matches!(
+            self,
+            Self::Dist(_) | Self::Install { .. } | Self::Ext(Ext::New { .. } | Ext::Link { .. })
+        )
+    }
+}
+
+/// Whether the arguments begin with one of the builder's commands. The other subcommands of `ext`
+/// belong to the main command line.
+fn is_builder_command() -> bool {
+    let mut arguments = std::env::args_os().skip(1);
+    let first = arguments.next().unwrap_or_default();
+    let second = arguments.next().unwrap_or_default();
+    match first.to_str() {
+        Some("dist" | "install" | "remove" | "uninstall" | "list" | "completions") => true,
+        Some("ext") => matches!(second.to_str(), Some("new" | "link" | "guide")),
+        _ => false,
+    }
+}
+
 /// Runs the builder's command, if the arguments name one. Otherwise it adds them to the help of
 /// `main`.
 pub fn run_command(
@@ -101,36 +124,19 @@ pub fn run_command(
     if distribution.discovery == Discovery::Sealed {
         return Ok(None);
     }
-    let words: Vec<_> = std::env::args_os()
-        .skip(1)
-        .take(2)
-        .map(|word| word.to_string_lossy().into_owned())
-        .collect();
-    let words: Vec<_> = words.iter().map(String::as_str).collect();
-    if !matches!(
-        words[..],
-        [
-            "dist" | "install" | "remove" | "uninstall" | "list" | "completions",
-            ..
-        ] | ["ext", "new" | "link" | "guide"]
-    ) {
+    if !is_builder_command() {
         *main = std::mem::take(main)
             .after_help(HELP)
             .mut_subcommand("ext", |ext| ext.after_help(HELP));
         return Ok(None);
     }
     let command = Command::parse();
-    if matches!(
-        command,
-        Command::Dist(_)
-            | Command::Install { .. }
-            | Command::Ext(Ext::New { .. } | Ext::Link { .. })
-    ) {
+    if command.may_run_other_programs() {
         let mut options = Options::default();
         options.agent_dir = pi::config::default_agent_dir();
         super::withhold_credentials(&options, registry)?;
     }
-    let said = match command {
+    let output = match command {
         Command::Ext(Ext::New { name }) => scaffold::new(&name)?,
         Command::Ext(Ext::Link { dir }) => scaffold::link(&dir)?,
         Command::Ext(Ext::Guide) => framework::guide(),
@@ -141,25 +147,22 @@ pub fn run_command(
         Command::List { scope } => install::list(&scope)?,
         Command::Completions { shell } => completions(shell, main.clone()),
     };
-    writeln!(
-        std::io::stdout(),
-        "{}",
-        pi::text::printable(said.trim_end())
-    )?;
+    let output = pi::text::printable(output.trim_end());
+    writeln!(std::io::stdout(), "{output}")?;
     Ok(Some(ExitCode::SUCCESS))
 }
 
 fn completions(shell: clap_complete::Shell, main: clap::Command) -> String {
     // The agent's flags do not go with the builder's commands, and some have the same names.
-    let (main, mut script) = (main.mut_args(|arg| arg.global(false)), Vec::new());
-    let own = <Command as clap::CommandFactory>::command();
-    let others = own
-        .get_subcommands()
-        .filter(|command| command.get_name() != "ext")
-        .cloned();
-    let mut all = main
-        .subcommands(others)
-        .mut_subcommand("ext", Ext::augment_subcommands);
+    let mut all = main.mut_args(|arg| arg.global(false));
+    for subcommand in Command::command().get_subcommands() {
+        if subcommand.get_name() != "ext" {
+            all = all.subcommand(subcommand.clone());
+        }
+    }
+    all = all.mut_subcommand("ext", Ext::augment_subcommands);
+
+    let mut script = Vec::new();
     clap_complete::generate(shell, &mut all, "pi", &mut script);
     String::from_utf8_lossy(&script).into()
 }

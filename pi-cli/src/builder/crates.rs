@@ -1,88 +1,62 @@
 //! Finds the crates that sources stand for, and what their manifests say.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use cargo_metadata::{DependencyKind, Metadata, Package, Target};
 
 use super::cache::Cache;
 use super::{cargo, framework, git};
 use crate::discovery::Source;
 
-/// A package, as `cargo metadata` describes it: with all that it inherits from its workspace filled
-/// in.
-#[derive(Clone, Deserialize)]
-pub struct Package {
-    pub name: String,
-    pub version: String,
-    pub edition: String,
-    /// For a single file, that file.
-    pub manifest_path: PathBuf,
-    pub targets: Vec<Target>,
-    pub dependencies: Vec<Dependency>,
-    pub features: BTreeMap<String, Vec<String>>,
-    pub links: Option<String>,
+/// A crate whose source is on this machine.
+pub enum LocalCrate {
+    /// A single `.rs` file, which has no manifest and depends only on `pi-core`.
+    File(PathBuf),
+    /// A package as `cargo metadata` describes it, with all that it inherits from its workspace
+    /// filled in.
+    Package(Box<Package>),
 }
 
-#[derive(Clone, Deserialize)]
-pub struct Target {
-    pub name: String,
-    pub kind: Vec<String>,
-    pub src_path: PathBuf,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-pub struct Dependency {
-    pub name: String,
-    pub rename: Option<String>,
-    pub req: String,
-    pub source: Option<String>,
-    pub registry: Option<String>,
-    pub path: Option<PathBuf>,
-    /// `dev` or `build`.
-    pub kind: Option<String>,
-    pub target: Option<String>,
-    pub optional: bool,
-    pub uses_default_features: bool,
-    pub features: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Workspace {
-    packages: Vec<Package>,
-    workspace_root: PathBuf,
-    metadata: Value,
-}
-
-impl Package {
-    pub fn target(&self, kinds: &[&str]) -> Option<&Target> {
-        self.targets.iter().find(|target| {
-            target
-                .kind
-                .iter()
-                .any(|kind| kinds.contains(&kind.as_str()))
-        })
+impl LocalCrate {
+    pub fn name(&self) -> String {
+        match self {
+            Self::File(path) => crate_name(path),
+            Self::Package(package) => package.name.to_string(),
+        }
     }
 
-    pub fn library(&self) -> Result<&Target> {
-        self.target(&["lib", "rlib", "proc-macro"])
-            .with_context(|| format!("{} has no library", self.manifest_path.display()))
-    }
-
-    /// `None` for a single file.
-    pub fn folder(&self) -> Option<&Path> {
-        self.manifest_path
-            .parent()
-            .filter(|_| self.manifest_path.ends_with("Cargo.toml"))
+    /// Returns the file that identifies the crate: the single file, or the package's manifest.
+    fn path(&self) -> &Path {
+        match self {
+            Self::File(path) => path,
+            Self::Package(package) => package.manifest_path.as_std_path(),
+        }
     }
 }
 
-/// One item of a distribution's list.
+pub fn package_folder(package: &Package) -> &Path {
+    let manifest = package.manifest_path.as_std_path();
+    manifest.parent().unwrap_or(manifest)
+}
+
+pub fn build_script(package: &Package) -> Option<&Target> {
+    package
+        .targets
+        .iter()
+        .find(|target| target.is_custom_build())
+}
+
+pub fn library(package: &Package) -> Result<&Target> {
+    let is_library =
+        |target: &&Target| target.is_lib() || target.is_rlib() || target.is_proc_macro();
+    let library = package.targets.iter().find(is_library);
+    library.with_context(|| format!("{} has no library", package.manifest_path))
+}
+
+/// One extension in a distribution's list.
 pub enum Listed {
-    /// The place in `Crates::local`.
+    /// The index in [`Crates::local`].
     Local(usize),
     Registry {
         name: String,
@@ -94,7 +68,7 @@ pub enum Listed {
 pub struct Crates {
     pub listed: Vec<Listed>,
     /// The extensions that are on this machine, and the crates that they name by path.
-    pub local: Vec<Package>,
+    pub local: Vec<LocalCrate>,
     /// The files that all this was read from.
     pub manifests: Vec<PathBuf>,
 }
@@ -102,40 +76,26 @@ pub struct Crates {
 pub async fn resolve(sources: &[Source], cache: &Cache) -> Result<Crates> {
     let mut crates = Crates::default();
     for source in sources {
-        let path = match source {
-            Source::Path(path) => path.clone(),
-            Source::Git { url, revision } => git::checkout(url, revision.as_deref(), cache).await?,
-            Source::Registry { name, version } => {
-                crates.listed.push(Listed::Registry {
-                    name: name.clone(),
-                    version: version.clone(),
-                });
-                continue;
+        match source {
+            Source::Path(path) => crates.add_path(path, cache).await?,
+            Source::Git { url, revision } => {
+                let checkout = git::checkout(url, revision.as_deref(), cache).await?;
+                crates.add_path(&checkout, cache).await?;
             }
-        };
-        let packages = if path.is_dir() {
-            crates.extensions_in(&path, cache).await?
-        } else {
-            vec![single_file(&path)?]
-        };
-        for package in packages {
-            if crates.find(&package.manifest_path).is_none() {
-                crates.listed.push(Listed::Local(crates.local.len()));
-                crates.local.push(package);
-            }
+            Source::Registry { name, version } => crates.listed.push(Listed::Registry {
+                name: name.clone(),
+                version: version.clone(),
+            }),
         }
     }
-    crates.add_helpers(cache).await?;
+    crates.add_path_dependencies(cache).await?;
     Ok(crates)
 }
 
-/// A name that cargo and rustc take.
+/// Derives a name that cargo and rustc accept from the name of a single file.
 pub fn crate_name(file: &Path) -> String {
-    let name = file
-        .file_stem()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+    let name = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     if name.starts_with(|c: char| c.is_ascii_alphabetic()) && name != "pi" {
         name
     } else {
@@ -143,103 +103,125 @@ pub fn crate_name(file: &Path) -> String {
     }
 }
 
-fn single_file(path: &Path) -> Result<Package> {
-    let (name, core) = (
-        crate_name(path),
-        json!({ "name": "pi-core", "uses_default_features": true }),
-    );
-    let path = path
-        .to_str()
-        .context("an extension's path must be Unicode")?;
-    let target = json!({ "name": name, "kind": ["lib"], "src_path": path });
-    Ok(serde_json::from_value(json!({
-        "name": name, "version": "0.0.0", "edition": "2024", "manifest_path": path,
-        "targets": [target], "dependencies": [core], "features": {},
-    }))?)
-}
-
 impl Crates {
-    pub fn find(&self, manifest: &Path) -> Option<usize> {
-        self.local
-            .iter()
-            .position(|package| package.manifest_path == manifest)
+    /// Returns the index of the local crate with this manifest, or of this single file.
+    pub fn find(&self, path: &Path) -> Option<usize> {
+        self.local.iter().position(|local| local.path() == path)
     }
 
-    async fn read(&mut self, folder: &Path, cache: &Cache) -> Result<Workspace> {
-        let (arguments, manifest) = (
-            ["metadata", "--no-deps", "--format-version=1"],
-            folder.join("Cargo.toml"),
-        );
-        let workspace: Workspace = serde_json::from_slice(
-            &cargo::query(cache.neutral_folder(), &arguments, &manifest).await?,
-        )?;
-        self.manifests
-            .extend([manifest, workspace.workspace_root.join("Cargo.toml")]);
-        Ok(workspace)
-    }
-
-    /// The crates that the folder's workspace lists, or the folder's own.
-    async fn extensions_in(&mut self, folder: &Path, cache: &Cache) -> Result<Vec<Package>> {
-        let workspace = self.read(folder, cache).await?;
-        let listed = workspace.metadata["pi"]["extensions"]
-            .as_array()
-            .filter(|_| workspace.workspace_root == folder);
-        let advice =
-            "list the folders of its extensions as `extensions` under `[workspace.metadata.pi]`";
-        let member = |name: &Value| {
-            let manifest = folder
-                .join(name.as_str().unwrap_or_default())
-                .join("Cargo.toml");
-            let found = workspace
-                .packages
-                .iter()
-                .find(|package| package.manifest_path == manifest);
-            found.cloned().with_context(|| {
-                format!(
-                    "{} is no crate of the workspace: {advice}",
-                    manifest.display()
-                )
-            })
-        };
-        let packages = listed
-            .map_or(&[json!("")][..], Vec::as_slice)
-            .iter()
-            .map(member)
-            .collect::<Result<Vec<_>>>()?;
-        ensure!(
-            !packages.is_empty(),
-            "{} has no extensions: {advice}",
-            folder.display()
-        );
-        self.manifests
-            .extend(packages.iter().map(|package| package.manifest_path.clone()));
-        Ok(packages)
-    }
-
-    /// Adds what the crates name by path, because that may name our crates too.
-    async fn add_helpers(&mut self, cache: &Cache) -> Result<()> {
-        let mut done = 0;
-        while let Some(dependencies) = self
-            .local
-            .get(done)
-            .map(|package| package.dependencies.clone())
-        {
-            let needed = dependencies.into_iter().filter(|one| {
-                !framework::CRATES.contains(&&*one.name) && one.kind.as_deref() != Some("dev")
-            });
-            for folder in needed.filter_map(|dependency| dependency.path) {
-                let manifest = folder.join("Cargo.toml");
-                if self.find(&manifest).is_none() {
-                    let packages = self.read(&folder, cache).await?.packages;
-                    self.local.extend(
-                        packages
-                            .into_iter()
-                            .filter(|package| package.manifest_path == manifest),
-                    );
-                }
-            }
-            done += 1;
+    /// Lists the extensions at `path`, which is a single file, a package or a workspace.
+    async fn add_path(&mut self, path: &Path, cache: &Cache) -> Result<()> {
+        if !path.is_dir() {
+            ensure!(
+                path.to_str().is_some(),
+                "an extension's path must be Unicode"
+            );
+            self.add_extension(LocalCrate::File(path.into()));
+            return Ok(());
+        }
+        let workspace = self.read_workspace(path, cache).await?;
+        for package in extension_packages(&workspace, path)? {
+            self.manifests.push(package.manifest_path.clone().into());
+            self.add_extension(LocalCrate::Package(Box::new(package)));
         }
         Ok(())
     }
+
+    fn add_extension(&mut self, extension: LocalCrate) {
+        if self.find(extension.path()).is_none() {
+            self.listed.push(Listed::Local(self.local.len()));
+            self.local.push(extension);
+        }
+    }
+
+    async fn read_workspace(&mut self, folder: &Path, cache: &Cache) -> Result<Metadata> {
+        let manifest = folder.join("Cargo.toml");
+        let workspace = cargo::metadata(&manifest, cache).await?;
+        let root_manifest = workspace.workspace_root.join("Cargo.toml");
+        self.manifests.push(manifest);
+        self.manifests.push(root_manifest.into());
+        Ok(workspace)
+    }
+
+    /// Adds the crates that the extensions depend on by path. Those may depend on the framework
+    /// too, so their manifests must be rewritten like the extensions' own.
+    async fn add_path_dependencies(&mut self, cache: &Cache) -> Result<()> {
+        // The list grows meanwhile, so that dependencies of dependencies are visited too.
+        let mut index = 0;
+        while index < self.local.len() {
+            for folder in path_dependencies(&self.local[index]) {
+                let manifest = folder.join("Cargo.toml");
+                if self.find(&manifest).is_some() {
+                    continue;
+                }
+                let workspace = self.read_workspace(&folder, cache).await?;
+                if let Some(package) = find_package(&workspace, &manifest) {
+                    self.local.push(LocalCrate::Package(Box::new(package)));
+                }
+            }
+            index += 1;
+        }
+        Ok(())
+    }
+}
+
+/// Returns the folders of the crates that a build of `local` needs by path, apart from the
+/// framework's.
+fn path_dependencies(local: &LocalCrate) -> Vec<PathBuf> {
+    let LocalCrate::Package(package) = local else {
+        return Vec::new();
+    };
+    let mut folders = Vec::new();
+    for dependency in &package.dependencies {
+        if let Some(folder) = &dependency.path
+            && dependency.kind != DependencyKind::Development
+            && !framework::has_crate(&dependency.name)
+        {
+            folders.push(folder.into());
+        }
+    }
+    folders
+}
+
+fn find_package(workspace: &Metadata, manifest: &Path) -> Option<Package> {
+    workspace
+        .packages
+        .iter()
+        .find(|package| package.manifest_path == manifest)
+        .cloned()
+}
+
+/// Returns the packages that the workspace in `folder` lists as extensions, or else the package in
+/// `folder` itself.
+fn extension_packages(workspace: &Metadata, folder: &Path) -> Result<Vec<Package>> {
+    const ADVICE: &str =
+        "list the folders of its extensions as `extensions` under `[workspace.metadata.pi]`";
+    let mut members = Vec::new();
+    if workspace.workspace_root == folder
+        && let Some(listed) = workspace.workspace_metadata["pi"]["extensions"].as_array()
+    {
+        for name in listed {
+            members.push(folder.join(name.as_str().unwrap_or_default()));
+        }
+    } else {
+        members.push(folder.into());
+    }
+    ensure!(
+        !members.is_empty(),
+        "{} has no extensions: {ADVICE}",
+        folder.display()
+    );
+
+    let mut packages = Vec::new();
+    for member in members {
+        let manifest = member.join("Cargo.toml");
+        let package = find_package(workspace, &manifest).with_context(|| {
+            format!(
+                "{} is no crate of the workspace: {ADVICE}",
+                manifest.display()
+            )
+        })?;
+        packages.push(package);
+    }
+    Ok(packages)
 }

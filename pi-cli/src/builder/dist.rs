@@ -19,7 +19,13 @@ pub struct Choices {
     #[arg(long, value_name = "NAME", num_args = 1.., value_delimiter = ',')]
     without: Vec<String>,
     /// The only standard extensions to keep
-    #[arg(long, value_name = "NAME", num_args = 1.., value_delimiter = ',', conflicts_with = "without")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        num_args = 1..,
+        value_delimiter = ',',
+        conflicts_with = "without"
+    )]
     only: Vec<String>,
     /// Its version
     #[arg(long, default_value = "0.1.0")]
@@ -40,6 +46,17 @@ pub struct Choices {
 
 impl Choices {
     fn recipe(&self, path: &Path) -> Result<Recipe> {
+        Ok(Recipe {
+            standard: self.standard_extensions()?,
+            main_keys: self.main_keys()?,
+            name: scaffold::name_of(path)?,
+            version: self.version.clone(),
+            is_stock: false,
+        })
+    }
+
+    /// Returns the standard extensions that `--without` and `--only` leave in.
+    fn standard_extensions(&self) -> Result<Vec<String>> {
         let mut standard = framework::standard_features()?;
         for name in self.without.iter().chain(&self.only) {
             ensure!(
@@ -48,54 +65,39 @@ impl Choices {
                 standard.join(", ")
             );
         }
-        standard.retain(|name| {
-            !self.without.contains(name) && (self.only.is_empty() || self.only.contains(name))
-        });
-        let read = |file: &PathBuf| {
-            pi::config::read_json(file)?
-                .with_context(|| format!("{} is missing or empty", file.display()))
-        };
-        let texts = [
-            ("about", self.about.clone()),
-            (
-                "settings",
-                self.settings
-                    .as_ref()
-                    .map(read)
-                    .transpose()?
-                    .map(|settings| settings.to_string()),
-            ),
-            (
-                "system_prompt",
-                self.system_prompt
-                    .as_deref()
-                    .map(crate::inputs::text_or_file)
-                    .transpose()?,
-            ),
-            ("config_dir", self.config_dir.clone()),
-        ];
-        let texts = texts
-            .into_iter()
-            .filter_map(|(key, text)| Some((key, text?)))
-            .collect();
-        Ok(Recipe {
-            name: scaffold::name_of(path)?,
-            version: self.version.clone(),
-            standard,
-            texts,
-            is_stock: false,
-        })
+        standard.retain(|name| !self.without.contains(name));
+        if !self.only.is_empty() {
+            standard.retain(|name| self.only.contains(name));
+        }
+        Ok(standard)
+    }
+
+    fn main_keys(&self) -> Result<Vec<(&'static str, String)>> {
+        let mut keys = Vec::new();
+        if let Some(about) = &self.about {
+            keys.push(("about", about.clone()));
+        }
+        if let Some(file) = &self.settings {
+            let settings = pi::config::read_json(file)?
+                .with_context(|| format!("{} is missing or empty", file.display()))?;
+            keys.push(("settings", settings.to_string()));
+        }
+        if let Some(argument) = &self.system_prompt {
+            keys.push(("system_prompt", crate::inputs::text_or_file(argument)?));
+        }
+        if let Some(folder) = &self.config_dir {
+            keys.push(("config_dir", folder.clone()));
+        }
+        Ok(keys)
     }
 
     /// A git source is taken as it is now, and not as the cache last saw it.
     async fn sources(&self, cache: &Cache) -> Result<Vec<Source>> {
         let mut sources = Vec::new();
         for text in &self.with {
-            sources.extend(
-                git::pinned(Source::parse(text, &std::env::current_dir()?)?, cache)
-                    .await?
-                    .expand()?,
-            );
+            let source = Source::parse(text, &std::env::current_dir()?)?;
+            let source = git::pin(source, cache).await?;
+            sources.extend(source.expand()?);
         }
         Ok(sources)
     }
@@ -103,16 +105,16 @@ impl Choices {
 
 pub async fn new(folder: &Path, choices: Choices) -> Result<String> {
     ensure!(!folder.exists(), "{} exists already", folder.display());
-    let (recipe, cache, folder) = (
-        choices.recipe(folder)?,
-        Cache::open()?,
-        std::path::absolute(folder)?,
-    );
+    let recipe = choices.recipe(folder)?;
+    let cache = Cache::open()?;
+    let folder = std::path::absolute(folder)?;
     let _lock = cache.lock(&Progress::Terminal).await?;
-    let crates = crates::resolve(&choices.sources(&cache).await?, &cache).await?;
-    generate::standalone(&recipe, &crates, &folder, &cache)
-        .await
-        .inspect_err(|_| drop(std::fs::remove_dir_all(&folder)))?;
+    let sources = choices.sources(&cache).await?;
+    let crates = crates::resolve(&sources, &cache).await?;
+    if let Err(error) = generate::standalone(&recipe, &crates, &folder, &cache).await {
+        let _ = std::fs::remove_dir_all(&folder);
+        return Err(error);
+    }
     Ok(format!(
         "Made {}, with copies of its extensions in extensions/ and of the framework in vendor/.\n\
          Commit it, and anyone can `cargo install --locked --git URL {}`.",
@@ -122,25 +124,21 @@ pub async fn new(folder: &Path, choices: Choices) -> Result<String> {
 }
 
 pub async fn build(output: &Path, choices: Choices) -> Result<String> {
-    let (recipe, cache, progress) = (choices.recipe(output)?, Cache::open()?, Progress::Terminal);
-    let place = std::path::absolute(output)?;
-    let staged = tempfile::NamedTempFile::new_in(place.parent().unwrap_or(&place))
+    let recipe = choices.recipe(output)?;
+    let cache = Cache::open()?;
+    let progress = Progress::Terminal;
+    // The file is made first, so that a folder that cannot be written fails before the long build.
+    let absolute = std::path::absolute(output)?;
+    let staged = tempfile::NamedTempFile::new_in(absolute.parent().unwrap_or(&absolute))
         .with_context(|| format!("cannot write {}", output.display()))?;
+
     let _lock = cache.lock(&progress).await?;
     let sources = choices.sources(&cache).await?;
+    let crates = crates::resolve(&sources, &cache).await?;
     let folder = cache.build_folder((&recipe.name, &sources));
-    generate::in_cache(
-        &recipe,
-        &crates::resolve(&sources, &cache).await?,
-        &folder,
-        &cache,
-        &progress,
-    )
-    .await?;
-    std::fs::copy(
-        cargo::build(&folder, &cache, "release", &progress).await?,
-        &staged,
-    )?;
+    generate::in_cache(&recipe, &crates, &folder, &cache, &progress).await?;
+    let built = cargo::build(&folder, &cache, "release", &progress).await?;
+    std::fs::copy(built, &staged)?;
     staged.persist(output)?;
     cache.trim();
     Ok(format!("Wrote {}", output.display()))

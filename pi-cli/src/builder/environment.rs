@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use parking_lot::Mutex;
 use tokio::process::Command;
 
-/// A process has one environment, and so one list.
+/// The names of the variables to leave out. The list is global, as the environment is.
 static WITHHELD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 pub fn withhold(variables: Vec<String>) {

@@ -5,11 +5,11 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use toml_edit::DocumentMut;
 
-use super::cache::Cache;
+use super::cache::{Cache, touch};
 use super::cargo::{self, Progress};
 use super::crates::Crates;
 use super::framework::{self, write};
-use super::layout::{Layout, VENDORED};
+use super::layout::{Layout, Linkage, VENDORED};
 
 /// What a distribution is, besides its extensions.
 pub struct Recipe {
@@ -18,24 +18,24 @@ pub struct Recipe {
     /// The features of `pi-extensions`.
     pub standard: Vec<String>,
     /// The other keys of `main!`, each with its text.
-    pub texts: Vec<(&'static str, String)>,
+    pub main_keys: Vec<(&'static str, String)>,
+    /// Whether this is the stock `pi` with more extensions, which can rebuild itself.
     pub is_stock: bool,
 }
 
 impl Recipe {
     pub fn stock() -> Self {
-        let version = env!("CARGO_PKG_VERSION").into();
         Self {
             name: "pi".into(),
-            version,
+            version: env!("CARGO_PKG_VERSION").into(),
             standard: vec!["standard".into()],
-            texts: Vec::new(),
+            main_keys: Vec::new(),
             is_stock: true,
         }
     }
 }
 
-/// A distribution that refers to the extensions' files where they are.
+/// Writes a distribution that refers to the extensions' files where they are.
 pub async fn in_cache(
     recipe: &Recipe,
     crates: &Crates,
@@ -46,82 +46,86 @@ pub async fn in_cache(
     let layout = Layout {
         crates,
         folder,
-        framework: Some(cache.source()),
+        linkage: Linkage::InPlace {
+            framework: cache.source(),
+        },
     };
-    let manifests = || {
-        layout
-            .manifests()
-            .map(|path| std::fs::read(path).ok())
-            .collect::<Vec<_>>()
-    };
-    let before = manifests();
+    let old_manifests = layout.read_manifests();
     layout.write(recipe)?;
-    // To cargo, all of these distributions are one package. Only a newer file tells it that this is
-    // another.
-    [folder, &folder.join("src/main.rs")]
-        .into_iter()
-        .for_each(super::cache::touch);
-    if manifests() != before || !folder.join("Cargo.lock").exists() {
-        progress.tell("resolving the extensions' dependencies");
-        lock(folder, cache)
-            .await
-            .inspect_err(|_| drop(std::fs::remove_file(folder.join("Cargo.lock"))))?;
+    touch(folder);
+    // All of these distributions share a target folder and a package name, so cargo takes them for
+    // one package. Only a newer file makes it build this one.
+    touch(&folder.join("src/main.rs"));
+
+    let lock_file = folder.join("Cargo.lock");
+    if layout.read_manifests() != old_manifests || !lock_file.exists() {
+        progress.report("resolving the extensions' dependencies");
+        if let Err(error) = write_lock_file(folder, cache).await {
+            // Without a lock file, the next build resolves and checks the dependencies again.
+            let _ = std::fs::remove_file(lock_file);
+            return Err(error);
+        }
     }
     Ok(())
 }
 
-/// A distribution with copies of the extensions and of our crates, which builds anywhere.
+/// Writes a distribution with copies of the extensions and of the framework, which builds anywhere.
 pub async fn standalone(
     recipe: &Recipe,
     crates: &Crates,
     folder: &Path,
     cache: &Cache,
 ) -> Result<()> {
-    Layout {
+    let layout = Layout {
         crates,
         folder,
-        framework: None,
-    }
-    .write(recipe)?;
+        linkage: Linkage::Copied,
+    };
+    layout.write(recipe)?;
     framework::write_to(&folder.join(VENDORED))?;
     write(&folder.join(".gitignore"), "/target\n")?;
-    lock(folder, cache).await
+    write_lock_file(folder, cache).await
 }
 
 /// Starts from the versions that this binary was built with. A crate from a registry or from git
 /// may still bring in one with the name of ours, and that must not be built.
-async fn lock(folder: &Path, cache: &Cache) -> Result<()> {
-    let file = folder.join("Cargo.lock");
-    if !file.exists() {
-        write(&file, framework::file("Cargo.lock"))?;
+const SECOND_COPY_ADVICE: &str = "A crate that the extensions depend on names it. \
+    Add that crate by its path or its own git URL instead";
+
+/// Resolves the dependencies, starting from the versions that this binary was built with.
+async fn write_lock_file(folder: &Path, cache: &Cache) -> Result<()> {
+    let lock_file = folder.join("Cargo.lock");
+    if !lock_file.exists() {
+        write(&lock_file, framework::file("Cargo.lock"))?;
     }
-    let resolved = cargo::query(
-        cache.neutral_folder(),
-        &["update", "--workspace"],
-        &folder.join("Cargo.toml"),
-    )
-    .await;
-    let advice = "A crate that the extensions depend on names it. Add that crate by its path or its own git URL instead";
-    if let Err(error) = resolved {
-        let is_second_copy = format!("{error:#}").contains("pi-core-registry");
-        return Err(if is_second_copy {
-            error.context(format!("a second copy of pi-core cannot be used. {advice}"))
-        } else {
-            error
-        });
+    let arguments = ["update", "--workspace"];
+    let manifest = folder.join("Cargo.toml");
+    if let Err(error) = cargo::query(cache.neutral_folder(), &arguments, &manifest).await {
+        // This is the `links` key of pi-core, which makes cargo refuse a second copy.
+        if format!("{error:#}").contains("pi-core-registry") {
+            let summary = format!("a second copy of pi-core cannot be used. {SECOND_COPY_ADVICE}");
+            return Err(error.context(summary));
+        }
+        return Err(error);
     }
-    let lock: DocumentMut = std::fs::read_to_string(file)?.parse()?;
-    for package in lock["package"].as_array_of_tables().into_iter().flatten() {
-        if let (Some(name), Some(source)) = (
-            package["name"]
-                .as_str()
-                .filter(|name| framework::CRATES.contains(name)),
-            package.get("source"),
-        ) {
-            bail!(
-                "the `{name}` from {} is not this program's. {advice}",
-                source.as_str().unwrap_or_default()
-            );
+    refuse_namesakes(&lock_file)
+}
+
+/// Fails if a dependency brings in a crate from a registry or from git that has the name of one of
+/// the framework's. That would be somebody else's code, and must not be built.
+fn refuse_namesakes(lock_file: &Path) -> Result<()> {
+    let lock: DocumentMut = std::fs::read_to_string(lock_file)?.parse()?;
+    let Some(packages) = lock["package"].as_array_of_tables() else {
+        return Ok(());
+    };
+    for package in packages {
+        let name = package["name"].as_str().unwrap_or_default();
+        // Only a crate that is named by path has no source.
+        if framework::has_crate(name)
+            && let Some(source) = package.get("source")
+        {
+            let source = source.as_str().unwrap_or_default();
+            bail!("the `{name}` from {source} is not this program's. {SECOND_COPY_ADVICE}");
         }
     }
     Ok(())

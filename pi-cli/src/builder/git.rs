@@ -3,18 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
+use tempfile::TempDir;
 
 use super::cache::{Cache, touch};
 use crate::discovery::Source;
 
 async fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
     let mut command = super::environment::command("git");
-    command
-        .current_dir(folder)
-        .args(arguments)
-        .env_remove("GIT_DIR")
-        .env_remove("GIT_WORK_TREE")
-        .env_remove("GIT_INDEX_FILE");
+    command.current_dir(folder).args(arguments);
+    // Inside a git hook these are set, and would point git at the user's own repository.
+    for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+        command.env_remove(variable);
+    }
     let output = pi::process::output(command).await?;
     ensure!(
         output.status.success(),
@@ -24,64 +24,62 @@ async fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
     Ok(pi::text::decode(&output.stdout).trim().into())
 }
 
-/// A clone at this revision, and the revision's commit.
-async fn clone(
-    url: &str,
-    revision: Option<&str>,
-    cache: &Cache,
-) -> Result<(tempfile::TempDir, String)> {
-    let folder = tempfile::tempdir_in(cache.neutral_folder())?;
-    let fetch = async {
-        ensure!(
-            revision.is_none_or(|revision| !revision.starts_with('-')),
-            "that is no revision"
-        );
-        git(folder.path(), &["clone", "--quiet", "--", url, "."]).await?;
-        git(
-            folder.path(),
-            &["checkout", "--quiet", revision.unwrap_or("HEAD"), "--"],
-        )
-        .await?;
-        git(
-            folder.path(),
-            &["submodule", "--quiet", "update", "--init", "--recursive"],
-        )
-        .await?;
-        git(folder.path(), &["rev-parse", "HEAD"]).await
-    };
-    let commit = fetch.await.with_context(|| format!("cannot fetch {url}"))?;
-    Ok((folder, commit))
+/// A clone in a temporary folder.
+struct Fetched {
+    folder: TempDir,
+    commit: String,
 }
 
-fn keep(clone: tempfile::TempDir, folder: &Path) -> Result<()> {
-    if !folder.exists() {
-        std::fs::create_dir_all(folder.parent().unwrap_or(folder))?;
-        std::fs::rename(clone.path(), folder)?;
+impl Fetched {
+    /// Moves the clone to `destination`, unless there is one already.
+    fn keep(self, destination: &Path) -> Result<()> {
+        if !destination.exists() {
+            std::fs::create_dir_all(destination.parent().unwrap_or(destination))?;
+            std::fs::rename(self.folder.path(), destination)?;
+        }
+        Ok(())
     }
-    Ok(())
 }
 
-/// A git source at the commit that its revision stands for now. Any other stays as it is.
-pub async fn pinned(source: Source, cache: &Cache) -> Result<Source> {
+async fn fetch(url: &str, revision: Option<&str>, cache: &Cache) -> Result<Fetched> {
+    let folder = tempfile::tempdir_in(cache.neutral_folder())?;
+    let commit = clone_into(folder.path(), url, revision.unwrap_or("HEAD"))
+        .await
+        .with_context(|| format!("cannot fetch {url}"))?;
+    // The URL is not logged, because it may contain a token.
+    tracing::debug!(commit, "fetched an extension from git");
+    Ok(Fetched { folder, commit })
+}
+
+/// Clones a revision with its submodules, and returns its commit.
+async fn clone_into(folder: &Path, url: &str, revision: &str) -> Result<String> {
+    ensure!(!revision.starts_with('-'), "that is no revision");
+    git(folder, &["clone", "--quiet", "--", url, "."]).await?;
+    git(folder, &["checkout", "--quiet", revision, "--"]).await?;
+    let update_submodules = ["submodule", "--quiet", "update", "--init", "--recursive"];
+    git(folder, &update_submodules).await?;
+    git(folder, &["rev-parse", "HEAD"]).await
+}
+
+/// Replaces a git source's revision by the commit that it stands for now. Any other source stays as
+/// it is.
+pub async fn pin(source: Source, cache: &Cache) -> Result<Source> {
     let Source::Git { url, revision } = source else {
         return Ok(source);
     };
-    let (clone, commit) = clone(&url, revision.as_deref(), cache).await?;
-    keep(
-        clone,
-        &cache.checkout_folder((url.as_str(), Some(commit.as_str()))),
-    )?;
-    Ok(Source::Git {
-        url,
-        revision: Some(commit),
-    })
+    let fetched = fetch(&url, revision.as_deref(), cache).await?;
+    let revision = Some(fetched.commit.clone());
+    fetched.keep(&cache.checkout_folder((url.as_str(), revision.as_deref())))?;
+    Ok(Source::Git { url, revision })
 }
 
-/// The files of a revision. It is fetched only once, even if it is a branch.
+/// Returns the folder with the files of a revision. It is fetched only once, even if it is a
+/// branch.
 pub async fn checkout(url: &str, revision: Option<&str>, cache: &Cache) -> Result<PathBuf> {
     let folder = cache.checkout_folder((url, revision));
     if !folder.exists() {
-        keep(clone(url, revision, cache).await?.0, &folder)?;
+        let fetched = fetch(url, revision, cache).await?;
+        fetched.keep(&folder)?;
     }
     touch(&folder);
     Ok(folder)

@@ -22,109 +22,129 @@ pub struct Scope {
 }
 
 impl Scope {
-    fn folder(&self, is_local: bool) -> Result<PathBuf> {
-        let users = || {
-            self.agent_dir
-                .clone()
-                .or_else(pi::config::default_agent_dir)
-                .context("there is no home folder: pass `--agent-dir`")
-        };
-        Ok(std::path::absolute(if is_local {
-            PROJECT_DIR.into()
+    /// Returns the folder whose `settings.json` is to be changed.
+    fn folder(&self) -> Result<PathBuf> {
+        if self.local {
+            project_folder()
         } else {
-            users()?
-        })?)
+            self.user_folder()
+        }
+    }
+
+    fn user_folder(&self) -> Result<PathBuf> {
+        let folder = self
+            .agent_dir
+            .clone()
+            .or_else(pi::config::default_agent_dir)
+            .context("there is no home folder: pass `--agent-dir`")?;
+        Ok(std::path::absolute(folder)?)
     }
 }
 
-fn listed(folder: &Path) -> Result<Vec<String>> {
+fn project_folder() -> Result<PathBuf> {
+    Ok(std::path::absolute(PROJECT_DIR)?)
+}
+
+/// Reads the list of installed extensions from the settings in `folder`.
+fn read_entries(folder: &Path) -> Result<Vec<String>> {
     let file = folder.join("settings.json");
-    let list = read_json(&file)?
-        .unwrap_or_default()
-        .get(SETTING)
-        .cloned()
-        .unwrap_or(json!([]));
-    serde_json::from_value(list).with_context(|| format!("{}: `{SETTING}`", file.display()))
+    let settings = read_json(&file)?.unwrap_or_default();
+    let Some(list) = settings.get(SETTING) else {
+        return Ok(Vec::new());
+    };
+    serde_json::from_value(list.clone()).with_context(|| format!("{}: `{SETTING}`", file.display()))
 }
 
 /// Whether an entry names this source, at whatever revision or version.
-fn names(entry: &str, folder: &Path, source: &Source) -> bool {
-    match (Source::parse(entry, folder), source) {
-        (Ok(Source::Git { url, .. }), Source::Git { url: other, .. }) => url == *other,
-        (Ok(Source::Registry { name, .. }), Source::Registry { name: other, .. }) => name == *other,
-        (entry, _) => entry.is_ok_and(|entry| entry == *source),
+fn refers_to(entry: &str, folder: &Path, source: &Source) -> bool {
+    let Ok(listed) = Source::parse(entry, folder) else {
+        return false;
+    };
+    match (&listed, source) {
+        (Source::Git { url, .. }, Source::Git { url: other, .. }) => url == other,
+        (Source::Registry { name, .. }, Source::Registry { name: other, .. }) => name == other,
+        _ => listed == *source,
     }
 }
 
 pub async fn install(text: &str, scope: &Scope) -> Result<String> {
-    let (folder, cwd) = (scope.folder(scope.local)?, std::env::current_dir()?);
-    let source = git::pinned(Source::parse(text, &cwd)?, &Cache::open()?).await?;
-    // One that does not build would stop every start.
-    super::binary(&source.clone().expand()?, &Progress::Terminal).await?;
-    let entry = match &source {
-        // The project may be cloned to another place.
-        Source::Path(path) if scope.local && path.starts_with(&cwd) => Path::new("..")
-            .join(path.strip_prefix(&cwd)?)
-            .display()
-            .to_string(),
-        other => other.to_string(),
+    let folder = scope.folder()?;
+    let cwd = std::env::current_dir()?;
+    let source = git::pin(Source::parse(text, &cwd)?, &Cache::open()?).await?;
+    // The extension is built first, because one that does not build would stop every start.
+    super::build_binary(&source.clone().expand()?, &Progress::Terminal).await?;
+
+    let entry = if scope.local
+        && let Source::Path(path) = &source
+        && let Ok(relative) = path.strip_prefix(&cwd)
+    {
+        // The path is relative to `.pi`, so that it still holds in a clone of the project.
+        Path::new("..").join(relative).display().to_string()
+    } else {
+        source.to_string()
     };
-    let mut list = listed(&folder)?;
-    match list.iter_mut().find(|old| names(old, &folder, &source)) {
-        Some(old) => *old = entry,
-        None => list.push(entry),
+    let mut entries = read_entries(&folder)?;
+    match entries
+        .iter()
+        .position(|old| refers_to(old, &folder, &source))
+    {
+        Some(index) => entries[index] = entry,
+        None => entries.push(entry),
     }
-    set_json(
-        &folder.join("settings.json"),
-        &[SETTING],
-        Some(&json!(list)),
-    )?;
-    Ok(format!(
-        "Installed {source} in {}",
-        folder.join("settings.json").display()
-    ))
+    let file = folder.join("settings.json");
+    set_json(&file, &[SETTING], Some(&json!(entries)))?;
+    Ok(format!("Installed {source} in {}", file.display()))
 }
 
 pub fn remove(text: &str, scope: &Scope) -> Result<String> {
-    let (folder, source) = (
-        scope.folder(scope.local)?,
-        Source::parse(text, &std::env::current_dir()?)?,
-    );
-    let (mut list, file) = (listed(&folder)?, folder.join("settings.json"));
-    let is_meant = |entry: &mut String| {
-        entry == text || entry.starts_with(&format!("{text}@")) || names(entry, &folder, &source)
-    };
-    let removed: Vec<_> = list.extract_if(.., is_meant).collect();
+    let folder = scope.folder()?;
+    let file = folder.join("settings.json");
+    let source = Source::parse(text, &std::env::current_dir()?)?;
+
+    let mut removed = Vec::new();
+    let mut kept = Vec::new();
+    for entry in read_entries(&folder)? {
+        let is_versioned_name = entry.starts_with(&format!("{text}@"));
+        if entry == text || is_versioned_name || refers_to(&entry, &folder, &source) {
+            removed.push(entry);
+        } else {
+            kept.push(entry);
+        }
+    }
     ensure!(
         !removed.is_empty(),
         "{} does not list {text}: `pi list` shows what is installed",
         file.display()
     );
-    set_json(&file, &[SETTING], Some(&json!(list)))?;
+    set_json(&file, &[SETTING], Some(&json!(kept)))?;
     Ok(format!("Removed {}", removed.join(", ")))
 }
 
 pub fn list(scope: &Scope) -> Result<String> {
-    let mut text = String::new();
-    for (is_local, heading) in [
-        (true, "The project's, used once it is trusted:"),
-        (false, "The user's:"),
-    ] {
-        let folder = scope.folder(is_local)?;
-        let found = discovery::in_folder(&folder.join("extensions"))?;
-        let lines: String = found
-            .iter()
-            .map(Source::to_string)
-            .chain(listed(&folder)?)
-            .map(|line| format!("  {line}\n"))
-            .collect();
-        if !lines.is_empty() && (is_local || !scope.local) {
-            text += &format!("{heading}\n{lines}");
-        }
+    let mut text = list_folder(
+        "The project's, used once it is trusted:",
+        &project_folder()?,
+    )?;
+    if !scope.local {
+        text += &list_folder("The user's:", &scope.user_folder()?)?;
     }
-    Ok(if text.is_empty() {
-        "No extensions are installed.".into()
-    } else {
-        text
-    })
+    if text.is_empty() {
+        return Ok("No extensions are installed.".into());
+    }
+    Ok(text)
+}
+
+/// Lists the extensions of one folder under a heading. The text is empty if it has none.
+fn list_folder(heading: &str, folder: &Path) -> Result<String> {
+    let mut lines = String::new();
+    for source in discovery::in_folder(&folder.join("extensions"))? {
+        lines += &format!("  {source}\n");
+    }
+    for entry in read_entries(folder)? {
+        lines += &format!("  {entry}\n");
+    }
+    if lines.is_empty() {
+        return Ok(lines);
+    }
+    Ok(format!("{heading}\n{lines}"))
 }

@@ -1,19 +1,21 @@
 //! The files of a distribution: a workspace with a `main.rs`, and a manifest for each extension.
 //!
-//! An extension's own manifest may name our crates by any path, URL or version. So it gets one of
-//! ours, which says the same except that those crates are this binary's. Cargo's `[patch]` cannot
-//! do that, because it replaces no path.
+//! An extension's own manifest may name the framework's crates by any path, URL or version. So it
+//! gets a generated one, which says the same except that those crates are this binary's. Cargo's
+//! `[patch]` cannot do that, because it replaces no path.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
+use cargo_metadata::{Dependency, DependencyKind, Package};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
 
-use super::crates::{Crates, Dependency, Listed, Package};
+use super::crates::{self, Crates, Listed, LocalCrate};
 use super::framework::{self, write};
 use super::generate::Recipe;
 
-/// The extensions are built quickly, and what they depend on, which is built once, runs quickly.
+/// The extensions are not optimised, so that they build quickly. Their dependencies are built only
+/// once, and are optimised.
 const DEV_PROFILE: &str = r#"
 [profile.dev]
 debug = false
@@ -27,17 +29,312 @@ opt-level = 0
 "#;
 /// These take long to optimise, and the agent spends little time in them. The ciphers of TLS are
 /// assembly in any case.
-const RARELY_RUN: [&str; 5] = ["aws-lc-sys", "palette", "rmcp", "rustls", "toml_edit"];
+const UNOPTIMISED: [&str; 6] = [
+    "aws-lc-sys",
+    "cargo_metadata",
+    "palette",
+    "rmcp",
+    "rustls",
+    "toml_edit",
+];
+/// Where a standalone distribution has its copy of the framework.
 pub const VENDORED: &str = "vendor/pi";
+/// The way from an extension's folder to the distribution's.
+const EXTENSION_TO_ROOT: &str = "../../";
 
 pub struct Layout<'a> {
     pub crates: &'a Crates,
     pub folder: &'a Path,
-    /// Where our crates are, or `None` if they and the extensions are copied in.
-    pub framework: Option<PathBuf>,
+    pub linkage: Linkage,
 }
 
-fn text(path: &Path) -> Result<&str> {
+/// How a distribution gets at the source of the extensions and the framework.
+pub enum Linkage {
+    /// It names the files where they are, so the compiler's messages name the files that the user
+    /// edits.
+    InPlace { framework: PathBuf },
+    /// It has copies of them, so it builds anywhere.
+    Copied,
+}
+
+impl Layout<'_> {
+    pub fn write(&self, recipe: &Recipe) -> Result<()> {
+        for (index, local) in self.crates.local.iter().enumerate() {
+            let folder = self.crate_folder(index);
+            self.place_files(local, &folder)?;
+            let name = self.package_name(index);
+            let manifest = match local {
+                LocalCrate::File(path) => self.file_manifest(&name, path)?,
+                LocalCrate::Package(package) => self.package_manifest(&name, package)?,
+            };
+            write(&folder.join("Cargo.toml"), &manifest.to_string())?;
+        }
+
+        let mut manifest = self.root_manifest(recipe)?;
+        let mut extensions = vec!["pi_extensions::standard".to_owned()];
+        for listed in &self.crates.listed {
+            extensions.push(self.add_extension(&mut manifest, listed)?);
+        }
+        let manifest = format!("{manifest}{DEV_PROFILE}\n{}", framework::release_profile());
+        write(&self.folder.join("Cargo.toml"), &manifest)?;
+        write(
+            &self.folder.join("src/main.rs"),
+            &main_source(recipe, &extensions),
+        )
+    }
+
+    /// Returns the content of each generated manifest, or `None` for one that is missing.
+    pub fn read_manifests(&self) -> Vec<Option<Vec<u8>>> {
+        let read = |folder: &Path| std::fs::read(folder.join("Cargo.toml")).ok();
+        let mut manifests = vec![read(self.folder)];
+        for index in 0..self.crates.local.len() {
+            manifests.push(read(&self.crate_folder(index)));
+        }
+        manifests
+    }
+
+    fn is_in_place(&self) -> bool {
+        matches!(self.linkage, Linkage::InPlace { .. })
+    }
+
+    /// Returns a local crate's name, with a number added if an earlier one has the same.
+    fn package_name(&self, index: usize) -> String {
+        let name = self.crates.local[index].name();
+        let earlier = &self.crates.local[..index];
+        let namesakes = earlier
+            .iter()
+            .filter(|other| identifier(&other.name()) == identifier(&name))
+            .count();
+        if namesakes == 0 {
+            name
+        } else {
+            format!("{name}-{}", namesakes + 1)
+        }
+    }
+
+    fn crate_folder(&self, index: usize) -> PathBuf {
+        self.folder
+            .join("extensions")
+            .join(self.package_name(index))
+    }
+
+    /// Returns the dependency on one of the framework's crates. `to_root` leads from the manifest
+    /// that gets it to the distribution's folder.
+    fn framework_dependency(&self, name: &str, to_root: &str) -> Result<InlineTable> {
+        let path = match &self.linkage {
+            Linkage::InPlace { framework } => framework.join(name),
+            Linkage::Copied => format!("{to_root}{VENDORED}/{name}").into(),
+        };
+        Ok(InlineTable::from_iter([("path", path_text(&path)?)]))
+    }
+
+    /// Returns the distribution's own manifest, without its extensions.
+    fn root_manifest(&self, recipe: &Recipe) -> Result<DocumentMut> {
+        let name = if self.is_in_place() {
+            "pi-built"
+        } else {
+            &recipe.name
+        };
+        let mut manifest = new_manifest(name, &recipe.version, "2024");
+        manifest["package"]["publish"] = value(false);
+        table(&mut manifest, &["workspace"])["exclude"] = value(Array::from_iter(["vendor"]));
+
+        let mut cli_features = Vec::new();
+        if recipe.is_stock {
+            cli_features.push("builder".to_owned());
+        }
+        for (name, features) in [
+            ("pi-cli", &cli_features),
+            ("pi-extensions", &recipe.standard),
+        ] {
+            let mut dependency = self.framework_dependency(name, "")?;
+            dependency.insert("default-features", false.into());
+            dependency.insert("features", Array::from_iter(features).into());
+            table(&mut manifest, &["dependencies"])[name] = value(dependency);
+        }
+
+        if recipe.is_stock {
+            for name in UNOPTIMISED {
+                table(&mut manifest, &["profile", "dev", "package", name])["opt-level"] = value(0);
+            }
+        }
+        Ok(manifest)
+    }
+
+    /// Adds an extension to the root manifest, and returns the name under which `main.rs` sees it.
+    fn add_extension(&self, manifest: &mut DocumentMut, listed: &Listed) -> Result<String> {
+        let name = match listed {
+            Listed::Local(index) => self.package_name(*index),
+            Listed::Registry { name, .. } => name.clone(),
+        };
+        let mut dependency = InlineTable::from_iter([("package", &name)]);
+        match listed {
+            Listed::Local(_) => {
+                dependency.insert("path", format!("extensions/{name}").into());
+            }
+            Listed::Registry { version, .. } => {
+                dependency.insert("version", version.into());
+                // A published crate names the framework by version, which a patch can replace.
+                for patched in ["pi-core", "pi-extensions"] {
+                    let replacement = self.framework_dependency(patched, "")?;
+                    table(manifest, &["patch", "crates-io"])[patched] = value(replacement);
+                }
+            }
+        }
+        // The suffix keeps a name such as `loop` or `std` from meaning anything else.
+        let alias = format!("{}_ext", identifier(&name));
+        table(manifest, &["dependencies"])[&alias] = value(dependency);
+        Ok(alias)
+    }
+
+    fn place_files(&self, local: &LocalCrate, destination: &Path) -> Result<()> {
+        std::fs::create_dir_all(destination)?;
+        match local {
+            LocalCrate::File(_) if self.is_in_place() => Ok(()),
+            LocalCrate::File(path) => copy_file(path, &destination.join("src/lib.rs")),
+            LocalCrate::Package(package) if self.is_in_place() => {
+                link_files(crates::package_folder(package), destination)
+            }
+            LocalCrate::Package(package) => {
+                copy_files(crates::package_folder(package), destination)
+            }
+        }
+    }
+
+    fn file_manifest(&self, name: &str, file: &Path) -> Result<DocumentMut> {
+        let mut manifest = new_manifest(name, "0.0.0", "2024");
+        manifest["package"]["build"] = value(false);
+        manifest["package"]["autobins"] = value(false);
+
+        let path = if self.is_in_place() {
+            path_text(file)?
+        } else {
+            "src/lib.rs"
+        };
+        let lib = table(&mut manifest, &["lib"]);
+        lib["name"] = value(crates::crate_name(file));
+        lib["path"] = value(path);
+
+        let core = self.framework_dependency("pi-core", EXTENSION_TO_ROOT)?;
+        table(&mut manifest, &["dependencies"])["pi-core"] = value(core);
+        Ok(manifest)
+    }
+
+    fn package_manifest(&self, name: &str, package: &Package) -> Result<DocumentMut> {
+        let version = package.version.to_string();
+        let mut manifest = new_manifest(name, &version, package.edition.as_str());
+        manifest["package"]["build"] = match crates::build_script(package) {
+            Some(script) => self.source_path(package, script.src_path.as_ref())?,
+            None => value(false),
+        };
+        if let Some(links) = &package.links {
+            manifest["package"]["links"] = value(links);
+        }
+        manifest["package"]["autobins"] = value(false);
+
+        let library = crates::library(package)?;
+        let lib = table(&mut manifest, &["lib"]);
+        lib["name"] = value(&library.name);
+        lib["path"] = self.source_path(package, library.src_path.as_ref())?;
+        if library.is_proc_macro() {
+            lib["proc-macro"] = value(true);
+        }
+
+        for (name, members) in &package.features {
+            table(&mut manifest, &["features"])[name] = value(Array::from_iter(members));
+        }
+        for dependency in &package.dependencies {
+            self.add_dependency(&mut manifest, dependency)?;
+        }
+        Ok(manifest)
+    }
+
+    /// Returns how the generated manifest names one of the package's source files.
+    fn source_path(&self, package: &Package, file: &Path) -> Result<Item> {
+        let path = if self.is_in_place() {
+            file
+        } else {
+            file.strip_prefix(crates::package_folder(package))?
+        };
+        Ok(value(path_text(path)?))
+    }
+
+    fn add_dependency(&self, manifest: &mut DocumentMut, dependency: &Dependency) -> Result<()> {
+        let section = match dependency.kind {
+            // Nobody runs the tests of a distribution in the cache.
+            DependencyKind::Development if self.is_in_place() => return Ok(()),
+            DependencyKind::Development => "dev-dependencies",
+            DependencyKind::Build => "build-dependencies",
+            _ => "dependencies",
+        };
+        let Some(mut entry) = self.dependency_source(dependency)? else {
+            return Ok(());
+        };
+        if dependency.rename.is_some() {
+            entry.get_or_insert("package", &dependency.name);
+        }
+        if !dependency.uses_default_features {
+            entry.insert("default-features", false.into());
+        }
+        if dependency.optional {
+            entry.insert("optional", true.into());
+        }
+        if !dependency.features.is_empty() {
+            entry.insert("features", Array::from_iter(&dependency.features).into());
+        }
+
+        let dependencies = match &dependency.target {
+            Some(platform) => table(manifest, &["target", &platform.to_string(), section]),
+            None => table(manifest, &[section]),
+        };
+        let key = dependency.rename.as_ref().unwrap_or(&dependency.name);
+        dependencies[key] = value(entry);
+        Ok(())
+    }
+
+    /// Returns the keys that say where a dependency comes from, or `None` for a local crate that
+    /// only tests need.
+    fn dependency_source(&self, dependency: &Dependency) -> Result<Option<InlineTable>> {
+        if framework::has_crate(&dependency.name) {
+            let entry = self.framework_dependency(&dependency.name, EXTENSION_TO_ROOT)?;
+            return Ok(Some(entry));
+        }
+
+        let mut entry = InlineTable::new();
+        if let Some(folder) = &dependency.path {
+            let Some(index) = self.crates.find(folder.join("Cargo.toml").as_ref()) else {
+                return Ok(None);
+            };
+            let name = self.package_name(index);
+            entry.insert("path", format!("../{name}").into());
+            if name != dependency.name {
+                entry.insert("package", name.into());
+            }
+        } else if let Some(source) = &dependency.source
+            && let Some(git) = source.repr.strip_prefix("git+")
+        {
+            // Cargo writes `URL`, or `URL?KIND=NAME` where the kind is `branch`, `tag` or `rev`.
+            let (url, query) = git.split_once('?').unwrap_or((git, ""));
+            entry.insert("git", url.into());
+            if let Some((kind, name)) = query.split_once('=') {
+                entry.insert(kind, name.replace("%2F", "/").into());
+            }
+        } else {
+            entry.insert("version", dependency.req.to_string().into());
+            if let Some(index) = &dependency.registry {
+                entry.insert("registry-index", index.into());
+            }
+        }
+        Ok(Some(entry))
+    }
+}
+
+/// Returns a package's name as Rust code spells it.
+fn identifier(name: &str) -> String {
+    name.replace('-', "_")
+}
+
+fn path_text(path: &Path) -> Result<&str> {
     path.to_str().with_context(|| {
         format!(
             "cargo takes only Unicode paths, and {} is none",
@@ -46,288 +343,86 @@ fn text(path: &Path) -> Result<&str> {
     })
 }
 
-/// The table under these keys, which is made if it is missing.
+fn new_manifest(name: &str, version: &str, edition: &str) -> DocumentMut {
+    let mut manifest = DocumentMut::new();
+    let package = table(&mut manifest, &["package"]);
+    package["name"] = value(name);
+    package["version"] = value(version);
+    package["edition"] = value(edition);
+    manifest
+}
+
+/// Returns the table under these keys, which is made if it is missing.
 fn table<'a>(document: &'a mut DocumentMut, keys: &[&str]) -> &'a mut Item {
-    let implicit = || {
-        let mut table = Table::new();
-        table.set_implicit(true);
-        Item::Table(table)
-    };
-    keys.iter().fold(document.as_item_mut(), |item, key| {
-        item[key].or_insert(implicit())
-    })
+    let mut item = document.as_item_mut();
+    for key in keys {
+        // An implicit table gets no heading while it holds only other tables.
+        let mut empty = Table::new();
+        empty.set_implicit(true);
+        item = item[key].or_insert(Item::Table(empty));
+    }
+    item
 }
 
-impl Layout<'_> {
-    /// A local crate's name, with a number if an earlier one has it.
-    fn name(&self, index: usize) -> String {
-        let name = &self.crates.local[index].name;
-        let earlier = self.crates.local[..index]
-            .iter()
-            .filter(|other| other.name.replace('-', "_") == name.replace('-', "_"))
-            .count();
-        if earlier == 0 {
-            name.clone()
-        } else {
-            format!("{name}-{}", earlier + 1)
-        }
-    }
-
-    fn crate_folder(&self, index: usize) -> PathBuf {
-        self.folder.join("extensions").join(self.name(index))
-    }
-
-    pub fn manifests(&self) -> impl Iterator<Item = PathBuf> {
-        let folders = (0..self.crates.local.len()).map(|index| self.crate_folder(index));
-        folders
-            .chain([self.folder.into()])
-            .map(|folder| folder.join("Cargo.toml"))
-    }
-
-    /// One of our crates, as a manifest names it that is `up` below the distribution's folder.
-    fn ours(&self, name: &str, up: &str) -> Result<InlineTable> {
-        let path = self.framework.as_ref().map_or_else(
-            || format!("{up}{VENDORED}/{name}").into(),
-            |folder| folder.join(name),
-        );
-        Ok(InlineTable::from_iter([("path", text(&path)?)]))
-    }
-
-    pub fn write(&self, recipe: &Recipe) -> Result<()> {
-        for (index, package) in self.crates.local.iter().enumerate() {
-            self.place_files(package, &self.crate_folder(index))?;
-            write(
-                &self.crate_folder(index).join("Cargo.toml"),
-                &self.manifest(index)?.to_string(),
-            )?;
-        }
-        let mut manifest = DocumentMut::new();
-        let package = table(&mut manifest, &["package"]);
-        package["name"] = value(if self.framework.is_some() {
-            "pi-built"
-        } else {
-            &recipe.name
-        });
-        (package["version"], package["edition"], package["publish"]) =
-            (value(&recipe.version), value("2024"), value(false));
-        table(&mut manifest, &["workspace"])["exclude"] = value(Array::from_iter(["vendor"]));
-
-        let cli_features = if recipe.is_stock {
-            vec!["builder".into()]
-        } else {
-            Vec::new()
-        };
-        for (name, features) in [
-            ("pi-cli", &cli_features),
-            ("pi-extensions", &recipe.standard),
-        ] {
-            let mut ours = self.ours(name, "")?;
-            ours.extend([
-                ("default-features", false.into()),
-                ("features", toml_edit::Value::from_iter(features)),
-            ]);
-            table(&mut manifest, &["dependencies"])[name] = value(ours);
-        }
-        let mut list = vec!["pi_extensions::standard".to_owned()];
-        for listed in &self.crates.listed {
-            let (name, (key, place)) = match listed {
-                Listed::Local(index) => (
-                    self.name(*index),
-                    ("path", format!("extensions/{}", self.name(*index))),
-                ),
-                Listed::Registry { name, version } => {
-                    for ours in ["pi-core", "pi-extensions"] {
-                        table(&mut manifest, &["patch", "crates-io"])[ours] =
-                            value(self.ours(ours, "")?);
-                    }
-                    (name.clone(), ("version", version.clone()))
-                }
-            };
-            // The suffix keeps a name such as `loop` or `std` from meaning anything else.
-            let alias = format!("{}_ext", name.replace('-', "_"));
-            table(&mut manifest, &["dependencies"])[&alias] =
-                value(InlineTable::from_iter([("package", name), (key, place)]));
-            list.push(alias);
-        }
-        for name in RARELY_RUN.into_iter().filter(|_| recipe.is_stock) {
-            table(&mut manifest, &["profile", "dev", "package", name])["opt-level"] = value(0);
-        }
-        let release = framework::release_profile();
-        write(
-            &self.folder.join("Cargo.toml"),
-            &format!("{manifest}{DEV_PROFILE}\n{release}"),
-        )?;
-        write(&self.folder.join("src/main.rs"), &main(recipe, &list))
-    }
-
-    /// Copies a crate's files, or links them so that `CARGO_MANIFEST_DIR` finds them.
-    fn place_files(&self, package: &Package, place: &Path) -> Result<()> {
-        let copy = |from: &Path, to: PathBuf| {
-            std::fs::create_dir_all(to.parent().unwrap_or(place))
-                .and_then(|()| std::fs::copy(from, to))
-        };
-        let is_wanted = |path: &Path| {
-            !["Cargo.toml", "Cargo.lock", "target"]
-                .iter()
-                .any(|name| path == Path::new(name))
-        };
-        std::fs::create_dir_all(place)?;
-        match (package.folder(), &self.framework) {
-            (None, None) => drop(copy(&package.manifest_path, place.join("src/lib.rs"))?),
-            (None, Some(_)) => {}
-            (Some(folder), None) => {
-                for entry in ignore::WalkBuilder::new(folder)
-                    .parents(false)
-                    .require_git(false)
-                    .follow_links(true)
-                    .build()
-                {
-                    let path = entry?.into_path();
-                    let relative = path.strip_prefix(folder)?;
-                    if path.is_file() && relative.ancestors().all(is_wanted) {
-                        copy(&path, place.join(relative))?;
-                    }
-                }
-            }
-            (Some(folder), Some(_)) => {
-                for path in pi::fs::entries(folder) {
-                    let name = path.strip_prefix(folder)?;
-                    if is_wanted(name) && !place.join(name).is_symlink() {
-                        crate::platform::link(&path, &place.join(name))?;
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn manifest(&self, index: usize) -> Result<DocumentMut> {
-        let (package, mut manifest) = (&self.crates.local[index], DocumentMut::new());
-        // In the cache the paths stay the user's, so that the compiler's messages name the files
-        // that they edit.
-        let source = |path: &Path| match (package.folder(), &self.framework) {
-            (_, Some(_)) => text(path).map(value),
-            (Some(folder), None) => text(path.strip_prefix(folder)?).map(value),
-            (None, None) => Ok(value("src/lib.rs")),
-        };
-        let head = table(&mut manifest, &["package"]);
-        (head["name"], head["version"], head["edition"]) = (
-            value(self.name(index)),
-            value(&package.version),
-            value(&package.edition),
-        );
-        head["build"] = package
-            .target(&["custom-build"])
-            .map_or(Ok(value(false)), |script| source(&script.src_path))?;
-        head["links"] = package.links.as_ref().map(value).unwrap_or_default();
-        head["autobins"] = value(false);
-        let (library, head) = (package.library()?, table(&mut manifest, &["lib"]));
-        (head["name"], head["path"]) = (value(&library.name), source(&library.src_path)?);
-        head["proc-macro"] = package
-            .target(&["proc-macro"])
-            .map(|_| value(true))
-            .unwrap_or_default();
-        for (name, members) in &package.features {
-            table(&mut manifest, &["features"])[name] = value(Array::from_iter(members));
-        }
-        for dependency in package
-            .dependencies
-            .iter()
-            .filter(|one| self.framework.is_none() || one.kind.as_deref() != Some("dev"))
-        {
-            let section = dependency
-                .kind
-                .as_ref()
-                .map_or("dependencies".into(), |kind| format!("{kind}-dependencies"));
-            let keys: Vec<_> = dependency
-                .target
-                .iter()
-                .flat_map(|target| ["target", target])
-                .chain([&*section])
-                .collect();
-            if let Some(entry) = self.dependency(dependency)? {
-                table(&mut manifest, &keys)
-                    [dependency.rename.as_ref().unwrap_or(&dependency.name)] = value(entry);
-            }
-        }
-        Ok(manifest)
-    }
-
-    /// `None` for a crate on this machine that only tests need.
-    fn dependency(&self, dependency: &Dependency) -> Result<Option<InlineTable>> {
-        let git = dependency
-            .source
-            .as_ref()
-            .and_then(|source| source.strip_prefix("git+"));
-        let mut entry = match (&dependency.path, git) {
-            _ if framework::CRATES.contains(&&*dependency.name) => {
-                self.ours(&dependency.name, "../../")?
-            }
-            (Some(folder), _) => {
-                let Some(index) = self.crates.find(&folder.join("Cargo.toml")) else {
-                    return Ok(None);
-                };
-                let renamed = Some(("package", self.name(index)))
-                    .filter(|(_, name)| *name != dependency.name);
-                [("path", format!("../{}", self.name(index)))]
-                    .into_iter()
-                    .chain(renamed)
-                    .collect()
-            }
-            (None, Some(git)) => {
-                let (url, reference) = git.split_once('?').unwrap_or((git, ""));
-                [("git", url.to_owned())]
-                    .into_iter()
-                    .chain(
-                        reference
-                            .split_once('=')
-                            .map(|(kind, name)| (kind, name.replace("%2F", "/"))),
-                    )
-                    .collect()
-            }
-            (None, None) => [("version", &dependency.req)]
-                .into_iter()
-                .chain(
-                    dependency
-                        .registry
-                        .iter()
-                        .map(|index| ("registry-index", index)),
-                )
-                .collect(),
-        };
-        if dependency.rename.is_some() {
-            entry.get_or_insert("package", &dependency.name);
-        }
-        entry.extend((!dependency.uses_default_features).then_some(("default-features", false)));
-        entry.extend(dependency.optional.then_some(("optional", true)));
-        entry.extend(
-            (!dependency.features.is_empty())
-                .then(|| ("features", Array::from_iter(&dependency.features))),
-        );
-        Ok(Some(entry))
-    }
+/// Whether a path within a package is one that the distribution has its own version of.
+fn is_replaced(relative: &Path) -> bool {
+    let replaced = ["Cargo.toml", "Cargo.lock", "target"];
+    replaced.iter().any(|name| relative.starts_with(name))
 }
 
-/// `{:?}` writes any text as a Rust literal.
-fn main(recipe: &Recipe, list: &[String]) -> String {
-    let texts = recipe
-        .texts
-        .iter()
-        .map(|(key, text)| format!("    {key}: {text:?},\n"));
-    let more: String = texts
-        .chain(
-            recipe
-                .is_stock
-                .then(|| "    discovery: pi_cli::Discovery::OnReload,\n".into()),
-        )
-        .collect();
+fn copy_file(from: &Path, to: &Path) -> Result<()> {
+    if let Some(folder) = to.parent() {
+        std::fs::create_dir_all(folder)?;
+    }
+    std::fs::copy(from, to)?;
+    Ok(())
+}
+
+/// Copies a package's files, except those that it has git ignore.
+fn copy_files(folder: &Path, destination: &Path) -> Result<()> {
+    let walk = ignore::WalkBuilder::new(folder)
+        .parents(false)
+        .require_git(false)
+        .follow_links(true)
+        .build();
+    for entry in walk {
+        let path = entry?.into_path();
+        let relative = path.strip_prefix(folder)?;
+        if path.is_file() && !is_replaced(relative) {
+            copy_file(&path, &destination.join(relative))?;
+        }
+    }
+    Ok(())
+}
+
+/// Links a package's files beside the generated manifest, so that code that reads them through
+/// `CARGO_MANIFEST_DIR` finds them.
+fn link_files(folder: &Path, destination: &Path) -> Result<()> {
+    for path in pi::fs::entries(folder) {
+        let name = path.strip_prefix(folder)?;
+        let link = destination.join(name);
+        if !is_replaced(name) && !link.is_symlink() {
+            crate::platform::link(&path, &link)?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns the text of `main.rs`. `{:?}` writes any text as a Rust literal.
+fn main_source(recipe: &Recipe, extensions: &[String]) -> String {
+    let mut keys = format!("    name: {:?},\n", recipe.name);
+    keys += &format!("    extensions: [{}],\n", extensions.join(", "));
+    for (key, text) in &recipe.main_keys {
+        keys += &format!("    {key}: {text:?},\n");
+    }
+    if recipe.is_stock {
+        keys += "    discovery: pi_cli::Discovery::OnReload,\n";
+    }
     format!(
         "// A dependency that the list below does not name would be left out without a word.\n\
          #![deny(unused_crate_dependencies)]\n\n\
-         // After the list can come `about`, `settings` (as JSON), `system_prompt` and
+         // After the list can come `about`, `settings` (as JSON), `system_prompt` and\n\
          // `config_dir`.\n\
-         pi_cli::main! {{\n    name: {:?},\n    extensions: [{}],\n{more}}}\n",
-        recipe.name,
-        list.join(", ")
+         pi_cli::main! {{\n{keys}}}\n"
     )
 }

@@ -1,5 +1,6 @@
-//! Static linking that feels like dropping in a file: `pi` generates a small distribution with the
-//! extensions that it finds, has cargo build it, and runs the result in its own place.
+//! Builds the extensions that the user has dropped into a folder. They are linked statically: `pi`
+//! generates a small distribution with them, has cargo build it, and runs the result in its own
+//! place.
 
 mod cache;
 mod cargo;
@@ -31,17 +32,23 @@ use self::cache::Cache;
 use self::cargo::Progress;
 pub use self::cli::run_command;
 use self::generate::Recipe;
-use crate::args::{Args, Syntax};
+use crate::args::{Args, CommandLine};
 use crate::discovery::{self, Source};
+use crate::executor::block_on;
 use crate::launch::{Successor, same_command};
 use crate::{Discovery, Distribution, options};
 
-/// The tool with which the agent extends itself.
-pub fn extension(distribution: &Distribution) -> Option<pi::Bundle> {
-    (distribution.discovery != Discovery::Sealed).then_some(pi::extensions![tool])
+/// Returns the builder's own extensions: the tool with which the agent extends itself.
+pub fn extensions(distribution: &Distribution) -> pi::Bundle {
+    if distribution.discovery == Discovery::Sealed {
+        pi::extensions![]
+    } else {
+        pi::extensions![tool]
+    }
 }
 
-/// If there are extensions to add, the command that runs a binary with them.
+/// If there are extensions to add, returns the command that runs a binary with them. `args` is
+/// `None` if the arguments could not be parsed.
 pub fn at_start(
     distribution: &Distribution,
     registry: &Registry,
@@ -50,40 +57,46 @@ pub fn at_start(
     if distribution.discovery != Discovery::AtStart {
         return Ok(None);
     }
-    let lenient = args
-        .is_none()
-        .then(|| Syntax::new(distribution, registry).parse_leniently())
-        .flatten();
-    let Some(args) = args
-        .or(lenient.as_ref())
-        .filter(|args| !args.version && args.export.is_none())
-    else {
+    if let Some(args) = args {
+        return command_with_extensions(distribution, registry, args);
+    }
+    match CommandLine::new(distribution, registry).parse_leniently() {
+        Some(args) => command_with_extensions(distribution, registry, &args),
+        None => Ok(None),
+    }
+}
+
+fn command_with_extensions(
+    distribution: &Distribution,
+    registry: &Registry,
+    args: &Args,
+) -> Result<Option<Command>> {
+    if args.version || args.export.is_some() {
         return Ok(None);
+    }
+    let mut config = None;
+    let mut trust_flag = None;
+    if !args.no_extensions {
+        let (loaded, answer) = trust::config(&options::read(args, distribution)?)?;
+        config = Some(loaded);
+        trust_flag = answer.map(|answer| format!("--trust-answer={answer}"));
+    }
+    let sources = discovery::find(&args.extension, config.as_ref())?;
+    tracing::debug!(count = sources.len(), "looked for extensions to build");
+
+    let binary = if sources.is_empty() {
+        if trust_flag.is_none() {
+            return Ok(None);
+        }
+        // This binary starts again with the user's answer, so that the agent does not ask twice.
+        std::env::current_exe()?
+    } else if let Some(binary) = Cache::open()?.fresh_binary(&sources) {
+        binary
+    } else {
+        withhold_credentials(&options::read(args, distribution)?, registry)?;
+        block_on(build_binary(&sources, &Progress::Terminal))?
     };
-    let (config, answer) = (!args.no_extensions)
-        .then(|| trust::config(&options::read(args, distribution)?))
-        .transpose()?
-        .unzip();
-    let (sources, answer) = (
-        discovery::find(&args.extension, config.as_ref())?,
-        answer.flatten(),
-    );
-    let binary = match (sources.is_empty(), answer) {
-        (true, None) => return Ok(None),
-        // This binary again, which then does not ask twice.
-        (true, Some(_)) => std::env::current_exe()?,
-        (false, _) => match Cache::open()?.built(&sources) {
-            Some(binary) => binary,
-            None => {
-                withhold_credentials(&options::read(args, distribution)?, registry)?;
-                block_on(binary(&sources, &Progress::Terminal))?
-            }
-        },
-    };
-    Ok(Some(same_command(
-        &binary,
-        answer.map(|answer| format!("--trust-answer={answer}")),
-    )))
+    Ok(Some(same_command(&binary, trust_flag)))
 }
 
 /// Whether the project has extensions that were not built, because it was not trusted when this
@@ -95,8 +108,9 @@ pub fn has_left_out_project(options: &Options) -> Result<bool> {
     )
 }
 
-/// For a build that comes before there is an agent. An untrusted project's files only ever add to
-/// what is withheld.
+/// Keeps the credentials that the configuration names from cargo and git, for a build that comes
+/// before there is an agent. The project's files are read even if it is not trusted, because they
+/// can only add to what is withheld.
 fn withhold_credentials(options: &Options, registry: &Registry) -> Result<()> {
     let cwd = options.working_folder()?;
     let load = |with_project| {
@@ -114,43 +128,38 @@ fn withhold_credentials(options: &Options, registry: &Registry) -> Result<()> {
     Ok(())
 }
 
-fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?
-        .block_on(work)
-}
-
-/// The stock agent with these extensions, from the cache or newly built.
-async fn binary(sources: &[Source], progress: &Progress) -> Result<PathBuf> {
+/// Returns the stock agent with these extensions, from the cache or newly built.
+async fn build_binary(sources: &[Source], progress: &Progress) -> Result<PathBuf> {
     let cache = Cache::open()?;
     let _lock = cache.lock(progress).await?;
-    if let Some(binary) = cache.built(sources) {
+    // Another process may have built it while this one waited for the lock.
+    if let Some(binary) = cache.fresh_binary(sources) {
         return Ok(binary);
     }
-    let (folder, began) = (cache.build_folder(sources), std::time::SystemTime::now());
+    let folder = cache.build_folder(sources);
+    let started = std::time::SystemTime::now();
     let crates = crates::resolve(sources, &cache).await?;
     generate::in_cache(&Recipe::stock(), &crates, &folder, &cache, progress).await?;
     let built = cargo::build(&folder, &cache, "dev", progress).await?;
-    let binary = stamps::keep(&folder, &built, &crates, began, &cache)?;
+    let binary = stamps::keep(&folder, &built, &crates, started, &cache)?;
     cache.trim();
     Ok(binary)
 }
 
 /// What the command line says about extensions, which holds for every reload.
-struct Wanted {
-    given: Vec<PathBuf>,
-    discovers: bool,
+struct ExtensionArgs {
+    paths: Vec<PathBuf>,
+    discovers_extensions: bool,
 }
 
-/// The tool has no other way to it, and a process has one command line.
-static WANTED: std::sync::OnceLock<Wanted> = std::sync::OnceLock::new();
+/// This is global because the `extend` tool needs it, and gets nothing but its context.
+static EXTENSION_ARGS: std::sync::OnceLock<ExtensionArgs> = std::sync::OnceLock::new();
 
 /// Has reloads rebuild what has changed.
 pub fn attach(builder: Builder, args: &Args, successor: Arc<Successor>) -> Builder {
-    WANTED.get_or_init(|| Wanted {
-        given: args.extension.clone(),
-        discovers: !args.no_extensions,
+    EXTENSION_ARGS.get_or_init(|| ExtensionArgs {
+        paths: args.extension.clone(),
+        discovers_extensions: !args.no_extensions,
     });
     builder.on_rebuild(move |config, context| {
         let successor = successor.clone();
@@ -164,28 +173,37 @@ pub fn attach(builder: Builder, args: &Args, successor: Arc<Successor>) -> Build
     })
 }
 
-/// A binary that has the extensions as they are now, and starts. `None` if this one is that binary.
+/// Builds a binary that has the extensions as they are now, and checks that it starts. Returns
+/// `None` if the running binary is up to date.
 async fn rebuild(config: &Config, context: &Context) -> Result<Option<PathBuf>> {
-    let wanted = WANTED.get().context("this binary builds no extensions")?;
-    let (sources, running) = (
-        discovery::find(&wanted.given, wanted.discovers.then_some(config))?,
-        std::env::current_exe()?,
-    );
-    if sources.is_empty() && !Cache::open().is_ok_and(|cache| cache.holds(&running)) {
+    let args = EXTENSION_ARGS
+        .get()
+        .context("this binary builds no extensions")?;
+    let searched = if args.discovers_extensions {
+        Some(config)
+    } else {
+        None
+    };
+    let sources = discovery::find(&args.paths, searched)?;
+    let running = std::env::current_exe()?;
+    // A binary from the cache has extensions, so it is rebuilt also when the last one is removed.
+    if sources.is_empty() && !Cache::open().is_ok_and(|cache| cache.contains(&running)) {
         return Ok(None);
     }
+
     environment::withhold(context.secrets().withheld_variables());
     environment::withhold(Options::default().withheld_variables(context.registry(), config)?);
-    let binary = binary(&sources, &Progress::Status(context.clone())).await?;
+    let binary = build_binary(&sources, &Progress::Status(context.clone())).await?;
     if binary == running {
         return Ok(None);
     }
-    let trial =
-        pi::process::output(same_command(&binary, Some("--dry-start".into())).into()).await?;
+
+    let dry_start = same_command(&binary, Some("--dry-start".into()));
+    let output = pi::process::output(dry_start.into()).await?;
     ensure!(
-        trial.status.success(),
+        output.status.success(),
         "the rebuilt binary does not start: {}",
-        pi::text::decode(&trial.stderr).trim()
+        pi::text::decode(&output.stderr).trim()
     );
     Ok(Some(binary))
 }

@@ -7,30 +7,28 @@ use toml_edit::Value;
 
 use super::crates::crate_name;
 use super::framework::{self, write};
-use crate::discovery::{LINK_MARK, is_linked};
-use pi::fs::entries;
+use crate::discovery::{LINK_MARKER, is_linked, is_package_name, is_rust_file};
 
+// The template is compiled and tested with this crate, so that it cannot go out of date.
 #[cfg(test)]
 #[path = "template.rs"]
 mod template;
 
 /// The copy of the framework that cargo and rust-analyzer use. `pi` itself builds against its own.
-const COPY: &str = ".pi-framework";
+const FRAMEWORK_COPY: &str = ".pi-framework";
 const TEMPLATE: &str = include_str!("template.rs");
 
-/// The last part of a path, if it can name a package.
+/// Returns the last part of a path, if it can name a package.
 pub fn name_of(path: &Path) -> Result<String> {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
-    let is_legal = name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let starts_with_letter = name.starts_with(|c: char| c.is_ascii_alphabetic());
     ensure!(
-        is_legal && name.len() <= 48,
-        "`{name}` cannot be a name: use up to 48 ASCII letters, digits, `-` or `_`, and a letter first"
+        starts_with_letter && is_package_name(&name) && name.len() <= 48,
+        "`{name}` cannot be a name: \
+         use up to 48 ASCII letters, digits, `-` or `_`, and a letter first"
     );
     ensure!(
-        !framework::CRATES.contains(&&*name),
+        !framework::has_crate(&name),
         "`{name}` is the name of one of Pi's own crates"
     );
     Ok(name.into())
@@ -38,27 +36,45 @@ pub fn name_of(path: &Path) -> Result<String> {
 
 fn manifest(name: &str) -> String {
     format!(
-        "[package]\nname = {name:?}\nversion = \"0.1.0\"\nedition = \"2024\"\npublish = false\n\n\
-         # It stands alone, also within a project that is a workspace, and takes in no crate below it.\n\
-         [workspace]\nexclude = [\".\"]\n\n\
-         [dependencies]\n# `pi ext link` makes this copy again, after a clone or an update.\n\
-         pi-core = {{ path = \"{COPY}/pi-core\" }}\n"
+        r#"[package]
+name = "{name}"
+version = "0.1.0"
+edition = "2024"
+publish = false
+
+# It stands alone, also within a project that is a workspace, and takes in no crate below it.
+[workspace]
+exclude = ["."]
+
+[dependencies]
+# `pi ext link` makes this copy again, after a clone or an update.
+pi-core = {{ path = "{FRAMEWORK_COPY}/pi-core" }}
+"#
     )
 }
 
+/// Returns the template with `name` in its strings, and `name` in snake case in its identifiers.
+fn fill_template(name: &str) -> String {
+    let identifier_prefix = format!("{}_", name.replace('-', "_").to_lowercase());
+    // Splitting first keeps a name that contains "template" from being replaced twice.
+    let parts: Vec<_> = TEMPLATE
+        .split("template_")
+        .map(|part| part.replace("template", name))
+        .collect();
+    parts.join(&identifier_prefix)
+}
+
 pub fn new(path: &Path) -> Result<String> {
-    let (name, shown) = (name_of(path)?, path.display());
+    let name = name_of(path)?;
+    let shown = path.display();
     ensure!(!path.exists(), "{shown} exists already");
     ensure!(name != "pi", "`pi` is the name of the framework's library");
-    let code = TEMPLATE
-        .split("template_")
-        .map(|part| part.replace("template", &name))
-        .collect::<Vec<_>>();
-    let code = code.join(&format!("{}_", name.replace('-', "_").to_lowercase()));
-    if path.extension().is_some_and(|extension| extension == "rs") {
+    let code = fill_template(&name);
+    if is_rust_file(path) {
         write(path, &code)?;
         let folder = std::path::absolute(path)?.with_file_name("");
-        // Any other folder is not ours to put a manifest in.
+        // Only a folder of extensions gets a manifest. In any other, it could get in the user's
+        // way.
         if folder.ends_with("extensions") {
             link(&folder)?;
         }
@@ -75,37 +91,44 @@ pub fn new(path: &Path) -> Result<String> {
 }
 
 pub fn link(folder: &Path) -> Result<String> {
-    let (file, mut targets) = (folder.join("Cargo.toml"), String::new());
-    if !file.exists() || is_linked(folder) {
-        for path in entries(folder)
-            .iter()
-            .filter(|path| path.extension().is_some_and(|extension| extension == "rs"))
-        {
-            let (name, path) = (
-                crate_name(path),
-                Value::from(&*path.file_name().unwrap_or_default().to_string_lossy()),
-            );
-            targets += &format!(
-                "\n[[example]]\nname = {name:?}\npath = {path}\ncrate-type = [\"lib\"]\ntest = true\n"
-            );
-        }
-        ensure!(
-            !targets.is_empty(),
-            "{} has neither a Cargo.toml nor a `.rs` file",
-            folder.display()
-        );
-        write(
-            &file,
-            &format!("{LINK_MARK}{}{targets}", manifest("extensions")),
-        )?;
-        if !folder.join(".gitignore").exists() {
-            write(
-                &folder.join(".gitignore"),
-                "/.gitignore\n/Cargo.lock\n/Cargo.toml\n/target\n",
-            )?;
-        }
+    if !folder.join("Cargo.toml").exists() || is_linked(folder) {
+        write_editor_manifest(folder)?;
     }
-    framework::write_to(&folder.join(COPY))?;
-    write(&folder.join(COPY).join(".gitignore"), "*\n")?;
+    let copy = folder.join(FRAMEWORK_COPY);
+    framework::write_to(&copy)?;
+    write(&copy.join(".gitignore"), "*\n")?;
     Ok(format!("Linked {}.", folder.display()))
+}
+
+/// Writes a manifest in which each single file is a target, so that cargo and rust-analyzer see it.
+fn write_editor_manifest(folder: &Path) -> Result<()> {
+    let mut targets = String::new();
+    for path in pi::fs::entries(folder) {
+        if !is_rust_file(&path) {
+            continue;
+        }
+        let name = crate_name(&path);
+        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+        let quoted_path = Value::from(&*file_name);
+        targets += &format!(
+            "\n[[example]]\nname = {name:?}\npath = {quoted_path}\n\
+             crate-type = [\"lib\"]\ntest = true\n"
+        );
+    }
+    ensure!(
+        !targets.is_empty(),
+        "{} has neither a Cargo.toml nor a `.rs` file",
+        folder.display()
+    );
+    let text = format!("{LINK_MARKER}{}{targets}", manifest("extensions"));
+    write(&folder.join("Cargo.toml"), &text)?;
+
+    let gitignore = folder.join(".gitignore");
+    if !gitignore.exists() {
+        write(
+            &gitignore,
+            "/.gitignore\n/Cargo.lock\n/Cargo.toml\n/target\n",
+        )?;
+    }
+    Ok(())
 }

@@ -8,12 +8,11 @@ use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
-use super::crates::{Crates, Package};
-use pi::fs::entries;
+use super::crates::{self, Crates, LocalCrate};
 
 const FILE: &str = "stamps.json";
 
-/// `None` for a file that is not there.
+/// A file's size and time of last change, or `None` for a file that is not there.
 type Stamp = Option<(u64, SystemTime)>;
 
 #[derive(Serialize, Deserialize)]
@@ -23,92 +22,121 @@ struct Stamps {
 }
 
 fn stamp(path: &Path) -> Stamp {
-    path.metadata()
-        .and_then(|file| Ok((file.len(), file.modified()?)))
-        .ok()
+    let metadata = path.metadata().ok()?;
+    let modified = metadata.modified().ok()?;
+    Some((metadata.len(), modified))
 }
 
-fn with_content(path: PathBuf) -> Vec<PathBuf> {
-    let below = ignore::WalkBuilder::new(&path)
-        .filter_entry(|entry| entry.file_name() != "target")
-        .build();
-    below
-        .flatten()
-        .skip(1)
-        .map(ignore::DirEntry::into_path)
-        .chain([path])
-        .collect()
-}
-
+/// Returns the binary that was kept in `folder`, if none of its inputs has changed since.
 pub fn fresh_binary(folder: &Path) -> Option<PathBuf> {
-    let Stamps { binary, inputs } =
-        serde_json::from_slice(&std::fs::read(folder.join(FILE)).ok()?).ok()?;
-    (binary.exists() && inputs.iter().all(|(path, known)| stamp(path) == *known)).then_some(binary)
+    let bytes = std::fs::read(folder.join(FILE)).ok()?;
+    let stamps: Stamps = serde_json::from_slice(&bytes).ok()?;
+    if !stamps.binary.exists() {
+        return None;
+    }
+    for (path, recorded) in &stamps.inputs {
+        if stamp(path) != *recorded {
+            tracing::debug!(input = %path.display(), "an input of the cached binary has changed");
+            return None;
+        }
+    }
+    Some(stamps.binary)
 }
 
-/// Copies what cargo has `built` into `folder`, under a name that no running process has, and
-/// records its inputs.
+/// Copies the binary that cargo has `built` into `folder`, records its inputs, and returns the
+/// copy.
 pub fn keep(
     folder: &Path,
     built: &Path,
     crates: &Crates,
-    began: SystemTime,
+    build_started: SystemTime,
     cache: &Cache,
 ) -> Result<PathBuf> {
-    let listed = std::fs::read_to_string(built.with_extension("d"))
-        .context("cargo has left no list of the inputs")?;
-    // It is a rule for make, in which a space within a path has a backslash in front.
-    let rule = listed
-        .split_once(": ")
-        .unwrap_or_default()
-        .1
-        .trim_end()
-        .replace("\\ ", "\0");
-    let sources = rule
-        .split(' ')
-        .map(|path| PathBuf::from(path.replace('\0', " ")));
-    let scripts = crates
-        .manifests
-        .iter()
-        .map(|manifest| manifest.with_file_name("build.rs"));
-    // A build script may read any file of its crate, and may have cargo watch a folder.
-    let scripted = crates
-        .local
-        .iter()
-        .filter(|one| one.target(&["custom-build"]).is_some())
-        .filter_map(Package::folder);
-    let inputs = sources
-        .chain(crates.manifests.iter().cloned())
-        .chain(scripts)
-        .chain(scripted.map(Into::into));
-    let inputs = inputs
-        .filter(|path| !path.canonicalize().is_ok_and(|real| cache.holds(&real)))
-        .flat_map(with_content);
-    // A file that was saved during the build may not be in it.
-    let inputs = inputs.map(|path| {
-        (
-            stamp(&path).filter(|(_, time)| *time < began || *time > SystemTime::now()),
-            path,
-        )
-    });
-    let inputs = inputs.map(|(stamp, path)| (path, stamp)).collect();
+    let mut inputs = Vec::new();
+    for path in input_paths(built, crates)? {
+        // The cache has the framework, checkouts and generated files, which the user does not edit.
+        if path.canonicalize().is_ok_and(|real| cache.contains(&real)) {
+            continue;
+        }
+        for file in with_descendants(path) {
+            let stamp = stamp_before(&file, build_started);
+            inputs.push((file, stamp));
+        }
+    }
 
-    let binaries = folder.join("bin");
-    entries(&binaries)
-        .iter()
-        .for_each(|old| drop(std::fs::remove_dir_all(old)));
-    let binary = binaries
-        .join(super::cache::digest(began))
+    let binary = copy_binary(built, &folder.join("bin"), build_started)?;
+    let stamps = Stamps { binary, inputs };
+    pi::fs::write(&folder.join(FILE), &serde_json::to_vec(&stamps)?)?;
+    Ok(stamps.binary)
+}
+
+/// Returns the files and folders whose change calls for a new build.
+fn input_paths(built: &Path, crates: &Crates) -> Result<Vec<PathBuf>> {
+    let dep_info = std::fs::read_to_string(built.with_extension("d"))
+        .context("cargo has left no list of the inputs")?;
+    let mut paths = parse_dep_info(&dep_info);
+    for manifest in &crates.manifests {
+        paths.push(manifest.clone());
+        // Cargo picks up a new build script without a change to the manifest.
+        paths.push(manifest.with_file_name("build.rs"));
+    }
+    for local in &crates.local {
+        // A build script may read any file of its package.
+        if let LocalCrate::Package(package) = local
+            && crates::build_script(package).is_some()
+        {
+            paths.push(crates::package_folder(package).into());
+        }
+    }
+    Ok(paths)
+}
+
+/// Parses cargo's list of inputs. It is a rule for make, `BINARY: INPUT INPUT`, in which a space
+/// within a path has a backslash in front.
+fn parse_dep_info(rule: &str) -> Vec<PathBuf> {
+    let (_, inputs) = rule.split_once(": ").unwrap_or_default();
+    // No path contains a NUL, so that stands for the escaped spaces while the list is split.
+    let inputs = inputs.trim_end().replace("\\ ", "\0");
+    inputs
+        .split(' ')
+        .map(|path| PathBuf::from(path.replace('\0', " ")))
+        .collect()
+}
+
+/// Returns `path`, and if it is a folder, all that is in it apart from build output.
+fn with_descendants(path: PathBuf) -> Vec<PathBuf> {
+    let walk = ignore::WalkBuilder::new(&path)
+        .filter_entry(|entry| entry.file_name() != "target")
+        .build();
+    let mut paths = vec![path];
+    for entry in walk.flatten() {
+        if entry.depth() > 0 {
+            paths.push(entry.into_path());
+        }
+    }
+    paths
+}
+
+/// Returns no stamp for a file that was saved during the build. The binary may lack that change,
+/// and so must count as out of date.
+fn stamp_before(path: &Path, build_started: SystemTime) -> Stamp {
+    let (size, modified) = stamp(path)?;
+    if (build_started..=SystemTime::now()).contains(&modified) {
+        return None;
+    }
+    Some((size, modified))
+}
+
+/// Replaces the content of `folder` by a copy of `built`, at a path that no running process has.
+fn copy_binary(built: &Path, folder: &Path, build_started: SystemTime) -> Result<PathBuf> {
+    for old in pi::fs::entries(folder) {
+        let _ = std::fs::remove_dir_all(old);
+    }
+    let subfolder = folder.join(super::cache::digest(build_started));
+    std::fs::create_dir_all(&subfolder)?;
+    let binary = subfolder
         .join("pi")
         .with_extension(std::env::consts::EXE_EXTENSION);
-    std::fs::create_dir_all(binary.parent().unwrap_or(folder))?;
     std::fs::copy(built, &binary).context("cannot keep the binary")?;
-    pi::fs::write(
-        &folder.join(FILE),
-        &serde_json::to_vec(&Stamps {
-            binary: binary.clone(),
-            inputs,
-        })?,
-    )?;
     Ok(binary)
 }

@@ -28,25 +28,23 @@ async fn extend(params: Extend, ctx: ToolContext) -> Result<ToolOutput> {
     if let Action::Guide = params.action {
         return Ok(ToolOutput::text(super::framework::guide()));
     }
-    // Building runs code that the model has written, with no gate in between.
+    // The user is asked, because building runs code that the model has written, and no gate sees
+    // it.
     let question = match params.action {
         Action::Reload => "Build the extensions and reload them?",
         _ => "Build the extensions, to check them?",
     };
-    ensure!(
-        ctx.ui()
-            .confirm(question, "Their code runs with all of your rights.")
-            .await,
-        "the user has not allowed it"
-    );
+    let warning = "Their code runs with all of your rights.";
+    let is_allowed = ctx.ui().confirm(question, warning).await;
+    ensure!(is_allowed, "the user has not allowed it");
     let config = ctx.read_config().await?;
-    let has_own = config
+    let project_extensions = config
         .cwd()
         .join(pi::config::PROJECT_DIR)
-        .join("extensions")
-        .exists();
+        .join("extensions");
+    let is_trusted = config.project_dir().is_some();
     ensure!(
-        config.project_dir().is_some() || !has_own,
+        is_trusted || !project_extensions.exists(),
         "the user does not trust this project, so its extensions are not built"
     );
     if let Action::Check = params.action {
@@ -54,8 +52,6 @@ async fn extend(params: Extend, ctx: ToolContext) -> Result<ToolOutput> {
         return Ok(ToolOutput::text("They compile."));
     }
     ctx.request_reload().await?;
-    Ok(
-        ToolOutput::text("They compile, and are in force from the user's next message.")
-            .terminate(),
-    )
+    let output = ToolOutput::text("They compile, and are in force from the user's next message.");
+    Ok(output.terminate())
 }

@@ -6,42 +6,42 @@ use pi::prelude::*;
 /// Save a provider's API key, or log in to it
 #[pi::command(complete = complete)]
 async fn login(provider: String, ctx: CommandContext) -> Result<()> {
-    let models = ctx.models();
-    let id = if provider.is_empty() {
-        let mut all = providers(&ctx);
-        let Some(index) = ctx
-            .ui()
-            .choose(
-                "Log in to",
-                all.iter()
-                    .map(|one| format!("{}\t{}", one.value, one.description)),
-            )
-            .await
-        else {
-            return Ok(());
-        };
-        all.swap_remove(index).value
+    let chosen = if provider.is_empty() {
+        pick_provider(&ctx).await
     } else {
-        provider
+        Some(provider)
     };
-    if log_in(&id, false, &ctx).await?
-        && ctx.model().is_none_or(|model| model.provider == "offline")
-    {
+    let Some(id) = chosen else { return Ok(()) };
+    let is_saved = log_in(&id, false, &ctx).await?;
+
+    let lacks_real_model = ctx.model().is_none_or(|model| model.provider == "offline");
+    if is_saved && lacks_real_model {
+        let models = ctx.models();
         models.discover(&id, &ctx).await?;
-        ctx.set_model(models.choose(Some(&id), "")?.model).await?;
+        let choice = models.choose(Some(&id), "")?;
+        ctx.set_model(choice.model).await?;
     }
     Ok(())
 }
 
-/// Says whether the user went through with it.
+async fn pick_provider(ctx: &Context) -> Option<String> {
+    let providers = providers(ctx);
+    let rows = providers
+        .iter()
+        .map(|provider| format!("{}\t{}", provider.value, provider.description));
+    let index = ctx.ui().choose("Log in to", rows).await?;
+    Some(providers[index].value.clone())
+}
+
+/// Runs the provider's login, or asks for a key if it has none or `by_key` is set. Returns `false`
+/// if the user gave no key.
 pub(crate) async fn log_in(id: &str, by_key: bool, ctx: &Context) -> Result<bool> {
     let models = ctx.models();
     let provider = models.provider(id).with_context(|| {
-        format!(
-            "there is no provider `{id}`: the providers are {}",
-            models.providers().join(", ")
-        )
+        let known = models.providers().join(", ");
+        format!("there is no provider `{id}`: the providers are {known}")
     })?;
+    let name = provider.display_name();
     if provider.has_login() && !by_key {
         models.log_in(id, ctx.clone()).await?;
     } else {
@@ -49,29 +49,21 @@ pub(crate) async fn log_in(id: &str, by_key: bool, ctx: &Context) -> Result<bool
             ctx.has_ui(),
             "nobody is there to give a key: use `auth login {id}`"
         );
-        let advice = "log out of it first, or set the key in the environment";
         ensure!(
             provider.has_login() || !models.has_saved_login(id),
-            "a key would replace upstream Pi's login to `{id}`: {advice}"
+            "a key would replace upstream Pi's login to `{id}`: \
+             log out of it first, or set the key in the environment"
         );
-        let typed = ctx
-            .ui()
-            .secret(format!("API key for {}", provider.display_name()))
-            .await;
-        let Some(key) = typed
-            .map(|key| key.trim().to_owned())
-            .filter(|key| !key.is_empty())
-        else {
+        let answer = ctx.ui().secret(format!("API key for {name}")).await;
+        let key = answer.as_deref().unwrap_or_default().trim();
+        if key.is_empty() {
             return Ok(false);
-        };
-        models
-            .store_credential(id, Some(Credential::literal_key(&key)))
-            .await?;
+        }
+        let credential = Credential::literal_key(key);
+        models.store_credential(id, Some(credential)).await?;
     }
-    ctx.ui().notify(format!(
-        "Saved the credentials for {}.",
-        provider.display_name()
-    ));
+    ctx.ui()
+        .notify(format!("Saved the credentials for {name}."));
     Ok(true)
 }
 
@@ -101,28 +93,26 @@ pub(crate) async fn logout(provider: String, ctx: CommandContext) -> Result<()> 
     Ok(())
 }
 
+/// Lists the providers that take credentials, which local servers and `offline` do not.
 fn providers(ctx: &Context) -> Vec<Completion> {
-    let (models, ids) = (ctx.models(), ctx.models().providers());
-    let all = ids
-        .iter()
-        .filter_map(|id| models.provider(id))
-        .filter(|provider| provider.id() != "offline" && !provider.discovers());
-    let state = |id: &str| {
-        if models.has_credentials(id) {
-            " · ready"
-        } else {
-            ""
+    let models = ctx.models();
+    let mut completions = Vec::new();
+    for id in models.providers() {
+        let Some(provider) = models.provider(&id) else {
+            continue;
+        };
+        if provider.id() == "offline" || provider.discovers() {
+            continue;
         }
-    };
-    all.map(|provider| {
-        Completion::new(
-            provider.id(),
-            format!("{}{}", provider.display_name(), state(provider.id())),
-        )
-    })
-    .collect()
+        let mut description = provider.display_name().to_string();
+        if models.has_credentials(provider.id()) {
+            description += " · ready";
+        }
+        completions.push(Completion::new(provider.id(), description));
+    }
+    completions
 }
 
 fn complete(typed: &str, ctx: &Context) -> Vec<Completion> {
-    crate::fuzzy::best(typed, providers(ctx), |completion| &completion.value)
+    crate::fuzzy::rank(typed, providers(ctx), |completion| &completion.value)
 }

@@ -15,24 +15,20 @@ pub(crate) use self::tree::{fork, tree};
 
 pi::extension!("commands");
 
-/// The start of `text` as one line, for a row of a list.
+/// Returns the start of `text` as one line, for a row of a list.
 fn one_line(text: &str) -> String {
-    pi::text::excerpt(text.trim(), 300)
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+    let start = pi::text::excerpt(text.trim(), 300);
+    let words: Vec<_> = start.split_whitespace().collect();
+    words.join(" ")
 }
 
 /// Lays out pairs in two columns.
-fn columns(rows: impl IntoIterator<Item = (String, String)>) -> String {
-    let rows: Vec<_> = rows.into_iter().collect();
-    let width = rows
-        .iter()
-        .map(|(name, _)| name.chars().count())
-        .max()
-        .unwrap_or_default();
-    rows.iter()
-        .map(|(name, value)| format!("{name:width$}  {value}"))
-        .collect::<Vec<_>>()
-        .join("\n")
+fn columns(rows: &[(impl AsRef<str>, String)]) -> String {
+    let name_widths = rows.iter().map(|(name, _)| name.as_ref().chars().count());
+    let width = name_widths.max().unwrap_or_default();
+    let mut lines = Vec::new();
+    for (name, value) in rows {
+        lines.push(format!("{:width$}  {value}", name.as_ref()));
+    }
+    lines.join("\n")
 }

@@ -3,12 +3,13 @@
 use pi::prelude::*;
 
 use super::columns;
-use crate::tui::Keymap;
+use crate::frontends::tui::Keymap;
 
 /// Read settings, resources and extensions again
 #[pi::command]
 async fn reload(_: String, ctx: CommandContext) -> Result<()> {
-    ctx.reload().await?.ui().notify("Reloaded.");
+    let reloaded = ctx.reload().await?;
+    reloaded.ui().notify("Reloaded.");
     Ok(())
 }
 
@@ -16,100 +17,93 @@ async fn reload(_: String, ctx: CommandContext) -> Result<()> {
 #[pi::command]
 fn hotkeys(_: String, ctx: CommandContext) -> Result<()> {
     let keymap = Keymap::load(ctx.config().agent_dir())?;
-    let shortcuts = ctx
-        .registry()
-        .shortcuts()
-        .iter()
-        .map(|bound| &bound.item)
-        .filter(|bound| !keymap.is_reserved(bound.key));
-    let shortcuts =
-        shortcuts.map(|bound| (bound.key.to_string(), bound.command.description().into()));
-    ctx.ui().notify(columns(keymap.describe().chain(shortcuts)));
+    let mut rows = keymap.describe();
+    for registered in ctx.registry().shortcuts() {
+        let shortcut = &registered.item;
+        if !keymap.is_reserved(shortcut.key) {
+            let description = shortcut.command.description().into();
+            rows.push((shortcut.key.to_string(), description));
+        }
+    }
+    ctx.ui().notify(columns(&rows));
     Ok(())
 }
 
 /// Show the extensions, with their tools and commands
 #[pi::command]
 fn extensions(_: String, ctx: CommandContext) {
-    let (registry, tools, active) = (ctx.registry(), ctx.tools(), ctx.active_tools());
-    let rows = registry.extensions().iter().map(|&extension| {
-        let tools = tools
-            .iter()
-            .filter(|tool| tool.extension == extension)
-            .map(|tool| tool.item.name());
-        let tools = tools.map(|name| {
-            if active.iter().any(|on| on == name) {
-                name.into()
-            } else {
-                format!("{name} (off)")
+    let mut rows = Vec::new();
+    for extension in ctx.registry().extensions() {
+        rows.push((extension.name(), contributions(extension, &ctx).join(", ")));
+    }
+    ctx.ui().notify(columns(&rows));
+}
+
+/// Names the tools, commands, handlers and providers of one extension.
+fn contributions(extension: &pi::Extension, ctx: &Context) -> Vec<String> {
+    let registry = ctx.registry();
+    let active_tools = ctx.active_tools();
+    let mut names = Vec::new();
+    for tool in ctx.tools().iter() {
+        if tool.extension == extension {
+            let mut name = tool.item.name().to_owned();
+            if !active_tools.contains(&name) {
+                name += " (off)";
             }
-        });
-        let commands = registry
-            .commands()
-            .filter(|(_, command)| command.extension == extension)
-            .map(|(name, _)| format!("/{name}"));
-        let events = registry
-            .handlers()
-            .filter(|handler| handler.extension == extension)
-            .map(|handler| format!("on {}", handler.item.event()));
-        let providers = registry
-            .providers()
-            .filter(|provider| provider.extension == extension)
-            .flat_map(|provider| provider.item)
-            .flatten();
-        (
-            extension.name().into(),
-            tools
-                .chain(commands)
-                .chain(events)
-                .chain(providers)
-                .collect::<Vec<_>>()
-                .join(", "),
-        )
-    });
-    ctx.ui().notify(columns(rows));
+            names.push(name);
+        }
+    }
+    for (name, command) in registry.commands() {
+        if command.extension == extension {
+            names.push(format!("/{name}"));
+        }
+    }
+    for handler in registry.handlers() {
+        if handler.extension == extension {
+            names.push(format!("on {}", handler.item.event()));
+        }
+    }
+    for provider in registry.providers() {
+        if provider.extension == extension {
+            names.extend(provider.item.unwrap_or_default());
+        }
+    }
+    names
 }
 
 /// Turn tools on or off for this session
 #[pi::command]
 async fn tools(_: String, ctx: CommandContext) -> Result<()> {
-    let mut place = 0;
+    const TITLE: &str = "Tools\nEnter turns one on or off. Esc closes the list.";
+    let mut selected = 0;
     loop {
-        let (tools, mut active) = (ctx.tools(), ctx.active_tools());
-        let rows = tools.iter().map(|tool| {
-            let mark = if active.iter().any(|name| name == tool.item.name()) {
-                "[x]"
-            } else {
-                "[ ]"
-            };
-            format!(
-                "{mark} {}\t{}",
-                tool.item.name(),
-                super::one_line(tool.item.description())
-            )
-        });
-        let Some(index) = ctx
-            .ui()
-            .choose(
-                "Tools\nEnter turns one on or off. Esc closes the list.",
-                rows,
-            )
-            .starting_at(place)
-            .await
-        else {
+        let tools = ctx.tools();
+        let mut active = ctx.active_tools();
+        let mut rows = Vec::new();
+        for tool in tools.iter() {
+            let name = tool.item.name().to_owned();
+            let checkbox = if active.contains(&name) { "[x]" } else { "[ ]" };
+            let description = super::one_line(tool.item.description());
+            rows.push(format!("{checkbox} {name}\t{description}"));
+        }
+        let Some(index) = ctx.ui().choose(TITLE, rows).starting_at(selected).await else {
             return Ok(());
         };
-        let name = tools[index].item.name();
-        if active.extract_if(.., |on| on == name).count() == 0 {
-            active.push(name.into());
+        selected = index;
+
+        let name = tools[index].item.name().to_owned();
+        if active.contains(&name) {
+            active.retain(|other| *other != name);
+        } else {
+            active.push(name);
         }
         ctx.set_active_tools(active)?;
-        place = index;
     }
 }
 
 /// Leave
 #[pi::command]
 fn quit(_: String, ctx: CommandContext) -> Result<()> {
-    ctx.abort().and(ctx.shutdown())
+    ctx.abort()?;
+    ctx.shutdown()
 }

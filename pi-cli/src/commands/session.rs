@@ -1,6 +1,6 @@
 //! Starting, finding, naming and saving sessions.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use pi::prelude::*;
 use pi::session::Session;
@@ -12,45 +12,58 @@ use crate::numbers::{age, tokens};
 /// Start a new session
 #[pi::command]
 pub(crate) async fn new(_: String, ctx: CommandContext) -> Result<()> {
-    ctx.new_session(None).await.map(drop)
+    ctx.new_session(None).await?;
+    Ok(())
 }
 
 /// Continue another session
 #[pi::command]
 pub(crate) async fn resume(path: String, ctx: CommandContext) -> Result<()> {
-    if !path.is_empty() {
-        return ctx.switch_session(Path::new(&path)).await.map(drop);
-    }
-    let mut saved = ctx
-        .session_folder()
-        .map(|folder| locate::in_folder(&folder))
-        .unwrap_or_default();
-    for is_everywhere in [false, true] {
-        let listed = saved.clone();
-        let rows = pi::tokio::task::spawn_blocking(move || {
-            listed
-                .iter()
-                .map(|one| row(one, is_everywhere))
-                .collect::<Vec<_>>()
-        });
-        let more = (!is_everywhere).then(|| "Sessions of all folders…".to_owned());
-        let Some(index) = ctx
-            .ui()
-            .choose("Resume a session", rows.await?.into_iter().chain(more))
-            .await
-        else {
-            break;
-        };
-        if let Some(chosen) = saved.get(index) {
-            return ctx.switch_session(&chosen.path).await.map(drop);
-        }
-        saved = ctx
-            .config()
-            .agent_dir()
-            .map(locate::everywhere)
-            .unwrap_or_default();
+    let chosen = if path.is_empty() {
+        pick_session(&ctx).await?
+    } else {
+        Some(PathBuf::from(path))
+    };
+    if let Some(path) = chosen {
+        ctx.switch_session(&path).await?;
     }
     Ok(())
+}
+
+/// Lets the user pick one of this folder's sessions, or through the last row, one of any folder's.
+async fn pick_session(ctx: &CommandContext) -> Result<Option<PathBuf>> {
+    const TITLE: &str = "Resume a session";
+    let local = match ctx.session_folder() {
+        Some(folder) => locate::in_folder(&folder),
+        None => Vec::new(),
+    };
+    let mut rows = read_rows(local.clone(), false).await?;
+    rows.push("Sessions of all folders…".into());
+    let Some(index) = ctx.ui().choose(TITLE, rows).await else {
+        return Ok(None);
+    };
+    if let Some(saved) = local.get(index) {
+        return Ok(Some(saved.path.clone()));
+    }
+
+    let all = match ctx.config().agent_dir() {
+        Some(agent_dir) => locate::everywhere(agent_dir),
+        None => Vec::new(),
+    };
+    let rows = read_rows(all.clone(), true).await?;
+    let index = ctx.ui().choose(TITLE, rows).await;
+    Ok(index.map(|index| all[index].path.clone()))
+}
+
+/// Each row needs its session's file, so they are read on another thread.
+async fn read_rows(sessions: Vec<Saved>, with_folder: bool) -> Result<Vec<String>> {
+    let read = move || {
+        sessions
+            .iter()
+            .map(|saved| row(saved, with_folder))
+            .collect()
+    };
+    Ok(tokio::task::spawn_blocking(read).await?)
 }
 
 fn row(saved: &Saved, with_folder: bool) -> String {
@@ -59,23 +72,24 @@ fn row(saved: &Saved, with_folder: bool) -> String {
         .as_ref()
         .and_then(Session::title)
         .unwrap_or_else(|| saved.path.display().to_string());
-    let folder = session
-        .filter(|_| with_folder)
-        .map(|session| format!(" · {}", session.header().cwd.display()));
-    format!(
-        "{}\t{}{}",
-        one_line(&title),
-        age(saved.modified.elapsed().unwrap_or_default()),
-        folder.unwrap_or_default()
-    )
+    let age = age(saved.modified.elapsed().unwrap_or_default());
+    let mut row = format!("{}\t{age}", one_line(&title));
+    if with_folder && let Some(session) = session {
+        row += &format!(" · {}", session.header().cwd.display());
+    }
+    row
 }
 
 /// Summarise older messages, with optional instructions
 #[pi::command]
 async fn compact(instructions: String, ctx: CommandContext) -> Result<()> {
-    ctx.compact(Some(instructions).filter(|text| !text.is_empty()))
-        .await
-        .map(drop)
+    let instructions = if instructions.is_empty() {
+        None
+    } else {
+        Some(instructions)
+    };
+    ctx.compact(instructions).await?;
+    Ok(())
 }
 
 /// Name the session, or show its name
@@ -84,13 +98,10 @@ async fn name(name: String, ctx: CommandContext) -> Result<()> {
     if !name.is_empty() {
         ctx.set_session_name(&name).await?;
     }
-    ctx.ui().notify(
-        ctx.session()?
-            .name()
-            .map_or("The session has no name.".into(), |name| {
-                format!("The session is called {name}.")
-            }),
-    );
+    match ctx.session()?.name() {
+        Some(name) => ctx.ui().notify(format!("The session is called {name}.")),
+        None => ctx.ui().notify("The session has no name."),
+    }
     Ok(())
 }
 
@@ -98,35 +109,28 @@ async fn name(name: String, ctx: CommandContext) -> Result<()> {
 #[pi::command]
 fn session(_: String, ctx: CommandContext) -> Result<()> {
     let session = ctx.session()?;
-    let (stats, file) = (
-        session.stats(),
-        session
-            .file()
-            .map_or("not saved".into(), |file| file.display().to_string()),
-    );
+    let file = match session.file() {
+        Some(file) => file.display().to_string(),
+        None => "not saved".into(),
+    };
+    let stats = session.stats();
     let usage = stats.usage;
-    let [input, output, read, written] = [
-        usage.input,
-        usage.output,
-        usage.cache_read,
-        usage.cache_write,
-    ]
-    .map(tokens);
+    let token_counts = format!(
+        "{} in, {} out, {} read from the cache, {} written to it",
+        tokens(usage.input),
+        tokens(usage.output),
+        tokens(usage.cache_read),
+        tokens(usage.cache_write)
+    );
     let rows = [
         ("Id", session.id()),
         ("File", file),
         ("Prompts", stats.user_messages.to_string()),
         ("Tool calls", stats.tool_calls.to_string()),
-        (
-            "Tokens",
-            format!(
-                "{input} in, {output} out, {read} read from the cache, {written} written to it"
-            ),
-        ),
+        ("Tokens", token_counts),
         ("Cost", format!("${:.4}", usage.cost.total)),
     ];
-    ctx.ui()
-        .notify(columns(rows.map(|(name, value)| (name.into(), value))));
+    ctx.ui().notify(columns(&rows));
     Ok(())
 }
 
@@ -137,18 +141,19 @@ pub(crate) fn copy(_: String, ctx: CommandContext) -> Result<()> {
         ctx.mode() == pi::ui::Mode::Tui,
         "there is no clipboard in this mode"
     );
-    ctx.ui().copy(
-        ctx.session()?
-            .last_answer()
-            .context("there is no answer yet")?,
-    );
+    let answer = ctx.session()?.last_answer();
+    ctx.ui().copy(answer.context("there is no answer yet")?);
     Ok(())
 }
 
 /// Write the session as an HTML page
 #[pi::command]
 fn export(path: String, ctx: CommandContext) -> Result<()> {
-    let path = (!path.is_empty()).then(|| Path::new(&path));
+    let path = if path.is_empty() {
+        None
+    } else {
+        Some(Path::new(&path))
+    };
     let page = crate::export_html(ctx.session()?, ctx.cwd(), path)?;
     ctx.ui().notify(format!("Wrote {}", page.display()));
     Ok(())

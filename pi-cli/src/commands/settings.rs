@@ -1,99 +1,150 @@
 //! Changing the user's settings.
 
+use std::path::Path;
+
 use pi::config::{set_json, trust};
 use pi::prelude::*;
 
-/// The label, the dotted key, and the values. The first value is the default.
-const SETTINGS: [(&str, &str, &[&str]); 12] = [
-    ("Default model", "defaultModel", &["automatic"]),
-    (
-        "Default thinking level",
-        "defaultThinkingLevel",
-        &["medium", "off", "minimal", "low", "high", "xhigh", "max"],
-    ),
-    ("Theme", "theme", &["system"]),
-    ("Fold thinking", "hideThinkingBlock", &["false", "true"]),
-    (
-        "Compact automatically",
-        "compaction.enabled",
-        &["true", "false"],
-    ),
-    ("Retry automatically", "retry.enabled", &["true", "false"]),
-    (
-        "Checkpoints of files",
-        "checkpoint.enabled",
-        &["false", "true"],
-    ),
-    (
-        "Steering messages",
-        "steeringMode",
-        &["one-at-a-time", "all"],
-    ),
-    (
-        "Follow-up messages",
-        "followUpMode",
-        &["one-at-a-time", "all"],
-    ),
-    (
-        "Esc twice opens",
-        "doubleEscapeAction",
-        &["tree", "fork", "none"],
-    ),
-    ("Quiet start", "quietStartup", &["false", "true"]),
-    (
-        "Print on exit",
-        "fullscreenExitOutput",
-        &["transcript", "resume-hint"],
-    ),
+/// A setting that `/settings` offers.
+struct Setting {
+    label: &'static str,
+    /// The key in `settings.json`, with dots between its levels.
+    key: &'static str,
+    /// The values to choose from. The first is the default.
+    values: &'static [&'static str],
+}
+
+const SETTINGS: &[Setting] = &[
+    Setting {
+        label: "Default model",
+        key: "defaultModel",
+        values: &["automatic"],
+    },
+    Setting {
+        label: "Default thinking level",
+        key: "defaultThinkingLevel",
+        values: &["medium", "off", "minimal", "low", "high", "xhigh", "max"],
+    },
+    Setting {
+        label: "Theme",
+        key: "theme",
+        values: &["system"],
+    },
+    Setting {
+        label: "Fold thinking",
+        key: "hideThinkingBlock",
+        values: &["false", "true"],
+    },
+    Setting {
+        label: "Compact automatically",
+        key: "compaction.enabled",
+        values: &["true", "false"],
+    },
+    Setting {
+        label: "Retry automatically",
+        key: "retry.enabled",
+        values: &["true", "false"],
+    },
+    Setting {
+        label: "Checkpoints of files",
+        key: "checkpoint.enabled",
+        values: &["false", "true"],
+    },
+    Setting {
+        label: "Steering messages",
+        key: "steeringMode",
+        values: &["one-at-a-time", "all"],
+    },
+    Setting {
+        label: "Follow-up messages",
+        key: "followUpMode",
+        values: &["one-at-a-time", "all"],
+    },
+    Setting {
+        label: "Esc twice opens",
+        key: "doubleEscapeAction",
+        values: &["tree", "fork", "none"],
+    },
+    Setting {
+        label: "Quiet start",
+        key: "quietStartup",
+        values: &["false", "true"],
+    },
+    Setting {
+        label: "Print on exit",
+        key: "fullscreenExitOutput",
+        values: &["transcript", "resume-hint"],
+    },
 ];
+
+impl Setting {
+    fn current_value(&self, ctx: &Context) -> String {
+        let mut value = ctx.config().settings();
+        for key in self.key.split('.') {
+            value = &value[key];
+        }
+        match value {
+            Value::Null => self.values[0].into(),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        }
+    }
+
+    async fn pick_value(&self, ctx: &Context) -> Option<String> {
+        let values = if self.key == "theme" {
+            crate::frontends::tui::theme_names(ctx)
+        } else {
+            self.values.iter().map(ToString::to_string).collect()
+        };
+        let current = self.current_value(ctx);
+        let current_row = values.iter().position(|value| *value == current);
+        ctx.ui()
+            .select(self.label, values)
+            .starting_at(current_row.unwrap_or_default())
+            .await
+    }
+
+    fn save(&self, value: &str, file: &Path) -> Result<()> {
+        let value = match value {
+            "true" => Value::Bool(true),
+            "false" => Value::Bool(false),
+            text => Value::from(text),
+        };
+        let keys: Vec<_> = self.key.split('.').collect();
+        set_json(file, &keys, Some(&value))
+    }
+}
 
 /// Change a setting
 #[pi::command]
 async fn settings(_: String, ctx: CommandContext) -> Result<()> {
-    let file = ctx
+    let agent_dir = ctx
         .config()
         .agent_dir()
-        .context("there is no agent folder")?
-        .join("settings.json");
-    let current = |key: &str, default: &str| match key
-        .split('.')
-        .fold(ctx.config().settings(), |value, key| &value[key])
-    {
-        Value::Null => default.into(),
-        value => value.as_str().map_or_else(|| value.to_string(), Into::into),
-    };
-    let rows = SETTINGS.map(|(label, key, values)| format!("{label}\t{}", current(key, values[0])));
+        .context("there is no agent folder")?;
+    let file = agent_dir.join("settings.json");
+    let rows = SETTINGS
+        .iter()
+        .map(|setting| format!("{}\t{}", setting.label, setting.current_value(&ctx)));
     let Some(index) = ctx.ui().choose("Settings", rows).await else {
         return Ok(());
     };
-    let (label, key, values) = SETTINGS[index];
 
-    if key == "defaultModel" {
+    let setting = &SETTINGS[index];
+    if setting.key == "defaultModel" {
         let Some(model) = super::model::pick_model(&ctx).await? else {
             return Ok(());
         };
         set_json(&file, &["defaultProvider"], Some(&json!(model.provider)))?;
-        set_json(&file, &[key], Some(&json!(model.id)))?;
+        set_json(&file, &["defaultModel"], Some(&json!(model.id)))?;
     } else {
-        let values = if key == "theme" {
-            crate::tui::theme_names(&ctx)
-        } else {
-            values.iter().map(|value| value.to_string()).collect()
-        };
-        let at = values
-            .iter()
-            .position(|value| *value == current(key, &values[0]))
-            .unwrap_or_default();
-        let Some(value) = ctx.ui().select(label, values).starting_at(at).await else {
+        let Some(value) = setting.pick_value(&ctx).await else {
             return Ok(());
         };
-        let value = value.parse().map_or_else(|_| value.into(), Value::Bool);
-        set_json(&file, &key.split('.').collect::<Vec<_>>(), Some(&value))?;
+        setting.save(&value, &file)?;
     }
-    ctx.reload()
-        .await?
-        .ui()
-        .notify(format!("Saved in {}", file.display()));
+    let reloaded = ctx.reload().await?;
+    reloaded.ui().notify(format!("Saved in {}", file.display()));
     Ok(())
 }
 
@@ -108,12 +159,10 @@ async fn set_trust(_: String, ctx: CommandContext) -> Result<()> {
         "Trust {}?\nIts settings, prompts and extensions can run code.",
         ctx.cwd().display()
     );
-    if let Some(choice) = ctx
-        .ui()
-        .choose(title, ["Do not trust it", "Trust it"])
-        .await
-    {
-        trust::save(agent_dir, ctx.cwd(), choice == 1)?;
+    let choices = ["Do not trust it", "Trust it"];
+    if let Some(choice) = ctx.ui().choose(title, choices).await {
+        let is_trusted = choice == 1;
+        trust::save(agent_dir, ctx.cwd(), is_trusted)?;
         ctx.ui().notify("Saved. It holds from the next start.");
     }
     Ok(())

@@ -1,7 +1,6 @@
 //! Going back to an earlier point of the conversation.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use pi::prelude::*;
 use pi::session::{Entry, Session};
@@ -12,31 +11,23 @@ use super::one_line;
 /// Start a new session from an earlier prompt
 #[pi::command]
 pub(crate) async fn fork(_: String, ctx: CommandContext) -> Result<()> {
-    let prompts = ctx.session()?.branch().into_iter().filter_map(|entry| {
-        Some((
-            entry
-                .message()
-                .filter(|message| matches!(**message, Message::User(_)))?
-                .text(),
-            entry,
-        ))
-    });
-    let prompts: Vec<_> = prompts.collect();
-    let last = prompts
-        .len()
-        .checked_sub(1)
-        .context("there is no prompt yet")?;
-    let rows = prompts.iter().map(|(text, _)| one_line(text));
-    let Some(index) = ctx
-        .ui()
-        .choose("Fork before a prompt", rows)
-        .starting_at(last)
-        .await
-    else {
+    let mut prompts = Vec::new();
+    for entry in ctx.session()?.branch() {
+        if let Some(message) = entry.message()
+            && let Message::User(_) = *message
+        {
+            prompts.push((entry.id.clone(), message.text()));
+        }
+    }
+    ensure!(!prompts.is_empty(), "there is no prompt yet");
+
+    let rows = prompts.iter().map(|(_, text)| one_line(text));
+    let dialog = ctx.ui().choose("Fork before a prompt", rows);
+    let Some(index) = dialog.starting_at(prompts.len() - 1).await else {
         return Ok(());
     };
-    let (text, entry) = &prompts[index];
-    if let Some(forked) = ctx.fork(&entry.id, ForkPosition::Before).await? {
+    let (entry_id, text) = &prompts[index];
+    if let Some(forked) = ctx.fork(entry_id, ForkPosition::Before).await? {
         forked.ui().set_editor_text(text);
     }
     Ok(())
@@ -55,112 +46,143 @@ async fn clone(_: String, ctx: CommandContext) -> Result<()> {
 /// Move to another point of the session's tree, or label one
 #[pi::command]
 pub(crate) async fn tree(_: String, ctx: CommandContext) -> Result<()> {
-    let (rows, current) = rows(ctx.session()?);
+    let rows = rows(ctx.session()?);
     ensure!(!rows.is_empty(), "the session is empty");
     let ui = ctx.ui();
-    let Some(index) = ui
-        .choose("Session tree", rows.iter().map(|(_, row)| row))
-        .starting_at(current)
-        .await
-    else {
+    let current_row = rows.iter().rposition(|row| row.is_on_current_branch);
+    let dialog = ui.choose("Session tree", rows.iter().map(|row| &row.text));
+    let Some(index) = dialog.starting_at(current_row.unwrap_or_default()).await else {
         return Ok(());
     };
-    let (target, row) = &rows[index];
 
+    let row = &rows[index];
+    let title = row.text.replace('\t', " ");
     let choices = [
         "Go there",
         "Go there with a summary of this branch",
         "Label it",
     ];
-    let summarize = match ui.choose(row.replace('\t', " ").trim(), choices).await {
-        Some(choice @ (0 | 1)) => choice == 1,
-        Some(_) => {
-            let Some(label) = ui.input("Label", "Leave it empty for none").await else {
-                return Ok(());
-            };
-            return ctx.set_label(target, Some(label.trim()).filter(|label| !label.is_empty()));
-        }
-        None => return Ok(()),
+    match ui.choose(title.trim(), choices).await {
+        Some(0) => navigate(&row.entry_id, false, &ctx).await,
+        Some(1) => navigate(&row.entry_id, true, &ctx).await,
+        Some(_) => edit_label(&row.entry_id, &ctx).await,
+        None => Ok(()),
+    }
+}
+
+async fn navigate(entry_id: &str, summarize: bool, ctx: &CommandContext) -> Result<()> {
+    let navigation = Navigation {
+        summarize,
+        ..Navigation::default()
     };
-    let moved = ctx
-        .navigate_tree(
-            target,
-            Navigation {
-                summarize,
-                ..Navigation::default()
-            },
-        )
-        .await?;
-    if let Some(prompt) = moved
-        .and_then(|moved| moved.editor_text)
-        .filter(|_| ui.editor_text().is_empty())
+    // Going to a prompt puts its text in the editor, unless that would replace a draft.
+    if let Some(moved) = ctx.navigate_tree(entry_id, navigation).await?
+        && let Some(prompt) = moved.editor_text
+        && ctx.ui().editor_text().is_empty()
     {
-        ui.set_editor_text(prompt);
+        ctx.ui().set_editor_text(prompt);
     }
     Ok(())
 }
 
-/// The id and the text of each row, and the place of the current one. Rows are indented where the
-/// tree branches.
-fn rows(session: &Session) -> (Vec<(String, String)>, usize) {
-    let (entries, labels) = (session.entries(), session.labels());
-    let on_branch: HashSet<_> = session
-        .branch()
-        .iter()
-        .map(|entry| entry.id.clone())
-        .collect();
-    let mut children: HashMap<Option<&str>, Vec<&Arc<Entry>>> = HashMap::new();
-    entries.iter().for_each(|entry| {
-        children
-            .entry(entry.parent_id.as_deref())
-            .or_default()
-            .push(entry)
-    });
-
-    let (mut rows, mut current, mut waiting) = (Vec::new(), 0, Vec::new());
-    let (mut parent, mut depth, mut opens_branch) = (None, 0, false);
-    loop {
-        let below = children.remove(&parent).unwrap_or_default();
-        let branches = below.len() > 1;
-        waiting.extend(below.into_iter().rev().map(|child| {
-            (
-                child,
-                depth + usize::from(branches),
-                branches || opens_branch,
-            )
-        }));
-        let Some((entry, its_depth, its_mark)) = waiting.pop() else {
-            return (rows, current);
-        };
-        (parent, depth, opens_branch) = (Some(&*entry.id), its_depth, its_mark);
-        let Some(text) = describe(entry) else {
-            continue;
-        };
-        let mark = if std::mem::take(&mut opens_branch) {
-            "├ "
-        } else if depth > 0 {
-            "│ "
-        } else {
-            ""
-        };
-        let label = labels
-            .get(&entry.id)
-            .map(|label| format!("[{label}] "))
-            .unwrap_or_default();
-        let is_current = on_branch.contains(&entry.id);
-        current = if is_current { rows.len() } else { current };
-        let (indent, dot) = (
-            "  ".repeat(depth.saturating_sub(1).min(20)),
-            if is_current { "• " } else { "  " },
-        );
-        rows.push((
-            entry.id.clone(),
-            format!("{dot}{indent}{mark}{label}{text}"),
-        ));
+async fn edit_label(entry_id: &str, ctx: &CommandContext) -> Result<()> {
+    let Some(label) = ctx.ui().input("Label", "Leave it empty for none").await else {
+        return Ok(());
+    };
+    match label.trim() {
+        "" => ctx.set_label(entry_id, None),
+        label => ctx.set_label(entry_id, Some(label)),
     }
 }
 
-/// A reply that calls tools has no row: going there would leave its calls without results.
+/// One row of the list that `/tree` shows.
+struct Row {
+    entry_id: String,
+    text: String,
+    is_on_current_branch: bool,
+}
+
+/// Where an entry is drawn in the tree.
+#[derive(Clone, Copy, Default)]
+struct Placement {
+    /// How many times the tree branches above the entry.
+    depth: usize,
+    /// Whether no row of the entry's branch comes before it.
+    starts_branch: bool,
+}
+
+impl Placement {
+    /// Deeper branches are not indented further, so that their text stays on the screen.
+    const MAX_INDENT: usize = 20;
+
+    fn prefix(self) -> String {
+        if self.depth == 0 {
+            return String::new();
+        }
+        let indent = "  ".repeat((self.depth - 1).min(Self::MAX_INDENT));
+        let line = if self.starts_branch { "├" } else { "│" };
+        format!("{indent}{line} ")
+    }
+}
+
+/// Pushes the children of the entry at `parent`, so that the oldest is popped first.
+fn push_children<'a>(
+    stack: &mut Vec<(&'a Entry, Placement)>,
+    children: Vec<&'a Entry>,
+    parent: Placement,
+) {
+    let mut placement = parent;
+    if children.len() > 1 {
+        placement.depth += 1;
+        placement.starts_branch = true;
+    }
+    for child in children.into_iter().rev() {
+        stack.push((child, placement));
+    }
+}
+
+/// Lists the session's entries depth first. Rows are indented only where the tree branches.
+fn rows(session: &Session) -> Vec<Row> {
+    let entries = session.entries();
+    let labels = session.labels();
+    let branch = session.branch();
+    let branch_ids: HashSet<_> = branch.iter().map(|entry| &entry.id).collect();
+    let mut children: HashMap<Option<&str>, Vec<&Entry>> = HashMap::new();
+    for entry in &entries {
+        let parent = entry.parent_id.as_deref();
+        children.entry(parent).or_default().push(entry);
+    }
+
+    // The tree is as deep as the conversation is long, so it is walked without recursion.
+    let mut stack = Vec::new();
+    let roots = children.remove(&None).unwrap_or_default();
+    push_children(&mut stack, roots, Placement::default());
+
+    let mut rows = Vec::new();
+    while let Some((entry, mut placement)) = stack.pop() {
+        if let Some(description) = describe(entry) {
+            let is_on_current_branch = branch_ids.contains(&entry.id);
+            let bullet = if is_on_current_branch { "•" } else { " " };
+            let mut text = format!("{bullet} {}", placement.prefix());
+            if let Some(label) = labels.get(&entry.id) {
+                text += &format!("[{label}] ");
+            }
+            text += &description;
+            rows.push(Row {
+                entry_id: entry.id.clone(),
+                text,
+                is_on_current_branch,
+            });
+            placement.starts_branch = false;
+        }
+        let below = children.remove(&Some(&entry.id)).unwrap_or_default();
+        push_children(&mut stack, below, placement);
+    }
+    rows
+}
+
+/// Returns `None` for an entry that gets no row. A reply that calls tools is one, because going
+/// there would leave its calls without results.
 fn describe(entry: &Entry) -> Option<String> {
     let message = entry.message()?;
     let speaker = match &*message {

@@ -9,10 +9,10 @@ use pi::Agent;
 use tokio::sync::watch;
 
 /// How long an orderly shutdown may take before the process just exits.
-const PATIENCE: Duration = Duration::from_secs(5);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Hears of SIGINT, SIGTERM and SIGHUP on a thread of its own, so that the process can be ended
-/// even while an extension blocks the agent's. A second signal exits at once.
+/// Watches for SIGINT, SIGTERM and SIGHUP on a thread of its own, so that the process can be ended
+/// even while an extension blocks the agent's thread. A second signal exits at once.
 #[derive(Clone)]
 pub struct Signals {
     status: watch::Receiver<Option<u8>>,
@@ -21,32 +21,19 @@ pub struct Signals {
 
 impl Signals {
     pub fn watch() -> io::Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
-        let mut next = runtime.block_on(async { listen() })?;
+        let runtime = crate::executor::new_runtime()?;
+        // The handlers are installed before this function returns, so that no signal is missed.
+        let next_signal = runtime.block_on(async { listen() })?;
         let (sender, receiver) = watch::channel(None);
-        let agent = Arc::<OnceLock<Agent>>::default();
-        let to_abort = agent.clone();
+        let agent = Arc::new(OnceLock::new());
+        let signals = Self {
+            status: receiver,
+            agent: agent.clone(),
+        };
         std::thread::Builder::new()
             .name("signals".into())
-            .spawn(move || {
-                runtime.block_on(async {
-                    let status = 128 + next().await;
-                    sender.send_replace(Some(status));
-                    if let Some(agent) = to_abort.get() {
-                        agent.abort();
-                        agent.abort_shell();
-                    }
-                    let _ = tokio::time::timeout(PATIENCE, next()).await;
-                    crate::tui::restore();
-                    std::process::exit(status.into())
-                })
-            })?;
-        Ok(Self {
-            status: receiver,
-            agent,
-        })
+            .spawn(move || runtime.block_on(shut_down_on_signal(next_signal, &sender, &agent)))?;
+        Ok(signals)
     }
 
     /// Has a signal abort `agent` at once, so that an extension that is blocking sends and runs
@@ -57,25 +44,40 @@ impl Signals {
 
     /// Completes at the first signal, with the exit status that shells give for it.
     pub async fn received(&self) -> ExitCode {
-        let status = self
-            .status
-            .clone()
-            .wait_for(Option::is_some)
-            .await
-            .ok()
-            .and_then(|status| *status);
-        status.map_or(ExitCode::FAILURE, ExitCode::from)
+        let mut receiver = self.status.clone();
+        match receiver.wait_for(Option::is_some).await.as_deref() {
+            Ok(Some(status)) => ExitCode::from(*status),
+            _ => ExitCode::FAILURE,
+        }
     }
 }
 
-/// A function that waits for a signal and gives its number.
+/// Announces the first signal, and exits if the process does not end by itself in time.
+async fn shut_down_on_signal(
+    mut next_signal: impl AsyncFnMut() -> u8,
+    status_sender: &watch::Sender<Option<u8>>,
+    agent: &OnceLock<Agent>,
+) {
+    let status = 128 + next_signal().await;
+    status_sender.send_replace(Some(status));
+    if let Some(agent) = agent.get() {
+        agent.abort();
+        agent.abort_shell();
+    }
+    tokio::select! {
+        _ = next_signal() => {}
+        () = tokio::time::sleep(SHUTDOWN_TIMEOUT) => {}
+    }
+    crate::frontends::tui::restore();
+    std::process::exit(status.into())
+}
+
+/// Installs the handlers. The function that it returns waits for a signal and gives its number.
 #[cfg(unix)]
 fn listen() -> io::Result<impl AsyncFnMut() -> u8 + Send + use<>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut hangup, mut interrupt) = (
-        signal(SignalKind::hangup())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut hangup = signal(SignalKind::hangup())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move || {
         tokio::select! {
@@ -89,5 +91,8 @@ fn listen() -> io::Result<impl AsyncFnMut() -> u8 + Send + use<>> {
 #[cfg(windows)]
 fn listen() -> io::Result<impl AsyncFnMut() -> u8 + Send + use<>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move || interrupt.recv().await.map_or(1, |()| 2))
+    Ok(async move || match interrupt.recv().await {
+        Some(()) => 2,
+        None => 1,
+    })
 }

@@ -17,41 +17,45 @@ pub fn take_stdout() -> io::Result<File> {
     Ok(taken.into())
 }
 
-/// While this lives, what the process prints goes to a function.
-pub struct Diversion {
-    stderr: OwnedFd,
+/// While this lives, what the process prints to standard output or error goes to a function.
+pub struct OutputCapture {
+    original_stderr: OwnedFd,
 }
 
-impl Diversion {
-    pub fn begin(mut on_text: impl FnMut(String) + Send + 'static) -> io::Result<Self> {
-        let ((reader, writer), diversion) = (
-            io::pipe()?,
-            Self {
-                stderr: io::stderr().as_fd().try_clone_to_owned()?,
-            },
-        );
+impl OutputCapture {
+    pub fn begin(on_text: impl FnMut(String) + Send + 'static) -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        let capture = Self {
+            original_stderr: io::stderr().as_fd().try_clone_to_owned()?,
+        };
         std::thread::Builder::new()
             .name("stray output".into())
-            .spawn(move || {
-                let (mut reader, mut line) = (BufReader::new(reader), Vec::new());
-                while reader
-                    .by_ref()
-                    .take(4096)
-                    .read_until(b'\n', &mut line)
-                    .is_ok_and(|count| count > 0)
-                {
-                    on_text(String::from_utf8_lossy(&std::mem::take(&mut line)).into());
-                }
-            })?;
-        dup2_stdout(&writer).and(dup2_stderr(&writer))?;
-        Ok(diversion)
+            .spawn(move || forward_lines(reader, on_text))?;
+        dup2_stdout(&writer)?;
+        dup2_stderr(&writer)?;
+        Ok(capture)
     }
 }
 
-impl Drop for Diversion {
+impl Drop for OutputCapture {
     fn drop(&mut self) {
-        // Both descriptors are open, so this cannot fail.
-        let _ = dup2_stdout(&self.stderr).and(dup2_stderr(&self.stderr));
+        // The descriptors are open, so these calls cannot fail.
+        let _ = dup2_stdout(&self.original_stderr);
+        let _ = dup2_stderr(&self.original_stderr);
+    }
+}
+
+/// Passes each line to `on_text` until the pipe is closed. A long line is passed in pieces.
+fn forward_lines(pipe: io::PipeReader, mut on_text: impl FnMut(String)) {
+    const MAX_PIECE_BYTES: u64 = 4096;
+    let mut reader = BufReader::new(pipe);
+    loop {
+        let mut line = Vec::new();
+        let mut piece = reader.by_ref().take(MAX_PIECE_BYTES);
+        match piece.read_until(b'\n', &mut line) {
+            Ok(0) | Err(_) => return,
+            Ok(_) => on_text(String::from_utf8_lossy(&line).into()),
+        }
     }
 }
 
@@ -75,7 +79,7 @@ pub fn wait_for_stdin() {
         rustix::stdio::stdin(),
         PollFlags::IN,
     )];
-    // Any other error shows when it is read.
+    // The wait is repeated after a signal. Any other error will show when the input is read.
     while poll(&mut stdin, None) == Err(rustix::io::Errno::INTR) {}
 }
 

@@ -9,9 +9,9 @@ pub fn take_stdout() -> io::Result<File> {
     Ok(io::stdout().as_handle().try_clone_to_owned()?.into())
 }
 
-pub struct Diversion;
+pub struct OutputCapture;
 
-impl Diversion {
+impl OutputCapture {
     pub fn begin(_: impl FnMut(String) + Send + 'static) -> io::Result<Self> {
         Ok(Self)
     }
@@ -25,8 +25,8 @@ pub fn raw_stdin() -> io::Result<File> {
     Ok(io::stdin().as_handle().try_clone_to_owned()?.into())
 }
 
-/// The read itself waits. So over RPC, a rebuilt binary takes over only when the client's next line
-/// has come.
+/// Does nothing, because there is no safe call for it and the read itself waits. So over RPC, a
+/// rebuilt binary takes over only when the client's next line has come.
 pub fn wait_for_stdin() {}
 
 /// Windows cannot replace a process, so this one waits for the other.
@@ -34,13 +34,13 @@ pub fn replace_process(command: &mut std::process::Command) -> io::Result<std::p
     std::process::exit(command.status()?.code().unwrap_or(1))
 }
 
-/// Links take a privilege here. Only a crate that reads files through `CARGO_MANIFEST_DIR` misses
-/// them.
+/// Does nothing, because making a symbolic link takes a privilege on Windows. Only a crate that
+/// reads files through `CARGO_MANIFEST_DIR` needs the links.
 #[cfg(feature = "builder")]
 pub fn link(_: &std::path::Path, _: &std::path::Path) -> io::Result<()> {
     Ok(())
 }
 
-/// There is no safe call for it here.
+/// Does nothing, because Windows has no safe call for it.
 #[cfg(feature = "builder")]
 pub fn discard_typed_input() {}

@@ -1,0 +1,111 @@
+//! `pi ext list` and `pi ext call`.
+
+mod listing;
+
+use std::fs::File;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use pi::CommandContext;
+use pi::registry::Registry;
+use pi::ui::Mode;
+use serde_json::Value;
+
+use self::listing::Listing;
+use crate::console::{self, Console};
+use crate::launch::Launch;
+use crate::platform::Signals;
+
+/// Runs `pi ext list`. With `check`, the problems are errors and not warnings.
+pub fn list(
+    registry: &Registry,
+    flag_clashes: &[String],
+    as_json: bool,
+    check: bool,
+    stdout: &mut File,
+) -> Result<ExitCode> {
+    let problems = [registry.clashes(), flag_clashes, &startup_errors(registry)].concat();
+    let listing = Listing::new(registry, &problems);
+    if as_json {
+        console::print(stdout, &serde_json::to_string_pretty(&listing)?)?;
+    } else {
+        console::print(stdout, listing.to_string().trim_end())?;
+    }
+
+    let mut status = ExitCode::SUCCESS;
+    for problem in &problems {
+        if check {
+            console::report_error(problem);
+            status = ExitCode::FAILURE;
+        } else {
+            console::report_warning(problem);
+        }
+    }
+    Ok(status)
+}
+
+/// Returns the errors in tools and providers that would keep a session from starting.
+pub fn startup_errors(registry: &Registry) -> Vec<String> {
+    let mut errors = Vec::new();
+    for tool in registry.tools() {
+        if let Err(error) = tool.item.check() {
+            errors.push(format!("{}: {error}", tool.origin()));
+        }
+    }
+    for provider in registry.providers() {
+        if let Err(error) = provider.item {
+            errors.push(format!("{error:#}"));
+        }
+    }
+    errors
+}
+
+/// Runs `pi ext call`.
+pub async fn call(
+    launch: Launch,
+    tool: &str,
+    arguments: &str,
+    mut stdout: File,
+    signals: Signals,
+) -> Result<ExitCode> {
+    let arguments = pi::json::parse(arguments).context("the arguments are not valid JSON")?;
+    let console = Arc::new(Console::new(Mode::Print));
+    let agent = launch
+        .without_session()
+        .start(|builder| builder.frontend(console).on_event(console::report_event))
+        .await?;
+    let status = tokio::select! {
+        status = call_and_print(agent.context(), tool, arguments, &mut stdout) => status,
+        status = signals.received() => Ok(status),
+    };
+    agent.shutdown().await;
+    status
+}
+
+async fn call_and_print(
+    context: CommandContext,
+    tool: &str,
+    arguments: Value,
+    stdout: &mut File,
+) -> Result<ExitCode> {
+    let tools = context.tools();
+    let names: Vec<_> = tools.iter().map(|tool| tool.item.name()).collect();
+    ensure!(
+        names.contains(&tool),
+        "there is no tool `{tool}`: the tools are {}",
+        names.join(", ")
+    );
+
+    // Naming a tool here turns it on, unless the command line rules it out.
+    let mut active = context.active_tools();
+    active.push(tool.into());
+    context.set_active_tools(active)?;
+
+    let output = context.call_tool(tool, arguments).await?;
+    if output.is_error {
+        bail!(output.to_text());
+    }
+    console::print(stdout, &output.to_text())?;
+    Ok(ExitCode::SUCCESS)
+}

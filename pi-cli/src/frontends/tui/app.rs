@@ -1,0 +1,215 @@
+//! All that the screen shows, and the changes that extensions make to it.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use pi::agent::Queued;
+use pi::ui::{Editor, Level, Text, Theme, Update, View, Visual};
+use pi::{Agent, CancellationToken, Context};
+
+use super::StartOptions;
+use super::bridge::Bridge;
+use super::dialogs::{Dialogs, Situation};
+use super::editor::Composer;
+use super::footer::Footer;
+use super::hosted::{Faults, Hosted, Parts};
+use super::keymap::Keymap;
+use super::preferences::Preferences;
+use super::status::Status;
+use super::transcript::Transcript;
+
+pub struct App {
+    pub options: StartOptions,
+    pub bridge: Bridge,
+    /// Takes prompts and aborts. It is `None` until start-up is over.
+    pub agent: Option<Agent>,
+    /// Gives access to the session and the settings. It is `None` until a session is open.
+    pub context: Option<Context>,
+    pub keymap: Arc<Keymap>,
+    pub theme: Theme,
+    pub preferences: Preferences,
+    pub transcript: Transcript,
+    pub composer: Composer,
+    pub dialogs: Dialogs,
+    pub parts: Parts,
+    pub status: Status,
+    pub footer: Footer,
+    pub queued: Queued,
+    pub faults: Faults,
+    /// The last key and its time, if pressing it again soon has a second meaning.
+    pub first_press: Option<(pi::ui::Key, Instant)>,
+    pub effects: Vec<Effect>,
+    /// Cancelled by an abort. It stops the work that has been handed to the agent's thread and has
+    /// not begun there.
+    pub abort_token: CancellationToken,
+}
+
+/// An action that needs the terminal itself, and so is left to the event loop.
+pub enum Effect {
+    Suspend,
+    ExternalEditor,
+    Copy(String),
+    PasteClipboard,
+    Title(String),
+    /// Lets the thread that reads keys go on, by dropping the sender that it waits for.
+    ResumeInput(std::sync::mpsc::Sender<()>),
+    Leave {
+        /// Whether the user is done with the program. If so, the agent is aborted and the
+        /// conversation is printed. That is not wanted before a restart, or if start-up fails.
+        is_final: bool,
+    },
+}
+
+impl App {
+    pub fn new(mut options: StartOptions, bridge: Bridge) -> Self {
+        Self {
+            keymap: Arc::new(std::mem::take(&mut options.keymap)),
+            options,
+            bridge,
+            agent: None,
+            context: None,
+            theme: super::theme::system(),
+            preferences: Preferences::default(),
+            transcript: Transcript::default(),
+            composer: Composer::default(),
+            dialogs: Dialogs::default(),
+            parts: Parts::default(),
+            status: Status::default(),
+            footer: Footer::default(),
+            queued: Queued::default(),
+            faults: Faults::default(),
+            first_press: None,
+            effects: Vec::new(),
+            abort_token: CancellationToken::new(),
+        }
+    }
+
+    pub fn report_error(&mut self, error: &anyhow::Error) {
+        self.transcript.notice(Level::Error, format!("{error:#}"));
+    }
+
+    /// Whether the screen changes with time alone.
+    pub fn is_animated(&self) -> bool {
+        self.status.is_busy() || self.dialogs.is_open()
+    }
+
+    pub fn situation(&self) -> Situation {
+        Situation {
+            has_draft: !self.bridge.draft.lock().is_empty(),
+            has_completions: self.composer.has_completions(),
+            is_command_running: self.status.is_command_running(),
+        }
+    }
+
+    pub fn draft(&mut self) -> String {
+        match self.call_custom_editor(|editor| editor.text()) {
+            Some(text) => text,
+            None => self.composer.draft.expanded(),
+        }
+    }
+
+    /// Calls the editor that an extension has set. Returns `None` if there is none, or if it has
+    /// panicked, in which case the built-in editor is used.
+    pub fn call_custom_editor<R>(&mut self, call: impl FnOnce(&mut dyn Editor) -> R) -> Option<R> {
+        let editor = self.parts.editor.as_mut()?;
+        editor.call(&self.faults, |editor| call(editor.as_mut()))
+    }
+
+    pub fn set_draft(&mut self, text: &str) {
+        let handled = self.call_custom_editor(|editor| editor.set_text(text));
+        if handled.is_none() {
+            self.composer.set_text(text);
+        }
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        let handled = self.call_custom_editor(|editor| editor.paste(text));
+        if handled.is_none() {
+            self.composer.paste(text);
+        }
+    }
+
+    /// Tells the agent's thread what the draft is now.
+    pub fn share_draft(&mut self) {
+        let draft = self.draft();
+        *self.bridge.draft.lock() = draft;
+    }
+
+    pub fn update(&mut self, update: Update) {
+        match update {
+            Update::Notice { level, message } => self.transcript.notice(level, message),
+            Update::Status { key, text } => self.footer.set_segment(key, text),
+            Update::Widget {
+                key,
+                placement,
+                lines,
+            } => match lines {
+                Some(lines) => {
+                    let text = Text::from_iter(lines);
+                    let component = Box::new(move |_: &View| text.clone());
+                    self.parts.set(key, placement, Hosted::new("pi", component));
+                }
+                None => self.parts.remove(&key),
+            },
+            Update::Title(title) => self.effects.push(Effect::Title(title)),
+            Update::EditorText(text) => self.set_draft(&text),
+            _ => {}
+        }
+    }
+
+    pub fn change(&mut self, owner: &'static str, visual: Visual) {
+        match visual {
+            Visual::Component {
+                key,
+                placement,
+                component,
+            } => {
+                let component = Hosted::new(owner, component);
+                self.parts.set(key, placement, component);
+            }
+            Visual::Modal(modal) => self.dialogs.open_custom(Hosted::new(owner, modal)),
+            Visual::Editor(editor) => self.set_custom_editor(owner, editor),
+            Visual::Completer { trigger, complete } => {
+                let completer = Hosted::new(owner, complete);
+                self.parts.completers.push((trigger, completer));
+            }
+            Visual::Keys(listen) => self.parts.listeners.push(Hosted::new(owner, listen)),
+            Visual::Theme(name) => self.use_theme(&name),
+            Visual::Expand(is_expanded) => self.transcript.set_expanded(is_expanded),
+            Visual::Paste(text) => {
+                self.paste(&text);
+                self.share_draft();
+            }
+            Visual::Copy(text) => self.effects.push(Effect::Copy(text)),
+            _ => {}
+        }
+    }
+
+    /// Replaces the editor, or with `None` brings the built-in one back. The draft moves along.
+    fn set_custom_editor(&mut self, owner: &'static str, editor: Option<Box<dyn Editor>>) {
+        if let Some(current) = &self.parts.editor
+            && current.owner != owner
+        {
+            let clash = format!(
+                "the extensions `{}` and `{owner}` both set the editor: the first is used",
+                current.owner
+            );
+            self.transcript.notice(Level::Warning, clash);
+            return;
+        }
+        let draft = self.draft();
+        self.parts.editor = editor.map(|editor| Hosted::new(owner, editor));
+        self.set_draft(&draft);
+    }
+
+    pub fn use_theme(&mut self, name: &str) {
+        let Some(context) = &self.context else { return };
+        match super::theme::load(name, context) {
+            Ok(theme) => {
+                self.theme = theme;
+                self.transcript.restyle();
+            }
+            Err(error) => self.report_error(&error),
+        }
+    }
+}

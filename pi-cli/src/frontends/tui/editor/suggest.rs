@@ -1,0 +1,122 @@
+//! What can be completed: commands, their arguments, files, and what extensions offer.
+
+use pi::ui::Completer;
+use pi::{Completion, Context};
+
+use super::files::Files;
+use crate::frontends::tui::bridge::Bridge;
+use crate::frontends::tui::hosted::{Faults, Hosted};
+use crate::fuzzy;
+
+const MAX_COMPLETIONS: usize = 200;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Command,
+    Argument,
+    /// A word with `@` or an extension's trigger in front.
+    Word,
+    /// Any word, after Tab.
+    Path,
+}
+
+pub struct Offer {
+    pub scope: Scope,
+    /// How many bytes before the cursor a completion replaces.
+    pub typed_bytes: usize,
+    pub completions: Vec<Completion>,
+}
+
+impl Offer {
+    fn new(scope: Scope, typed: &str, mut completions: Vec<Completion>) -> Self {
+        completions.truncate(MAX_COMPLETIONS);
+        Self {
+            scope,
+            typed_bytes: typed.len(),
+            completions,
+        }
+    }
+}
+
+pub struct Sources<'a> {
+    pub context: &'a Context,
+    pub bridge: &'a Bridge,
+    pub completers: &'a mut [(char, Hosted<Completer>)],
+    pub faults: &'a Faults,
+}
+
+impl Sources<'_> {
+    /// Returns the completions for the text before the cursor, of which there may be none.
+    pub(super) fn offer(
+        mut self,
+        before_cursor: &str,
+        files: &mut Files,
+        is_explicit: bool,
+    ) -> Offer {
+        if let Some(command_line) = before_cursor.strip_prefix('/') {
+            let Some((name, argument)) = command_line.split_once(' ') else {
+                return Offer::new(Scope::Command, before_cursor, self.commands(command_line));
+            };
+            let completions = self.context.complete_command(name, argument);
+            if !completions.is_empty() {
+                return Offer::new(Scope::Argument, argument, completions);
+            }
+        }
+
+        let word = before_cursor
+            .rsplit(char::is_whitespace)
+            .next()
+            .unwrap_or_default();
+        let mut completions = self.ask_extensions(word);
+        if let Some(typed) = word.strip_prefix('@') {
+            let paths = files.all(self.context.cwd(), self.bridge, is_explicit);
+            completions.extend(complete_path(typed, paths, "@"));
+        } else if is_explicit && completions.is_empty() && !word.is_empty() {
+            let paths = files.all(self.context.cwd(), self.bridge, is_explicit);
+            return Offer::new(Scope::Path, word, complete_path(word, paths, ""));
+        }
+        Offer::new(Scope::Word, word, completions)
+    }
+
+    /// Returns the commands that match `typed`. Those whose name starts with it come first.
+    fn commands(&self, typed: &str) -> Vec<Completion> {
+        let mut commands = fuzzy::rank(typed, self.context.commands(), |command| &command.name);
+        commands.sort_by_key(|command| !command.name.starts_with(typed));
+        commands
+            .into_iter()
+            .map(|command| Completion::new(format!("/{}", command.name), command.description))
+            .collect()
+    }
+
+    /// Returns what the completers offer whose trigger is the first character of `word`.
+    fn ask_extensions(&mut self, word: &str) -> Vec<Completion> {
+        let mut completions = Vec::new();
+        for (trigger, completer) in self.completers.iter_mut() {
+            if let Some(typed) = word.strip_prefix(*trigger)
+                && let Some(offered) = completer.call(self.faults, |complete| complete(typed))
+            {
+                completions.extend(offered);
+            }
+        }
+        completions
+    }
+}
+
+/// Returns the `paths` that match `typed`, each with `prefix` in front.
+fn complete_path(typed: &str, paths: &[String], prefix: &str) -> Vec<Completion> {
+    let mut matching = fuzzy::rank(typed, paths, |path| path);
+    if typed.ends_with('/') {
+        // The folder has been typed in full, so only its content is of use.
+        matching.retain(|path| *path != typed);
+    }
+    let mut completions = Vec::new();
+    for path in matching.into_iter().take(MAX_COMPLETIONS) {
+        let text = if path.contains(' ') {
+            format!("{prefix}\"{path}\"")
+        } else {
+            format!("{prefix}{path}")
+        };
+        completions.push(Completion::from(text));
+    }
+    completions
+}

@@ -1,0 +1,259 @@
+//! Who gets a key. In order: a dialog that has the focus, extensions' listeners, the list of
+//! completions, shortcuts, a replacement editor, the program's own actions, and the editor.
+
+use std::time::{Duration, Instant};
+
+use crossterm::event::{Event, MouseButton, MouseEvent, MouseEventKind};
+use pi::Delivery;
+use pi::ui::{Key, Step};
+
+use super::app::{App, Effect};
+use super::dialogs::KeyUse;
+use super::editor::{PickOutcome, Sources};
+use super::keymap::Action;
+use super::preferences::DoubleEscape;
+use super::transcript::Scroll;
+use crate::commands;
+
+const DOUBLE_PRESS_INTERVAL: Duration = Duration::from_millis(700);
+const WHEEL_ROWS: isize = 3;
+
+impl App {
+    pub fn input(&mut self, event: Event) {
+        match event {
+            Event::Key(event) => {
+                if let Some(key) = super::keys::translate(event) {
+                    self.key(key);
+                }
+            }
+            Event::Paste(text) => {
+                let is_taken = self.dialogs.paste(&text, self.situation(), &self.faults);
+                if !is_taken {
+                    self.paste(&text);
+                }
+            }
+            Event::Mouse(event) => self.mouse(event),
+            _ => {}
+        }
+        self.share_draft();
+    }
+
+    fn mouse(&mut self, event: MouseEvent) {
+        let MouseEvent {
+            kind, column, row, ..
+        } = event;
+        let viewport = &mut self.transcript.viewport;
+        match kind {
+            MouseEventKind::ScrollUp => viewport.scroll(Scroll::Rows(-WHEEL_ROWS)),
+            MouseEventKind::ScrollDown => viewport.scroll(Scroll::Rows(WHEEL_ROWS)),
+            MouseEventKind::Down(MouseButton::Left) => viewport.begin_selection(column, row),
+            MouseEventKind::Drag(MouseButton::Left) => viewport.extend_selection(column, row),
+            MouseEventKind::Up(MouseButton::Left) => {
+                if let Some(text) = self.transcript.selected_text() {
+                    self.effects.push(Effect::Copy(text));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn key(&mut self, key: Key) {
+        let keymap = self.keymap.clone();
+        let is_repeat = match self.first_press.take() {
+            Some((first, pressed_at)) => {
+                first == key && pressed_at.elapsed() < DOUBLE_PRESS_INTERVAL
+            }
+            None => false,
+        };
+        self.status.flash = None;
+        self.transcript.viewport.clear_selection();
+
+        if !keymap.is(key, Action::Suspend) && self.offer_to_dialog(key) {
+            return;
+        }
+        // Extensions never get the keys that abort and exit, so that they cannot trap the user.
+        let aborts = keymap.is(key, Action::Interrupt) && self.status.is_busy();
+        let is_protected = aborts || keymap.is(key, Action::Clear);
+        if !is_protected && self.offer_to_listeners(key) {
+            return;
+        }
+        if self.offer_to_completions(key) {
+            return;
+        }
+        if !keymap.is_reserved(key) && self.run_shortcut(key) {
+            return;
+        }
+        if !is_protected && self.offer_to_custom_editor(key) {
+            return;
+        }
+        for action in keymap.actions(key) {
+            if self.apply_view_action(action) || self.apply_action(action, key, is_repeat) {
+                return;
+            }
+        }
+        if !self.parts.has_working_editor() && self.composer.draft.key(key, &keymap) {
+            self.complete(false);
+        }
+    }
+
+    /// Returns whether the key was meant for a dialog.
+    fn offer_to_dialog(&mut self, key: Key) -> bool {
+        let keymap = self.keymap.clone();
+        let situation = self.situation();
+        match self.dialogs.key(key, &keymap, situation, &self.faults) {
+            KeyUse::ForEditor => false,
+            KeyUse::Used => true,
+            KeyUse::Ignored => {
+                // The user can still scroll through the conversation that the dialog asks about.
+                for action in keymap.actions(key) {
+                    if self.apply_view_action(action) {
+                        break;
+                    }
+                }
+                true
+            }
+        }
+    }
+
+    /// Returns whether one of the extensions' listeners took the key.
+    fn offer_to_listeners(&mut self, key: Key) -> bool {
+        for listener in &mut self.parts.listeners {
+            if listener.call(&self.faults, |listen| listen(key)) == Some(true) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Returns whether the list of completions took the key.
+    fn offer_to_completions(&mut self, key: Key) -> bool {
+        match self.composer.pick(key, &self.keymap) {
+            PickOutcome::PassOn => false,
+            PickOutcome::Handled => true,
+            PickOutcome::CompleteAgain => {
+                self.complete(false);
+                true
+            }
+        }
+    }
+
+    /// Returns whether an extension's editor took the key.
+    fn offer_to_custom_editor(&mut self, key: Key) -> bool {
+        match self.call_custom_editor(|editor| editor.key(key)) {
+            Some(Step::Handled) => true,
+            Some(Step::Done(text)) => {
+                self.composer.set_text(&text);
+                self.submit_built_in(Delivery::Steer);
+                true
+            }
+            Some(Step::Ignored) | None => false,
+        }
+    }
+
+    pub fn complete(&mut self, is_explicit: bool) {
+        let Some(context) = &self.context else { return };
+        let sources = Sources {
+            context,
+            bridge: &self.bridge,
+            completers: &mut self.parts.completers,
+            faults: &self.faults,
+        };
+        self.composer.complete(sources, is_explicit);
+    }
+
+    /// Applies an action that only changes what is visible. Returns `false` for any other.
+    fn apply_view_action(&mut self, action: Action) -> bool {
+        let scroll = match action {
+            Action::PageUp => Scroll::Pages(-1),
+            Action::PageDown => Scroll::Pages(1),
+            Action::LineUp => Scroll::Rows(-1),
+            Action::LineDown => Scroll::Rows(1),
+            Action::PreviousPrompt => Scroll::PreviousPrompt,
+            Action::NextPrompt => Scroll::NextPrompt,
+            Action::Top => Scroll::Top,
+            Action::Bottom => Scroll::Bottom,
+            Action::ExpandTools => {
+                self.transcript.toggle_expanded();
+                return true;
+            }
+            Action::FoldThinking => {
+                self.transcript.toggle_thinking();
+                return true;
+            }
+            _ => return false,
+        };
+        self.transcript.viewport.scroll(scroll);
+        true
+    }
+
+    /// Applies one of the program's other actions. Returns `false` if it is none, or does not apply
+    /// now. `is_repeat` says that this is the second of two quick presses of `key`.
+    fn apply_action(&mut self, action: Action, key: Key, is_repeat: bool) -> bool {
+        match action {
+            Action::Submit => {
+                let is_new_line = self.composer.draft.continue_line();
+                if !is_new_line {
+                    self.submit(Delivery::Steer);
+                }
+            }
+            Action::FollowUp => self.submit(Delivery::FollowUp),
+            Action::Complete => self.complete(true),
+            Action::Interrupt => self.interrupt(key, is_repeat),
+            Action::Clear if !is_repeat => {
+                self.set_draft("");
+                self.first_press = Some((key, Instant::now()));
+                self.status.flash = Some(format!("{key} twice exits"));
+            }
+            Action::Exit if !self.draft().is_empty() => return false,
+            Action::Clear | Action::Exit => self.effects.push(Effect::Leave { is_final: true }),
+            Action::Suspend => self.effects.push(Effect::Suspend),
+            Action::ExternalEditor => self.effects.push(Effect::ExternalEditor),
+            Action::PasteClipboard => self.effects.push(Effect::PasteClipboard),
+            Action::Dequeue => self.take_back_queued(),
+            Action::CopyAnswer => {
+                self.run_command(async |text, context| commands::copy(text, context))
+            }
+            Action::SelectModel => self.run_command(commands::model),
+            Action::NewSession => self.run_command(commands::new),
+            Action::Tree => self.run_command(commands::tree),
+            Action::Fork => self.run_command(commands::fork),
+            Action::Resume => self.run_command(commands::resume),
+            Action::CycleThinking => self.spawn(async |agent| {
+                agent.cycle_thinking_level().await?;
+                Ok(())
+            }),
+            Action::NextModel => self.cycle_model(true),
+            Action::PreviousModel => self.cycle_model(false),
+            _ => return false,
+        }
+        true
+    }
+
+    /// Aborts what is running. If nothing is and the editor is empty, a double press opens the
+    /// session's tree or its list of prompts.
+    fn interrupt(&mut self, key: Key, is_repeat: bool) {
+        if self.status.is_busy() {
+            self.abort();
+            return;
+        }
+        if !self.draft().is_empty() {
+            return;
+        }
+        if !is_repeat {
+            self.first_press = Some((key, Instant::now()));
+            return;
+        }
+        match self.preferences.double_escape {
+            DoubleEscape::Tree => self.run_command(commands::tree),
+            DoubleEscape::Fork => self.run_command(commands::fork),
+            DoubleEscape::None => {}
+        }
+    }
+
+    fn cycle_model(&mut self, forward: bool) {
+        self.spawn(move |agent| async move {
+            agent.cycle_model(forward).await?;
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,243 @@
+//! The terminal UI.
+//!
+//! It has a thread of its own, so that it answers keys while an extension keeps the agent's thread
+//! busy. All of its state is in `App`, which other threads change by posting closures. `feed` turns
+//! the agent's events into such changes, `input` does the same for keys, and `draw` turns the state
+//! into cells.
+
+mod actions;
+mod app;
+mod bench;
+mod bridge;
+mod clipboard;
+mod dialogs;
+mod draw;
+mod editor;
+mod event_loop;
+mod feed;
+mod footer;
+mod hosted;
+mod input;
+mod keymap;
+mod keys;
+mod preferences;
+mod reader;
+mod status;
+mod terminal;
+mod text;
+mod theme;
+mod transcript;
+
+use std::fs::File;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+use pi::CancellationToken;
+use pi::agent::Prompt;
+
+use self::app::{App, Effect};
+pub use self::bench::Bench;
+use self::bridge::{Bridge, Job};
+pub use self::keymap::Keymap;
+pub use self::terminal::restore;
+pub use self::theme::names as theme_names;
+use super::{Invocation, Runner};
+use crate::executor::block_on_with_signals;
+use crate::launch::{FrontendState, Launch};
+use crate::platform::Signals;
+
+/// What the command line says about the screen.
+#[derive(Default)]
+pub struct StartOptions {
+    pub program_name: &'static str,
+    pub version: &'static str,
+    pub prompts: Vec<Prompt>,
+    /// Whether to begin with the list of sessions.
+    pub resume: bool,
+    pub theme: Option<String>,
+    pub keymap: Keymap,
+}
+
+/// How long the agent's thread has to notice that the user has left.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
+
+pub struct Terminal;
+
+impl Runner for Terminal {
+    fn run(&self, invocation: Invocation) -> Result<ExitCode> {
+        ensure!(
+            invocation.has_terminal(),
+            "`--mode terminal` needs a terminal as standard input and output"
+        );
+        let prompts = invocation.read_prompts()?;
+        let Invocation {
+            distribution,
+            args,
+            launch,
+            stdout,
+        } = invocation;
+        let options = StartOptions {
+            program_name: distribution.name,
+            version: distribution.version,
+            prompts,
+            resume: args.resume && !launch.is_handover,
+            theme: args.use_theme,
+            keymap: Keymap::load(launch.agent_dir.as_deref())?,
+        };
+        block_on_with_signals(|signals| run(launch, options, stdout, signals))
+    }
+}
+
+async fn run(
+    launch: Launch,
+    options: StartOptions,
+    tty: File,
+    signals: Signals,
+) -> Result<ExitCode> {
+    let successor = launch.successor.clone();
+    let (bridge, jobs) = Bridge::new();
+    restore_draft(&launch.frontend_state, &bridge);
+    let screen = ScreenThread::spawn(options, bridge.clone(), jobs, tty)?;
+
+    let started = tokio::select! {
+        started = start_agent(launch, &bridge) => started,
+        status = screen.interrupted(&signals) => {
+            screen.close(false)?;
+            return Ok(status);
+        }
+    };
+    let agent = match started {
+        Ok(agent) => agent,
+        Err(error) => {
+            screen.close(false)?;
+            return Err(error);
+        }
+    };
+    signals.abort_on_signal(&agent);
+    let screens_agent = agent.clone();
+    bridge.post(move |app| app.attach(screens_agent));
+
+    let mut restarts = false;
+    let status = tokio::select! {
+        status = screen.interrupted(&signals) => status,
+        () = agent.ready_to_end() => {
+            restarts = agent.is_restart_requested();
+            ExitCode::SUCCESS
+        }
+    };
+
+    // Jobs run in order, so the images have been sent by the time that the screen has closed.
+    let (image_sender, images) = mpsc::channel();
+    bridge.post(move |app| {
+        let _ = image_sender.send(app.composer.draft.images());
+    });
+    let closed = screen.close(!restarts);
+    let mut state = None;
+    if restarts && closed.is_ok() {
+        state = Some(FrontendState {
+            draft: bridge.draft.lock().clone(),
+            draft_images: images.try_recv().unwrap_or_default(),
+            ..FrontendState::default()
+        });
+    }
+    successor.finish(&agent, state).await?;
+    closed?;
+    Ok(status)
+}
+
+async fn start_agent(launch: Launch, bridge: &Bridge) -> Result<pi::Agent> {
+    let frontend = Arc::new(bridge.clone());
+    let events = bridge.clone();
+    let attach = |builder: pi::agent::Builder| {
+        builder
+            // Without any credentials the screen must still open, so that the user can log in.
+            .configure(|options| options.fallback_model = Some("offline/offline".into()))
+            .frontend(frontend)
+            .on_event(move |event| feed::forward(event, &events))
+    };
+    launch.start(attach).await
+}
+
+/// The screen's thread, as the agent's thread sees it.
+struct ScreenThread {
+    handle: JoinHandle<Result<()>>,
+    bridge: Bridge,
+    /// Cancelled when the event loop has ended.
+    ended: CancellationToken,
+    /// Dropping this tells the screen's thread that the agent's is not blocked. Nothing is sent.
+    acknowledgement: mpsc::Sender<()>,
+}
+
+impl ScreenThread {
+    fn spawn(
+        options: StartOptions,
+        bridge: Bridge,
+        jobs: mpsc::Receiver<Job>,
+        tty: File,
+    ) -> Result<Self> {
+        let ended = CancellationToken::new();
+        let cancel_on_drop = ended.clone().drop_guard();
+        let (acknowledgement, acknowledged) = mpsc::channel();
+        let apps_bridge = bridge.clone();
+        let run_screen = move || {
+            let result = event_loop::run(App::new(options, apps_bridge), &jobs, tty);
+            drop(cancel_on_drop);
+            if acknowledged.recv_timeout(EXIT_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
+                exit_blocked();
+            }
+            result
+        };
+        let handle = std::thread::Builder::new()
+            .name("screen".into())
+            .spawn(run_screen)?;
+        Ok(Self {
+            handle,
+            bridge,
+            ended,
+            acknowledgement,
+        })
+    }
+
+    /// Completes when the user leaves or a signal arrives, with the exit status.
+    async fn interrupted(&self, signals: &Signals) -> ExitCode {
+        tokio::select! {
+            status = signals.received() => status,
+            () = self.ended.cancelled() => ExitCode::SUCCESS,
+        }
+    }
+
+    /// Ends the event loop if it still runs, and waits until the terminal has been given back.
+    fn close(self, is_final: bool) -> Result<()> {
+        drop(self.acknowledgement);
+        self.bridge
+            .post(move |app| app.effects.push(Effect::Leave { is_final }));
+        match self.handle.join() {
+            Ok(result) => result,
+            Err(_) => Err(anyhow!("the screen failed")),
+        }
+    }
+}
+
+fn restore_draft(state: &FrontendState, bridge: &Bridge) {
+    let mut draft = Prompt::from(&state.draft);
+    draft.images.clone_from(&state.draft_images);
+    bridge.post(move |app| {
+        let text = app.composer.draft.restore(draft);
+        app.paste(&text);
+        app.share_draft();
+    });
+}
+
+/// Ends the process for a user who wants to leave while an extension blocks one of its threads. The
+/// session has all that was finished, and the watchdog ends the commands.
+fn exit_blocked() -> ! {
+    restore();
+    crate::console::report_error(
+        "an extension is blocking, so the program ends without waiting for it",
+    );
+    std::process::exit(130)
+}

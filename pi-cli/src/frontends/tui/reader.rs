@@ -1,0 +1,71 @@
+//! The thread that reads the terminal's input.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::Duration;
+
+use crossterm::event::{self, Event, KeyCode, KeyModifiers, MouseEventKind};
+
+use super::app::Effect;
+use super::bridge::Bridge;
+
+/// A screen that has not taken a key after this long is blocked.
+const BLOCKED_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Passes each event to the screen. After each, it waits until the event has had its effect,
+/// because that may hand the terminal to another program, whose input this thread must not take.
+pub fn read_input(bridge: &Bridge) {
+    let mut read_ahead = VecDeque::new();
+    while let Ok(event) = next_event(&mut read_ahead) {
+        if let Event::Mouse(mouse) = event
+            && mouse.kind == MouseEventKind::Moved
+        {
+            continue;
+        }
+        let interrupts = if is_interrupt(&event) { 1 } else { 0 };
+        let (resume, resumed) = channel();
+        let is_open = bridge.post(move |app| {
+            app.input(event);
+            app.effects.push(Effect::ResumeInput(resume));
+        });
+        if !is_open {
+            return;
+        }
+        wait_for_screen(&resumed, interrupts, &mut read_ahead);
+    }
+    // The terminal is gone, so nothing can be printed on the way out.
+    bridge.post(|app| app.effects.push(Effect::Leave { is_final: false }));
+}
+
+fn next_event(read_ahead: &mut VecDeque<Event>) -> std::io::Result<Event> {
+    match read_ahead.pop_front() {
+        Some(event) => Ok(event),
+        None => event::read(),
+    }
+}
+
+/// Waits until the screen has handled an event. A component may block that thread, for example on a
+/// lock. Input is then read ahead, so that Ctrl+C twice still ends the process.
+fn wait_for_screen(done: &Receiver<()>, mut interrupts: usize, read_ahead: &mut VecDeque<Event>) {
+    // Nothing is sent on the channel. The screen's thread drops its sender, which ends the wait.
+    while done.recv_timeout(BLOCKED_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
+        while super::terminal::is_taken()
+            && event::poll(Duration::ZERO).unwrap_or(false)
+            && let Ok(event) = event::read()
+        {
+            if is_interrupt(&event) {
+                interrupts += 1;
+            }
+            read_ahead.push_back(event);
+        }
+        if interrupts >= 2 {
+            super::exit_blocked();
+        }
+    }
+}
+
+fn is_interrupt(event: &Event) -> bool {
+    event
+        .as_key_press_event()
+        .is_some_and(|key| key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL)
+}

@@ -1,0 +1,441 @@
+//! Markdown that may still be arriving. Finished blocks keep their rows, and only the last is laid
+//! out again.
+
+use pi::ui::{Line, Role, Span, Style, View};
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+
+use super::highlight::Highlighter;
+use super::table::Table;
+
+const MAX_RULE_WIDTH: u16 = 40;
+
+#[derive(Default)]
+pub struct Markdown {
+    pub source: String,
+    /// How many bytes of the source belong to finished blocks.
+    frozen_bytes: usize,
+    /// How many rows those blocks take.
+    frozen_rows: usize,
+    highlighter: Highlighter,
+}
+
+impl From<String> for Markdown {
+    fn from(source: String) -> Self {
+        Self {
+            source,
+            ..Self::default()
+        }
+    }
+}
+
+impl Markdown {
+    /// Brings `rows` up to date. They must be as the last call left them, or empty.
+    pub fn render(&mut self, rows: &mut Vec<Line<'static>>, style: Style, view: &View) {
+        if rows.is_empty() {
+            self.frozen_bytes = 0;
+            self.frozen_rows = 0;
+            self.highlighter = Highlighter::default();
+        }
+        rows.truncate(self.frozen_rows);
+        let tail_start = self.frozen_bytes;
+        let tail = &self.source[tail_start..];
+        let needs_gap = !rows.is_empty();
+        let mut writer = Writer {
+            view,
+            rows,
+            highlighter: &mut self.highlighter,
+            styles: vec![style],
+            needs_gap,
+            open: Open::default(),
+        };
+        let options =
+            Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+        let mut depth = 0_usize;
+        for (event, range) in Parser::new_ext(tail, options).into_offset_iter() {
+            // All that comes before a new top-level block is finished. But until that block's first
+            // line is whole, it may still turn out to be part of the one before.
+            if depth == 0 && tail[range.start..].contains('\n') {
+                let line_start = tail[..range.start].rfind('\n').map_or(0, |end| end + 1);
+                self.frozen_bytes = tail_start + line_start;
+                self.frozen_rows = writer.rows.len();
+            }
+            match event {
+                Event::Start(_) => depth += 1,
+                Event::End(_) => depth -= 1,
+                _ => {}
+            }
+            writer.write(event);
+        }
+    }
+}
+
+/// Turns the parser's events into rows.
+struct Writer<'a> {
+    view: &'a View<'a>,
+    rows: &'a mut Vec<Line<'static>>,
+    highlighter: &'a mut Highlighter,
+    /// The style within each open tag, with the innermost last.
+    styles: Vec<Style>,
+    /// Whether a blank row must come before the next block.
+    needs_gap: bool,
+    open: Open,
+}
+
+/// The elements that have begun and not ended.
+#[derive(Default)]
+struct Open {
+    /// The margin of each quotation and list item, with the outermost first.
+    margins: Vec<Margin>,
+    /// The next number of each list, or `None` for one with bullets.
+    lists: Vec<Option<u64>>,
+    /// The URL of each link.
+    links: Vec<String>,
+    /// The text that has not yet been wrapped into rows.
+    spans: Vec<Span<'static>>,
+    table: Option<Table>,
+    code: Option<CodeBlock>,
+}
+
+#[derive(Default)]
+struct CodeBlock {
+    language: String,
+    text: String,
+}
+
+/// What goes in front of the rows of a quotation, a list item or a code block.
+struct Margin {
+    /// The prefix of the next row. In a list item, that is the bullet until a row has got it.
+    next: Span<'static>,
+    /// The prefix of the rows after that.
+    later: Span<'static>,
+}
+
+impl Margin {
+    fn uniform(prefix: Span<'static>) -> Self {
+        Self {
+            next: prefix.clone(),
+            later: prefix,
+        }
+    }
+
+    fn has_unused_bullet(&self) -> bool {
+        self.next != self.later
+    }
+
+    fn take_prefix(&mut self) -> Span<'static> {
+        std::mem::replace(&mut self.next, self.later.clone())
+    }
+}
+
+impl Writer<'_> {
+    fn write(&mut self, event: Event) {
+        match event {
+            Event::Start(tag) => self.start(tag),
+            Event::End(tag) => self.end(tag),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                match &mut self.open.code {
+                    Some(code) => code.text.push_str(&text),
+                    None => self.add(&text, Style::new()),
+                }
+            }
+            Event::Code(code) => self.add(&code, self.view.theme.style(Role::Code)),
+            // A soft break is kept as a line break, because models do not wrap their text by hand.
+            Event::SoftBreak | Event::HardBreak => self.add("\n", Style::new()),
+            Event::TaskListMarker(is_done) => {
+                self.add(if is_done { "[x] " } else { "[ ] " }, Style::new())
+            }
+            Event::Rule => {
+                self.gap();
+                let rule = "─".repeat(self.room().min(MAX_RULE_WIDTH).into());
+                self.emit(self.view.span(Role::BorderMuted, rule).into());
+                self.needs_gap = true;
+            }
+            _ => {}
+        }
+    }
+
+    fn start(&mut self, tag: Tag) {
+        if starts_block(&tag) {
+            self.gap();
+        }
+        let style = self.style().patch(tag_style(&tag, self.view));
+        self.styles.push(style);
+
+        match tag {
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                self.open.links.push(dest_url.into_string());
+            }
+            Tag::BlockQuote(_) => {
+                let bar = self.view.span(Role::BorderMuted, "│ ");
+                self.open.margins.push(Margin::uniform(bar));
+            }
+            Tag::List(first_number) => self.open.lists.push(first_number),
+            Tag::Item => self.start_item(),
+            Tag::CodeBlock(kind) => {
+                let mut code = CodeBlock::default();
+                if let CodeBlockKind::Fenced(info) = kind {
+                    code.language = info.split([' ', ',']).next().unwrap_or_default().into();
+                }
+                self.open.code = Some(code);
+            }
+            Tag::Table(alignments) => {
+                // The heading has no `TableRow` tag, so its row is there from the start.
+                let rows = vec![Vec::new()];
+                self.open.table = Some(Table { alignments, rows });
+            }
+            Tag::TableRow => {
+                if let Some(table) = &mut self.open.table {
+                    table.rows.push(Vec::new());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn start_item(&mut self) {
+        let mut bullet = String::from("• ");
+        if let Some(Some(number)) = self.open.lists.last_mut() {
+            bullet = format!("{number}. ");
+            *number += 1;
+        }
+        let indent = " ".repeat(super::cells(&bullet));
+        self.open.margins.push(Margin {
+            next: self.view.span(Role::ListBullet, bullet),
+            later: indent.into(),
+        });
+    }
+
+    fn end(&mut self, tag: TagEnd) {
+        self.styles.pop();
+        match tag {
+            TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::HtmlBlock => {
+                self.flush();
+                self.needs_gap = true;
+            }
+            TagEnd::Item => self.end_margin(),
+            TagEnd::BlockQuote(_) => {
+                self.end_margin();
+                self.need_gap_outside_lists();
+            }
+            TagEnd::List(_) => {
+                self.open.lists.pop();
+                self.need_gap_outside_lists();
+            }
+            TagEnd::Link | TagEnd::Image => self.end_link(),
+            TagEnd::CodeBlock => self.end_code_block(),
+            TagEnd::TableCell => {
+                if let Some(table) = &mut self.open.table
+                    && let Some(row) = table.rows.last_mut()
+                {
+                    row.push(std::mem::take(&mut self.open.spans).into());
+                }
+            }
+            TagEnd::Table => self.end_table(),
+            _ => {}
+        }
+    }
+
+    /// Within a list item, a nested list or a quotation is not followed by a blank row.
+    fn need_gap_outside_lists(&mut self) {
+        if self.open.lists.is_empty() {
+            self.needs_gap = true;
+        }
+    }
+
+    /// Ends a list item or a quotation.
+    fn end_margin(&mut self) {
+        let margin = self.open.margins.last();
+        if self.open.spans.is_empty() && margin.is_some_and(Margin::has_unused_bullet) {
+            // An empty item still gets a row for its bullet.
+            self.emit(Line::default());
+        } else {
+            self.flush();
+        }
+        self.open.margins.pop();
+    }
+
+    /// Adds the URL after a link's text, unless that text is the URL.
+    fn end_link(&mut self) {
+        let Some(url) = self.open.links.pop() else {
+            return;
+        };
+        let is_shown = self
+            .open
+            .spans
+            .last()
+            .is_some_and(|span| span.content == url);
+        if !is_shown {
+            self.add(&format!(" ({url})"), self.view.theme.style(Role::LinkUrl));
+        }
+    }
+
+    fn end_code_block(&mut self) {
+        let code = self.open.code.take().unwrap_or_default();
+        self.open.margins.push(Margin::uniform(Span::raw("  ")));
+        for line in self
+            .highlighter
+            .lines(&code.language, &code.text, self.view)
+        {
+            self.emit(line);
+        }
+        self.open.margins.pop();
+        self.needs_gap = true;
+    }
+
+    fn end_table(&mut self) {
+        if let Some(table) = self.open.table.take() {
+            for line in table.render(self.room(), self.view) {
+                self.emit(line);
+            }
+        }
+        self.needs_gap = true;
+    }
+
+    fn style(&self) -> Style {
+        self.styles.last().copied().unwrap_or_default()
+    }
+
+    fn add(&mut self, text: &str, style: Style) {
+        let style = self.style().patch(style);
+        self.open.spans.push(Span::styled(text.to_owned(), style));
+    }
+
+    /// Returns the margins that fit in half of the width, so that deep nesting leaves room for
+    /// text.
+    fn shown_margins(&self) -> &[Margin] {
+        let mut used = 0;
+        for (index, margin) in self.open.margins.iter().enumerate() {
+            used += margin.next.width();
+            if used > usize::from(self.view.width / 2) {
+                return &self.open.margins[..index];
+            }
+        }
+        &self.open.margins
+    }
+
+    /// Returns the width that the margins leave.
+    fn room(&self) -> u16 {
+        let margins = self.shown_margins().iter();
+        let used: usize = margins.map(|margin| margin.next.width()).sum();
+        self.view.width - used as u16
+    }
+
+    /// Wraps `line`, and adds its rows with the margins in front.
+    fn emit(&mut self, line: Line<'static>) {
+        let margin_count = self.shown_margins().len();
+        for wrapped in super::wrap(line, self.room()) {
+            let mut row = Line::default();
+            for margin in &mut self.open.margins[..margin_count] {
+                row.push_span(margin.take_prefix());
+            }
+            row.extend(wrapped.spans);
+            self.rows.push(row);
+        }
+    }
+
+    /// Emits the text that has gathered, if there is any.
+    fn flush(&mut self) {
+        let mut spans = std::mem::take(&mut self.open.spans);
+        if let Some(last) = spans.last_mut() {
+            last.content = last.content.trim_end().to_owned().into();
+            self.emit(spans.into());
+        }
+    }
+
+    /// Ends the text so far, and leaves a blank row if a block came before.
+    fn gap(&mut self) {
+        self.flush();
+        if self.needs_gap {
+            self.needs_gap = false;
+            let margins = self.shown_margins().iter();
+            let row = margins.map(|margin| margin.later.clone()).collect();
+            self.rows.push(row);
+        }
+    }
+}
+
+fn starts_block(tag: &Tag) -> bool {
+    matches!(
+        tag,
+        Tag::Paragraph
+            | Tag::Heading { .. }
+            | Tag::BlockQuote(_)
+            | Tag::CodeBlock(_)
+            | Tag::HtmlBlock
+            | Tag::Item
+            | Tag::Table(_)
+    )
+}
+
+/// Returns what a tag adds to the style of the text around it.
+fn tag_style(tag: &Tag, view: &View) -> Style {
+    match tag {
+        Tag::Heading {
+            level: HeadingLevel::H1,
+            ..
+        } => view.theme.style(Role::Heading).bold().underlined(),
+        Tag::Heading { .. } => view.theme.style(Role::Heading).bold(),
+        Tag::Strong | Tag::TableHead => Style::new().bold(),
+        Tag::Emphasis => Style::new().italic(),
+        Tag::Strikethrough => Style::new().crossed_out(),
+        Tag::Link { .. } | Tag::Image { .. } => view.theme.style(Role::Link).underlined(),
+        Tag::BlockQuote(_) => view.theme.style(Role::Quote),
+        _ => Style::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pi::ui::Theme;
+
+    use super::*;
+
+    const SAMPLE: &str = "# Title\nSome **bold** [link](u).\n\n\
+        1. one\n   - inner item that wraps\n2. two\n\n\
+        | 名前 | n |\n|---|--:|\n| a | 100 |\n\n> quoted\n\n---\n```rust\nfn open() {\n\n    1";
+
+    fn texts(rows: &[Line]) -> Vec<String> {
+        rows.iter()
+            .map(|row| row.to_string().trim_end().into())
+            .collect()
+    }
+
+    fn whole(source: &str, view: &View) -> Vec<Line<'static>> {
+        let mut rows = Vec::new();
+        Markdown::from(source.to_owned()).render(&mut rows, Style::new(), view);
+        rows
+    }
+
+    #[test]
+    fn blocks_are_laid_out() {
+        let expected = "Title\n\nSome bold link (u).\n\n\
+            1. one\n   • inner item that\n     wraps\n2. two\n\n\
+            名前    n\n────  ───\na     100\n\n│ quoted\n\n\
+            ────────────────────\n\n  fn open() {\n\n      1";
+        assert_eq!(
+            texts(&whole(SAMPLE, &View::new(20, 99, &Theme::default()))).join("\n"),
+            expected
+        );
+    }
+
+    #[test]
+    fn streaming_gives_the_rows_of_the_whole_at_every_step() {
+        let theme = crate::frontends::tui::theme::system();
+        for width in [1, 7, 40] {
+            let view = View::new(width, 99, &theme);
+            let mut markdown = Markdown::default();
+            let mut rows = Vec::new();
+            for character in SAMPLE.chars() {
+                markdown.source.push(character);
+                markdown.render(&mut rows, Style::new(), &view);
+                assert_eq!(
+                    rows,
+                    whole(&markdown.source, &view),
+                    "{:?}",
+                    markdown.source
+                );
+            }
+            assert!(markdown.frozen_bytes > SAMPLE.len() / 2);
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! A tool call and its result.
+
+use std::time::{Duration, Instant};
+
+use pi::ToolOutput;
+use pi::message::{Content, ToolResultMessage};
+use pi::ui::{Line, Role, Stylize, Subject, Text, View};
+use serde_json::{Value, json};
+
+use super::Painter;
+use super::painter::State;
+
+pub struct Call {
+    pub id: String,
+    name: String,
+    /// `None` while they stream.
+    arguments: Option<Value>,
+    started: Option<Instant>,
+    duration: Duration,
+    output: Option<Box<Output>>,
+}
+
+struct Output {
+    text: String,
+    details: Value,
+    /// While this is `Running`, the output is the tool's latest report of its progress.
+    state: State,
+}
+
+impl Call {
+    pub fn new(id: String, name: String, arguments: Option<Value>) -> Self {
+        Self {
+            id,
+            name,
+            arguments,
+            started: None,
+            duration: Duration::ZERO,
+            output: None,
+        }
+    }
+
+    pub fn start(&mut self) {
+        self.started = Some(Instant::now());
+    }
+
+    pub fn progress(&mut self, partial: ToolOutput) {
+        self.output = Some(Box::new(Output {
+            text: partial.to_text(),
+            details: partial.details,
+            state: State::Running,
+        }));
+    }
+
+    pub fn finish(&mut self, result: &ToolResultMessage) {
+        let state = if result.is_error {
+            State::Failed
+        } else {
+            State::Succeeded
+        };
+        self.output = Some(Box::new(Output {
+            text: Content::join_text(&result.content),
+            details: result.details.clone(),
+            state,
+        }));
+        // A handler may have changed the arguments, and the user should see those that were used.
+        if result.arguments.is_some() {
+            self.arguments = result.arguments.clone();
+        }
+        self.started = None;
+        self.duration = Duration::from_millis(result.duration_ms.unwrap_or_default());
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        match self.started {
+            Some(started) => started.elapsed(),
+            None => self.duration,
+        }
+    }
+
+    pub fn render(&self, painter: &Painter) -> Vec<Line<'static>> {
+        let heading = self.heading(painter);
+        let mut time = String::new();
+        if self.elapsed().as_secs() > 0 {
+            time = format!(" {}", crate::numbers::duration(self.elapsed()));
+        }
+        match &self.output {
+            Some(output) => painter.block(output.state, heading, time, self.body(output, painter)),
+            None => painter.block(State::Running, heading, time, Text::default()),
+        }
+    }
+
+    fn heading(&self, painter: &Painter) -> Text<'static> {
+        if let Some(arguments) = &self.arguments {
+            let data = || arguments.clone();
+            let custom =
+                painter.render_by_extension(Subject::Call, &self.name, &painter.inner(), data);
+            if let Some(text) = custom {
+                return text;
+            }
+        }
+        self.default_heading(painter).into()
+    }
+
+    fn body(&self, output: &Output, painter: &Painter) -> Text<'static> {
+        let view = painter.inner();
+        let data = || {
+            json!({
+                "params": self.arguments,
+                "details": output.details,
+                "text": output.text,
+                "is_error": output.state == State::Failed,
+                "is_partial": output.state == State::Running,
+            })
+        };
+        match painter.render_by_extension(Subject::Result, &self.name, &view, data) {
+            Some(text) => text,
+            None => output.default_body(&view),
+        }
+    }
+
+    /// Renders the tool's label, its first argument, and the others by name.
+    fn default_heading(&self, painter: &Painter) -> Line<'static> {
+        let view = &painter.view;
+        let mut line = Line::from(view.span(Role::ToolTitle, self.label(painter)).bold());
+        if let Some(Value::Object(arguments)) = &self.arguments {
+            for (index, (name, value)) in arguments.iter().enumerate() {
+                let span = match value {
+                    Value::String(text) if index == 0 => {
+                        view.span(Role::Accent, format!(" {text}"))
+                    }
+                    other => view.span(Role::Muted, format!(" {name}={other}")),
+                };
+                line.push_span(span);
+            }
+        }
+        line
+    }
+
+    fn label(&self, painter: &Painter) -> String {
+        if let Some(context) = painter.context {
+            for tool in context.registry().tools() {
+                if tool.item.name() == self.name {
+                    return tool.item.display_name().into();
+                }
+            }
+        }
+        self.name.clone()
+    }
+}
+
+impl Output {
+    /// An error is shown whole. Until the view is expanded, progress shows only its last line, and
+    /// a result nothing.
+    fn default_body(&self, view: &View) -> Text<'static> {
+        match self.state {
+            State::Failed => view.lines(Role::Error, &self.text).collect(),
+            _ if view.is_expanded => view.lines(Role::ToolOutput, &self.text).collect(),
+            State::Running => match view.lines(Role::ToolOutput, &self.text).next_back() {
+                Some(last_line) => last_line.into(),
+                None => Text::default(),
+            },
+            State::Succeeded => Text::default(),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! What an item needs to lay itself out, and the pieces that several kinds of item share.
+
+use pi::Context;
+use pi::ui::{Line, Role, Span, Subject, Text, View};
+use serde_json::Value;
+
+use crate::frontends::tui::hosted::Faults;
+use crate::frontends::tui::keymap::{Action, Keymap};
+use crate::frontends::tui::text;
+
+/// The most rows that a prompt or a result has until it is expanded.
+const FOLDED_ROWS: usize = 24;
+/// The width of the mark in front of a call, and of the indentation of the rows below it.
+pub const GUTTER: u16 = 2;
+
+/// How far a tool call or a shell command has come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Running,
+    Succeeded,
+    Failed,
+}
+
+pub struct Painter<'a> {
+    pub view: View<'a>,
+    pub context: Option<&'a Context>,
+    pub faults: &'a Faults,
+    pub keymap: &'a Keymap,
+}
+
+impl Painter<'_> {
+    /// Has an extension's renderer draw the item. The last one that accepts the data is used.
+    pub fn render_by_extension(
+        &self,
+        subject: Subject,
+        name: &str,
+        view: &View,
+        data: impl FnOnce() -> Value,
+    ) -> Option<Text<'static>> {
+        // Most items have no renderer, so their data is not built.
+        let data = std::cell::LazyCell::new(data);
+        for registered in self.context?.registry().renderers().iter().rev() {
+            let renderer = &registered.item;
+            if renderer.subject != subject || renderer.name != name {
+                continue;
+            }
+            let owner = registered.extension.name();
+            if let Some(Some(text)) = self.faults.catch(owner, || renderer.render(&data, view)) {
+                return Some(text);
+            }
+        }
+        None
+    }
+
+    pub fn wrap(&self, text: Text<'static>, width: u16) -> Vec<Line<'static>> {
+        let mut rows = Vec::new();
+        for mut line in text.lines {
+            line.style = text.style.patch(line.style);
+            rows.extend(text::wrap(line, width));
+        }
+        rows
+    }
+
+    /// Cuts `rows` to `FOLDED_ROWS` unless the view is expanded. The last row then says how to see
+    /// more.
+    pub fn shorten(&self, mut rows: Vec<Line<'static>>) -> Vec<Line<'static>> {
+        if self.view.is_expanded || rows.len() <= FOLDED_ROWS {
+            return rows;
+        }
+        let kept = FOLDED_ROWS - 1;
+        let mut hint = text::more_lines(&self.view, rows.len() - kept);
+        let key = self.keymap.name(Action::ExpandTools);
+        hint.push_span(self.view.span(Role::Dim, format!(" ({key})")));
+        rows.truncate(kept);
+        rows.push(hint);
+        rows
+    }
+
+    /// The view for what goes beside the gutter.
+    pub fn inner(&self) -> View<'_> {
+        let mut view = self.view;
+        view.width = view.width.saturating_sub(GUTTER).max(1);
+        view
+    }
+
+    /// Lays out a call or a command: the mark of its state, a heading with a note after it, and a
+    /// body below. The heading is clipped and not wrapped until the view is expanded.
+    pub fn block(
+        &self,
+        state: State,
+        heading: Text<'static>,
+        note: String,
+        body: Text<'static>,
+    ) -> Vec<Line<'static>> {
+        let width = self.inner().width;
+        let heading_width = width.saturating_sub(note.len() as u16).max(1);
+        let mut rows = Vec::new();
+        if self.view.is_expanded {
+            rows = self.wrap(heading, heading_width);
+        } else {
+            for line in heading.lines {
+                rows.push(text::clip(line, heading_width));
+            }
+        }
+        if let Some(last) = rows.last_mut() {
+            last.push_span(self.view.span(Role::Dim, note));
+        }
+        rows.extend(self.shorten(self.wrap(body, width)));
+
+        for (index, row) in rows.iter_mut().enumerate() {
+            let gutter = if index == 0 {
+                self.mark(state)
+            } else {
+                Span::raw("  ")
+            };
+            row.spans.insert(0, gutter);
+        }
+        rows
+    }
+
+    fn mark(&self, state: State) -> Span<'static> {
+        match state {
+            State::Running => self.view.span(Role::Dim, "○ "),
+            State::Succeeded => self.view.span(Role::Success, "● "),
+            State::Failed => self.view.span(Role::Error, "✗ "),
+        }
+    }
+}

@@ -15,7 +15,7 @@ use crate::builder;
 use crate::executor::{block_on, block_on_with_signals};
 use crate::frontends::{self, Invocation};
 use crate::launch::{Launch, Successor};
-use crate::{Discovery, Distribution, auth, console, ext, foreign, list_models, platform};
+use crate::{Discovery, Distribution, auth, console, ext, foreign, list_models, logging, platform};
 
 pub fn run(distribution: &Distribution) -> Result<ExitCode> {
     let registry = load_registry(distribution)?;
@@ -85,6 +85,7 @@ fn dispatch(
         }
         return Ok(ExitCode::SUCCESS);
     }
+    logging::start(distribution, &registry, Some(&args))?;
     if let Some(session_file) = &args.export {
         let page_path = args.messages.first().map(Path::new);
         return export(session_file, page_path, &mut stdout);

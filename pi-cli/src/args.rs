@@ -41,7 +41,12 @@ pub struct Args {
     /// Print the answer and exit
     #[arg(short, long)]
     pub print: bool,
-    #[arg(long, value_parser = frontends::mode_parser(), help = frontends::mode_help(), hide_possible_values = true)]
+    #[arg(
+        long,
+        value_parser = frontends::mode_parser(),
+        help = frontends::mode_help(),
+        hide_possible_values = true
+    )]
     pub mode: Option<String>,
     /// Write this session file as an HTML page, to the path that follows, and exit
     #[arg(long, value_name = "SESSION")]
@@ -209,6 +214,9 @@ pub struct Args {
     /// The file with the conversation that this binary is to continue
     #[arg(long = crate::launch::HANDOVER, hide = true)]
     pub handover: Option<PathBuf>,
+    /// The log that this binary is to append to
+    #[arg(long = crate::logging::CONTINUE_LOG, hide = true)]
+    pub continue_log: Option<PathBuf>,
     /// What the user answered when asked whether to trust the project
     #[arg(long, hide = true)]
     pub trust_answer: Option<bool>,
@@ -412,9 +420,8 @@ fn extension_arg(flag: &pi::Flag) -> Arg {
 fn normalized_arguments() -> Vec<OsString> {
     let mut arguments: Vec<_> = std::env::args_os().collect();
     // After `auth login`, Pi's `--api-key` takes no value, and means what `--key` means here.
-    let is_login = arguments
-        .get(1..3)
-        .is_some_and(|words| words == ["auth", "login"]);
+    let first_words: Vec<_> = crate::launch::user_arguments().take(2).collect();
+    let is_login = first_words == ["auth", "login"];
     for argument in &mut arguments {
         if argument == "--" {
             break;

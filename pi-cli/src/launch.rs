@@ -13,6 +13,7 @@ use pi::registry::Registry;
 use serde::{Deserialize, Serialize};
 
 use crate::args::Args;
+use crate::logging::{self, CONTINUE_LOG};
 use crate::{Discovery, Distribution, foreign, options};
 
 /// The flag that names the file of a handover.
@@ -83,6 +84,9 @@ impl Successor {
 /// arguments.
 pub fn same_command(binary: &Path, flag: Option<String>) -> Command {
     let mut command = Command::new(binary);
+    if let Some(log) = logging::path() {
+        command.arg(format!("--{CONTINUE_LOG}={}", log.display()));
+    }
     if let Some(flag) = flag {
         command.arg(flag);
     }
@@ -95,7 +99,9 @@ pub fn same_command(binary: &Path, flag: Option<String>) -> Command {
 pub fn user_arguments() -> impl Iterator<Item = OsString> {
     let is_internal = |argument: &OsString| {
         let argument = argument.to_string_lossy();
-        argument.starts_with(&format!("--{HANDOVER}="))
+        [HANDOVER, CONTINUE_LOG]
+            .iter()
+            .any(|name| argument.starts_with(&format!("--{name}=")))
     };
     std::env::args_os().skip(1).skip_while(is_internal)
 }
@@ -144,6 +150,7 @@ impl Launch {
         let lacks_project = false;
 
         let builder = Builder::new(registry).configure(|defaults| *defaults = options);
+        let builder = logging::attach(builder);
         #[cfg(feature = "builder")]
         let builder = if is_sealed {
             builder

@@ -18,6 +18,7 @@ mod fuzzy;
 mod inputs;
 mod launch;
 mod list_models;
+mod logging;
 mod numbers;
 mod options;
 mod output;

@@ -132,6 +132,7 @@ pub fn run_command(
     }
     let command = Command::parse();
     if command.may_run_other_programs() {
+        crate::logging::start(distribution, registry, None)?;
         let mut options = Options::default();
         options.agent_dir = pi::config::default_agent_dir();
         super::withhold_credentials(&options, registry)?;

@@ -74,6 +74,8 @@ fn command_with_extensions(
     if args.version || args.export.is_some() {
         return Ok(None);
     }
+    crate::logging::start(distribution, registry, Some(args))?;
+
     let mut config = None;
     let mut trust_flag = None;
     if !args.no_extensions {

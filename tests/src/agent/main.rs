@@ -1,6 +1,7 @@
 //! The binary that the tests run: the standard extensions, and some that misbehave on request.
 
 mod blocking;
+mod noisy;
 mod visuals;
 
 mod fixture {
@@ -63,7 +64,7 @@ mod bystander {
 pi_cli::main! {
     name: "test-agent",
     extensions: [
-        pi_extensions::standard, pi_tests::probe, fixture, visuals, blocking,
+        pi_extensions::standard, pi_tests::probe, fixture, visuals, blocking, noisy,
         changed_files, status_card, questionnaire, oauth_provider,
     ],
 }

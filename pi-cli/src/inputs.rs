@@ -94,7 +94,7 @@ fn decode_text(bytes: &[u8]) -> Result<String> {
     Ok(text.into_owned())
 }
 
-/// The content of the file that `argument` names, or if there is none, `argument` itself.
+/// Returns the content of the file that `argument` names, or if there is none, `argument` itself.
 pub fn text_or_file(argument: &str) -> Result<String> {
     let path = expand_home(argument);
     if !path.exists() || path.is_dir() {

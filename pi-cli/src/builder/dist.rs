@@ -91,7 +91,8 @@ impl Choices {
         Ok(keys)
     }
 
-    /// A git source is taken as it is now, and not as the cache last saw it.
+    /// Returns the sources of `--with`. A git source is fetched anew, so that the distribution does
+    /// not get an older commit from the cache.
     async fn sources(&self, cache: &Cache) -> Result<Vec<Source>> {
         let mut sources = Vec::new();
         for text in &self.with {

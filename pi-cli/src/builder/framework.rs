@@ -90,7 +90,7 @@ pub fn release_profile() -> &'static str {
     }
 }
 
-/// The features of `pi-extensions` that `standard` has.
+/// Returns the features of `pi-extensions` that `standard` has.
 pub fn standard_features() -> Result<Vec<String>> {
     let manifest: toml_edit::DocumentMut = file("pi-extensions/Cargo.toml").parse()?;
     let features = manifest["features"]["standard"]

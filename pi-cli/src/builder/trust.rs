@@ -70,7 +70,8 @@ fn ask(cwd: &Path, agent_dir: Option<&Path>) -> Result<Option<bool>> {
         _ => return Ok(None),
     };
     let question = format!(
-        "{} has extensions of its own. Building them runs their code.\nTrust it? Type `once`, `always` or `never`; anything else is \"not now\":  ",
+        "{} has extensions of its own. Building them runs their code.\n\
+         Trust it? Type `once`, `always` or `never`; anything else is \"not now\":  ",
         cwd.display()
     );
     // What was typed ahead was meant for the editor.

@@ -41,7 +41,7 @@ impl Bench {
         self.shown = Buffer::empty(Rect::new(0, 0, columns, rows));
     }
 
-    /// The text of the last frame.
+    /// Returns the text of the last frame.
     pub fn text(&self) -> String {
         self.shown
             .content

@@ -110,7 +110,7 @@ impl Parts {
         self.widgets.retain(|widget| widget.key != key);
     }
 
-    /// The lines of all widgets in one place, or `None` if it has none.
+    /// Returns the lines of all widgets in one place, or `None` if it has none.
     pub fn render(
         &mut self,
         placement: Placement,

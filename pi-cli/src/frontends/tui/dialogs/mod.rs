@@ -71,7 +71,7 @@ pub enum KeyUse {
     ForEditor,
 }
 
-/// The first line of a title, and the rest.
+/// Splits a title into its first line, which is the heading, and the rest.
 fn split_title(title: &str) -> (&str, &str) {
     title.split_once('\n').unwrap_or((title, ""))
 }

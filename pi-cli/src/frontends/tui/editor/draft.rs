@@ -110,7 +110,8 @@ impl Draft {
         }
     }
 
-    /// A backslash before Enter asks for a new line, where the terminal cannot tell shift+enter.
+    /// Replaces a backslash before the cursor by a line feed, and returns whether there was one.
+    /// That is how a new line is typed in a terminal that cannot tell shift+enter from enter.
     pub fn continue_line(&mut self) -> bool {
         let is_continued = self.field.before_cursor().ends_with('\\');
         if is_continued {

@@ -263,7 +263,7 @@ mod tests {
 
     use super::*;
 
-    /// The text after these keys, with a bar at the cursor.
+    /// Returns the text after these keys, with a bar at the cursor.
     fn after(text: &str, keys: &str) -> String {
         let mut field = Field::default();
         field.set_text(text);

@@ -392,7 +392,8 @@ mod tests {
 
     const SAMPLE: &str = "# Title\nSome **bold** [link](u).\n\n\
         1. one\n   - inner item that wraps\n2. two\n\n\
-        | 名前 | n |\n|---|--:|\n| a | 100 |\n\n> quoted\n\n---\n```rust\nfn open() {\n\n    1";
+        | 名前 | n |\n|---|--:|\n| a | 100 |\n\n> quoted\n\n\
+        ---\n```rust\nfn open() {\n\n    1";
 
     fn texts(rows: &[Line]) -> Vec<String> {
         rows.iter()

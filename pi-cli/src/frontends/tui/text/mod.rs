@@ -20,7 +20,7 @@ pub use self::pane::Pane;
 pub const MARGIN: u16 = 1;
 const TAB: &str = "    ";
 
-/// The cells that plain text takes.
+/// Returns the cells that plain text takes.
 pub fn cells(text: &str) -> usize {
     text.graphemes(true).map(grapheme_cells).sum()
 }

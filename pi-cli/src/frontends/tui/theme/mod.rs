@@ -161,7 +161,7 @@ pub fn load(name: &str, context: &Context) -> Result<Theme> {
     }
 }
 
-/// A role that the file leaves out has the terminal's own colour.
+/// Reads a theme file. A role that it leaves out has the terminal's own colour.
 fn from_file(file: &Value) -> Result<Theme> {
     let colours = file["colors"].as_object().context("it has no `colors`")?;
     let system = system();

@@ -276,7 +276,7 @@ impl Transcript {
         }
     }
 
-    /// The whole conversation, without the header.
+    /// Returns the whole conversation, without the header.
     pub fn all_rows(&mut self, painter: &Painter) -> impl Iterator<Item = Line<'static>> {
         let appearance = self.appearance;
         self.items.iter_mut().skip(1).flat_map(move |item| {

@@ -76,7 +76,7 @@ impl Painter<'_> {
         rows
     }
 
-    /// The view for what goes beside the gutter.
+    /// Returns the view for what goes beside the gutter.
     pub fn inner(&self) -> View<'_> {
         let mut view = self.view;
         view.width = view.width.saturating_sub(GUTTER).max(1);

@@ -1,4 +1,5 @@
-//! Writes a session as one HTML page. The page has no script and loads nothing, and all content in it is escaped.
+//! Writes a session as one HTML page. The page has no script and loads nothing, and all content in
+//! it is escaped.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -10,9 +11,11 @@ use pi::text::escape_markup as escape;
 
 const STYLE: &str = include_str!("style.css");
 
-/// Writes `session` as one self-contained page that only its owner can read, and returns the page's path.
+/// Writes `session` as one self-contained page that only its owner can read, and returns the page's
+/// path.
 ///
-/// A relative `path` starts at `folder`. Without a `path`, the page is named after the session and put in `folder`.
+/// A relative `path` starts at `folder`. Without a `path`, the page is named after the session and
+/// put in `folder`.
 pub fn export_html(session: &Session, folder: &Path, path: Option<&Path>) -> Result<PathBuf> {
     let path = match path {
         Some(path) => folder.join(pi::fs::expand_home(path)),

@@ -33,6 +33,7 @@ use proc_macro::TokenStream;
 /// | `snippet = "…"` | One line for the system prompt's list of tools |
 /// | `guideline = "…"` | A rule for the system prompt; may be repeated |
 /// | `sequential` | A batch of calls that holds this tool runs one call at a time. The default is `parallel` |
+/// | `exclusive_if = path` | A `fn(&Value, &Context) -> bool` that picks the calls which are ordered like one that `writes` |
 /// | `reads = field`, `writes = field` | The field of the params that names a file or folder which the tool reads, or changes; may be repeated |
 /// | `runs = field` | The field that holds a shell command which the tool runs |
 /// | `read_only` | The tool changes nothing. One that declares no effects may change anything |

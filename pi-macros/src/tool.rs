@@ -21,6 +21,7 @@ const OPTIONS: &[&str] = &[
     "overrides",
     "parent_only",
     "prepare",
+    "exclusive_if",
     "reads",
     "writes",
     "runs",
@@ -50,9 +51,9 @@ impl Options {
                     let text: LitStr = meta.value()?.parse()?;
                     parsed.setters.push(quote!(.#method(#text)));
                 }
-                "prepare" => {
+                "prepare" | "exclusive_if" => {
                     let hook: Path = meta.value()?.parse()?;
-                    parsed.setters.push(quote!(.prepare(#hook)));
+                    parsed.setters.push(quote!(.#method(#hook)));
                 }
                 "reads" | "writes" | "runs" => {
                     let advice =

@@ -9,11 +9,13 @@
     allow(
         dead_code,
         unused_imports,
-        reason = "plan mode needs only a part of it"
+        reason = "`bash` and plan mode need only a part of it"
     )
 )]
 
 mod chains;
+#[cfg(feature = "bash")]
+mod changes;
 mod commands;
 mod flow;
 mod folders;

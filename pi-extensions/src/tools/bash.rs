@@ -9,6 +9,8 @@ use pi::process::Running;
 use pi::tokio::time::{MissedTickBehavior, interval, sleep};
 use pi::ui::{Line, Role, Stylize, Text, ToolRun, View};
 
+use crate::shell::Script;
+
 pi::extension!("bash");
 
 /// The params of `bash`.
@@ -23,7 +25,7 @@ pub struct BashParams {
 
 /// Run a shell command in the working folder, with empty input. Returns the last 2000 lines or 50
 /// KB of its output and errors, and its exit status if that is not 0.
-#[pi::tool(builtin, runs = command, snippet = "Run a shell command")]
+#[pi::tool(builtin, runs = command, exclusive_if = changes_files, snippet = "Run a shell command")]
 async fn bash(params: BashParams, ctx: ToolContext) -> Result<ToolOutput> {
     let mut command = ctx.shell(&params.command)?;
     for (name, value) in session_variables(&ctx)? {
@@ -58,6 +60,17 @@ async fn bash(params: BashParams, ctx: ToolContext) -> Result<ToolOutput> {
         }
     }
     Ok(describe(running.finish(), limit.unwrap_or_default()))
+}
+
+/// A script that cannot be read may do anything.
+fn changes_files(arguments: &Value, ctx: &Context) -> bool {
+    let Some(command) = arguments["command"].as_str() else {
+        return true;
+    };
+    match Script::parse(command, ctx.cwd()) {
+        Ok(script) => script.changes_files(),
+        Err(_) => true,
+    }
 }
 
 /// What Pi tells a command about the session. A variable without a value is removed, so that a

@@ -91,8 +91,12 @@ async fn an_extensions_tool_is_ordered_too() -> Result<()> {
 #[pi::test]
 async fn commands_run_side_by_side() -> Result<()> {
     let test = start().await?;
-    let batch = bash("until [ -e b ]; do sleep 0.01; done; echo met")
-        .and_call("bash", json!({ "command": "touch b" }));
+    // What a script file changes does not show in the command.
+    std::fs::write(test.cwd().join("signal.sh"), "touch b")?;
+    let batch = bash("until [ -e b ]; do sleep 0.01; done 2>/dev/null; echo met >&2").and_call(
+        "bash",
+        json!({ "command": "git status >/dev/null 2>/dev/stdout; sh signal.sh" }),
+    );
     test.replies([batch]).chat("go", "done").await?;
     assert!(test.tool_results().contains(&"met".to_owned()));
     Ok(())
@@ -107,5 +111,29 @@ async fn effects_are_read_from_the_params() -> Result<()> {
         .unwrap();
     assert_eq!(effects.writes, [test.cwd().join("a")]);
     assert_eq!(test.context().effects("echo", &text("hi"))?, None);
+    Ok(())
+}
+
+#[pi::test]
+async fn a_command_that_changes_files_runs_alone() -> Result<()> {
+    for change in [
+        "rm a",
+        "echo new >a",
+        "sed -i s/original/new/ a",
+        "find . -name a -exec mv {} b ';'",
+        "echo a | xargs rm",
+        "sh -c 'echo new | tee a'",
+    ] {
+        let test = start().await?;
+        let batch = bash("sleep 0.1; cat a")
+            .and_call(
+                "bash",
+                json!({ "command": format!("sleep 0.03; {change}") }),
+            )
+            .and_call("bash", json!({ "command": "cat a" }));
+        test.replies([batch]).chat("go", "done").await?;
+        assert_eq!(test.tool_results()[0], "original", "{change}");
+        assert_ne!(test.tool_results()[2], "original", "{change}");
+    }
     Ok(())
 }

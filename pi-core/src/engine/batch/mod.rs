@@ -26,7 +26,7 @@ use super::scope::Scope;
 use super::{Conversation, ToolContext};
 use crate::data::message::{ToolOutput, ToolUse};
 use crate::engine::registry::InstalledTool;
-use crate::plain::{Panic, catch_panic_async};
+use crate::plain::{Panic, catch_panic, catch_panic_async};
 
 /// How many tools and children may stand between the user's conversation and the innermost call.
 pub const MAX_DEPTH: usize = 16;
@@ -151,7 +151,7 @@ impl<'a> Batch<'a> {
             let tool = self.origin.target.as_ref().or(named).cloned();
             accesses.push(
                 tool.as_ref()
-                    .map(|tool| Access::of(tool.declaration()))
+                    .map(|tool| self.access(tool, &call.sent.arguments))
                     .unwrap_or_default(),
             );
             tools.push(tool);
@@ -182,11 +182,32 @@ impl<'a> Batch<'a> {
         Ok(self.calls)
     }
 
+    /// How a call with these arguments uses files. An override without an `exclusive_if` has that of
+    /// the tool below it.
+    fn access(&self, tool: &InstalledTool, arguments: &Value) -> Access {
+        let access = Access::of(tool.declaration());
+        for layer in tool.layers() {
+            let Some(test) = &layer.tool().exclusive_if else {
+                continue;
+            };
+            let extension = layer.registered.extension;
+            let context = self.conversation.context(extension);
+            match catch_panic(|| test(arguments, &context)) {
+                Ok(false) => return access,
+                Ok(true) => {}
+                Err(error) => self.conversation.report(extension, tool.name(), &error),
+            }
+            return access.exclusive();
+        }
+        access
+    }
+
     async fn run_stage(&mut self, approved: Vec<Approved>) -> Result<()> {
         let cancel = self.origin.cancel.clone();
+        // A handler may have changed the arguments since the stage was formed.
         let accesses = approved
             .iter()
-            .map(|call| Access::of(call.tool.declaration()));
+            .map(|call| self.access(&call.tool, &call.input));
         let places = Place::for_stage(accesses, self.origin.parent_place.as_ref());
         let (sender, mut signals) = mpsc::unbounded_channel();
         let mut tasks = JoinSet::new();

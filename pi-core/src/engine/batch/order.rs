@@ -1,7 +1,7 @@
 //! Which calls of one reply may run side by side.
 //!
 //! A call that reads or writes files sees what the earlier calls did, and does not disturb them.
-//! Reads run beside reads, and commands beside commands.
+//! Reads run beside reads, and commands beside commands unless their tool marks them as exclusive.
 
 use std::sync::Arc;
 
@@ -46,6 +46,14 @@ impl Access {
             writes: declaration.has(Effect::Writes),
             runs: declaration.has(Effect::Runs),
             is_unknown: declaration.delegates,
+        }
+    }
+
+    /// The same, for a call that nothing may run beside.
+    pub fn exclusive(self) -> Self {
+        Self {
+            writes: true,
+            ..self
         }
     }
 

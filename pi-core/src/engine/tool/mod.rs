@@ -52,6 +52,7 @@ type Run =
     dyn Fn(&Value, ToolContext) -> Result<BoxFuture<'static, Result<ToolOutput>>> + Send + Sync;
 type Description = LazyLock<String, Box<dyn FnOnce() -> String + Send>>;
 type Prepare = dyn Fn(Value, &Context) -> Value + Send + Sync;
+type ExclusiveIf = dyn Fn(&Value, &Context) -> bool + Send + Sync;
 
 /// A tool. [`tool`](macro@crate::tool) builds one from a function; build one by hand for
 /// [`Context::add_tool`].
@@ -68,6 +69,7 @@ pub struct Tool {
     pub(crate) overrides: bool,
     pub(crate) parent_only: bool,
     pub(crate) prepare: Option<Box<Prepare>>,
+    pub(crate) exclusive_if: Option<Box<ExclusiveIf>>,
     pub(crate) run: Box<Run>,
     /// `None` if the tool has not said what it touches.
     pub(crate) declaration: Option<Declaration>,
@@ -131,6 +133,7 @@ impl Tool {
             overrides: false,
             parent_only: false,
             prepare: None,
+            exclusive_if: None,
             run,
             declaration: None,
             is_typed: true,
@@ -219,6 +222,20 @@ impl Tool {
     ) -> Self {
         Self {
             prepare: Some(Box::new(prepare)),
+            ..self
+        }
+    }
+
+    /// Orders a call like one that `writes` if `test` holds for its arguments: it waits for the
+    /// reply's earlier calls, and the later ones wait for it. `test` is asked about the arguments as
+    /// the model sent them, which may not fit the params, and again about the approved ones.
+    #[must_use]
+    pub fn exclusive_if(
+        self,
+        test: impl Fn(&Value, &Context) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            exclusive_if: Some(Box::new(test)),
             ..self
         }
     }

@@ -173,6 +173,11 @@ impl<'a> Exchange<'a> {
                 if matches!(reason, StopReason::Stop | StopReason::ToolUse) && reply.is_empty() {
                     bail!(ProviderError::transient("the model's reply was empty"));
                 }
+                if reason == StopReason::ToolUse && !reply.has_calls() {
+                    bail!(ProviderError::transient(
+                        "the model stopped to call a tool, but its reply has no call"
+                    ));
+                }
                 Ok(reason)
             }
             Err(error) => {

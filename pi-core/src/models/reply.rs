@@ -174,6 +174,10 @@ impl Reply {
         }
     }
 
+    pub(crate) fn has_calls(&self) -> bool {
+        self.message.tool_uses().next().is_some()
+    }
+
     /// Says that a text or thinking block is complete. Calls are closed at the end, when it is
     /// known that they are whole.
     pub async fn end(&mut self, BlockId(index): BlockId) {

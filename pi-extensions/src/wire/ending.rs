@@ -19,6 +19,7 @@ pub struct Ending {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Finish {
     Normal,
+    ToolCalls,
     TokenLimit,
     WindowFull,
 }
@@ -35,11 +36,12 @@ impl Ending {
             // The reply goes on.
             "" | "null" | "none" | "finish_reason_unspecified" => return Ok(()),
             // OpenAI and Google.
-            "stop" | "tool_calls" | "function_call" | "completed" => Finish::Normal,
+            "stop" | "completed" => Finish::Normal,
             // Anthropic.
-            "end_turn" | "stop_sequence" | "tool_use" => Finish::Normal,
+            "end_turn" | "stop_sequence" => Finish::Normal,
             // Together, Text Generation Inference, Cohere, Baidu and various gateways.
-            "eos" | "eos_token" | "complete" | "tool_call" | "normal" | "end" => Finish::Normal,
+            "eos" | "eos_token" | "complete" | "normal" | "end" => Finish::Normal,
+            "tool_calls" | "tool_call" | "function_call" | "tool_use" => Finish::ToolCalls,
             "length" | "max_tokens" | "max_output_tokens" | "continuation" => Finish::TokenLimit,
             // Anthropic, Z.ai and Mistral.
             "model_context_window_exceeded" | "model_length" => Finish::WindowFull,
@@ -90,6 +92,7 @@ impl Ending {
     pub fn stop_reason(&self, request: &Request) -> Result<StopReason> {
         let is_window_full = match self.finish {
             None | Some(Finish::Normal) => return Ok(StopReason::Stop),
+            Some(Finish::ToolCalls) => return Ok(StopReason::ToolUse),
             // Xiaomi cuts a long prompt down to the window, and then reports that the reply hit the
             // token limit.
             Some(Finish::TokenLimit) => {

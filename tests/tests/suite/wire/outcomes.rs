@@ -335,7 +335,6 @@ async fn only_a_known_finish_reason_is_a_success() -> Result<()> {
         "end",
         "end_turn",
         "stop_sequence",
-        "function_call",
         "COMPLETE",
     ] {
         assert_eq!(
@@ -468,6 +467,18 @@ async fn a_call_that_cannot_be_read_fails() -> Result<()> {
             Err(TRANSIENT),
             "{event}"
         );
+    }
+    Ok(())
+}
+
+#[pi::test]
+async fn a_reply_that_announces_calls_and_has_none_is_retried() -> Result<()> {
+    for api in [COMPLETIONS, ANTHROPIC, GOOGLE] {
+        let asker = Asker::start(api).await?;
+        for reason in ["tool_calls", "tool_call", "function_call", "tool_use"] {
+            let outcome = asker.outcome(reply(api, "I will look.", reason)).await;
+            assert_eq!(outcome, Err(TRANSIENT), "{api} {reason}");
+        }
     }
     Ok(())
 }

@@ -57,6 +57,8 @@ async fn execute(
     conversation.services.secrets.search_project();
     Sanitizer::new(&conversation.services).refresh_secrets(command);
     let mut running = Running::spawn(conversation.context(&HOST).shell(command)?)?;
+    let services = conversation.services.clone();
+    running.cut_with(move |text, cut| services.secrets.span_at(text, cut).end);
     let reading = async {
         while let Some(piece) = running.next().await? {
             on_output(piece);

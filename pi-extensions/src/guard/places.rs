@@ -5,45 +5,17 @@ use std::path::{Path, PathBuf};
 
 use pi::fs::resolve;
 use pi::prelude::*;
+use pi::secrets::is_credential_file;
 use pi::text::matches;
 
 use super::Act;
 use crate::shell::is_descriptor;
 
-const CREDENTIALS: [&str; 23] = [
-    "*/.env",
-    "*/.env.*",
-    "*/.envrc",
-    "*/.envrc.*",
-    "*/.ssh/*",
-    "*/.ssh",
-    "*/id_rsa",
-    "*/id_ed25519",
-    "*/id_ecdsa",
-    "*/.aws/credentials",
-    "*/.netrc",
-    "*/.git-credentials",
-    "*/.pypirc",
-    "*/.pgpass",
-    "*/.kube/config",
-    "*/.docker/config.json",
-    "*/.gnupg/*",
-    "*/.config/gh/hosts.yml",
-    "*/.config/gcloud/*",
-    "*/.cargo/credentials*",
-    "/etc/shadow",
+/// What shows a process's credentials.
+const PROCESS_FILES: [&str; 2] = [
     "/proc/*/environ",
     // This is a file in a folder that a command has open, which could be any.
     "/proc/*/fd/*/*",
-];
-const NO_CREDENTIALS: [&str; 7] = [
-    "*.example",
-    "*.sample",
-    "*.template",
-    "*.dist",
-    "*.pub",
-    "*/known_hosts",
-    "*/.ssh/config",
 ];
 const AGENT_FILES: [&str; 3] = ["auth.json", "models.json", "mcp.json"];
 const HARMLESS_DEVICES: [&str; 2] = ["/dev/null", "/dev/tty"];
@@ -190,14 +162,7 @@ impl<'a> Places<'a> {
         {
             return true;
         }
-        if let Some(home) = &self.home
-            && path == home.join(".npmrc")
-        {
-            return true;
-        }
-        let text = path.to_string_lossy().replace('\\', "/");
-        let matches_any =
-            |patterns: &[&str]| patterns.iter().any(|pattern| matches(pattern, &text));
-        matches_any(&CREDENTIALS) && !matches_any(&NO_CREDENTIALS)
+        let text = path.to_string_lossy();
+        is_credential_file(path) || PROCESS_FILES.iter().any(|pattern| matches(pattern, &text))
     }
 }

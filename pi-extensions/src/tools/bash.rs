@@ -35,6 +35,8 @@ async fn bash(params: BashParams, ctx: ToolContext) -> Result<ToolOutput> {
         };
     }
     let mut running = Running::spawn(command)?;
+    let context = Context::clone(&ctx);
+    running.cut_with(move |text, cut| context.secrets().span_at(text, cut).end);
 
     let limit = params
         .timeout

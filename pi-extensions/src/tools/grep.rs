@@ -6,6 +6,7 @@ use std::path::Path;
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use pi::prelude::*;
+use pi::secrets::Secrets;
 use pi::ui::{Line, View};
 
 use super::listing::Listing;
@@ -45,6 +46,7 @@ async fn grep(params: GrepParams, ctx: ToolContext) -> Result<String> {
         ctx.cwd().join(params.path.unwrap_or_default()),
         ctx.cancellation(),
     );
+    let session = Context::clone(&ctx);
     ctx.read_files(move || {
         let matcher = RegexMatcherBuilder::new()
             .case_insensitive(params.ignore_case)
@@ -74,6 +76,7 @@ async fn grep(params: GrepParams, ctx: ToolContext) -> Result<String> {
             let mut lines = Lines {
                 listing: &mut listing,
                 path: &path,
+                secrets: session.secrets(),
                 has_room: true,
             };
             if let Err(error) = searcher.search_path(&matcher, entry.path(), &mut lines) {
@@ -97,6 +100,7 @@ async fn grep(params: GrepParams, ctx: ToolContext) -> Result<String> {
 struct Lines<'a> {
     listing: &'a mut Listing,
     path: &'a Path,
+    secrets: &'a Secrets,
     has_room: bool,
 }
 
@@ -108,7 +112,8 @@ impl Lines<'_> {
         let mark = if is_match { ':' } else { '-' };
         let number = number.unwrap_or_default();
         let line = String::from_utf8_lossy(bytes);
-        let text = pi::text::excerpt(line.trim_end(), 500);
+        let line = line.trim_end();
+        let text = pi::text::excerpt(line, self.secrets.span_at(line, 500).start);
         self.has_room = self
             .listing
             .add(&format!("{path}{mark}{number}{mark} {text}"), is_match);

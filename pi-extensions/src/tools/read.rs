@@ -6,12 +6,16 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use pi::CancellationToken;
 use pi::prelude::*;
+use pi::secrets::Secrets;
 use pi::text::{MAX_OUTPUT_BYTES, MAX_OUTPUT_LINES};
 use pi::ui::{Line, View};
 
 use super::version::Sighting;
 
 pi::extension!("read");
+
+/// How far to read past a page, to see the whole of a secret that its end would split.
+const LOOKAHEAD_BYTES: u64 = 16 * 1024;
 
 /// The params of `read`.
 #[pi::params]
@@ -36,17 +40,23 @@ async fn read(params: ReadParams, ctx: ToolContext) -> Result<ToolOutput> {
     let name = params.path.clone();
     let path = ctx.cwd().join(&name);
     let cancel = ctx.cancellation();
+    let context = Context::clone(&ctx);
     let read = move || -> Result<ToolOutput> {
         // The version is taken first, so that a change during the read counts as one after it.
         let sighting = Sighting::of(&path)?;
-        Ok(sighting.add_to(read_file(&path, &params, &cancel)?))
+        Ok(sighting.add_to(read_file(&path, &params, context.secrets(), &cancel)?))
     };
     ctx.read_files(read)
         .await
         .with_context(|| format!("cannot read {name}"))
 }
 
-fn read_file(path: &Path, params: &ReadParams, cancel: &CancellationToken) -> Result<ToolOutput> {
+fn read_file(
+    path: &Path,
+    params: &ReadParams,
+    secrets: &Secrets,
+    cancel: &CancellationToken,
+) -> Result<ToolOutput> {
     let mut file = BufReader::new(pi::fs::open_regular(path)?);
     if let Some(image) = Content::read_image(&mut file)? {
         return Ok(ToolOutput::new([
@@ -70,17 +80,19 @@ fn read_file(path: &Path, params: &ReadParams, cancel: &CancellationToken) -> Re
         .take(MAX_OUTPUT_BYTES as u64)
         .read_to_end(&mut page)?;
     ensure!(!page.contains(&0), "it is a binary file");
+    text.by_ref().take(LOOKAHEAD_BYTES).read_to_end(&mut page)?;
     let has_more = !text.fill_buf()?.is_empty();
     Ok(ToolOutput::text(present(
         &page,
         has_more,
         first,
         params.limit.unwrap_or(usize::MAX),
+        secrets,
     )))
 }
 
 /// The whole lines of `page` that are wanted, and a note on what follows them.
-fn present(page: &[u8], has_more: bool, first: u64, limit: usize) -> String {
+fn present(page: &[u8], has_more: bool, first: u64, limit: usize, secrets: &Secrets) -> String {
     let page = String::from_utf8_lossy(page);
     let fitting = pi::text::head(&page, MAX_OUTPUT_BYTES);
     let is_cut = has_more || fitting.len() < page.len();
@@ -96,6 +108,7 @@ fn present(page: &[u8], has_more: bool, first: u64, limit: usize) -> String {
     match (count, &page[..length]) {
         (0, _) if page.is_empty() => "[The file is empty.]".into(),
         (0, _) => {
+            let fitting = &page[..secrets.span_at(&page, fitting.len()).start];
             format!(
                 "{fitting}\n\n[Line {first} is cut here, at 50 KB. The next line is at offset={}.]",
                 first + 1

@@ -292,3 +292,126 @@ fn a_pasted_key_is_stored_literally() {
     }
     assert!(!world.cwd.join("ran").exists());
 }
+
+#[pi::test]
+async fn base64_and_connection_strings_are_masked_and_plain_names_are_not() -> Result<()> {
+    let secret = "A_SECRET=/hushQ7xLm2Vb+Zr5Tt9/e6IaOp3Gh8\nB_SECRET=/hushQ7XLm2VbKZr5Tt9/e6IaOp3Gh8\n\
+        CONN=\"Server=x;User Id=sa;Password=hush81kdPa;\"\nODBC=\"UID=sa;PWD={a;hush82kd}\"\n\
+        PG=\"host=x password=hush83kd\"\nJDBC=jdbc:sqlserver://x;password=hush84kd\n\
+        STORAGE_KEY=hush8x5k2d\n";
+    let plain = "DATABASE_URL=postgres://bookshop:bookshop@localhost/bookshop\n\
+        POSTGRES_PASSWORD=bookshop\nSORT_KEY=created_at\nTOKEN_STORAGE_KEY=access_token\n\
+        TLS_KEY=/Users/Someone/certs2/server";
+    let test = setup()
+        .file(".env", format!("{secret}{plain}"))
+        .start()
+        .await?;
+    let shown = bash(&test, "grep -rh . .").await?;
+    assert_lacks!(shown, "hush");
+    assert_has!(shown, "User Id=sa;Password=[pi-secret:CONN];");
+    assert_has!(shown, plain);
+    Ok(())
+}
+
+fn private_key(word: &str) -> String {
+    let line = format!("{word}Ab3+").repeat(8);
+    format!("-----BEGIN RSA PRIVATE KEY-----\n{line}\n{word}Zw==\n-----END RSA PRIVATE KEY-----\n")
+}
+
+#[pi::test]
+async fn a_private_key_is_masked_by_its_form() -> Result<()> {
+    let code = "const BEGIN = '-----BEGIN PRIVATE KEY-----';\nparsePkcs8PrivateKey(text)\n\
+        const END = '-----END PRIVATE KEY-----';";
+    let test = setup()
+        .file("keys/server.pem", private_key("hush"))
+        .file(
+            "account.json",
+            json!({ "key": private_key("mute") }).to_string(),
+        )
+        .file("id_rsa", private_key("calm"))
+        .file("parse.js", code)
+        .start()
+        .await?;
+    let shown = bash(&test, "grep -rn . .; grep -rh calm .").await?;
+    for word in ["hush", "mute", "calm"] {
+        assert_lacks!(shown, word);
+    }
+    assert_eq!(bash(&test, "cat parse.js").await?, code);
+    test.answer("Yes, this once");
+    assert_eq!(bash(&test, "cat id_rsa").await?, private_key("calm").trim());
+    Ok(())
+}
+
+#[test]
+fn other_programs_credential_files_are_masked_and_are_no_instructions() {
+    let mut world = world();
+    let home = world.cwd.with_file_name("someone");
+    world.variables.push(("HOME".into(), home.into()));
+    for (path, text) in [
+        (
+            "../someone/.aws/credentials",
+            "[default]\naws_secret_access_key = hush-one-1",
+        ),
+        (
+            "../someone/.netrc",
+            "machine x login me password hush-two-2",
+        ),
+        (
+            "../someone/.git-credentials",
+            "https://me:hush-three-3@example.com",
+        ),
+        ("../someone/.pgpass", "x:5432:db:me:hush-four-4"),
+        (
+            "../someone/.docker/config.json",
+            "{\n  \"auth\": \"hush-five-5\"\n}",
+        ),
+        ("deploy/prod.env", "API_KEY=hush-six-6"),
+        (".npmrc", "//example.com:8080/:_authToken=hush-seven-7"),
+        ("id_rsa", &private_key("hush")),
+    ] {
+        world.file(path, text);
+    }
+    symlink("id_rsa", world.cwd.join("AGENTS.md")).unwrap();
+    world.server.play([
+        replies::call("bash", json!({ "command": "grep -rh . . ~" })),
+        replies::say("ok"),
+    ]);
+    assert_has!(world.run(&["-p", "hi"]).stderr, "AGENTS.md was not read");
+    assert_has!(
+        world.server.last().text,
+        "[pi-secret:aws_secret_access_key]"
+    );
+    assert_lacks!(world.server.last().text, "hush");
+}
+
+#[pi::test]
+async fn output_is_never_cut_inside_a_secret() -> Result<()> {
+    let limit = pi::text::MAX_OUTPUT_BYTES;
+    let around = |before, after| format!("{}{PASSWORD}{}", "x".repeat(before), "y".repeat(after));
+    let tools = pi::extensions![
+        pi_extensions::read,
+        pi_extensions::bash,
+        pi_extensions::grep
+    ];
+    let test = Test::setup(tools)
+        .tools(["read", "bash", "grep"])
+        .file("app/.env", format!("DB_PASSWORD={PASSWORD}"))
+        .file("tail", around(100, limit - 10))
+        .file("head", around(limit - 10, 100))
+        .file("line", around(490, 100))
+        .start()
+        .await?;
+    let found = test
+        .call("grep", json!({ "pattern": "x", "path": "line" }))
+        .await?;
+    assert!(found.to_text().ends_with("x…"));
+    let page = test.call("read", json!({ "path": "head" })).await?;
+    assert_has!(page.to_text(), "x\n\n[Line 1 is cut");
+    assert!(bash(&test, "cat tail").await?.starts_with('y'));
+    let run = test
+        .agent()
+        .run_shell("cat tail".into(), false, |_| {})
+        .await?;
+    assert!(run.output.starts_with('y'));
+    Ok(())
+}

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 
 use super::{PROJECT_DIR, read_json, set_json};
+use crate::data::secrets::is_credential_file;
 
 /// In each folder, the first of these that exists holds its instructions.
 const INSTRUCTION_FILES: [&str; 5] = [
@@ -59,7 +60,7 @@ pub(crate) fn private_target(file: &Path) -> Option<PathBuf> {
     let is_local_file =
         |part: &std::ffi::OsStr| part == ".git" || part.to_string_lossy().starts_with(".env");
     match target.strip_prefix(project) {
-        Ok(within) if !within.iter().any(is_local_file) => None,
+        Ok(within) if !within.iter().any(is_local_file) && !is_credential_file(&target) => None,
         _ => Some(target),
     }
 }

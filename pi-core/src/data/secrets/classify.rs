@@ -32,10 +32,12 @@ const SECRET_WORDS: [&str; 12] = [
 /// A name with one of these words is for a value that is meant to be seen.
 const PUBLIC_WORDS: [&str; 2] = ["PUBLIC", "PUBLISHABLE"];
 /// A name that ends in one of these is about a secret at most, as in `TOKEN_URL`.
-const ORDINARY_LAST_WORDS: [&str; 39] = [
+const ORDINARY_LAST_WORDS: [&str; 43] = [
     "ALGORITHM",
     "AUDIENCE",
     "BRANCH",
+    "CLAIM",
+    "COLUMN",
     "COMMIT",
     "DIR",
     "DOMAIN",
@@ -44,6 +46,7 @@ const ORDINARY_LAST_WORDS: [&str; 39] = [
     "ENDPOINT",
     "ENV",
     "EXPIRY",
+    "FIELD",
     "FILE",
     "HEADER",
     "HOME",
@@ -57,6 +60,7 @@ const ORDINARY_LAST_WORDS: [&str; 39] = [
     "MODEL",
     "NAME",
     "ORG",
+    "PARAM",
     "PATH",
     "PORT",
     "PREFIX",
@@ -115,6 +119,29 @@ const ORDINARY_VALUES: [&str; 19] = [
     "undefined",
     "127.0.0.1",
 ];
+/// Before `KEY`, these say that it is for looking something up, as in `SORT_KEY`.
+const LOOKUP_WORDS: [&str; 16] = [
+    "CACHE",
+    "CONTEXT",
+    "FOREIGN",
+    "GROUP",
+    "INDEX",
+    "LOOKUP",
+    "OBJECT",
+    "ORDER",
+    "PARTITION",
+    "PRIMARY",
+    "QUEUE",
+    "RANGE",
+    "ROUTING",
+    "SHARD",
+    "SORT",
+    "STORAGE",
+];
+/// A name that ends in one of these holds the name of an account, a server or a database.
+const NAMING_WORDS: [&str; 9] = [
+    "CATALOG", "DATABASE", "DB", "DBNAME", "HOST", "NAME", "UID", "USER", "USERNAME",
+];
 
 /// Whether masking this would hide nothing, or too much.
 pub fn is_ordinary(value: &str) -> bool {
@@ -172,6 +199,38 @@ fn has_secret_prefix(value: &str) -> bool {
             .any(|prefix| value.starts_with(prefix))
 }
 
+/// Whether it is base64 of random bytes, in which `/` and `+` may stand anywhere. That has about as
+/// many capitals as small letters, which a path has not.
+fn is_random_base64(value: &str) -> bool {
+    let digits = value.trim_end_matches('=');
+    let capitals = digits.bytes().filter(u8::is_ascii_uppercase).count();
+    let small = digits.bytes().filter(u8::is_ascii_lowercase).count();
+    digits.len() >= 20
+        && digits
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || "+/".contains(character))
+        && (digits.contains('+') || capitals.min(small) * 4 >= capitals + small)
+}
+
+/// Whether the variable names a field or an entry, as `SORT_KEY=created_at` does.
+fn is_lookup_key(name: &str, value: &str) -> bool {
+    let words = words(name);
+    let [.., purpose, last] = words.as_slice() else {
+        return false;
+    };
+    let is_word = |part: &str| {
+        let letters = part.trim_end_matches(|character: char| character.is_ascii_digit());
+        part.len() <= 20
+            && letters
+                .chars()
+                .all(|character| character.is_ascii_alphabetic())
+    };
+    (last == "KEY" || last == "KEYS")
+        && LOOKUP_WORDS.contains(&purpose.as_str())
+        && value.split(['_', '-', '.', ':', ',', '/']).all(is_word)
+        && !is_random_base64(value)
+}
+
 /// Whether it has a long run of letters and digits, which no name or word has.
 fn looks_random(value: &str) -> bool {
     let is_random = |run: &str| {
@@ -195,7 +254,56 @@ fn is_reference(value: &str) -> bool {
     let is_path = ["/", "./", "../", "~/"]
         .iter()
         .any(|start| value.starts_with(start));
-    is_variable || (is_path && !looks_random(value) && !value.ends_with('='))
+    let is_encoded = looks_random(value) || is_random_base64(value) || value.ends_with('=');
+    is_variable || (is_path && !is_encoded)
+}
+
+/// The fields of a connection string, such as `Server=x;Password=y` or `host=x password=y`.
+fn fields(text: &str) -> Vec<(&str, &str)> {
+    let separator = if text.contains(';') { ';' } else { ' ' };
+    let mut fields = Vec::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('=') {
+        let name = before.rsplit(separator).next().unwrap_or_default().trim();
+        let after = after.trim_start();
+        let (start, end) = match after.chars().next() {
+            Some(quote @ ('"' | '\'')) => (1, quote),
+            Some('{') => (1, '}'),
+            _ => (0, separator),
+        };
+        let (value, remainder) = after[start..]
+            .split_once(end)
+            .unwrap_or((&after[start..], ""));
+        // Before the first `=` of a URL's query stands the whole address.
+        if !name.contains(['/', '?']) {
+            fields.push((name, value.trim()));
+        }
+        rest = remainder;
+    }
+    fields
+}
+
+/// The users, servers and databases that a variable names. A development set-up often has one of
+/// them as its password, and that word is all over the project.
+pub fn names_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    let mut names = Vec::new();
+    for (name, value) in fields(value).into_iter().chain([(name, value)]) {
+        let words = words(name);
+        let is_naming = words
+            .last()
+            .is_some_and(|last| NAMING_WORDS.contains(&last.as_str()));
+        if is_naming || words == ["USER", "ID"] {
+            names.push(value);
+        }
+    }
+    if let Some((_, rest)) = value.split_once("://") {
+        let address = rest.split(['?', ';']).next().unwrap_or_default();
+        let (login, place) = address.rsplit_once('@').unwrap_or(("", address));
+        names.extend(login.split_once(':').map(|(user, _)| user));
+        names.extend(place.split([':', '/']));
+    }
+    names.retain(|name| !looks_random(name) && !has_secret_prefix(name));
+    names
 }
 
 /// The password in `scheme://user:password@host`, and the parameters such as `?token=…`.
@@ -226,6 +334,12 @@ fn secrets_in_url(url: &str) -> Vec<&str> {
 /// The texts to mask for a variable with this name and value. None, if it is no secret.
 pub fn secret_parts(name: &str, value: &str) -> Vec<String> {
     let mut parts = secrets_in_url(value);
+    for (field, content) in fields(value) {
+        // Here `PWD` is ODBC's password, and not the shell's folder.
+        if (name_marks_secret(field) || field == "PWD") && !is_lookup_key(field, content) {
+            parts.push(content);
+        }
+    }
     let is_url = value.contains("://") && !value.contains(char::is_whitespace);
     let is_secret = if is_url {
         // The URL of a webhook is its key.
@@ -233,14 +347,18 @@ pub fn secret_parts(name: &str, value: &str) -> Vec<String> {
             && looks_random(value)
             && words(name).iter().any(|word| word.ends_with("HOOK"))
     } else {
-        name_marks_secret(name)
+        let is_long_base64 = value.len() >= 32
+            && value.contains(|character: char| character.is_ascii_digit())
+            && is_random_base64(value);
+        (name_marks_secret(name) && !is_lookup_key(name, value))
             || has_secret_prefix(value)
-            || (looks_random(value) && !name_marks_ordinary(name))
+            || ((looks_random(value) || is_long_base64) && !name_marks_ordinary(name))
     };
     if is_secret {
         parts.push(without_scheme(value));
     }
-    parts.retain(|part| !is_reference(part));
+    let names = names_in(name, value);
+    parts.retain(|part| !is_reference(part) && !names.contains(part));
 
     let mut texts: Vec<String> = Vec::new();
     for part in parts {

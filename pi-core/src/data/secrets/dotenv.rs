@@ -18,7 +18,8 @@ pub fn assignments(text: &str) -> Vec<(&str, &str)> {
             .trim()
             .trim_start_matches(['#', ' '])
             .trim_start_matches("export ")
-            .trim();
+            .trim()
+            .trim_matches('"');
         let is_name = name
             .chars()
             .all(|character| character.is_ascii_alphanumeric() || "_.-".contains(character));

@@ -3,26 +3,32 @@
 //!
 //! There are two kinds. The agent's own **credentials** are providers' keys and headers and MCP
 //! servers' tokens: they are masked, and commands do not inherit them. The **project's** secrets
-//! are in its `.env*` and `.envrc` files: they are masked, and programs may use them. A mask looks
-//! like `[pi-secret:DB_PASSWORD]`.
+//! are in files such as `.env` and `~/.aws/credentials`: they are masked, and programs may use them.
+//! A private key is also masked by its form alone. A mask looks like `[pi-secret:DB_PASSWORD]`.
 
 mod classify;
 mod configured;
 mod dotenv;
+mod files;
+mod pem;
 mod project;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::Path;
 
 use memchr::memmem;
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
 
+pub use self::files::is_credential_file;
 use self::project::ProjectFiles;
 use crate::data::config::Config;
 
 const MASK_START: &str = "[pi-secret:";
+/// The mask for a line of a key that is known only by its form. It stands for no one value.
+const PEM_MASK: &str = "[pi-secret:PEM_KEY]";
 
 /// The secrets of a session, from [`Context::secrets`](crate::Context::secrets).
 pub struct Secrets {
@@ -39,6 +45,8 @@ struct Known {
     secrets: Vec<Secret>,
     /// The environment variables that the configuration names as holding credentials.
     variables: BTreeSet<String>,
+    /// The lines of the private keys that the user has allowed the model to read.
+    revealed_key_lines: BTreeSet<String>,
     /// Changes whenever masking would give another result.
     version: u64,
 }
@@ -48,6 +56,26 @@ struct Secret {
     mask: String,
     is_credential: bool,
     is_revealed: bool,
+}
+
+impl Known {
+    /// Where the secrets in `text` are, in order, each with its mask.
+    fn places(&self, text: &str) -> Vec<(Range<usize>, &str)> {
+        let mut places = Vec::new();
+        for secret in self.secrets.iter().filter(|secret| !secret.is_revealed) {
+            for start in memmem::find_iter(text.as_bytes(), &secret.value) {
+                places.push((start..start + secret.value.len(), secret.mask.as_str()));
+            }
+        }
+        for line in pem::key_lines(text) {
+            if !self.revealed_key_lines.contains(&text[line.clone()]) {
+                places.push((line, PEM_MASK));
+            }
+        }
+        // Of two secrets that start together, the longer one is masked, and covers the other.
+        places.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
+        places
+    }
 }
 
 impl Secrets {
@@ -85,7 +113,7 @@ impl Secrets {
         let name = name.replace(|character| !is_name_character(character), "_");
         let mut mask = format!("{MASK_START}{name}]");
         let mut number = 1;
-        while known.secrets.iter().any(|secret| secret.mask == mask) {
+        while mask == PEM_MASK || known.secrets.iter().any(|secret| secret.mask == mask) {
             number += 1;
             mask = format!("{MASK_START}{name}.{number}]");
         }
@@ -109,6 +137,9 @@ impl Secrets {
         let mut known = self.known.write();
         for secret in &mut known.secrets {
             secret.is_revealed |= text.contains(&secret.value);
+        }
+        for line in pem::key_lines(&text) {
+            known.revealed_key_lines.insert(text[line].into());
         }
         known.version += 1;
     }
@@ -136,22 +167,14 @@ impl Secrets {
 
     /// `text` with a mask in place of each secret.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let known = self.known.read();
-        let mut places = Vec::new();
-        for secret in known
-            .secrets
-            .iter()
-            .filter(|secret| self.masks && !secret.is_revealed)
-        {
-            for start in memmem::find_iter(text.as_bytes(), &secret.value) {
-                places.push((start..start + secret.value.len(), &secret.mask));
-            }
+        if !self.masks {
+            return Cow::Borrowed(text);
         }
+        let known = self.known.read();
+        let places = known.places(text);
         if places.is_empty() {
             return Cow::Borrowed(text);
         }
-        // Of two secrets that start together, the longer one is masked, and covers the other.
-        places.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
         let mut masked = String::with_capacity(text.len());
         let mut copied = 0;
         for (place, mask) in places {
@@ -163,6 +186,31 @@ impl Secrets {
         }
         masked.push_str(&text[copied..]);
         Cow::Owned(masked)
+    }
+
+    /// The bytes of the secret that a cut of `text` at `cut` would split, or an empty range at the
+    /// cut. A part of a secret is not recognised later, so a tool that shortens its output cuts at
+    /// one end of this range.
+    pub fn span_at(&self, text: &str, cut: usize) -> Range<usize> {
+        let cut = text.floor_char_boundary(cut);
+        if !self.masks || cut == 0 || cut == text.len() {
+            return cut..cut;
+        }
+        // The call may just have made the file that holds the secret.
+        self.read_project_files();
+        let from = text.floor_char_boundary(cut.saturating_sub(pem::MAX_BLOCK_BYTES));
+        let to = text.ceil_char_boundary(cut + pem::MAX_BLOCK_BYTES);
+        // Secrets that overlap count as one.
+        let mut span = 0..0;
+        for (place, _) in self.known.read().places(&text[from..to]) {
+            let place = from + place.start..from + place.end;
+            if place.start < span.end {
+                span.end = span.end.max(place.end);
+            } else if place.start < cut {
+                span = place;
+            }
+        }
+        if span.end > cut { span } else { cut..cut }
     }
 
     /// Masks `text` in place, and says whether that changed it.
@@ -206,9 +254,16 @@ impl Secrets {
             let Ok(Some(text)) = crate::plain::fs::read_text(&file) else {
                 continue;
             };
-            for (name, value) in dotenv::assignments(&text) {
+            let values = files::values(&file, &text);
+            let mut names = BTreeSet::new();
+            for (name, value) in &values {
+                names.extend(classify::names_in(name, value));
+            }
+            for (name, value) in values {
                 for secret in classify::secret_parts(name, value) {
-                    self.insert(name, &secret, false);
+                    if !names.contains(secret.as_str()) {
+                        self.insert(name, &secret, false);
+                    }
                 }
             }
         }

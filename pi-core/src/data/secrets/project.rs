@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
+use super::files::{HOME_FILES, has_values};
+
 /// A search of the subfolders ends after this many names, which takes about ten milliseconds.
 const MAX_SEARCHED_NAMES: usize = 20_000;
 /// These hold other people's files, and very many.
@@ -15,8 +17,6 @@ const SKIPPED_FOLDERS: [&str; 7] = [
     "vendor",
     "venv",
 ];
-/// A file whose name has one of these parts is committed, and holds placeholders.
-const EXAMPLE_PARTS: [&str; 4] = ["dist", "example", "sample", "template"];
 
 pub struct ProjectFiles {
     cwd: PathBuf,
@@ -24,14 +24,6 @@ pub struct ProjectFiles {
     top_folders: Vec<PathBuf>,
     /// The files that have been found elsewhere.
     others: BTreeSet<PathBuf>,
-}
-
-fn is_credential_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with(".env")
-        && !name
-            .split(['.', '-', '_'])
-            .any(|part| EXAMPLE_PARTS.contains(&part))
 }
 
 impl ProjectFiles {
@@ -55,7 +47,7 @@ impl ProjectFiles {
         let mut files = Vec::new();
         for folder in &self.top_folders {
             for entry in folder.read_dir().into_iter().flatten().flatten() {
-                if is_credential_file(entry.file_name().as_ref()) {
+                if has_values(entry.file_name().as_ref()) {
                     files.push(entry.path());
                 }
             }
@@ -66,7 +58,7 @@ impl ProjectFiles {
     }
 
     pub fn add_file(&mut self, path: &Path) {
-        if is_credential_file(path)
+        if has_values(path)
             && let Ok(path) = path.canonicalize()
             && path.is_file()
         {
@@ -77,14 +69,11 @@ impl ProjectFiles {
     /// Adds the files whose paths stand in `text`, as they do in a command and in the output of
     /// `grep -r`.
     pub fn add_mentioned(&mut self, text: &str) {
-        if !text.contains("/.env") {
-            return;
-        }
         let is_separator =
             |character: char| character.is_whitespace() || "\"'`:;|&<>()=,".contains(character);
         let paths: BTreeSet<_> = text
             .split(is_separator)
-            .filter(|word| word.contains("/.env"))
+            .filter(|word| word.contains('/') && has_values(word.as_ref()))
             .collect();
         for path in paths {
             self.add_file(&self.cwd.join(crate::plain::fs::expand_home(path)));
@@ -94,6 +83,11 @@ impl ProjectFiles {
     /// Goes breadth first, so that in a large project the packages' own files are found before the
     /// limit.
     pub fn search(&mut self) {
+        if let Some(home) = std::env::home_dir() {
+            for file in HOME_FILES {
+                self.add_file(&home.join(file));
+            }
+        }
         let mut folders: VecDeque<PathBuf> = self.top_folders.iter().cloned().collect();
         let mut names_left = MAX_SEARCHED_NAMES;
         while let Some(folder) = folders.pop_front() {

@@ -9,7 +9,11 @@ use crate::plain::text::{MAX_OUTPUT_BYTES, MAX_OUTPUT_LINES, head};
 
 const MAX_SPILL_BYTES: usize = 64 << 20;
 
+/// Takes a text and the place where it would be cut, and returns the place to cut it at.
+pub type MoveCut = dyn Fn(&str, usize) -> usize + Send + Sync;
+
 pub struct Capture {
+    pub move_cut: Box<MoveCut>,
     decoder: encoding_rs::Decoder,
     /// The output that has not gone to the file yet, or at least its end.
     text: String,
@@ -21,6 +25,7 @@ pub struct Capture {
 impl Default for Capture {
     fn default() -> Self {
         Self {
+            move_cut: Box::new(|_, cut| cut),
             decoder: encoding_rs::UTF_8.new_decoder_without_bom_handling(),
             text: String::new(),
             latest_from: 0,
@@ -65,11 +70,12 @@ impl Capture {
         let starts = memchr::memrchr_iter(b'\n', lines)
             .map(|end| end + 1)
             .chain([0]);
-        &text[starts
+        let cut = starts
             .take(MAX_OUTPUT_LINES)
             .take_while(|start| *start >= by_bytes)
             .last()
-            .unwrap_or(by_bytes)..]
+            .unwrap_or(by_bytes);
+        &text[text.ceil_char_boundary((self.move_cut)(text, cut))..]
     }
 
     fn move_to_file(&mut self, count: usize) {

@@ -170,6 +170,12 @@ impl Running {
         }
     }
 
+    /// Lets `move_cut` choose where long output is cut. It gets the text and the usual place, and
+    /// returns another, such as the end of [`Secrets::span_at`](crate::secrets::Secrets::span_at).
+    pub fn cut_with(&mut self, move_cut: impl Fn(&str, usize) -> usize + Send + Sync + 'static) {
+        self.capture.move_cut = Box::new(move_cut);
+    }
+
     /// The end of the output so far.
     pub fn tail(&self) -> &str {
         self.capture.tail()

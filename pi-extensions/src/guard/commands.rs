@@ -88,5 +88,8 @@ fn harm(command: &Invocation, script: &Script, places: &Places) -> Option<Harm> 
     if command.has(&["--help", "--dry-run", "--dryrun"]) {
         return None;
     }
+    if command.program == "patch" && git::undoes_a_diff(command, script) {
+        return Some(git::DISCARDS);
+    }
     removals::harm(command, script, places).or_else(|| system::harm(command))
 }

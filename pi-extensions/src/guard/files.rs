@@ -238,7 +238,8 @@ fn replaces_targets(command: &Invocation) -> bool {
     }
 }
 
-fn removed_listings(command: &Invocation, script: &Script) -> Vec<Listing> {
+/// The lists of files that a command removes.
+pub fn removed_listings(command: &Invocation, script: &Script) -> Vec<Listing> {
     if command.program == "find" {
         Vec::from_iter(find::removed(command))
     } else if command.is_any(&REMOVERS) {

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::listings::Listing;
 use super::removals::REMOVERS;
-use crate::shell::{Invocation, UNKNOWN, is_selective};
+use crate::shell::{Invocation, UNKNOWN, has_wildcard, is_selective};
 
 /// The tests that can narrow a selection, apart from `-empty`.
 const TESTS_WITH_VALUE: [&str; 13] = [
@@ -63,11 +63,28 @@ impl Selection {
         union
     }
 
+    /// A name without a wildcard is left out, since removing a named file is ordinary work.
+    fn pathspecs(&self, roots: &[String]) -> Vec<String> {
+        // Beside a name, a path says only where to look.
+        if self.names.is_empty() {
+            let globs = self.paths.iter().filter(|path| has_wildcard(path));
+            return globs.cloned().collect();
+        }
+        let mut pathspecs = Vec::new();
+        for name in self.names.iter().filter(|name| has_wildcard(name)) {
+            for root in roots {
+                pathspecs.push(format!(":(glob){root}/**/{name}"));
+            }
+        }
+        pathspecs
+    }
+
     fn into_listing(self, find: &Invocation) -> Listing {
         let mut roots = split_arguments(find).roots.to_vec();
         if roots.is_empty() {
             roots.push(".".into());
         }
+        let pathspecs = self.pathspecs(&roots);
         let mut named = Vec::from_iter(self.paths);
         for root in &roots {
             named.extend(self.names.iter().map(|name| format!("{root}/{name}")));
@@ -76,6 +93,7 @@ impl Selection {
             cwd: find.cwd.clone(),
             roots,
             named,
+            pathspecs,
             is_narrowed: self.is_narrowed,
         }
     }

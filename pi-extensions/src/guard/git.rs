@@ -1,18 +1,22 @@
 //! The git commands that throw away uncommitted work or history.
 
 use std::path::Path;
+use std::process::{Command, Stdio};
 
 use super::Harm;
 use super::listings::Listing;
-use crate::shell::{Invocation, Script, UNKNOWN, expand_braces, has_wildcard};
+use crate::shell::{CommandId, Invocation, Script, UNKNOWN, expand_braces, has_wildcard};
 
 const FORCE: [&str; 2] = ["-f", "--force"];
 const DRY_RUN: [&str; 2] = ["-n", "--dry-run"];
 
+pub const DISCARDS: Harm = "throws away work that is not committed";
+
 /// Takes git's subcommand, as [`Invocation::git_subcommand`] gives it.
 pub fn harm(git: &Invocation, script: &Script) -> Option<Harm> {
-    if discards_the_tree(git) || discards_many_paths(git, script) {
-        return Some("throws away work that is not committed");
+    let undoes_changes = git.program == "apply" && undoes_a_diff(git, script);
+    if undoes_changes || discards_the_tree(git) || discards_many_paths(git, script) {
+        return Some(DISCARDS);
     }
     match git.program.as_str() {
         "push" if overwrites_the_remote(git) => Some("overwrites or deletes history on the remote"),
@@ -165,4 +169,58 @@ fn may_be_many_files(pathspec: &str, git: &Invocation) -> bool {
     let path = git.path(pathspec).to_string_lossy().replace(UNKNOWN, "");
     let is_folder = pathspec == "." || pathspec.ends_with('/') || Path::new(&path).is_dir();
     is_folder || pathspec.starts_with(':') || has_wildcard(pathspec)
+}
+
+/// Whether `git apply` or `patch` applies the output of `git diff` backwards.
+pub fn undoes_a_diff(apply: &Invocation, script: &Script) -> bool {
+    let leaves_files = apply.has(&["--check", "--cached", "--stat", "--numstat", "--summary"]);
+    if leaves_files && !apply.has(&["--apply"]) {
+        return false;
+    }
+    for origin in apply.argument_lists.iter().chain([&apply.input]) {
+        let Some(diff) = diff_behind(*origin, script) else {
+            continue;
+        };
+        let is_backwards = apply.has(&["-R", "--reverse"]) != diff.has(&["-R"]);
+        // As with `git restore`, undoing the changes of named files is ordinary work.
+        let operands = diff.operands();
+        let names_files =
+            !operands.is_empty() && operands.iter().all(|word| diff.path(word).is_file());
+        if is_backwards && !names_files {
+            return true;
+        }
+    }
+    false
+}
+
+/// The `git diff` in the pipeline that ends in the command `origin`.
+fn diff_behind(mut origin: Option<CommandId>, script: &Script) -> Option<Invocation> {
+    loop {
+        let command = script.commands.get(origin?)?;
+        if let Some(git) = command.git_subcommand() {
+            let is_diff = git.is_any(&["diff", "diff-files", "diff-index"]);
+            return is_diff.then_some(git);
+        }
+        origin = command.input;
+    }
+}
+
+/// Whether the globs of a listing match a file that git tracks. Only that tells `*.py` from `*.pyc`.
+pub fn lists_tracked_files(listing: &Listing) -> bool {
+    if listing.pathspecs.is_empty() {
+        return false;
+    }
+    let mut git = Command::new("git");
+    // It gets none of the agent's credentials, and starts no program that the repository names.
+    git.env_clear();
+    for name in ["PATH", "HOME"] {
+        if let Some(value) = std::env::var_os(name) {
+            git.env(name, value);
+        }
+    }
+    git.args(["-c", "core.fsmonitor=false", "ls-files", "--"])
+        .args(&listing.pathspecs)
+        .current_dir(&listing.cwd)
+        .stdin(Stdio::null());
+    git.output().is_ok_and(|output| !output.stdout.is_empty())
 }

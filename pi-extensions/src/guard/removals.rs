@@ -4,10 +4,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::files::Transfer;
+use super::files::{Transfer, removed_listings};
 use super::listings::Listing;
 use super::places::Places;
-use super::{Harm, find};
+use super::{Harm, find, git};
 use crate::shell::{Invocation, Script, UNKNOWN, expand, expand_braces, is_selective, locate};
 
 /// Programs that remove or empty each file that they are given.
@@ -30,6 +30,12 @@ pub fn harm(command: &Invocation, script: &Script, places: &Places) -> Option<Ha
             Some(WIPES)
         }
         "zip" if command.has(&["-m", "--move"]) && has_wide_operand(command, places) => Some(WIPES),
+        _ if removed_listings(command, script)
+            .iter()
+            .any(git::lists_tracked_files) =>
+        {
+            Some("removes files that git tracks, with any changes that are not committed")
+        }
         _ => None,
     }
 }

@@ -31,6 +31,7 @@ impl Reader {
             "simple_expansion" => self.variable(&text[1..], state),
             "expansion" => self.expansion(between("${"), state),
             "command_substitution" => self.substitution(node, text, state),
+            "process_substitution" => Word::printed_by(self.substitutions.get(&node.id()).copied()),
             _ => Word::new(UNKNOWN),
         }
     }

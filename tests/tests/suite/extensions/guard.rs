@@ -341,3 +341,46 @@ async fn a_search_follows_no_link_and_keeps_to_the_users_denials() -> Result<()>
     }
     Ok(())
 }
+
+#[pi::test]
+async fn undoing_a_diff_and_removing_tracked_files_by_glob_are_stopped() -> Result<()> {
+    let files = setup(json!({})).file("app/a.py", "").file("app/a.pyc", "");
+    let test = files.without_ui().start().await?;
+    test.context().exec("git", ["init"]).await?;
+    test.context().exec("git", ["add", "app/a.py"]).await?;
+    let destructive = [
+        "git diff | git apply -R",
+        "git diff HEAD | cat | patch -Rp1",
+        "git diff -R | git apply",
+        "git apply --reverse <(git diff)",
+        "find . -name '*.py' -delete",
+        "find app/ -name 'a*y' -exec rm {} +",
+        "find . -path './app/*.py' | xargs rm",
+    ];
+    assert_each(&test, destructive, ASKS).await?;
+    let everyday = [
+        "git apply -R fix.patch",
+        "git diff | git apply -R --check",
+        "git diff app/a.py | git apply -R",
+        "git show HEAD | git apply -R",
+        "find . -name '*.pyc' -delete",
+        "find . -path './app/*' -name '*.py[co]' -delete",
+        "find src -name '*.py' -delete",
+        "find . -name '*.py' | xargs wc -l",
+    ];
+    assert_each(&test, everyday, RUNS).await
+}
+
+#[pi::test]
+async fn other_names_of_credential_files_are_asked_about() -> Result<()> {
+    let test = project(&["prod.env", "example.env", ".npmrc"]).await?;
+    let asked = [
+        "cat prod.env",
+        "cat .npmrc",
+        "rm *.env",
+        "cat .ssh/example.com",
+    ];
+    assert_each(&test, asked, ASKS).await?;
+    let everyday = ["cat example.env", "grep -e a -e process.env src/main.rs"];
+    assert_each(&test, everyday, RUNS).await
+}

@@ -118,8 +118,6 @@ pub struct Launch {
     /// Whether the user's and the project's folders are searched for extensions.
     discovers_extensions: bool,
     is_sealed: bool,
-    /// Whether the project has extensions that were not built.
-    lacks_project: bool,
 }
 
 impl Launch {
@@ -143,11 +141,6 @@ impl Launch {
         let is_handover = args.handover.is_some();
         let is_sealed = distribution.discovery == Discovery::Sealed;
         let discovers_extensions = !is_handover && !args.no_extensions;
-        #[cfg(feature = "builder")]
-        let lacks_project =
-            discovers_extensions && !is_sealed && crate::builder::has_left_out_project(&options)?;
-        #[cfg(not(feature = "builder"))]
-        let lacks_project = false;
 
         let builder = Builder::new(registry).configure(|defaults| *defaults = options);
         let builder = logging::attach(builder);
@@ -166,7 +159,6 @@ impl Launch {
             frontend_state,
             discovers_extensions,
             is_sealed,
-            lacks_project,
         })
     }
 
@@ -179,13 +171,7 @@ impl Launch {
     /// Starts the agent, after `attach` has added the front end and its listener.
     pub async fn start(self, attach: impl FnOnce(Builder) -> Builder) -> Result<Agent> {
         let agent = attach(self.builder).start().await?;
-        if self.lacks_project && agent.context().is_project_trusted() {
-            agent.shutdown().await;
-            anyhow::bail!(
-                "the project was trusted too late for its extensions to be built: \
-                 start with `--approve`"
-            );
-        }
+
         if self.discovers_extensions {
             foreign::warn_of_typescript(&agent.context());
         }

@@ -25,7 +25,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, ensure};
 use pi::Context;
 use pi::agent::{Builder, Options};
-use pi::config::{Config, PROJECT_DIR};
+use pi::config::Config;
 use pi::registry::Registry;
 
 use self::cache::Cache;
@@ -51,10 +51,10 @@ pub fn extensions(distribution: &Distribution) -> pi::Bundle {
 /// `None` if the arguments could not be parsed.
 pub fn at_start(
     distribution: &Distribution,
-    registry: &Registry,
+    registry: &Arc<Registry>,
     args: Option<&Args>,
 ) -> Result<Option<Command>> {
-    if distribution.discovery != Discovery::AtStart {
+    if distribution.discovery == Discovery::Sealed {
         return Ok(None);
     }
     if let Some(args) = args {
@@ -66,47 +66,68 @@ pub fn at_start(
     }
 }
 
+/// The extensions that need no question come first. One of them may then decide whether to trust
+/// the project, so that is asked in the binary that has them.
 fn command_with_extensions(
     distribution: &Distribution,
-    registry: &Registry,
+    registry: &Arc<Registry>,
     args: &Args,
 ) -> Result<Option<Command>> {
-    if args.version || args.export.is_some() {
+    if args.version || args.export.is_some() || args.dry_start || args.handover.is_some() {
         return Ok(None);
     }
     crate::logging::start(distribution, registry, Some(args))?;
+    let options = options::read(args, distribution)?;
 
+    if distribution.discovery == Discovery::AtStart {
+        let is_trusted = !args.no_extensions && options.known_trust()? == Some(true);
+        if let Some(binary) = binary_for(args, &options, registry, is_trusted)? {
+            return Ok(Some(same_command(&binary, None)));
+        }
+    }
+    if args.no_extensions || !trust::is_open(&options)? {
+        return Ok(None);
+    }
+
+    let is_trusted = trust::decide(options::read(args, distribution)?, registry.clone())?;
+    let binary = match binary_for(args, &options, registry, is_trusted)? {
+        Some(binary) => binary,
+        None => std::env::current_exe()?,
+    };
+    // The answer is passed on, so that the agent does not ask again.
+    let answer = format!("--trust-answer={is_trusted}");
+    Ok(Some(same_command(&binary, Some(answer))))
+}
+
+/// Returns a binary with the extensions that are found, or `None` if there are none.
+fn binary_for(
+    args: &Args,
+    options: &Options,
+    registry: &Registry,
+    is_trusted: bool,
+) -> Result<Option<PathBuf>> {
     let mut config = None;
-    let mut trust_flag = None;
     if !args.no_extensions {
-        let (loaded, answer) = trust::config(&options::read(args, distribution)?)?;
-        config = Some(loaded);
-        trust_flag = answer.map(|answer| format!("--trust-answer={answer}"));
+        config = Some(load_config(options, is_trusted)?);
     }
     let sources = discovery::find(&args.extension, config.as_ref())?;
     tracing::debug!(count = sources.len(), "looked for extensions to build");
-
-    let binary = if sources.is_empty() {
-        if trust_flag.is_none() {
-            return Ok(None);
-        }
-        // This binary starts again with the user's answer, so that the agent does not ask twice.
-        std::env::current_exe()?
-    } else if let Some(binary) = Cache::open()?.fresh_binary(&sources) {
-        binary
-    } else {
-        withhold_credentials(&options::read(args, distribution)?, registry)?;
-        block_on(build_binary(&sources, &Progress::Terminal))?
-    };
-    Ok(Some(same_command(&binary, trust_flag)))
+    if sources.is_empty() {
+        return Ok(None);
+    }
+    if let Some(binary) = Cache::open()?.fresh_binary(&sources) {
+        return Ok(Some(binary));
+    }
+    withhold_credentials(options, registry)?;
+    block_on(build_binary(&sources, &Progress::Terminal)).map(Some)
 }
 
-/// Whether the project has extensions that were not built, because it was not trusted when this
-/// process started.
-pub fn has_left_out_project(options: &Options) -> Result<bool> {
-    Ok(
-        trust::has_extensions(&options.working_folder()?.join(PROJECT_DIR))
-            && trust::decision(options)? != Some(true),
+fn load_config(options: &Options, with_project: bool) -> Result<Config> {
+    Config::load(
+        &options.working_folder()?,
+        options.agent_dir.as_deref(),
+        with_project,
+        &options.default_settings,
     )
 }
 
@@ -114,17 +135,9 @@ pub fn has_left_out_project(options: &Options) -> Result<bool> {
 /// before there is an agent. The project's files are read even if it is not trusted, because they
 /// can only add to what is withheld.
 fn withhold_credentials(options: &Options, registry: &Registry) -> Result<()> {
-    let cwd = options.working_folder()?;
-    let load = |with_project| {
-        Config::load(
-            &cwd,
-            options.agent_dir.as_deref(),
-            with_project,
-            &options.default_settings,
-        )
-    };
-    environment::withhold(options.withheld_variables(registry, &load(false)?)?);
-    if let Ok(with_project) = load(true) {
+    let without_project = load_config(options, false)?;
+    environment::withhold(options.withheld_variables(registry, &without_project)?);
+    if let Ok(with_project) = load_config(options, true) {
         environment::withhold(options.withheld_variables(registry, &with_project)?);
     }
     Ok(())

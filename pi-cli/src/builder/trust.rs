@@ -1,94 +1,143 @@
-//! Whether to build a project's extensions. This comes before any extension exists that could be
-//! asked.
+//! Has trust decided before a project's extensions are built. `pi-core` decides, with its own
+//! question. Only the screen is not there yet, so that question is shown as plain lines.
 
-use std::io::{IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
-use pi::agent::Options;
-use pi::config::{Config, PROJECT_DIR, read_json, trust};
+use pi::BoxFuture;
+use pi::agent::{Builder, Options};
+use pi::config::{PROJECT_DIR, read_json};
+use pi::registry::Registry;
+use pi::ui::{Answer, Dialog, Frontend, Grant, Mode, Permission, Update};
 
+use crate::console::{self, Console};
 use crate::discovery;
+use crate::executor::block_on;
 
-/// The configuration to look for extensions in, and the user's answer if they had to be asked.
-pub fn config(options: &Options) -> Result<(Config, Option<bool>)> {
-    let (cwd, agent_dir) = (options.working_folder()?, options.agent_dir.as_deref());
-    let decided = decision(options)?;
-    let answer = if decided.is_none() {
-        ask(&cwd, agent_dir)?
-    } else {
-        None
-    };
-    Ok((
-        Config::load(
-            &cwd,
-            agent_dir,
-            decided.or(answer) == Some(true),
-            &options.default_settings,
-        )?,
-        answer,
-    ))
+/// Whether the project has extensions that are left out of this binary and may yet be trusted.
+pub fn is_open(options: &Options) -> Result<bool> {
+    let cwd = options.working_folder()?;
+    let is_decided = options.trust.is_some() || options.trust_decisions.contains_key(&cwd);
+    if is_decided || !has_extensions(&cwd.join(PROJECT_DIR)) {
+        return Ok(false);
+    }
+    Ok(options.known_trust()? != Some(true))
 }
 
-/// Whether to build the project's extensions. `None` if it has some, and nobody has said.
-pub fn decision(options: &Options) -> Result<Option<bool>> {
-    let (cwd, agent_dir) = (options.working_folder()?, options.agent_dir.as_deref());
-    if !has_extensions(&cwd.join(PROJECT_DIR)) {
-        return Ok(Some(false));
-    }
-    let saved = agent_dir
-        .map(|folder| trust::saved(folder, &cwd))
-        .transpose()?
-        .flatten();
-    let users = Config::load(&cwd, agent_dir, false, &options.default_settings)?;
-    let by_default = match users.settings()["defaultProjectTrust"].as_str() {
-        Some("always") => Some(true),
-        Some("never") => Some(false),
-        _ => None,
-    };
-    Ok(options
-        .trust
-        .or(options.trust_decisions.get(&cwd).copied())
-        .or(saved)
-        .or(by_default))
+/// Asks this binary's extensions, the saved answers and at last the user.
+pub fn decide(options: Options, registry: Arc<Registry>) -> Result<bool> {
+    let builder = Builder::new(registry)
+        .configure(|defaults| *defaults = options)
+        .frontend(Arc::new(Lines))
+        .on_event(console::report_event);
+    block_on(builder.decide_trust())
 }
 
 /// What cannot be read counts, so that the error shows once the project is trusted.
-pub fn has_extensions(folder: &Path) -> bool {
-    let is_listed = |settings: Option<serde_json::Value>| {
-        settings.is_some_and(|all| all.get(discovery::SETTING).is_some())
+fn has_extensions(folder: &Path) -> bool {
+    let is_folder_empty = match discovery::in_folder(&folder.join("extensions")) {
+        Ok(found) => found.is_empty(),
+        Err(_) => false,
     };
-    !discovery::in_folder(&folder.join("extensions")).is_ok_and(|found| found.is_empty())
-        || read_json(&folder.join("settings.json")).is_ok_and(is_listed)
+    if !is_folder_empty {
+        return true;
+    }
+    match read_json(&folder.join("settings.json")) {
+        Ok(Some(settings)) => settings.get(discovery::SETTING).is_some(),
+        _ => false,
+    }
 }
 
-/// `None` if there is no terminal to ask on.
-fn ask(cwd: &Path, agent_dir: Option<&Path>) -> Result<Option<bool>> {
-    let mut terminal: Box<dyn Write> = match std::io::stdin().is_terminal() {
-        true if std::io::stderr().is_terminal() => Box::new(std::io::stderr()),
-        true if std::io::stdout().is_terminal() => Box::new(std::io::stdout()),
-        _ => return Ok(None),
+/// A front end that prints a question on the terminal and reads a line as the answer.
+struct Lines;
+
+impl Frontend for Lines {
+    fn mode(&self) -> Mode {
+        if self.has_ui() {
+            Mode::Tui
+        } else {
+            Mode::Print
+        }
+    }
+
+    fn has_ui(&self) -> bool {
+        let has_output = io::stderr().is_terminal() || io::stdout().is_terminal();
+        io::stdin().is_terminal() && has_output
+    }
+
+    fn ask(&self, dialog: Dialog, _: Option<Duration>) -> BoxFuture<'_, Option<Answer>> {
+        Box::pin(async move {
+            match dialog {
+                Dialog::Select { title, options, .. } => {
+                    choose(&title, &options).map(Answer::Chosen)
+                }
+                Dialog::Confirm { title, message } => {
+                    Some(Answer::Confirmed(confirm(&format!("{title}\n{message}"))))
+                }
+                Dialog::Input {
+                    title,
+                    is_secret: false,
+                    ..
+                } => read_answer(&format!("{title} ")).map(Answer::Text),
+                _ => None,
+            }
+        })
+    }
+
+    fn ask_permission(
+        &self,
+        permission: Permission,
+        _: Option<Duration>,
+    ) -> BoxFuture<'_, Option<Answer>> {
+        Box::pin(async move {
+            let labels: Vec<&String> = permission.choices.iter().map(|(label, _)| label).collect();
+            let chosen = choose(&permission.question, &labels)?;
+            let (_, grant) = &permission.choices[chosen];
+            if *grant == Grant::Always && !confirm("This answer is saved, and holds from now on.") {
+                return None;
+            }
+            Some(Answer::Chosen(chosen))
+        })
+    }
+
+    fn show(&self, update: Update) {
+        Console::new(Mode::Print).show(update);
+    }
+}
+
+/// The index of the option whose number is typed. Any other line is no answer.
+fn choose(question: &str, options: &[impl AsRef<str>]) -> Option<usize> {
+    let mut text = format!("{question}\n");
+    for (index, option) in options.iter().enumerate() {
+        text += &format!("  {}. {}\n", index + 1, option.as_ref());
+    }
+    text += "Type a number: ";
+    let number: usize = read_answer(&text)?.parse().ok()?;
+    let index = number.checked_sub(1)?;
+    (index < options.len()).then_some(index)
+}
+
+fn confirm(question: &str) -> bool {
+    let answer = read_answer(&format!("{question}\nType `yes` to agree: "));
+    answer.is_some_and(|answer| answer.eq_ignore_ascii_case("yes"))
+}
+
+fn read_answer(question: &str) -> Option<String> {
+    let mut terminal: Box<dyn Write> = if io::stderr().is_terminal() {
+        Box::new(io::stderr())
+    } else {
+        Box::new(io::stdout())
     };
-    let question = format!(
-        "{} has extensions of its own. Building them runs their code.\n\
-         Trust it? Type `once`, `always` or `never`; anything else is \"not now\":  ",
-        cwd.display()
-    );
     // What was typed ahead was meant for the editor.
     crate::platform::discard_typed_input();
     terminal
-        .write_all(pi::text::printable(&question).as_bytes())
-        .and_then(|()| terminal.flush())?;
+        .write_all(pi::text::printable(question).as_bytes())
+        .ok()?;
+    terminal.flush().ok()?;
     let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
-    let (is_trusted, remember) = match answer.trim().to_lowercase().as_str() {
-        "always" => (true, true),
-        "once" | "y" | "yes" => (true, false),
-        "never" => (false, true),
-        _ => (false, false),
-    };
-    agent_dir
-        .filter(|_| remember)
-        .map_or(Ok(()), |folder| trust::save(folder, cwd, is_trusted))?;
-    Ok(Some(is_trusted))
+    io::stdin().read_line(&mut answer).ok()?;
+    Some(answer.trim().into())
 }

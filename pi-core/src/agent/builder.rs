@@ -110,6 +110,7 @@ impl Builder {
             tools: options.tools.clone(),
             resources: options.resources.clone(),
             flags: options.flags.clone(),
+            no_home_credentials: options.no_home_credentials,
         };
         Ok(Opener {
             program: Arc::new(Program::new(

@@ -94,12 +94,15 @@ impl FirstModel<'_> {
             ));
         }
 
-        let mut selection = Selection::default();
-        selection.model = match &given {
+        let model = match &given {
             Some(given) => Some(given.model.clone()),
             None => self
                 .recorded_model(&mut warnings)
                 .or_else(|| self.carried_model()),
+        };
+        let mut selection = Selection {
+            model,
+            ..Selection::default()
         };
         if selection.model.is_none() {
             match self.default_model() {

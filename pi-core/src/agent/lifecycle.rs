@@ -10,6 +10,7 @@ use super::{AgentEvent, Options};
 use crate::engine::events::{
     ModelSelect, ModelSource, ResourcesDiscover, SessionReason, SessionShutdown, SessionStart,
 };
+
 use crate::engine::{Conversation, HOST, Selection, Services};
 use crate::plain::text;
 
@@ -26,6 +27,10 @@ pub async fn begin(
     reason: SessionReason,
     previous: Option<Previous>,
 ) -> Result<()> {
+    // Secrets are otherwise learnt at the first message, and the log needs them from its first line.
+    if tracing::enabled!(tracing::Level::ERROR) {
+        conversation.services.learn_all_secrets();
+    }
     let first_model = FirstModel {
         conversation,
         options,

@@ -68,12 +68,15 @@ impl Opener {
 }
 
 async fn set_up_environment(conversation: &Arc<Conversation>) -> Result<()> {
+    if !conversation.dispatch().has_handlers::<EnvironmentSetup>() {
+        return Ok(());
+    }
     let services = &conversation.services;
     let mut setup = EnvironmentSetup {
         environment: Environment::clone(&services.environment()),
     };
     let dispatched = conversation.dispatch().run(&mut setup).await;
     dispatched.context("the environment could not be set up")?;
-    *services.environment.write() = Arc::new(setup.environment);
+    services.set_environment(setup.environment);
     Ok(())
 }

@@ -49,6 +49,8 @@ pub struct Options {
     pub tools: ToolSelection,
     /// The system prompt, skills and templates.
     pub resources: ResourceOptions,
+    /// Leaves the home folder's credential files unread, as a test must. Their values are not masked.
+    pub(crate) no_home_credentials: bool,
     /// Which session to start with.
     pub session: SessionChoice,
     /// The id of the session, which is continued if it exists.

@@ -36,6 +36,7 @@ pub struct StartOptions {
     pub providers: Vec<Provider>,
     pub scoped_models: Vec<String>,
     pub tools: ToolSelection,
+    pub no_home_credentials: bool,
     pub resources: ResourceOptions,
     pub flags: FlagValues,
 }

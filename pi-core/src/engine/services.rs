@@ -13,6 +13,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio_util::sync::CancellationToken;
 
 use super::context::BusListener;
+use super::sanitize::Sanitizer;
 use super::{AgentError, Program, Tuning};
 use crate::data::config::Config;
 use crate::data::model::Model;
@@ -44,7 +45,7 @@ pub struct Services {
     pub models: Models,
     pub secrets: Secrets,
     /// Set once, before the session begins.
-    pub environment: RwLock<Arc<Environment>>,
+    environment: RwLock<Arc<Environment>>,
     pub resources: RwLock<Arc<Resources>>,
     pub tables: RwLock<Tables>,
     /// One bit for each event that has a handler.
@@ -93,6 +94,22 @@ impl Services {
 
     pub fn environment(&self) -> Arc<Environment> {
         self.environment.read().clone()
+    }
+
+    pub fn set_environment(&self, environment: Environment) {
+        let environment = Arc::new(environment);
+        self.secrets.set_environment(environment.clone());
+        *self.environment.write() = environment;
+    }
+
+    pub fn search_for_secrets(&self) {
+        let with_home = !self.program.options.no_home_credentials;
+        self.secrets.search(with_home);
+    }
+
+    pub fn learn_all_secrets(&self) {
+        self.search_for_secrets();
+        Sanitizer::new(self).refresh_secrets("");
     }
 
     /// Whether the event with this index has any handler.

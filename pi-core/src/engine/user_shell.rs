@@ -54,11 +54,13 @@ async fn execute(
     cancel: &CancellationToken,
     mut on_output: impl FnMut(&str),
 ) -> Result<ShellResult> {
-    conversation.services.secrets.search_project();
+    conversation.services.search_for_secrets();
     Sanitizer::new(&conversation.services).refresh_secrets(command);
     let context = conversation.context(&HOST);
     let command = context.environment_shell(command)?;
     let mut running = context.environment().processes.spawn(command)?;
+    let services = conversation.services.clone();
+    running.cut_with(move |text, cut| services.secrets.span_at(text, cut).end);
     let reading = async {
         while let Some(piece) = running.next().await? {
             on_output(piece);

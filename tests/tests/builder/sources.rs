@@ -197,7 +197,7 @@ fn a_change_to_what_a_build_script_reads_is_noticed() {
 }
 
 #[test]
-fn a_project_that_a_handler_trusts_does_not_run_without_its_extensions() {
+fn a_project_that_a_handler_trusts_gets_its_extensions() {
     let world = world();
     let handler = "#[pi::on(\"project_trust\")] fn all() -> pi::events::Trust { pi::events::Trust::Yes { remember: false } }";
     world.file(
@@ -205,5 +205,5 @@ fn a_project_that_a_handler_trusts_does_not_run_without_its_extensions() {
         extension("trusting", "1") + handler,
     );
     world.file(".pi/extensions/gate.rs", extension("gate", "1"));
-    assert_has!(world.run(&["-p", "hi"]).failed(), "start with `--approve`");
+    assert_eq!(call(&world, "gate"), "1");
 }

@@ -71,13 +71,14 @@ fn nothing_of_a_project_is_built_until_it_is_trusted() {
     assert_has!(world.run(&["-p", "hi"]).stderr, "is not trusted");
 
     let mut terminal = pi_tests::screen::Terminal::spawn(&world, &[], &[]);
-    terminal.expect("Trust it?");
+    terminal.expect("Type a number");
     terminal.press("n\r").expect("% of ");
     assert_eq!(world.read("../cargo ran"), "");
 
     let mut terminal = pi_tests::screen::Terminal::spawn(&world, &[], &[]);
-    terminal.expect("Trust it?");
-    terminal.press("always\r").expect("project_ext, remote_ext");
+    terminal.expect("Type a number");
+    terminal.press("3\r").expect("Type `yes`");
+    terminal.press("yes\r").expect("project_ext, remote_ext");
     assert_has!(world.run(&["-p", "hi"]).failed(), "project_ext");
 }
 

@@ -62,11 +62,7 @@ fn secrets_and_control_characters_stay_out_of_the_log_also_in_a_later_session() 
     let world = world();
     world.file(".env", format!("SERVICE_TOKEN={SECRET}\n"));
     let command = format!("/log {SECRET}");
-    // A session reads the project's credential files when it gets its first message.
-    world
-        .server
-        .play([replies::say("one"), replies::say("two")]);
-    let arguments = ["-p", "hello", &command, "/new", "hello", &command];
+    let arguments = ["-p", &command, "/new", &command];
     run(&world, "debug", &arguments).ok();
     let log = log_text(&world);
     assert_lacks!(log, SECRET);

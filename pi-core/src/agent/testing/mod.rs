@@ -173,6 +173,7 @@ impl Test {
     pub fn setup(extensions: Bundle) -> Setup {
         let mut options = Options {
             default_settings: json!({ "retry": { "baseDelayMs": 1 } }),
+            no_home_credentials: true,
             ..Options::default()
         };
         options.resources.no_home_skills = true;

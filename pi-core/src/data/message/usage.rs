@@ -20,7 +20,7 @@ pub struct Usage {
     /// The sum of the four.
     pub total_tokens: u64,
     /// The price of those tokens.
-    #[serde(deserialize_with = "crate::json::or_default")]
+    #[serde(deserialize_with = "crate::plain::json::or_default")]
     pub cost: Cost,
 }
 

@@ -3,26 +3,34 @@
 //!
 //! There are two kinds. The agent's own **credentials** are providers' keys and headers and MCP
 //! servers' tokens: they are masked, and commands do not inherit them. The **project's** secrets
-//! are in its `.env*` and `.envrc` files: they are masked, and programs may use them. A mask looks
-//! like `[pi-secret:DB_PASSWORD]`.
+//! are in files such as `.env` and `~/.aws/credentials`: they are masked, and programs may use them.
+//! A private key is also masked by its form alone. A mask looks like `[pi-secret:DB_PASSWORD]`.
 
 mod classify;
 mod configured;
 mod dotenv;
+mod files;
+mod pem;
 mod project;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use memchr::memmem;
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
 
+pub use self::files::is_credential_file;
 use self::project::ProjectFiles;
 use crate::data::config::Config;
+use crate::plain::environment::Environment;
 
 const MASK_START: &str = "[pi-secret:";
+/// The mask for a line of a key that is known only by its form. It stands for no one value.
+const PEM_MASK: &str = "[pi-secret:PEM_KEY]";
 
 /// The secrets of a session, from [`Context::secrets`](crate::Context::secrets).
 pub struct Secrets {
@@ -39,6 +47,8 @@ struct Known {
     secrets: Vec<Secret>,
     /// The environment variables that the configuration names as holding credentials.
     variables: BTreeSet<String>,
+    /// The lines of the private keys that the user has allowed the model to read.
+    revealed_key_lines: BTreeSet<String>,
     /// Changes whenever masking would give another result.
     version: u64,
 }
@@ -50,16 +60,43 @@ struct Secret {
     is_revealed: bool,
 }
 
+impl Known {
+    /// Where the secrets in `text` are, in order, each with its mask.
+    fn places(&self, text: &str) -> Vec<(Range<usize>, &str)> {
+        let mut places = Vec::new();
+        for secret in self.secrets.iter().filter(|secret| !secret.is_revealed) {
+            for start in memmem::find_iter(text.as_bytes(), &secret.value) {
+                places.push((start..start + secret.value.len(), secret.mask.as_str()));
+            }
+        }
+        for line in pem::key_lines(text) {
+            if !self.revealed_key_lines.contains(&text[line.clone()]) {
+                places.push((line, PEM_MASK));
+            }
+        }
+        // Of two secrets that start together, the longer one is masked, and covers the other.
+        places.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
+        places
+    }
+}
+
 impl Secrets {
     pub(crate) fn new(config: &Config) -> Self {
         let secrets = Self {
             known: RwLock::default(),
-            project: Mutex::new(ProjectFiles::new(config.cwd())),
+            project: Mutex::new(ProjectFiles::new(Arc::new(Environment::local(
+                config.cwd(),
+            )))),
             masks: config.core.mask_secrets != Some(false),
             passed_variables: config.core.shell_pass_env.clone(),
         };
         secrets.add_mcp_tokens(config);
         secrets
+    }
+
+    /// From now on, the project's secrets are looked for in this environment.
+    pub(crate) fn set_environment(&self, environment: Arc<Environment>) {
+        *self.project.lock() = ProjectFiles::new(environment);
     }
 
     /// Adds a credential, such as a token that an extension has fetched. From now on it is masked,
@@ -85,7 +122,7 @@ impl Secrets {
         let name = name.replace(|character| !is_name_character(character), "_");
         let mut mask = format!("{MASK_START}{name}]");
         let mut number = 1;
-        while known.secrets.iter().any(|secret| secret.mask == mask) {
+        while mask == PEM_MASK || known.secrets.iter().any(|secret| secret.mask == mask) {
             number += 1;
             mask = format!("{MASK_START}{name}.{number}]");
         }
@@ -103,12 +140,16 @@ impl Secrets {
     pub fn reveal_file(&self, path: &Path) {
         self.project.lock().add_file(path);
         self.read_project_files();
-        let Ok(Some(text)) = crate::plain::fs::read_text(path) else {
+        let files = self.project.lock().files();
+        let Ok(text) = files.read_text(path) else {
             return;
         };
         let mut known = self.known.write();
         for secret in &mut known.secrets {
             secret.is_revealed |= text.contains(&secret.value);
+        }
+        for line in pem::key_lines(&text) {
+            known.revealed_key_lines.insert(text[line].into());
         }
         known.version += 1;
     }
@@ -136,22 +177,14 @@ impl Secrets {
 
     /// `text` with a mask in place of each secret.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let known = self.known.read();
-        let mut places = Vec::new();
-        for secret in known
-            .secrets
-            .iter()
-            .filter(|secret| self.masks && !secret.is_revealed)
-        {
-            for start in memmem::find_iter(text.as_bytes(), &secret.value) {
-                places.push((start..start + secret.value.len(), &secret.mask));
-            }
+        if !self.masks {
+            return Cow::Borrowed(text);
         }
+        let known = self.known.read();
+        let places = known.places(text);
         if places.is_empty() {
             return Cow::Borrowed(text);
         }
-        // Of two secrets that start together, the longer one is masked, and covers the other.
-        places.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
         let mut masked = String::with_capacity(text.len());
         let mut copied = 0;
         for (place, mask) in places {
@@ -163,6 +196,31 @@ impl Secrets {
         }
         masked.push_str(&text[copied..]);
         Cow::Owned(masked)
+    }
+
+    /// The bytes of the secret that a cut of `text` at `cut` would split, or an empty range at the
+    /// cut. A part of a secret is not recognised later, so a tool that shortens its output cuts at
+    /// one end of this range.
+    pub fn span_at(&self, text: &str, cut: usize) -> Range<usize> {
+        let cut = text.floor_char_boundary(cut);
+        if !self.masks || cut == 0 || cut == text.len() {
+            return cut..cut;
+        }
+        // The call may just have made the file that holds the secret.
+        self.read_project_files();
+        let from = text.floor_char_boundary(cut.saturating_sub(pem::MAX_BLOCK_BYTES));
+        let to = text.ceil_char_boundary(cut + pem::MAX_BLOCK_BYTES);
+        // Secrets that overlap count as one.
+        let mut span = 0..0;
+        for (place, _) in self.known.read().places(&text[from..to]) {
+            let place = from + place.start..from + place.end;
+            if place.start < span.end {
+                span.end = span.end.max(place.end);
+            } else if place.start < cut {
+                span = place;
+            }
+        }
+        if span.end > cut { span } else { cut..cut }
     }
 
     /// Masks `text` in place, and says whether that changed it.
@@ -201,24 +259,37 @@ impl Secrets {
         if !self.masks {
             return;
         }
-        let files = self.project.lock().current();
-        for file in files {
-            let Ok(Some(text)) = crate::plain::fs::read_text(&file) else {
+        let files = self.project.lock().files();
+        let paths = self.project.lock().current();
+        for file in paths {
+            let Ok(text) = files.read_text(&file) else {
                 continue;
             };
-            for (name, value) in dotenv::assignments(&text) {
+            let values = files::values(&file, &text);
+            let mut names = BTreeSet::new();
+            for (name, value) in &values {
+                names.extend(classify::names_in(name, value));
+            }
+            for (name, value) in values {
                 for secret in classify::secret_parts(name, value) {
-                    self.insert(name, &secret, false);
+                    if !names.contains(secret.as_str()) {
+                        self.insert(name, &secret, false);
+                    }
                 }
             }
         }
     }
 
-    /// Looks for credential files in the project's subfolders.
-    pub(crate) fn search_project(&self) {
-        if self.masks {
-            self.project.lock().search();
+    /// Looks for credential files in the project's subfolders and, `with_home`, in the home folder.
+    pub(crate) fn search(&self, with_home: bool) {
+        if !self.masks {
+            return;
         }
+        let mut project = self.project.lock();
+        if with_home {
+            project.search_home();
+        }
+        project.search();
     }
 
     /// Takes note of the credential files that `text` names, wherever they are.

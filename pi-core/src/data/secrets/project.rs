@@ -2,9 +2,16 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::files::{HOME_FILES, has_values};
+use crate::plain::environment::{DirEntry, Environment, FileKind, Files};
 
 /// A search of the subfolders ends after this many names, which takes about ten milliseconds.
 const MAX_SEARCHED_NAMES: usize = 20_000;
+/// On another host, each folder may take a round trip.
+const MAX_SEARCH_TIME: Duration = Duration::from_secs(2);
 /// These hold other people's files, and very many.
 const SKIPPED_FOLDERS: [&str; 7] = [
     ".cache",
@@ -15,38 +22,33 @@ const SKIPPED_FOLDERS: [&str; 7] = [
     "vendor",
     "venv",
 ];
-/// A file whose name has one of these parts is committed, and holds placeholders.
-const EXAMPLE_PARTS: [&str; 4] = ["dist", "example", "sample", "template"];
 
 pub struct ProjectFiles {
-    cwd: PathBuf,
+    environment: Arc<Environment>,
     /// The working folder, and those above it up to the root of its repository.
     top_folders: Vec<PathBuf>,
     /// The files that have been found elsewhere.
     others: BTreeSet<PathBuf>,
 }
 
-fn is_credential_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with(".env")
-        && !name
-            .split(['.', '-', '_'])
-            .any(|part| EXAMPLE_PARTS.contains(&part))
-}
-
 impl ProjectFiles {
-    pub fn new(cwd: &Path) -> Self {
-        let root = crate::plain::fs::repository_root(cwd).unwrap_or(cwd);
+    pub fn new(environment: Arc<Environment>) -> Self {
+        let cwd = &environment.cwd;
+        let root = environment.repository_root(cwd).unwrap_or(cwd);
         let top_folders = cwd
             .ancestors()
             .take_while(|folder| folder.starts_with(root))
             .map(Into::into)
             .collect();
         Self {
-            cwd: cwd.into(),
+            environment,
             top_folders,
             others: BTreeSet::new(),
         }
+    }
+
+    pub fn files(&self) -> Arc<dyn Files> {
+        self.environment.files.clone()
     }
 
     /// The top folders are listed anew each time, because a command may just have made a file
@@ -54,9 +56,9 @@ impl ProjectFiles {
     pub fn current(&self) -> Vec<PathBuf> {
         let mut files = Vec::new();
         for folder in &self.top_folders {
-            for entry in folder.read_dir().into_iter().flatten().flatten() {
-                if is_credential_file(entry.file_name().as_ref()) {
-                    files.push(entry.path());
+            for entry in self.entries(folder) {
+                if has_values(entry.name.as_ref()) {
+                    files.push(folder.join(entry.name));
                 }
             }
         }
@@ -66,9 +68,10 @@ impl ProjectFiles {
     }
 
     pub fn add_file(&mut self, path: &Path) {
-        if is_credential_file(path)
-            && let Ok(path) = path.canonicalize()
-            && path.is_file()
+        let files = &self.environment.files;
+        if has_values(path)
+            && files.is_file(path)
+            && let Ok(path) = files.resolve(path)
         {
             self.others.insert(path);
         }
@@ -77,17 +80,23 @@ impl ProjectFiles {
     /// Adds the files whose paths stand in `text`, as they do in a command and in the output of
     /// `grep -r`.
     pub fn add_mentioned(&mut self, text: &str) {
-        if !text.contains("/.env") {
-            return;
-        }
         let is_separator =
             |character: char| character.is_whitespace() || "\"'`:;|&<>()=,".contains(character);
         let paths: BTreeSet<_> = text
             .split(is_separator)
-            .filter(|word| word.contains("/.env"))
+            .filter(|word| word.contains('/') && has_values(word.as_ref()))
             .collect();
         for path in paths {
-            self.add_file(&self.cwd.join(crate::plain::fs::expand_home(path)));
+            let path = self.environment.expand_home(path);
+            self.add_file(&self.environment.cwd.join(path));
+        }
+    }
+
+    pub fn search_home(&mut self) {
+        if let Some(home) = self.environment.home.clone() {
+            for file in HOME_FILES {
+                self.add_file(&home.join(file));
+            }
         }
     }
 
@@ -96,29 +105,27 @@ impl ProjectFiles {
     pub fn search(&mut self) {
         let mut folders: VecDeque<PathBuf> = self.top_folders.iter().cloned().collect();
         let mut names_left = MAX_SEARCHED_NAMES;
+        let started = Instant::now();
         while let Some(folder) = folders.pop_front() {
-            for entry in folder
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .take(names_left)
-            {
+            for entry in self.entries(&folder).into_iter().take(names_left) {
                 names_left -= 1;
-                let path = entry.path();
-                if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    if !self.top_folders.contains(&folder) {
-                        self.add_file(&path);
+                let path = folder.join(&entry.name);
+                if entry.kind == FileKind::Folder {
+                    let is_skipped = SKIPPED_FOLDERS.iter().any(|name| entry.name == *name);
+                    if !is_skipped && !self.top_folders.contains(&path) {
+                        folders.push_back(path);
                     }
-                } else if !SKIPPED_FOLDERS.iter().any(|name| path.ends_with(name))
-                    && !self.top_folders.contains(&path)
-                {
-                    folders.push_back(path);
+                } else if !self.top_folders.contains(&folder) {
+                    self.add_file(&path);
                 }
             }
-            if names_left == 0 {
+            if names_left == 0 || started.elapsed() > MAX_SEARCH_TIME {
                 return;
             }
         }
+    }
+
+    fn entries(&self, folder: &Path) -> Vec<DirEntry> {
+        self.environment.files.read_dir(folder).unwrap_or_default()
     }
 }

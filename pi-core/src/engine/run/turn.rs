@@ -179,7 +179,7 @@ impl Run<'_> {
         }
         if !self.has_searched_for_secrets {
             self.has_searched_for_secrets = true;
-            self.conversation.services.secrets.search_project();
+            self.conversation.services.search_for_secrets();
         }
         let answers = Batch::answer_model(self.conversation, calls).await?;
         self.added

@@ -436,3 +436,29 @@ mod ui_prompt_end {
         Ok(())
     }
 }
+
+mod environment_setup {
+    use crate::prelude::*;
+
+    pi::extension!("environment_setup");
+
+    #[pi::on("environment_setup")]
+    fn enter_subfolder(setup: &mut EnvironmentSetup) {
+        setup.environment.cwd.push("inner");
+    }
+
+    #[pi::test]
+    async fn the_tools_and_the_system_prompt_follow_it() -> Result<()> {
+        let extensions = pi::extensions![self, pi_extensions::read];
+        let test = Test::setup(extensions)
+            .file("inner/a", "found")
+            .start()
+            .await?;
+        assert_eq!(
+            test.call("read", json!({ "path": "a" })).await?.to_text(),
+            "found"
+        );
+        assert_has!(test.requests()[0].system_prompt, "project/inner");
+        Ok(())
+    }
+}

@@ -113,6 +113,7 @@ pub struct CommandInfo {
 /// Where a slash command comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum CommandSource {
     /// An extension's command.
     Extension,

@@ -39,6 +39,7 @@ impl<T: Into<String>> From<T> for Prompt {
 /// What became of a prompt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Disposition {
     /// It started a run.
     Started,

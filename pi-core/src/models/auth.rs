@@ -21,6 +21,7 @@ const REFRESH_TIMEOUT: Duration = Duration::from_secs(30);
 /// One provider's entry.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type")]
+#[non_exhaustive]
 pub enum Credential {
     /// A key.
     #[serde(rename = "api_key")]

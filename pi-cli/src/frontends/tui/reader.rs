@@ -12,6 +12,9 @@ use super::bridge::Bridge;
 /// A screen that has not taken a key after this long is blocked.
 const BLOCKED_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// With a time-out of zero, crossterm does not look at the terminal.
+const SHORTEST_POLL: Duration = Duration::from_millis(5);
+
 /// Passes each event to the screen. After each, it waits until the event has had its effect,
 /// because that may hand the terminal to another program, whose input this thread must not take.
 pub fn read_input(bridge: &Bridge) {
@@ -50,7 +53,7 @@ fn wait_for_screen(done: &Receiver<()>, mut interrupts: usize, read_ahead: &mut 
     // Nothing is sent on the channel. The screen's thread drops its sender, which ends the wait.
     while done.recv_timeout(BLOCKED_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
         while super::terminal::is_taken()
-            && event::poll(Duration::ZERO).unwrap_or(false)
+            && event::poll(SHORTEST_POLL).unwrap_or(false)
             && let Ok(event) = event::read()
         {
             if is_interrupt(&event) {

@@ -26,6 +26,7 @@ use crate::plain::catch_panic_async;
 /// When a message reaches the model if the agent is busy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub enum Delivery {
     /// After the current turn's tool calls. If the agent is idle, it starts a run.
     Steer,

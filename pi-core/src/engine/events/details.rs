@@ -29,6 +29,7 @@ pub enum SessionReason {
 /// What set off a compaction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum CompactionReason {
     /// The user or an extension asked for it.
     Manual,
@@ -61,6 +62,7 @@ impl<T: Into<String>> From<T> for SuppliedSummary {
 
 /// Where input came from.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum InputSource {
     /// The editor or the command line.
     #[default]
@@ -73,6 +75,7 @@ pub enum InputSource {
 
 /// How a model came to be selected.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ModelSource {
     /// It was named.
     Set,
@@ -84,6 +87,7 @@ pub enum ModelSource {
 
 /// How a turn or a run went.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum RunOutcome {
     /// It came to its end.
     #[default]

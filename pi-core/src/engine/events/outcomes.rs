@@ -6,6 +6,7 @@ use crate::plain::process::ShellResult;
 
 /// A gate's judgement of a tool call.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Verdict {
     /// The call may run, unless a later gate blocks it.
     #[default]
@@ -31,6 +32,7 @@ impl Verdict {
 
 /// Whether the user's input goes on to the model.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum InputFlow {
     /// It goes on to the next handler and then to the model.
     #[default]
@@ -51,6 +53,7 @@ pub enum Decision {
 
 /// Who runs the user's shell command.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub enum ShellFlow {
     /// It goes on to the next handler and then to the local shell.
     #[default]

@@ -87,6 +87,7 @@ impl Frontend for NoFrontend {
     missing_docs,
     reason = "the fields are the arguments of the methods of `Ui`"
 )]
+#[non_exhaustive]
 pub enum Dialog {
     /// Choose one of the options.
     Select {
@@ -125,6 +126,7 @@ impl Dialog {
 
 /// The user's answer to a [`Dialog`].
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Answer {
     /// The option that was chosen, or the text that was typed.
     Text(String),
@@ -209,6 +211,7 @@ pub enum Level {
 
 /// Where a widget goes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Placement {
     /// Above the editor.
     #[default]

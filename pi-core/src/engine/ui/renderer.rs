@@ -11,6 +11,7 @@ use super::View;
 
 /// What a [`Renderer`] draws.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Subject {
     /// The line of a tool call.
     Call,

@@ -139,3 +139,17 @@ fn a_fatal_panic_restores_the_terminal_and_is_shown() {
         .expect("the screen failed: it panicked: the screen blew up");
     assert!(terminal.status() == 1 && terminal.is_restored());
 }
+
+#[test]
+fn keys_that_arrive_with_a_resize_are_not_held_back() {
+    let (_world, mut terminal) = open([]);
+    let pid = terminal.child.process_id().unwrap();
+    for (columns, word) in [(90, "first"), (70, "second"), (80, "third")] {
+        // While it is stopped, both pile up and are then seen at once.
+        signal(pid, Signal::STOP);
+        terminal.resize(columns, 24);
+        terminal.press(word);
+        signal(pid, Signal::CONT);
+        terminal.expect(word);
+    }
+}

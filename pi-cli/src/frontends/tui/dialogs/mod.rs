@@ -119,7 +119,8 @@ impl Dialogs {
                 let question = Question::lines(more, &prefill, keymap);
                 self.open(title, question, TextUse::Always, timeout)
             }
-            Dialog::Custom { .. } => Box::pin(async { None }),
+            // A custom component comes through `Frontend::change`.
+            _ => Box::pin(async { None }),
         }
     }
 

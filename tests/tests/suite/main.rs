@@ -22,6 +22,7 @@ mod logging;
 mod order;
 mod providers;
 mod recovery;
+mod released;
 mod rpc;
 mod runner;
 mod schemas;

@@ -314,3 +314,27 @@ async fn labels_follow_a_fork_and_a_left_branch_can_be_summarised() -> Result<()
     assert_eq!(test.history(), ["one", "first", "Tried two."]);
     Ok(())
 }
+
+mod renamed {
+    use crate::prelude::*;
+
+    pi::extension!("renamed");
+
+    #[pi::data(key = "OldName")]
+    #[derive(Default)]
+    struct NewName(u32);
+
+    /// Give the stored number.
+    #[pi::tool]
+    fn recall(_: (), stored: Stored<NewName>) -> Result<u32> {
+        Ok(stored.get()?.0)
+    }
+
+    #[pi::test]
+    async fn a_type_keeps_its_data_under_the_key_that_it_names() -> Result<()> {
+        let test = Test::start(pi::extensions![self]).await?;
+        test.context().append_entry("renamed:OldName", 7)?;
+        assert_eq!(test.call("recall", json!({})).await?.to_text(), "7");
+        Ok(())
+    }
+}

@@ -107,3 +107,30 @@ fn a_binary_that_takes_over_continues_the_log() {
     assert_eq!(second.stderr, "");
     assert_eq!(log_text(&world).matches("started").count(), 2);
 }
+
+#[test]
+fn requests_retries_handlers_and_calls_are_logged_with_their_times() {
+    let world = world();
+    world.server.play([
+        Response::failure(503, "overloaded"),
+        replies::call("bash", json!({ "command": "true" })),
+        replies::say("done"),
+    ]);
+    run(&world, "debug", &["-p", "go"]).ok();
+    let log = log_text(&world);
+    let has_line = |parts: &[&str]| {
+        let mut lines = log.lines();
+        lines.any(|line| parts.iter().all(|part| line.contains(part)))
+    };
+    assert!(
+        has_line(&["request failed", "overloaded", "time="]),
+        "{log}"
+    );
+    assert!(has_line(&["retrying", "delay="]), "{log}");
+    assert!(
+        has_line(&["handler", "guard", "tool_call", "time="]),
+        "{log}"
+    );
+    assert!(has_line(&["call", "bash", "time="]), "{log}");
+    assert!(has_line(&["reply", "time="]), "{log}");
+}

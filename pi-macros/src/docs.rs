@@ -14,8 +14,21 @@ pub fn text(attrs: &[Attribute]) -> Option<TokenStream> {
             _ => None,
         })
         .collect();
-    let blank = |line: &&Expr| matches!(line, Expr::Lit(ExprLit { lit: Lit::Str(s), .. }) if s.value().trim().is_empty());
-    (!lines.iter().all(blank)).then(|| quote!(::core::concat!(#(#lines, "\n"),*)))
+    if lines.iter().copied().all(is_blank) {
+        return None;
+    }
+    Some(quote!(::core::concat!(#(#lines, "\n"),*)))
+}
+
+fn is_blank(line: &Expr) -> bool {
+    let Expr::Lit(ExprLit {
+        lit: Lit::Str(text),
+        ..
+    }) = line
+    else {
+        return false;
+    };
+    text.value().trim().is_empty()
 }
 
 /// Like [`text`], but empty where there is no doc comment.

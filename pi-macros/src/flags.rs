@@ -23,8 +23,13 @@ pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
             return quote!(#item #error);
         }
     };
-    let mut errors: Vec<Error> = options::none(tokens).err().into_iter().collect();
-    let (mut flags, mut readers) = (Vec::new(), Vec::new());
+    let mut errors = Vec::new();
+    if let Err(error) = options::none(tokens) {
+        errors.push(error);
+    }
+    let values = local("values");
+    let mut flags = Vec::new();
+    let mut readers = Vec::new();
     for field in &mut input.fields {
         let attrs: Vec<_> = field
             .attrs
@@ -33,7 +38,7 @@ pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
         let member = &field.ident;
         match parser(field, &attrs) {
             Ok((name, parser)) => {
-                let (help, values) = (docs::text_or_empty(&field.attrs), local("values"));
+                let help = docs::text_or_empty(&field.attrs);
                 flags.push(quote!(#parser.flag(#name, #help)));
                 readers.push(quote!(#member: #parser.read(#name, #values)?));
             }
@@ -44,7 +49,7 @@ pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
         }
     }
 
-    let (name, values) = (&input.ident, local("values"));
+    let name = &input.ident;
     let errors = errors.into_iter().map(Error::into_compile_error);
     let owner = owner(name);
     let entry = entry(
@@ -66,7 +71,8 @@ pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
 
 /// The flag's name, and an expression for its `FlagParser`.
 fn parser(field: &Field, attrs: &[Attribute]) -> Result<(LitStr, TokenStream)> {
-    let (mut name, mut default) = (None::<LitStr>, None::<Expr>);
+    let mut name: Option<LitStr> = None;
+    let mut default: Option<Expr> = None;
     for attr in attrs {
         options::parse(
             attr.meta.require_list()?.tokens.clone(),
@@ -77,26 +83,23 @@ fn parser(field: &Field, attrs: &[Attribute]) -> Result<(LitStr, TokenStream)> {
             },
         )?;
     }
-    let member = field
-        .ident
-        .as_ref()
-        .map(|ident| ident.unraw().to_string())
-        .unwrap_or_default();
+    let member = match &field.ident {
+        Some(ident) => ident.unraw().to_string(),
+        None => String::new(),
+    };
     let name = name.unwrap_or_else(|| LitStr::new(&member.replace('_', "-"), field.ident.span()));
     let text = name.value();
-    if !text.starts_with(char::is_alphanumeric)
-        || !text
-            .chars()
-            .all(|c| c.is_alphanumeric() || c == '-' || c == '_')
-    {
+    let is_allowed = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+    if !text.starts_with(char::is_alphanumeric) || !text.chars().all(is_allowed) {
         return Err(Error::new(
             name.span(),
             "a flag's name is one word without the leading dashes, such as \"dry-run\"",
         ));
     }
     let ty = &field.ty;
-    let parser = match default.map(|default| default_value(ty, &default)) {
-        Some(value) => {
+    let parser = match default {
+        Some(default) => {
+            let value = default_value(ty, &default);
             quote_spanned!(ty.span()=> ::pi::__private::FlagParser::<#ty>::with_default(|| #value))
         }
         None => quote_spanned!(ty.span()=> ::pi::__private::optional_flag::<#ty>()),

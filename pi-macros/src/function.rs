@@ -1,7 +1,7 @@
 //! Reads the signature of an annotated function.
 
 use proc_macro2::{TokenStream, TokenTree};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
@@ -41,30 +41,32 @@ pub fn register(
     item: TokenStream,
     expand: fn(TokenStream, &Function) -> Result<TokenStream>,
 ) -> TokenStream {
-    let registration = syn::parse2::<Function>(item.clone())
-        .and_then(|function| function.check().and_then(|()| expand(options, &function)))
-        .unwrap_or_else(Error::into_compile_error);
+    let try_expand = || {
+        let function: Function = syn::parse2(item.clone())?;
+        function.check()?;
+        expand(options, &function)
+    };
+    let registration = try_expand().unwrap_or_else(Error::into_compile_error);
     quote!(#item #registration)
 }
 
 impl Function {
     fn check(&self) -> Result<()> {
         if let Some(receiver) = self.signature.receiver() {
-            let message = "a method cannot be registered: make it a free function, and take its data as `State<T>`";
+            let message = "a method cannot be registered: make it a free function, \
+                           and take its data as `State<T>`";
             return Err(Error::new_spanned(receiver, message));
         }
-        let generics = &self.signature.generics;
-        let type_parameter = generics.type_params().next().map(ToTokens::to_token_stream);
-        let impl_trait = self
-            .argument_types()
-            .find(|ty| matches!(ty, Type::ImplTrait(_)));
-        match type_parameter.or(impl_trait.map(ToTokens::to_token_stream)) {
-            Some(generic) => Err(Error::new_spanned(
-                generic,
-                "a generic function cannot be registered: name the type",
-            )),
-            None => Ok(()),
+        let message = "a generic function cannot be registered: name the type";
+        if let Some(parameter) = self.signature.generics.type_params().next() {
+            return Err(Error::new_spanned(parameter, message));
         }
+        for ty in self.argument_types() {
+            if matches!(ty, Type::ImplTrait(_)) {
+                return Err(Error::new_spanned(ty, message));
+            }
+        }
+        Ok(())
     }
 
     /// The function's own name as a literal, for when no `name` option is given.
@@ -75,7 +77,11 @@ impl Function {
         )
     }
 
-    pub fn argument_types(&self) -> impl Iterator<Item = &Type> {
+    pub fn first_argument_type(&self) -> Option<&Type> {
+        self.argument_types().next()
+    }
+
+    fn argument_types(&self) -> impl Iterator<Item = &Type> {
         self.signature
             .inputs
             .iter()
@@ -89,11 +95,19 @@ impl Function {
     /// `site`.
     pub fn call(&self, payload: TokenStream) -> TokenStream {
         let name = &self.signature.ident;
-        let payload = self.argument_types().next().map(|_| payload).into_iter();
-        let extractors = self.argument_types().skip(1).map(extractor);
-        let arguments = payload.chain(extractors);
-        let wait = self.signature.asyncness.map(|_| quote!(.await));
-        quote!(#name(#(#arguments),*) #wait)
+        let mut arguments = Vec::new();
+        if self.first_argument_type().is_some() {
+            arguments.push(payload);
+        }
+        for ty in self.argument_types().skip(1) {
+            arguments.push(extractor(ty));
+        }
+        let call = quote!(#name(#(#arguments),*));
+        if self.signature.asyncness.is_some() {
+            quote!(#call.await)
+        } else {
+            call
+        }
     }
 
     /// A local for the return value. It has the span of the user's type, because the compiler

@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
-use syn::{Error, Ident, LitStr, Result, Token, Type};
+use syn::{Error, Ident, LitStr, Result, Token, Type, TypeReference};
 
 use crate::function::Function;
 use crate::options;
@@ -23,7 +23,7 @@ fn parse_options(input: ParseStream) -> Result<Options> {
         )
     })?;
     input.parse::<Option<Token![,]>>()?;
-    let mut tool = None::<LitStr>;
+    let mut tool: Option<LitStr> = None;
     options::parse(input.parse()?, &["tool"], |_, meta| {
         options::set(&mut tool, meta)
     })?;
@@ -41,32 +41,24 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
         event: event_name,
         tool,
     } = parse_options.parse2(tokens)?;
-    let reference = match function.argument_types().next().map(ungroup) {
+    let reference = match function.first_argument_type().map(ungroup) {
         Some(Type::Reference(reference)) => Some(reference),
         None => None,
         Some(other) => {
-            let message = "a handler's first argument is the event, borrowed: take `&Event` to observe or gate, \
-                           or `&mut Event` to change it";
+            let message = "a handler's first argument is the event, borrowed: \
+                           take `&Event` to observe or gate, or `&mut Event` to change it";
             return Err(Error::new_spanned(other, message));
         }
     };
     let changes = reference.is_some_and(|reference| reference.mutability.is_some());
-    let (event, site) = (local("event"), local("site"));
+    let event = local("event");
+    let site = local("site");
 
-    let payload = reference.map(|reference| {
-        let (ty, span) = (&reference.elem, reference.elem.span());
-        let event = local_at("event", span);
-        match (&tool, changes) {
-            (Some(_), false) => Ok(quote_spanned!(span=> &::pi::__private::params::<#ty>().input_of(#event)?)),
-            (Some(_), true) => {
-                let message = "typed params are read-only: take `&Params`, or drop `tool` and take `&mut ToolCall`";
-                Err(Error::new_spanned(reference, message))
-            }
-            (None, false) => Ok(quote_spanned!(span=> ::pi::__private::payload::<#ty, __PiEvent>(#event))),
-            (None, true) => Ok(quote_spanned!(span=> ::pi::__private::payload_mut::<#ty, __PiEvent>(#event))),
-        }
-    });
-    let call = function.call(payload.transpose()?.unwrap_or_default());
+    let payload = match reference {
+        Some(reference) => payload(reference, tool.is_some())?,
+        None => TokenStream::new(),
+    };
+    let call = function.call(payload);
     let returned = function.returned();
     let constructor = if changes {
         quote!(change)
@@ -74,18 +66,43 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
         quote!(observe)
     };
     let plain = local_at("plain", function.return_span());
-    let outcome = quote_spanned!(function.return_span()=> ::pi::__private::outcome::<__PiEvent, _, _>(#returned, #plain));
+    let outcome = quote_spanned! {function.return_span()=>
+        ::pi::__private::outcome::<__PiEvent, _, _>(#returned, #plain)
+    };
     let only_tool = tool.map(|tool| quote!(.only_tool(#tool)));
+    let closure = quote! {
+        |#event, #site, #plain| ::std::boxed::Box::pin(async move {
+            let #returned = #call;
+            #outcome
+        })
+    };
     let handler = quote! {
         ::pi::__with_event!(#event_name, ::pi::__private::Item::Handler(
-            ::pi::__private::#constructor::<__PiEvent, _>(|#event, #site, #plain| ::std::boxed::Box::pin(async move {
-                let #returned = #call;
-                #outcome
-            }))
-            #only_tool
+            ::pi::__private::#constructor::<__PiEvent, _>(#closure) #only_tool
         ))
     };
     Ok(entry(&function.signature.ident, &handler))
+}
+
+/// The handler's first argument: the event, or a tool's typed params if it gates only that tool.
+fn payload(reference: &TypeReference, is_for_one_tool: bool) -> Result<TokenStream> {
+    let ty = &reference.elem;
+    let span = ty.span();
+    let event = local_at("event", span);
+    let is_mutable = reference.mutability.is_some();
+    if is_for_one_tool && is_mutable {
+        let message = "typed params are read-only: take `&Params`, \
+                       or drop `tool` and take `&mut ToolCall`";
+        return Err(Error::new_spanned(reference, message));
+    }
+    let payload = if is_for_one_tool {
+        quote_spanned!(span=> &::pi::__private::params::<#ty>().input_of(#event)?)
+    } else if is_mutable {
+        quote_spanned!(span=> ::pi::__private::payload_mut::<#ty, __PiEvent>(#event))
+    } else {
+        quote_spanned!(span=> ::pi::__private::payload::<#ty, __PiEvent>(#event))
+    };
+    Ok(payload)
 }
 
 /// A type that came through a `macro_rules!` fragment is wrapped in an invisible group.
@@ -97,8 +114,8 @@ fn ungroup(ty: &Type) -> &Type {
 }
 
 /// Expands `"name" { body } "a" => A, "b" => B,` to the body, with `__PiEvent` as the type that
-/// goes with the name. An unknown name takes the body with it, which would otherwise add errors of
-/// its own.
+/// goes with the name. For an unknown name the body is left out, because it would add errors of its
+/// own.
 pub fn find_event(input: TokenStream) -> Result<TokenStream> {
     let parser = |input: ParseStream| {
         let wanted: LitStr = input.parse()?;

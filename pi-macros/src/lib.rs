@@ -26,23 +26,29 @@ use proc_macro::TokenStream;
 /// serialisable value or a `ToolOutput`, alone or in a `Result`. A function that is not `async`
 /// runs on a thread of its own, so it may block.
 ///
-/// | Option | Meaning |
-/// |---|---|
-/// | `name = "…"` | The name that the model calls |
-/// | `label = "…"` | The name that the user sees |
-/// | `snippet = "…"` | One line for the system prompt's list of tools |
-/// | `guideline = "…"` | A rule for the system prompt; may be repeated |
-/// | `sequential` | A batch of calls that holds this tool runs one call at a time. The default is `parallel` |
-/// | `exclusive_if = path` | A `fn(&Value, &Context) -> bool` that picks the calls which are ordered like one that `writes` |
-/// | `reads = field`, `writes = field` | The field of the params that names a file or folder which the tool reads, or changes; may be repeated |
-/// | `runs = field` | The field that holds a shell command which the tool runs |
-/// | `read_only` | The tool changes nothing. One that declares no effects may change anything |
-/// | `delegates` | The tool changes things only through calls of other tools and children, which pass the gates |
-/// | `inactive` | Off until `--tools`, `defaultTools` or an extension turns it on |
-/// | `parent_only` | Child conversations do not get it |
-/// | `builtin` | Part of the base set, which `defaultTools` replaces and `--no-builtin-tools` turns off |
-/// | `overrides`, `overrides = "…"` | Replaces another extension's tool of this name |
-/// | `prepare = path` | A `fn(Value, &Context) -> Value` that reshapes the raw arguments before they are checked |
+/// Its options:
+///
+/// - `name = "…"`: The name that the model calls.
+/// - `label = "…"`: The name that the user sees.
+/// - `snippet = "…"`: One line for the system prompt's list of tools.
+/// - `guideline = "…"`: A rule for the system prompt; may be repeated.
+/// - `sequential`: A batch of calls that holds this tool runs one call at a time. The default is
+///   `parallel`.
+/// - `exclusive_if = path`: A `fn(&Value, &Context) -> bool` that picks the calls which are ordered
+///   like one that `writes`.
+/// - `reads = field`, `writes = field`: The field of the params that names a file or folder which
+///   the tool reads, or changes; may be repeated.
+/// - `runs = field`: The field that holds a shell command which the tool runs.
+/// - `read_only`: The tool changes nothing. One that declares no effects may change anything.
+/// - `delegates`: The tool changes things only through calls of other tools and children, which
+///   pass the gates.
+/// - `inactive`: Off until `--tools`, `defaultTools` or an extension turns it on.
+/// - `parent_only`: Child conversations do not get it.
+/// - `builtin`: Part of the base set, which `defaultTools` replaces and `--no-builtin-tools` turns
+///   off.
+/// - `overrides`, `overrides = "…"`: Replaces another extension's tool of this name.
+/// - `prepare = path`: A `fn(Value, &Context) -> Value` that reshapes the raw arguments before they
+///   are checked.
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
     function::register(options.into(), item.into(), tool::expand).into()
@@ -82,8 +88,8 @@ pub fn shortcut(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `message = "type"` | `Note<Details>` |
 /// | `entry = "type"` | The entry's data |
 ///
-/// The tool may be another extension's. Of several renderers, the last in the list is used. Where
-/// the data does not fit its type, or it panics, the one before it is, and in the end the plain
+/// The tool may be another extension's. Of several renderers, the last in the list is used. If the
+/// data does not fit its type, or it panics, the one before it is tried. The last resort is plain
 /// text.
 #[proc_macro_attribute]
 pub fn render(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -135,8 +141,8 @@ pub fn params(options: TokenStream, item: TokenStream) -> TokenStream {
 /// Derives `Serialize` and `Deserialize` without a dependency on serde: for results, `Stored` and
 /// `Settings`.
 ///
-/// `Stored` saves the type under its name. `key = "…"` gives it another, such as the name that it had
-/// before it was renamed.
+/// `Stored` saves the type under its name. `key = "…"` gives it another, such as the name that it
+/// had before it was renamed.
 #[proc_macro_attribute]
 pub fn data(options: TokenStream, item: TokenStream) -> TokenStream {
     params::expand_data(options.into(), item.into()).into()

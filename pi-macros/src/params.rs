@@ -19,33 +19,21 @@ pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
         }
     };
     // The type is derived even after an error, so that its uses do not add errors of their own.
-    let mut beside: Vec<_> = options::none(tokens)
-        .err()
-        .map(Error::into_compile_error)
-        .into_iter()
-        .collect();
+    let mut beside = Vec::new();
+    if let Err(error) = options::none(tokens) {
+        beside.push(error.into_compile_error());
+    }
     let owner = input.ident.clone();
     for (index, field) in fields(&mut input.data).enumerate() {
         beside.push(field::rewrite(&owner, index, field).unwrap_or_else(Error::into_compile_error));
     }
+    keep_variant_order(&mut input.data);
 
-    if let Data::Enum(data) = &mut input.data {
-        // schemars moves unit variants that have no attribute to the front. The title is dropped
-        // from the schema.
-        for variant in data
-            .variants
-            .iter_mut()
-            .filter(|variant| variant.fields.is_empty())
-        {
-            variant
-                .attrs
-                .push(parse_quote!(#[schemars(title = "variant")]));
-        }
-    }
-
-    let is_plain_enum = matches!(&input.data, Data::Enum(data) if data.variants.iter().all(|v| v.fields.is_empty()));
-    let serialize =
-        (is_plain_enum && !derives_serialize(&input)).then(|| quote!(::pi::serde::Serialize));
+    let serialize = if is_unit_enum(&input.data) && !derives_serialize(&input) {
+        quote!(::pi::serde::Serialize)
+    } else {
+        TokenStream::new()
+    };
     if is_never_an_object(&input.data) {
         let (generics, arguments, bounds) = input.generics.split_for_impl();
         beside.push(
@@ -61,6 +49,29 @@ pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
     }
 }
 
+/// schemars moves unit variants that have no attribute to the front, so each is given a title. The
+/// title is later dropped from the schema.
+fn keep_variant_order(data: &mut Data) {
+    let Data::Enum(data) = data else {
+        return;
+    };
+    for variant in &mut data.variants {
+        if variant.fields.is_empty() {
+            let title = parse_quote!(#[schemars(title = "variant")]);
+            variant.attrs.push(title);
+        }
+    }
+}
+
+fn is_unit_enum(data: &Data) -> bool {
+    let Data::Enum(data) = data else {
+        return false;
+    };
+    data.variants
+        .iter()
+        .all(|variant| variant.fields.is_empty())
+}
+
 pub fn expand_data(tokens: TokenStream, item: TokenStream) -> TokenStream {
     let key = register_key(tokens, item.clone()).unwrap_or_else(Error::into_compile_error);
     quote! {
@@ -73,7 +84,7 @@ pub fn expand_data(tokens: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Records the key under which `Stored` saves the type: the option `key`, or the type's name.
 fn register_key(tokens: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let mut key = None::<syn::LitStr>;
+    let mut key: Option<syn::LitStr> = None;
     options::parse(tokens, &["key"], |_, meta| options::set(&mut key, meta))?;
     // If the item is no type, serde's derive says so.
     let Ok(input) = syn::parse2::<DeriveInput>(item) else {
@@ -116,13 +127,9 @@ fn fields(data: &mut Data) -> Box<dyn Iterator<Item = &mut Field> + '_> {
 }
 
 fn derives_serialize(input: &DeriveInput) -> bool {
-    let derives = input
-        .attrs
-        .iter()
-        .filter(|attr| attr.path().is_ident("derive"));
-    derives
-        .map(|attr| attr.to_token_stream().to_string())
-        .any(|list| list.contains("Serialize"))
+    input.attrs.iter().any(|attr| {
+        attr.path().is_ident("derive") && attr.to_token_stream().to_string().contains("Serialize")
+    })
 }
 
 /// A struct with one unnamed field has that field's schema, which only the start-up check can

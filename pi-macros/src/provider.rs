@@ -26,7 +26,9 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
     }
     let name = &signature.ident;
     let returned = function.returned();
-    let convert = quote_spanned!(function.return_span()=> ::pi::__private::ProviderReturn::into_provided(#returned));
+    let convert = quote_spanned! {function.return_span()=>
+        ::pi::__private::ProviderReturn::into_provided(#returned)
+    };
     Ok(entry(
         name,
         &quote!(::pi::__private::Item::Provider(|| { let #returned = #name(); #convert })),

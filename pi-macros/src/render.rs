@@ -8,16 +8,18 @@ use crate::function::Function;
 use crate::options;
 use crate::registration::entry;
 
-const ADVICE: &str = "say what it draws, with one of `call = \"tool\"`, `result = \"tool\"`, `message = \"type\"` and \
-    `entry = \"type\"`";
+const ADVICE: &str = "say what it draws, with one of `call = \"tool\"`, `result = \"tool\"`, \
+    `message = \"type\"` and `entry = \"type\"`";
 
 pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
-    let (mut subjects, ident) = (Vec::new(), &function.signature.ident);
+    let ident = &function.signature.ident;
+    let mut subjects = Vec::new();
     options::parse(
         tokens,
         &["call", "result", "message", "entry"],
         |_, meta| {
-            subjects.push((meta.path.clone(), meta.value()?.parse::<LitStr>()?));
+            let name: LitStr = meta.value()?.parse()?;
+            subjects.push((meta.path.clone(), name));
             Ok(())
         },
     )?;

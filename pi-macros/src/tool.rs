@@ -69,15 +69,16 @@ impl Options {
                     parsed.setters.push(quote!(.read_only()));
                 }
                 "sequential" | "parallel" => {
-                    if std::mem::replace(&mut has_mode, true) {
+                    if has_mode {
                         return Err(Error::new_spanned(
                             method,
                             "a tool is `sequential` or `parallel`: keep one",
                         ));
                     }
-                    parsed
-                        .setters
-                        .extend((option == "sequential").then(|| quote!(.sequential())));
+                    has_mode = true;
+                    if option == "sequential" {
+                        parsed.setters.push(quote!(.sequential()));
+                    }
                 }
                 _ => {
                     if option == "overrides" && meta.input.peek(Token![=]) {
@@ -89,7 +90,9 @@ impl Options {
             Ok(())
         })?;
         let change = parsed.effects.iter().find(|(option, _)| option != "reads");
-        if let (Some(read_only), Some((option, _))) = (&parsed.read_only, change) {
+        if let Some(read_only) = &parsed.read_only
+            && let Some((option, _)) = change
+        {
             return Err(Error::new_spanned(
                 read_only,
                 format!("a tool that `{option}` is not `read_only`: keep one"),
@@ -112,8 +115,8 @@ fn check_name(name: &LitStr) -> Result<()> {
         return Ok(());
     }
     let message = format!(
-        "providers reject the tool name `{text}`: use `name = \"…\"` with 1 to 64 ASCII letters, digits, `_` or `-`, \
-         starting with a letter or `_`"
+        "providers reject the tool name `{text}`: use `name = \"…\"` with 1 to 64 ASCII letters, \
+         digits, `_` or `-`, starting with a letter or `_`"
     );
     Err(Error::new(name.span(), message))
 }
@@ -121,7 +124,7 @@ fn check_name(name: &LitStr) -> Result<()> {
 /// The call on the `Tool` builder for `option = field`. It reads the field, so that the compiler
 /// checks its name and type.
 fn effect_setter(option: &Ident, field: &Ident, function: &Function) -> Result<TokenStream> {
-    let Some(params_type) = function.argument_types().next() else {
+    let Some(params_type) = function.first_argument_type() else {
         return Err(Error::new(
             field.span(),
             "this tool has no params: take a `#[pi::params]` struct with this field",
@@ -134,10 +137,11 @@ fn effect_setter(option: &Ident, field: &Ident, function: &Function) -> Result<T
     };
     // With the field's own span, an error is reported there and not at the whole attribute.
     let params = Ident::new("__pi_params", field.span());
-    let values = quote_spanned!(field.span()=> |#params| ::pi::__private::EffectField::values(&#params.#field));
-    Ok(
-        quote!(.with_effect(::pi::__private::Effect::#effect, ::pi::__private::field_reader::<#params_type>(#values))),
-    )
+    let values = quote_spanned! {field.span()=>
+        |#params| ::pi::__private::EffectField::values(&#params.#field)
+    };
+    let reader = quote!(::pi::__private::field_reader::<#params_type>(#values));
+    Ok(quote!(.with_effect(::pi::__private::Effect::#effect, #reader)))
 }
 
 pub fn expand(options: TokenStream, function: &Function) -> Result<TokenStream> {
@@ -160,8 +164,9 @@ pub fn expand(options: TokenStream, function: &Function) -> Result<TokenStream> 
         )
     })?;
 
-    let (params, site) = (local("params"), local("site"));
-    let params_type = match function.argument_types().next() {
+    let params = local("params");
+    let site = local("site");
+    let params_type = match function.first_argument_type() {
         Some(syn::Type::Reference(reference)) => {
             return Err(Error::new_spanned(
                 reference,

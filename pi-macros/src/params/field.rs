@@ -44,65 +44,51 @@ impl Options {
     }
 
     fn check(&self) -> Result<()> {
-        let ordered = [
-            (
-                &self.min,
-                &self.max,
-                true,
-                "`max` is below `min`, so no value fits",
-            ),
-            (
-                &self.min_len,
-                &self.max_len,
-                true,
-                "`max_len` is below `min_len`, so no value fits",
-            ),
-            (
-                &self.min,
-                &self.default,
-                true,
-                "this default is below `min`: choose one within the bounds",
-            ),
-            (
-                &self.default,
-                &self.max,
-                false,
-                "this default is above `max`: choose one within the bounds",
-            ),
-        ];
-        for (low, high, blame_high, message) in ordered {
-            if number(low)
-                .zip(number(high))
-                .is_some_and(|(low, high)| low > high)
-            {
-                return Err(Error::new_spanned(
-                    if blame_high { high } else { low },
-                    message,
-                ));
-            }
+        if exceeds(&self.min, &self.max) {
+            let message = "`max` is below `min`, so no value fits";
+            return Err(Error::new_spanned(&self.max, message));
         }
-        match self
-            .pattern
-            .as_ref()
-            .map(|pattern| (pattern, regex_lite::Regex::new(&pattern.value())))
+        if exceeds(&self.min_len, &self.max_len) {
+            let message = "`max_len` is below `min_len`, so no value fits";
+            return Err(Error::new_spanned(&self.max_len, message));
+        }
+        if exceeds(&self.min, &self.default) {
+            let message = "this default is below `min`: choose one within the bounds";
+            return Err(Error::new_spanned(&self.default, message));
+        }
+        if exceeds(&self.default, &self.max) {
+            let message = "this default is above `max`: choose one within the bounds";
+            return Err(Error::new_spanned(&self.default, message));
+        }
+        if let Some(pattern) = &self.pattern
+            && let Err(why) = regex_lite::Regex::new(&pattern.value())
         {
-            Some((pattern, Err(why))) => Err(Error::new(
-                pattern.span(),
-                format!("this pattern is not valid: {why}"),
-            )),
-            _ => Ok(()),
+            let message = format!("this pattern is not valid: {why}");
+            return Err(Error::new(pattern.span(), message));
         }
+        Ok(())
+    }
+}
+
+/// Whether both options are literal numbers, and the first is the greater.
+fn exceeds(first: &Option<Expr>, second: &Option<Expr>) -> bool {
+    match (number(first), number(second)) {
+        (Some(first), Some(second)) => first > second,
+        _ => false,
     }
 }
 
 /// The value of an option, if it is a literal number.
 fn number(option: &Option<Expr>) -> Option<f64> {
-    option
-        .to_token_stream()
-        .to_string()
-        .replace([' ', '_'], "")
-        .parse()
-        .ok()
+    let source = option.to_token_stream().to_string();
+    source.replace([' ', '_'], "").parse().ok()
+}
+
+/// The arguments `min = …, max = …` of a schemars attribute, without those that are not given.
+fn bounds(min: Option<Expr>, max: Option<Expr>) -> TokenStream {
+    let min = min.map(|min| quote!(min = #min,));
+    let max = max.map(|max| quote!(max = #max));
+    quote!(#min #max)
 }
 
 /// `value` as an expression of type `ty`. A string literal also serves for a `String` or a path.
@@ -140,17 +126,13 @@ pub fn rewrite(owner: &Ident, index: usize, field: &mut Field) -> Result<TokenSt
 
     if min.is_some() || max.is_some() {
         require("is_number");
-        let (min, max) = (min.iter(), max.iter());
-        field
-            .attrs
-            .push(parse_quote!(#[schemars(range(#(min = #min,)* #(max = #max)*))]));
+        let bounds = bounds(min, max);
+        field.attrs.push(parse_quote!(#[schemars(range(#bounds))]));
     }
     if min_len.is_some() || max_len.is_some() {
         require("has_length");
-        let (min, max) = (min_len.iter(), max_len.iter());
-        field
-            .attrs
-            .push(parse_quote!(#[schemars(length(#(min = #min,)* #(max = #max)*))]));
+        let bounds = bounds(min_len, max_len);
+        field.attrs.push(parse_quote!(#[schemars(length(#bounds))]));
     }
     if let Some(pattern) = pattern {
         require("is_text");
@@ -160,7 +142,8 @@ pub fn rewrite(owner: &Ident, index: usize, field: &mut Field) -> Result<TokenSt
     }
     if let Some(default) = default {
         let function = format_ident!("__pi_default_{owner}_{index}");
-        let (path, value) = (function.to_string(), default_value(&ty, &default));
+        let path = function.to_string();
+        let value = default_value(&ty, &default);
         field.attrs.push(parse_quote!(#[serde(default = #path)]));
         beside.extend(quote!(#[allow(non_snake_case)] fn #function() -> #ty { #value }));
     }

@@ -6,29 +6,38 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+const ESCAPE_LENGTH: usize = r"\uXXXX".len();
+
 /// Replaces each escape for half a surrogate pair with one for U+FFFD.
 /// JavaScript writes those after cutting a string inside an emoji, and serde refuses them.
 pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
-    let unit_at =
-        |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let mut mended = Cow::Borrowed(json);
     let mut at = 0;
-    while let Some(found) = json
-        .as_bytes()
-        .get(at..)
-        .and_then(|rest| memchr::memchr(b'\\', rest))
+    while let Some(rest) = json.as_bytes().get(at..)
+        && let Some(distance) = memchr::memchr(b'\\', rest)
     {
-        at += found;
-        at += match unit_at(at) {
-            Some(0xD800..=0xDBFF) if matches!(unit_at(at + 6), Some(0xDC00..=0xDFFF)) => 12,
-            Some(0xD800..=0xDFFF) => {
-                mended.to_mut().replace_range(at + 2..at + 6, "fffd");
-                6
+        at += distance;
+        let next = at + ESCAPE_LENGTH;
+        match escaped_unit(json, at) {
+            // A high surrogate and a low one make a whole pair.
+            Some(0xD800..=0xDBFF) if matches!(escaped_unit(json, next), Some(0xDC00..=0xDFFF)) => {
+                at = next + ESCAPE_LENGTH;
             }
-            _ => 2,
-        };
+            Some(0xD800..=0xDFFF) => {
+                mended.to_mut().replace_range(at..next, "\\ufffd");
+                at = next;
+            }
+            // The escaped character is skipped too, because it may be a backslash.
+            _ => at += 2,
+        }
     }
     mended
+}
+
+/// The UTF-16 code unit of the `\uXXXX` escape that starts at byte `at`, if one does.
+fn escaped_unit(json: &str, at: usize) -> Option<u16> {
+    let digits = json.get(at..at + ESCAPE_LENGTH)?.strip_prefix("\\u")?;
+    u16::from_str_radix(digits, 16).ok()
 }
 
 /// Parses JSON that JavaScript may have written.
@@ -102,8 +111,8 @@ pub(crate) fn strings_mut(value: &mut Value) -> Vec<&mut String> {
     strings
 }
 
-/// For `deserialize_with` on bookkeeping, where an odd value should not cost the record that holds
-/// it.
+/// For `deserialize_with` on fields of minor importance, such as timestamps. A value of the wrong
+/// type becomes the default, so that the record that holds it can still be read.
 pub(crate) fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
     input: D,
 ) -> Result<T, D::Error> {

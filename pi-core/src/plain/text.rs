@@ -11,7 +11,8 @@ pub const MAX_OUTPUT_LINES: usize = 2000;
 
 /// Decodes a text file as UTF-8, or as its byte-order mark says.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+    let (text, _encoding, _had_errors) = encoding_rs::UTF_8.decode(bytes);
+    text
 }
 
 /// Makes `text` safe to write to a terminal. Line feeds and tabs stay, and other control characters
@@ -73,20 +74,24 @@ pub fn matches(pattern: &str, text: &str) -> bool {
 /// The candidate that `name` is most likely a misspelling of.
 pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = head(name, 128).to_lowercase();
-    let scored = candidates
+    let max_distance = name.len().div_ceil(4).min(3);
+    let (_, nearest) = candidates
         .into_iter()
-        .map(|one| (strsim::osa_distance(&name, &one.to_lowercase()), one));
-    scored
-        .filter(|(distance, _)| *distance <= name.len().div_ceil(4).min(3))
-        .min()
-        .map(|(_, one)| one)
+        .map(|candidate| {
+            let distance = strsim::osa_distance(&name, &candidate.to_lowercase());
+            (distance, candidate)
+        })
+        .filter(|(distance, _)| *distance <= max_distance)
+        .min()?;
+    Some(nearest)
 }
 
 /// Joins the wrapped lines of a doc comment. Paragraphs, lists, tables and code blocks keep their
 /// line breaks.
 pub(crate) fn unwrap_doc(doc: &str) -> String {
     let mut joined = String::with_capacity(doc.len());
-    let (mut in_code, mut can_continue) = (false, false);
+    let mut in_code = false;
+    let mut can_continue = false;
     for line in doc.trim().lines() {
         let text = line.trim();
         let is_fence = text.starts_with("```");
@@ -107,7 +112,9 @@ pub(crate) fn unwrap_doc(doc: &str) -> String {
             }
             joined.push_str(line.strip_prefix(' ').unwrap_or(line).trim_end());
         }
-        in_code ^= is_fence;
+        if is_fence {
+            in_code = !in_code;
+        }
         can_continue = !(in_code || is_fence || text.is_empty() || text.starts_with(['|', '#']));
     }
     joined

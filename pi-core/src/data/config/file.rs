@@ -9,9 +9,13 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::Value;
 
-use crate::plain::fs;
+use crate::plain::{fs, schema};
 
-/// Comments and trailing commas have one reading. The parser's other leniencies would be guesses.
+/// proper-lockfile takes a lock of this age for one that its owner left behind.
+const STALE_LOCK_AGE: Duration = Duration::from_secs(10);
+
+/// Allows comments and trailing commas, which are unambiguous. With the parser's other extensions
+/// we would be guessing at what a mistyped file means.
 fn options() -> ParseOptions {
     ParseOptions {
         allow_comments: true,
@@ -50,11 +54,21 @@ fn parse(path: &Path, text: &str) -> Result<Option<Value>> {
 /// JavaScript has one type of number, so `2e5` and `200000.0` are integers in Pi's files.
 fn make_integers(value: &mut Value) {
     match value {
-        Value::Number(number) => crate::plain::schema::as_integer(number)
-            .into_iter()
-            .for_each(|whole| *value = whole),
-        Value::Array(items) => items.iter_mut().for_each(make_integers),
-        Value::Object(fields) => fields.values_mut().for_each(make_integers),
+        Value::Number(number) => {
+            if let Some(integer) = schema::as_integer(number) {
+                *value = integer;
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                make_integers(item);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                make_integers(field);
+            }
+        }
         _ => {}
     }
 }
@@ -62,7 +76,10 @@ fn make_integers(value: &mut Value) {
 /// Reads a JSON object that may have comments, trailing commas and a byte-order mark.
 /// A missing or blank file gives `None`, and a broken one an error with its path, line and column.
 pub fn read_json(path: &Path) -> Result<Option<Value>> {
-    fs::read_text(path)?.map_or(Ok(None), |text| parse(path, &text))
+    match fs::read_text(path)? {
+        Some(text) => parse(path, &text),
+        None => Ok(None),
+    }
 }
 
 /// Sets the value under a path of keys, or with `None` removes it. Comments, layout and other keys
@@ -95,11 +112,12 @@ pub(crate) struct Lock {
 }
 
 impl Lock {
-    pub fn take(file: &Path, patience: Duration) -> Result<Self> {
-        let (folder, began) = (file.with_added_extension("lock"), Instant::now());
+    pub fn take(file: &Path, timeout: Duration) -> Result<Self> {
+        let folder = file.with_added_extension("lock");
+        let began = Instant::now();
         let create = || {
-            fs::create_private_dir(file.parent().unwrap_or(file))
-                .and_then(|()| std::fs::create_dir(&folder))
+            fs::create_private_dir(file.parent().unwrap_or(file))?;
+            std::fs::create_dir(&folder)
         };
         while let Err(error) = create() {
             ensure!(
@@ -108,18 +126,12 @@ impl Lock {
                 file.display()
             );
             ensure!(
-                began.elapsed() < patience,
+                began.elapsed() < timeout,
                 "another process holds {}",
                 folder.display()
             );
-            let age = folder
-                .metadata()
-                .and_then(|lock| lock.modified())
-                .ok()
-                .and_then(|time| time.elapsed().ok());
-            if age.is_none_or(|age| age < Duration::from_secs(10))
-                || std::fs::remove_dir(&folder).is_err()
-            {
+            let was_removed = is_stale(&folder) && std::fs::remove_dir(&folder).is_ok();
+            if !was_removed {
                 std::thread::sleep(Duration::from_millis(20));
             }
         }
@@ -135,19 +147,21 @@ impl Lock {
     }
 
     pub fn set(&self, keys: &[&str], value: Option<&Value>) -> Result<()> {
-        let (path, (last, parents)) = (&self.file, keys.split_last().context("no key was given")?);
+        let path = &self.file;
+        let (last, parents) = keys.split_last().context("no key was given")?;
         let text = fs::read_text(path)?.unwrap_or_default();
         parse(path, &text)?;
         let root = CstRootNode::parse(&text, &options())?;
-        let object = parents
-            .iter()
-            .fold(root.object_value_or_set(), |object, key| {
-                object.object_value_or_set(key)
-            });
+        let mut object = root.object_value_or_set();
+        for key in parents {
+            object = object.object_value_or_set(key);
+        }
         match (object.get(last), value) {
             (Some(property), Some(value)) => property.set_value(to_input(value)),
             (Some(property), None) => property.remove(),
-            (None, Some(value)) => drop(object.append(last, to_input(value))),
+            (None, Some(value)) => {
+                object.append(last, to_input(value));
+            }
             (None, None) => return Ok(()),
         }
         fs::write_private(path, root.to_string().as_bytes())
@@ -155,9 +169,16 @@ impl Lock {
     }
 }
 
+fn is_stale(lock: &Path) -> bool {
+    let Ok(modified) = lock.metadata().and_then(|metadata| metadata.modified()) else {
+        return false;
+    };
+    modified.elapsed().is_ok_and(|age| age >= STALE_LOCK_AGE)
+}
+
 impl Drop for Lock {
     fn drop(&mut self) {
-        // One that is left behind goes stale.
+        // A failure is harmless: a lock that is left behind goes stale, and is then removed.
         let _ = std::fs::remove_dir(&self.folder);
     }
 }

@@ -30,11 +30,12 @@ const USER_ONLY: [&str; 3] = ["defaultProjectTrust", "httpProxy", "maskSecrets"]
 
 /// `PI_CODING_AGENT_DIR`, or else `~/.pi/agent`.
 pub fn default_agent_dir() -> Option<PathBuf> {
-    let from_environment =
-        std::env::var_os("PI_CODING_AGENT_DIR").filter(|folder| !folder.is_empty());
-    from_environment
-        .map(expand_home)
-        .or_else(|| Some(std::env::home_dir()?.join(".pi/agent")))
+    if let Some(folder) = std::env::var_os("PI_CODING_AGENT_DIR")
+        && !folder.is_empty()
+    {
+        return Some(expand_home(folder));
+    }
+    Some(std::env::home_dir()?.join(".pi/agent"))
 }
 
 /// The folders and settings of a session, as they were when it started or was reloaded.
@@ -56,12 +57,23 @@ struct Layer {
 }
 
 impl Layer {
+    /// Reads the `settings.json` in `folder`, if there is one, without nulls and `ignored_keys`.
+    fn read(folder: &Path, ignored_keys: &[&str]) -> Result<Option<Self>> {
+        let Some(Value::Object(mut values)) = read_json(&folder.join("settings.json"))? else {
+            return Ok(None);
+        };
+        values.retain(|key, value| !value.is_null() && !ignored_keys.contains(&key.as_str()));
+        Ok(Some(Self {
+            folder: Some(folder.into()),
+            values: values.into(),
+        }))
+    }
+
     fn name(&self) -> String {
-        let file = self
-            .folder
-            .as_ref()
-            .map(|folder| folder.join("settings.json").display().to_string());
-        file.unwrap_or_else(|| "the default settings".into())
+        match &self.folder {
+            Some(folder) => folder.join("settings.json").display().to_string(),
+            None => "the default settings".into(),
+        }
     }
 }
 
@@ -82,19 +94,13 @@ impl Config {
                 defaults.clone()
             },
         }];
-        let project_dir = is_trusted.then(|| cwd.join(PROJECT_DIR));
-        for (folder, is_project) in [(agent_dir, false), (project_dir.as_deref(), true)] {
-            let Some(folder) = folder else { continue };
-            let Some(Value::Object(mut values)) = read_json(&folder.join("settings.json"))? else {
-                continue;
-            };
-            values.retain(|key, value| {
-                !(value.is_null() || is_project && USER_ONLY.contains(&key.as_str()))
-            });
-            layers.push(Layer {
-                folder: Some(folder.into()),
-                values: values.into(),
-            });
+        if let Some(agent_dir) = agent_dir
+            && let Some(user) = Layer::read(agent_dir, &[])?
+        {
+            layers.push(user);
+        }
+        if is_trusted && let Some(project) = Layer::read(&cwd.join(PROJECT_DIR), &USER_ONLY)? {
+            layers.push(project);
         }
         let mut merged = json!({});
         for layer in &layers {
@@ -124,7 +130,11 @@ impl Config {
 
     /// The project's `.pi` folder, if the project is trusted.
     pub fn project_dir(&self) -> Option<PathBuf> {
-        self.is_trusted.then(|| self.cwd.join(PROJECT_DIR))
+        if self.is_trusted {
+            Some(self.cwd.join(PROJECT_DIR))
+        } else {
+            None
+        }
     }
 
     /// All settings: the project's over the user's over the program's defaults.
@@ -134,30 +144,37 @@ impl Config {
 
     /// One top-level setting. An error names the file and the key.
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        self.merged
-            .get(key)
-            .map(|value| json::typed(value, key).with_context(|| self.files_with(key)))
-            .transpose()
+        let Some(value) = self.merged.get(key) else {
+            return Ok(None);
+        };
+        let setting = json::typed(value, key).with_context(|| self.files_with(key))?;
+        Ok(Some(setting))
     }
 
     pub(crate) fn section<T: DeserializeOwned>(&self, key: &str) -> Result<T> {
-        self.get(key)?
-            .map_or_else(|| json::typed(&json!({}), key).context("settings.json"), Ok)
+        match self.get(key)? {
+            Some(section) => Ok(section),
+            None => json::typed(&json!({}), key).context("settings.json"),
+        }
     }
 
     /// The entries of a list setting in every file, each with the folder that its relative paths
     /// start from. A key inside a section has a dot in it.
     pub fn lists(&self, key: &str) -> Vec<(&Path, &Value)> {
-        let entries = self.layers.iter().flat_map(|layer| {
+        let mut entries = Vec::new();
+        for layer in &self.layers {
             let folder = layer.folder.as_deref().unwrap_or(&self.cwd);
-            key.split('.')
-                .fold(&layer.values, |value, key| &value[key])
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(move |entry| (folder, entry))
-        });
-        entries.collect()
+            let mut setting = &layer.values;
+            for part in key.split('.') {
+                setting = &setting[part];
+            }
+            if let Value::Array(list) = setting {
+                for entry in list {
+                    entries.push((folder, entry));
+                }
+            }
+        }
+        entries
     }
 
     fn files_with(&self, key: &str) -> String {

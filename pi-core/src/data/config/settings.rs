@@ -87,7 +87,7 @@ impl Default for Retry {
             max_retries: 3,
             base_delay_ms: 2000,
             max_agent_delay_ms: 60_000,
-            provider: <_>::default(),
+            provider: ProviderRetry::default(),
         }
     }
 }
@@ -100,13 +100,14 @@ impl Retry {
             .base_delay_ms
             .saturating_mul(2_u64.saturating_pow(attempt - 1))
             .min(self.max_agent_delay_ms);
-        let (asked, longest) = (
-            asked.unwrap_or_default(),
-            self.provider.max_retry_delay_ms.unwrap_or(60_000),
-        );
-        let is_bearable = longest == 0 || asked <= Duration::from_millis(longest);
-        (attempt <= self.max_retries && is_bearable)
-            .then(|| asked.max(Duration::from_millis(back_off)))
+        let asked = asked.unwrap_or_default();
+        let limit_ms = self.provider.max_retry_delay_ms.unwrap_or(60_000);
+        // A limit of zero means that there is none.
+        let is_too_long = limit_ms != 0 && asked > Duration::from_millis(limit_ms);
+        if attempt > self.max_retries || is_too_long {
+            return None;
+        }
+        Some(asked.max(Duration::from_millis(back_off)))
     }
 }
 
@@ -121,9 +122,13 @@ pub struct Compaction {
 
 impl Compaction {
     fn value(&self, model: &Model, field: fn(&Self) -> Option<u64>) -> Option<u64> {
-        let overridden =
-            (!self.model_overrides.is_empty()).then(|| self.model_overrides.get(&model.full_id()));
-        overridden.flatten().and_then(field).or(field(self))
+        // The first test saves building the model's id in the usual case.
+        if !self.model_overrides.is_empty()
+            && let Some(overrides) = self.model_overrides.get(&model.full_id())
+        {
+            return field(overrides).or(field(self));
+        }
+        field(self)
     }
 
     /// The context size above which to compact. The default reserve shrinks for a small window,
@@ -131,7 +136,7 @@ impl Compaction {
     pub fn threshold(&self, model: &Model) -> u64 {
         let window = model.context_window;
         let reserve = self
-            .value(model, |one| one.reserve_tokens)
+            .value(model, |settings| settings.reserve_tokens)
             .filter(|reserve| *reserve < window);
         window - reserve.unwrap_or(16_384.min(window / 4))
     }
@@ -139,7 +144,7 @@ impl Compaction {
     /// How many recent tokens stay as they are. The default is at most half the threshold, so that
     /// compacting frees some.
     pub fn keep_recent(&self, model: &Model) -> u64 {
-        self.value(model, |one| one.keep_recent_tokens)
+        self.value(model, |settings| settings.keep_recent_tokens)
             .unwrap_or(20_000.min(self.threshold(model) / 2))
     }
 }

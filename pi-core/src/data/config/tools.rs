@@ -37,26 +37,28 @@ fn replaces(list: &[impl AsRef<str>]) -> bool {
 /// as `unnamed`.
 fn apply(list: &[impl AsRef<str>], name: &str, before: bool, unnamed: bool) -> bool {
     let entries = || list.iter().map(AsRef::as_ref);
-    let is_named = entries().any(|entry| !is_change(entry) && matches(entry, name));
     let last_change = entries().rfind(|entry| is_change(entry) && matches(&entry[1..], name));
-    last_change.map_or(
-        if replaces(list) {
-            is_named || unnamed
-        } else {
-            before
-        },
-        |change| change.starts_with('+'),
-    )
+    if let Some(change) = last_change {
+        return change.starts_with('+');
+    }
+    if !replaces(list) {
+        return before;
+    }
+    let is_named = entries().any(|entry| !is_change(entry) && matches(entry, name));
+    is_named || unnamed
 }
 
 impl ToolSelection {
     /// Whether the tool may be on at all. An extension cannot turn on what the command line has
     /// ruled out.
     pub(crate) fn permits(&self, name: &str) -> bool {
-        self.list
-            .as_ref()
-            .is_none_or(|list| apply(list, name, true, false))
-            && !self.exclude.iter().any(|pattern| matches(pattern, name))
+        if self.exclude.iter().any(|pattern| matches(pattern, name)) {
+            return false;
+        }
+        match &self.list {
+            Some(list) => apply(list, name, true, false),
+            None => true,
+        }
     }
 
     /// Whether a tool is on until an extension says otherwise.

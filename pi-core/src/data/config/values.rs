@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, ensure};
 
-use crate::plain::process;
+use crate::plain::{process, text};
 
 enum Piece<'a> {
     Text(&'a str),
@@ -14,25 +14,32 @@ enum Piece<'a> {
 fn pieces(mut rest: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
     while let Some((before, after)) = rest.split_once('$') {
-        let bare = after
-            .find(|c: char| !(c.is_ascii_alphanumeric() || c == '_'))
-            .unwrap_or(after.len());
-        let (piece, used) = match after
-            .strip_prefix('{')
-            .and_then(|inner| inner.split_once('}'))
-        {
-            Some((name, _)) => (Piece::Variable(name), name.len() + 2),
-            None if after.starts_with(['$', '!']) => (Piece::Text(&after[..1]), 1),
-            None if bare == 0 || after.starts_with(|c: char| c.is_ascii_digit()) => {
-                (Piece::Text("$"), 0)
-            }
-            None => (Piece::Variable(&after[..bare]), bare),
-        };
-        pieces.extend([Piece::Text(before), piece]);
-        rest = &after[used..];
+        let (piece, length) = piece_after_dollar(after);
+        pieces.push(Piece::Text(before));
+        pieces.push(piece);
+        rest = &after[length..];
     }
     pieces.push(Piece::Text(rest));
     pieces
+}
+
+/// What a `$` that is followed by `after` stands for, and how many bytes of `after` belong to it.
+fn piece_after_dollar(after: &str) -> (Piece<'_>, usize) {
+    if let Some(braced) = after.strip_prefix('{')
+        && let Some((name, _)) = braced.split_once('}')
+    {
+        return (Piece::Variable(name), name.len() + "{}".len());
+    }
+    let is_escape = after.starts_with(['$', '!']);
+    if is_escape {
+        return (Piece::Text(&after[..1]), 1);
+    }
+    let ends_name = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+    let length = after.find(ends_name).unwrap_or(after.len());
+    if length == 0 || after.starts_with(|c: char| c.is_ascii_digit()) {
+        return (Piece::Text("$"), 0);
+    }
+    (Piece::Variable(&after[..length]), length)
 }
 
 /// The environment variables that `value` names.
@@ -74,11 +81,13 @@ pub fn escape(text: &str) -> String {
 }
 
 fn variable(name: &str) -> Result<String> {
-    let value = std::env::var(name)
-        .ok()
-        .map(|value| value.trim().to_owned())
-        .filter(|value| !value.is_empty());
-    value.ok_or_else(|| anyhow!("the environment variable {name} is not set"))
+    let value = std::env::var(name).unwrap_or_default();
+    let value = value.trim();
+    ensure!(
+        !value.is_empty(),
+        "the environment variable {name} is not set"
+    );
+    Ok(value.to_owned())
 }
 
 /// Whether `value` looks resolvable. No command is run to find out.
@@ -101,15 +110,13 @@ pub async fn resolve(value: &str) -> Result<String> {
     command.args(["-c", script]);
     let finished = tokio::time::timeout(Duration::from_secs(30), process::output(command)).await;
     let output = finished.context("its command took more than 30 seconds")??;
-    let (secret, complaint) = (
-        crate::plain::text::decode(&output.stdout),
-        crate::plain::text::decode(&output.stderr),
-    );
+    let secret = text::decode(&output.stdout);
+    let stderr = text::decode(&output.stderr);
     ensure!(
         output.status.success(),
         "its command failed ({}): {}",
         output.status,
-        complaint.trim()
+        stderr.trim()
     );
     ensure!(!secret.trim().is_empty(), "its command printed nothing");
     Ok(secret.trim().to_owned())

@@ -38,26 +38,17 @@ impl Content {
 
     /// The media type of a file that starts with `bytes`, if it is an image that models read.
     pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
-        match bytes {
-            [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => Some("image/png"),
-            [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
-            [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
-            [
-                b'R',
-                b'I',
-                b'F',
-                b'F',
-                _,
-                _,
-                _,
-                _,
-                b'W',
-                b'E',
-                b'B',
-                b'P',
-                ..,
-            ] => Some("image/webp"),
-            _ => None,
+        let is_webp = bytes.starts_with(b"RIFF") && bytes.get(8..12) == Some(b"WEBP");
+        if bytes.starts_with(b"\x89PNG\r\n\x1a\n") {
+            Some("image/png")
+        } else if bytes.starts_with(b"\xff\xd8\xff") {
+            Some("image/jpeg")
+        } else if bytes.starts_with(b"GIF87a") || bytes.starts_with(b"GIF89a") {
+            Some("image/gif")
+        } else if is_webp {
+            Some("image/webp")
+        } else {
+            None
         }
     }
 
@@ -98,7 +89,10 @@ impl Content {
 
     /// The bytes of text that take as many tokens as this part.
     pub(super) fn weight(&self) -> usize {
-        self.as_text().map_or(6000, str::len)
+        match self {
+            Self::Text { text } => text.len(),
+            Self::Image { .. } => 6000,
+        }
     }
 }
 

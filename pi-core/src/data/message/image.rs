@@ -111,26 +111,28 @@ fn decode(file: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientation
         "the image is cut short"
     );
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    Ok((
-        DynamicImage::from_decoder(decoder).context(DAMAGED)?,
-        orientation,
-    ))
+    let picture = DynamicImage::from_decoder(decoder).context(DAMAGED)?;
+    Ok((picture, orientation))
 }
 
 /// Whether the picture has its end marker. That need not end the file: a phone may append a video
 /// to a photo.
 fn has_jpeg_end(file: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xda;
+    const PADDING: u8 = 0xff;
+    const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
+
     let mut rest = file.get(2..).unwrap_or_default();
     // Segments before the first scan are skipped whole, because one may hold a thumbnail with
     // markers of its own.
     while let [0xff, marker, high, low, ..] = rest
-        && !matches!(marker, 0xda | 0xff)
+        && !matches!(*marker, START_OF_SCAN | PADDING)
     {
-        rest = rest
-            .get(2 + usize::from(u16::from_be_bytes([*high, *low]))..)
-            .unwrap_or_default();
+        // The length does not count the two bytes of the marker.
+        let length = usize::from(u16::from_be_bytes([*high, *low]));
+        rest = rest.get(2 + length..).unwrap_or_default();
     }
-    memchr::memmem::find(rest, &[0xff, 0xd9]).is_some()
+    memchr::memmem::find(rest, &END_OF_IMAGE).is_some()
 }
 
 /// JPEG has no transparency, and dropping it would turn a clear background black.

@@ -21,9 +21,8 @@ use crate::plain::process::ShellResult;
 
 /// Milliseconds since the Unix epoch.
 pub(crate) fn now() -> u64 {
-    SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .map_or(0, |since| since.as_millis() as u64)
+    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH);
+    since_epoch.unwrap_or_default().as_millis() as u64
 }
 
 /// One message of a conversation.
@@ -313,7 +312,8 @@ impl ToolResultMessage {
 
     /// Stands in for the result of a call that was running when the process died.
     pub(crate) fn lost(call: &ToolUse) -> Self {
-        let text = "The agent stopped before this call had a result. It may have run in whole, in part or not at all.";
+        let text = "The agent stopped before this call had a result. \
+                    It may have run in whole, in part or not at all.";
         Self::new(call, ToolOutput::error(text))
     }
 }
@@ -359,10 +359,9 @@ pub struct CustomMessage {
 impl CustomMessage {
     /// A message that both the model and the user see.
     pub fn new(custom_type: impl Into<String>, text: impl Into<String>) -> Self {
-        let (custom_type, content) = (custom_type.into(), vec![Content::text(text)]);
         Self {
-            custom_type,
-            content,
+            custom_type: custom_type.into(),
+            content: vec![Content::text(text)],
             display: true,
             details: Value::Null,
             timestamp: now(),

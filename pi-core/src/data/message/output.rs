@@ -78,11 +78,14 @@ impl ToolOutput {
     pub(crate) fn cap(&mut self) {
         const TEXT_BYTES: usize = MAX_OUTPUT_BYTES + 2048;
         const IMAGES: usize = 20;
-        let (mut text_room, mut image_room, mut dropped) = (TEXT_BYTES, IMAGES, 0);
+        let mut text_room = TEXT_BYTES;
+        let mut image_room = IMAGES;
+        let mut dropped = 0;
         self.content.retain_mut(|part| match part {
             Content::Text { text } => {
                 let kept = text::head(text, text_room).len();
-                (dropped, text_room) = (dropped + text.len() - kept, text_room - kept);
+                dropped += text.len() - kept;
+                text_room -= kept;
                 text.truncate(kept);
                 kept > 0
             }

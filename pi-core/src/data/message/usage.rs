@@ -27,36 +27,37 @@ pub struct Usage {
 impl Usage {
     /// Token counts that have no price yet.
     pub fn new(input: u64, output: u64, cache_read: u64, cache_write: u64) -> Self {
-        let total_tokens = [input, output, cache_read, cache_write]
-            .into_iter()
-            .fold(0, u64::saturating_add);
-        Self {
+        let mut usage = Self {
             input,
             output,
             cache_read,
             cache_write,
-            total_tokens,
-            cost: Cost::default(),
-        }
+            ..Self::default()
+        };
+        usage.total_tokens = usage.sum_of_counts();
+        usage
+    }
+
+    fn sum_of_counts(&self) -> u64 {
+        self.input
+            .saturating_add(self.output)
+            .saturating_add(self.cache_read)
+            .saturating_add(self.cache_write)
     }
 }
 
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
-        let (a, b) = (self.cost, other.cost);
-        *self = Self::new(
-            self.input.saturating_add(other.input),
-            self.output.saturating_add(other.output),
-            self.cache_read.saturating_add(other.cache_read),
-            self.cache_write.saturating_add(other.cache_write),
-        );
-        self.cost = Cost {
-            input: a.input + b.input,
-            output: a.output + b.output,
-            cache_read: a.cache_read + b.cache_read,
-            cache_write: a.cache_write + b.cache_write,
-            total: a.total + b.total,
-        };
+        self.input = self.input.saturating_add(other.input);
+        self.output = self.output.saturating_add(other.output);
+        self.cache_read = self.cache_read.saturating_add(other.cache_read);
+        self.cache_write = self.cache_write.saturating_add(other.cache_write);
+        self.total_tokens = self.sum_of_counts();
+        self.cost.input += other.cost.input;
+        self.cost.output += other.cost.output;
+        self.cost.cache_read += other.cost.cache_read;
+        self.cost.cache_write += other.cost.cache_write;
+        self.cost.total += other.cost.total;
     }
 }
 

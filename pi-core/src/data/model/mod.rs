@@ -177,10 +177,8 @@ impl Prices {
             .max_by_key(|tier| tier.input_tokens_above)
             .unwrap_or(self);
         let dollars = |tokens: u64, price: f64| tokens as f64 * price / 1e6;
-        let (input, output) = (
-            dollars(usage.input, prices.input),
-            dollars(usage.output, prices.output),
-        );
+        let input = dollars(usage.input, prices.input);
+        let output = dollars(usage.output, prices.output);
         let cache_read = dollars(usage.cache_read, prices.cache_read);
         let cache_write = dollars(usage.cache_write, prices.cache_write);
         Cost {

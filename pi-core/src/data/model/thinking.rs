@@ -44,7 +44,15 @@ impl ThinkingLevel {
 
     /// The name that flags and settings use.
     pub fn name(self) -> &'static str {
-        ["off", "minimal", "low", "medium", "high", "xhigh", "max"][self as usize]
+        match self {
+            Self::Off => "off",
+            Self::Minimal => "minimal",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Xhigh => "xhigh",
+            Self::Max => "max",
+        }
     }
 }
 
@@ -74,10 +82,9 @@ impl Model {
         if !self.reasoning {
             return vec![ThinkingLevel::Off];
         }
-        let offered = |level: &ThinkingLevel| {
-            self.thinking_level_map
-                .get(level)
-                .map_or(*level <= ThinkingLevel::High, Option::is_some)
+        let offered = |level: &ThinkingLevel| match self.thinking_level_map.get(level) {
+            Some(word) => word.is_some(),
+            None => *level <= ThinkingLevel::High,
         };
         ThinkingLevel::ALL.into_iter().filter(offered).collect()
     }
@@ -86,12 +93,9 @@ impl Model {
     /// highest.
     pub fn clamp_thinking(&self, wanted: ThinkingLevel) -> ThinkingLevel {
         let levels = self.thinking_levels();
-        levels
-            .iter()
-            .find(|level| **level >= wanted)
-            .or(levels.last())
-            .copied()
-            .unwrap_or_default()
+        let at_least_wanted = levels.iter().find(|level| **level >= wanted);
+        let level = at_least_wanted.or(levels.last());
+        level.copied().unwrap_or_default()
     }
 
     /// The provider's own word for `level`, if it has one.

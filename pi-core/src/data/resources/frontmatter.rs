@@ -5,6 +5,8 @@ use std::path::Path;
 use anyhow::{Context as _, Result};
 use yaml_rust2::{Yaml, YamlLoader};
 
+use crate::plain::fs::read_text;
+
 pub struct Document {
     pub fields: Yaml,
     pub body: String,
@@ -12,22 +14,25 @@ pub struct Document {
 
 impl Document {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = crate::plain::fs::read_text(path)?
-            .context("the file is gone")?
-            .replace("\r\n", "\n");
+        let text = read_text(path)?.context("the file is gone")?;
+        let text = text.replace("\r\n", "\n");
         let mut lines = text.trim_start().split_inclusive('\n');
         let is_fence = |line: &str| line.trim_end() == "---";
-        if !lines.next().is_some_and(is_fence) || !lines.clone().any(is_fence) {
+        let has_front_matter = lines.next().is_some_and(is_fence) && lines.clone().any(is_fence);
+        if !has_front_matter {
             return Ok(Self {
                 fields: Yaml::Null,
                 body: text.trim().into(),
             });
         }
         // The empty line stands for the fence, so that errors have the file's line numbers.
-        let yaml: String = ["\n"]
-            .into_iter()
-            .chain(lines.by_ref().take_while(|line| !is_fence(line)))
-            .collect();
+        let mut yaml = String::from("\n");
+        for line in lines.by_ref() {
+            if is_fence(line) {
+                break;
+            }
+            yaml.push_str(line);
+        }
         let fields = YamlLoader::load_from_str(&yaml)
             .context("its front matter is not valid YAML")?
             .pop();
@@ -38,10 +43,10 @@ impl Document {
     }
 
     pub fn text(&self, key: &str) -> Option<String> {
-        self.fields[key]
-            .as_str()
-            .map(str::trim)
-            .filter(|text| !text.is_empty())
-            .map(Into::into)
+        let text = self.fields[key].as_str()?.trim();
+        if text.is_empty() {
+            return None;
+        }
+        Some(text.to_owned())
     }
 }

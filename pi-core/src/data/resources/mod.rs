@@ -68,47 +68,27 @@ pub struct Resources {
 impl Resources {
     pub(crate) fn load(config: &Config, options: &ResourceOptions) -> Result<Self> {
         let mut resources = Self::default();
-        let prompt_file = |name: &str| -> Result<Option<String>> {
-            let folders = config
-                .project_dir()
-                .into_iter()
-                .chain(config.agent_dir().map(Into::into));
-            folders
-                .filter_map(|folder| read_text(&folder.join(name)).transpose())
-                .next()
-                .transpose()
-        };
         resources.custom_prompt = match &options.system_prompt {
             Some(given) => Some(given.clone()),
-            None => prompt_file("SYSTEM.md")?.or_else(|| options.default_system_prompt.clone()),
+            None => read_prompt_file(config, "SYSTEM.md")?
+                .or_else(|| options.default_system_prompt.clone()),
         };
-        resources.appended_prompt = match &options.append_system_prompt[..] {
-            [] => prompt_file("APPEND_SYSTEM.md")?.into_iter().collect(),
-            given => given.to_vec(),
-        };
+        if !options.append_system_prompt.is_empty() {
+            resources.appended_prompt = options.append_system_prompt.clone();
+        } else if let Some(text) = read_prompt_file(config, "APPEND_SYSTEM.md")? {
+            resources.appended_prompt.push(text);
+        }
         if !options.no_context_files {
             resources.read_instructions(config)?;
         }
 
-        for path in [&options.skills, &options.templates, &options.themes]
-            .into_iter()
-            .flat_map(|one| &one.paths)
-        {
-            ensure!(
-                config.cwd().join(path).exists(),
-                "{} does not exist",
-                path.display()
-            );
+        for locations in [&options.skills, &options.templates, &options.themes] {
+            for path in &locations.paths {
+                let exists = config.cwd().join(path).exists();
+                ensure!(exists, "{} does not exist", path.display());
+            }
         }
-        let mut shared_skills = config
-            .project_dir()
-            .map(|_| trust::shared_skill_dirs(config.cwd()))
-            .unwrap_or_default();
-        let home = config
-            .agent_dir()
-            .and(std::env::home_dir())
-            .filter(|_| !options.no_home_skills);
-        shared_skills.extend(home.map(|home| home.join(".agents/skills")));
+        let shared_skills = shared_skill_dirs(config, options);
         resources.add(
             &Search::new(config, "skills", &options.skills, shared_skills),
             &Search::new(config, "prompts", &options.templates, Vec::new()),
@@ -124,7 +104,9 @@ impl Resources {
             .ancestors()
             .filter(|folder| Some(*folder) != agent_dir)
             .collect();
-        folders.extend(agent_dir);
+        if let Some(agent_dir) = agent_dir {
+            folders.push(agent_dir);
+        }
         for folder in folders.into_iter().rev() {
             let Some(path) = trust::instruction_file(folder) else {
                 continue;
@@ -166,35 +148,45 @@ impl Resources {
 
     fn add(&mut self, skills: &Search, templates: &Search, themes: &Search) {
         for path in skills.files(skills::find) {
-            match Skill::read(&path) {
-                Ok(Some(skill)) => self
-                    .warnings
-                    .extend(add_new(&mut self.skills, skill, |one| {
-                        (&one.name, &one.path)
-                    })),
-                Ok(None) => {}
-                Err(error) => self.warnings.push(format!(
-                    "the skill {} was not loaded: {error:#}",
-                    path.display()
-                )),
+            if let Err(error) = self.add_skill(&path) {
+                let path = path.display();
+                self.warnings
+                    .push(format!("the skill {path} was not loaded: {error:#}"));
             }
         }
         for path in templates.files(|folder| search::children(folder, "md")) {
-            match Template::read(&path) {
-                Ok(template) => {
-                    self.warnings
-                        .extend(add_new(&mut self.templates, template, |one| {
-                            (&one.name, &one.path)
-                        }))
-                }
-                Err(error) => self.warnings.push(format!(
-                    "the template {} was not loaded: {error:#}",
-                    path.display()
-                )),
+            if let Err(error) = self.add_template(&path) {
+                let path = path.display();
+                self.warnings
+                    .push(format!("the template {path} was not loaded: {error:#}"));
             }
         }
-        self.theme_files
-            .extend(themes.files(|folder| search::children(folder, "json")));
+        let theme_files = themes.files(|folder| search::children(folder, "json"));
+        self.theme_files.extend(theme_files);
+    }
+
+    fn add_skill(&mut self, path: &Path) -> Result<()> {
+        let Some(skill) = Skill::read(path)? else {
+            return Ok(());
+        };
+        match self.skills.iter().find(|other| other.name == skill.name) {
+            Some(first) => warn_of_clash(&mut self.warnings, &skill.name, &first.path, path),
+            None => self.skills.push(skill),
+        }
+        Ok(())
+    }
+
+    fn add_template(&mut self, path: &Path) -> Result<()> {
+        let template = Template::read(path)?;
+        match self
+            .templates
+            .iter()
+            .find(|other| other.name == template.name)
+        {
+            Some(first) => warn_of_clash(&mut self.warnings, &template.name, &first.path, path),
+            None => self.templates.push(template),
+        }
+        Ok(())
     }
 
     /// What `/skill:name …` or `/template …` stands for, or `None` for any other text.
@@ -202,17 +194,13 @@ impl Resources {
         let Some((name, arguments)) = split_command(text) else {
             return Ok(None);
         };
-        if let Some(skill) = name
-            .strip_prefix("skill:")
-            .and_then(|name| self.skills.iter().find(|one| one.name == name))
+        if let Some(name) = name.strip_prefix("skill:")
+            && let Some(skill) = self.skills.iter().find(|skill| skill.name == name)
         {
             return skill.expand(arguments).map(Some);
         }
-        Ok(self
-            .templates
-            .iter()
-            .find(|one| one.name == name)
-            .map(|template| template.expand(arguments)))
+        let template = self.templates.iter().find(|template| template.name == name);
+        Ok(template.map(|template| template.expand(arguments)))
     }
 }
 
@@ -223,22 +211,41 @@ pub(crate) fn split_command(text: &str) -> Option<(&str, &str)> {
     Some((name, arguments.trim()))
 }
 
-/// Adds `new` unless its name is taken, which gives a warning unless both are one file.
-fn add_new<T>(
-    list: &mut Vec<T>,
-    new: T,
-    identity: fn(&T) -> (&String, &PathBuf),
-) -> Option<String> {
-    let (name, path) = identity(&new);
-    let Some((_, first)) = list.iter().map(identity).find(|(taken, _)| *taken == name) else {
-        list.push(new);
-        return None;
-    };
-    (first.canonicalize().ok() != path.canonicalize().ok()).then(|| {
-        format!(
+/// Reads the project's file of this name, or failing that the user's.
+fn read_prompt_file(config: &Config, name: &str) -> Result<Option<String>> {
+    if let Some(project_dir) = config.project_dir()
+        && let Some(text) = read_text(&project_dir.join(name))?
+    {
+        return Ok(Some(text));
+    }
+    match config.agent_dir() {
+        Some(agent_dir) => read_text(&agent_dir.join(name)),
+        None => Ok(None),
+    }
+}
+
+/// The `.agents/skills` folders, which other agents read too: a trusted project's, then the user's.
+fn shared_skill_dirs(config: &Config, options: &ResourceOptions) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    if config.project_dir().is_some() {
+        folders = trust::shared_skill_dirs(config.cwd());
+    }
+    if config.agent_dir().is_some()
+        && !options.no_home_skills
+        && let Some(home) = std::env::home_dir()
+    {
+        folders.push(home.join(".agents/skills"));
+    }
+    folders
+}
+
+/// Warns that two files have one name, unless they are the same file, found by two paths.
+fn warn_of_clash(warnings: &mut Vec<String>, name: &str, kept: &Path, skipped: &Path) {
+    if kept.canonicalize().ok() != skipped.canonicalize().ok() {
+        warnings.push(format!(
             "{} is left out, because {} is also called `{name}`",
-            path.display(),
-            first.display()
-        )
-    })
+            skipped.display(),
+            kept.display()
+        ));
+    }
 }

@@ -1,12 +1,13 @@
 //! The files and folders in which one kind of resource is looked for.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use wildmatch::WildMatch;
 
 use super::Locations;
 use crate::data::config::Config;
-use crate::plain::fs::expand_home;
+use crate::plain::fs::{entries, expand_home};
 
 #[derive(Default)]
 pub struct Search {
@@ -28,28 +29,26 @@ impl Search {
     /// The command line's paths, then the project's, then the user's. `kind` is the folder's name
     /// and the setting's key.
     pub fn new(config: &Config, kind: &str, given: &Locations, shared: Vec<PathBuf>) -> Self {
-        let mut search = Self::of(
-            given
-                .paths
-                .iter()
-                .map(|path| config.cwd().join(path))
-                .collect(),
-        );
+        let given_paths = given.paths.iter().map(|path| config.cwd().join(path));
+        let mut search = Self::of(given_paths.collect());
         if given.no_discovery {
             return search;
         }
-        search
-            .roots
-            .extend(config.project_dir().map(|folder| folder.join(kind)));
+        if let Some(project_dir) = config.project_dir() {
+            search.roots.push(project_dir.join(kind));
+        }
         for (folder, entry) in config.lists(kind).into_iter().rev() {
             let Some(entry) = entry.as_str() else {
                 continue;
             };
             let path = folder.join(expand_home(entry.trim_start_matches(['!', '+', '-'])));
             match entry.chars().next() {
-                Some('!') => search
-                    .patterns
-                    .extend([&entry[1..], &path.to_string_lossy()].map(WildMatch::new)),
+                Some('!') => {
+                    search.patterns.push(WildMatch::new(&entry[1..]));
+                    search
+                        .patterns
+                        .push(WildMatch::new(&path.to_string_lossy()));
+                }
                 Some('-') => search.exact.push((path, false)),
                 Some('+') => {
                     search.exact.push((path.clone(), true));
@@ -58,9 +57,9 @@ impl Search {
                 _ => search.roots.push(path),
             }
         }
-        search
-            .roots
-            .extend(config.agent_dir().map(|folder| folder.join(kind)));
+        if let Some(agent_dir) = config.agent_dir() {
+            search.roots.push(agent_dir.join(kind));
+        }
         search.roots.extend(shared);
         search
     }
@@ -75,32 +74,32 @@ impl Search {
         found.filter(|path| self.allows(path)).collect()
     }
 
+    /// A setting may name the file or its folder, since a skill goes by the name of its folder.
     fn allows(&self, file: &Path) -> bool {
-        let places = || file.ancestors().take(2);
-        if let Some((_, allowed)) = self
-            .exact
-            .iter()
-            .find(|(path, _)| places().any(|place| place == path))
-        {
-            return *allowed;
+        for (path, is_allowed) in &self.exact {
+            if file == path || file.parent() == Some(path) {
+                return *is_allowed;
+            }
         }
-        let mut spellings = places()
-            .flat_map(|place| [Some(place.as_os_str()), place.file_name()])
-            .flatten();
-        !spellings.any(|spelling| {
-            self.patterns
-                .iter()
-                .any(|pattern| pattern.matches(&spelling.to_string_lossy()))
-        })
+        !self.matches_pattern(file)
+            && !file
+                .parent()
+                .is_some_and(|folder| self.matches_pattern(folder))
+    }
+
+    /// Whether a pattern matches the whole path or its last part.
+    fn matches_pattern(&self, path: &Path) -> bool {
+        let matches = |text: &OsStr| {
+            let text = text.to_string_lossy();
+            self.patterns.iter().any(|pattern| pattern.matches(&text))
+        };
+        matches(path.as_os_str()) || path.file_name().is_some_and(matches)
     }
 }
 
 /// The files in `folder` that have this extension.
 pub fn children(folder: &Path, extension: &str) -> Vec<PathBuf> {
-    let is_wanted =
-        |path: &PathBuf| path.extension().is_some_and(|found| found == extension) && path.is_file();
-    crate::plain::fs::entries(folder)
-        .into_iter()
-        .filter(is_wanted)
-        .collect()
+    let mut files = entries(folder);
+    files.retain(|path| path.extension() == Some(extension.as_ref()) && path.is_file());
+    files
 }

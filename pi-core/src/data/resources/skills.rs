@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::frontmatter::Document;
 use super::search;
+use crate::plain::fs::entries;
 use crate::plain::text::escape_markup;
 
 const SKILL_FILE: &str = "SKILL.md";
@@ -30,11 +31,17 @@ pub fn find(root: &Path) -> Vec<PathBuf> {
     fn walk(folder: &Path, seen: &mut HashSet<PathBuf>, found: &mut Vec<PathBuf>) {
         if folder.join(SKILL_FILE).is_file() {
             found.push(folder.join(SKILL_FILE));
-        } else if folder.canonicalize().is_ok_and(|real| seen.insert(real)) {
-            let inner = crate::plain::fs::entries(folder)
-                .into_iter()
-                .filter(|p| p.is_dir() && !p.ends_with("node_modules"));
-            inner.for_each(|inner| walk(&inner, seen, found));
+            return;
+        }
+        // Links can form a cycle, so each folder is entered only once.
+        let is_new = folder.canonicalize().is_ok_and(|real| seen.insert(real));
+        if !is_new {
+            return;
+        }
+        for path in entries(folder) {
+            if path.is_dir() && !path.ends_with("node_modules") {
+                walk(&path, seen, found);
+            }
         }
     }
     let mut found = if root.join(SKILL_FILE).is_file() {
@@ -49,7 +56,8 @@ pub fn find(root: &Path) -> Vec<PathBuf> {
 impl Skill {
     /// `None` for a loose Markdown file that has no description, such as a README.
     pub(super) fn read(path: &Path) -> Result<Option<Self>> {
-        let (document, is_declared) = (Document::read(path)?, path.ends_with(SKILL_FILE));
+        let document = Document::read(path)?;
+        let is_declared = path.ends_with(SKILL_FILE);
         let Some(description) = document.text("description") else {
             ensure!(!is_declared, "its front matter has no `description`");
             return Ok(None);
@@ -81,10 +89,8 @@ impl Skill {
     }
 
     pub(super) fn expand(&self, request: &str) -> Result<String> {
-        let (body, folder) = (
-            Document::read(&self.path)?.body,
-            self.path.parent().unwrap_or(&self.path).display(),
-        );
+        let body = Document::read(&self.path)?.body;
+        let folder = self.path.parent().unwrap_or(&self.path).display();
         let text = format!(
             "<skill {}>\nIts paths start from {folder}.\n\n{body}\n</skill>\n\n{request}",
             self.attributes()

@@ -14,6 +14,9 @@ const HABITS: [&str; 2] = [
     "Say so when something failed or was not checked.",
 ];
 
+const SKILLS_HEADING: &str = "When a task fits one of these skills, read its file first. \
+    Paths in a skill start from its folder.";
+
 /// What the system prompt says about one tool.
 pub(crate) struct ToolNotes<'a> {
     pub name: &'a str,
@@ -27,65 +30,62 @@ impl Resources {
             Some(custom) => vec![custom.trim().to_owned()],
             None => default_sections(tools),
         };
-        sections.extend(
-            self.appended_prompt
-                .iter()
-                .map(|text| text.trim().to_owned()),
-        );
-        sections.extend(self.instructions.iter().map(|(path, text)| {
-            format!(
-                "<instructions from=\"{}\">\n{}\n</instructions>",
-                escape_markup(&path.to_string_lossy()),
-                text.trim()
-            )
-        }));
+        for text in &self.appended_prompt {
+            sections.push(text.trim().to_owned());
+        }
+        for (path, text) in &self.instructions {
+            let path = escape_markup(&path.to_string_lossy());
+            let text = text.trim();
+            sections.push(format!(
+                "<instructions from=\"{path}\">\n{text}\n</instructions>"
+            ));
+        }
         // Without a tool the model could not read a skill's file.
-        let skills = self
-            .skills
-            .iter()
-            .filter(|skill| !skill.is_hidden_from_model && !tools.is_empty());
-        let skills = skills.map(|skill| {
-            format!(
-                "<skill {}>{}</skill>",
-                skill.attributes(),
-                escape_markup(&skill.description)
-            )
-        });
-        let intro = "When a task fits one of these skills, read its file first. Paths in a skill start from its folder.";
-        sections.extend(list(intro, skills));
+        if !tools.is_empty() {
+            push_list(&mut sections, SKILLS_HEADING, &self.skill_lines());
+        }
         sections.push(format!("Working folder: {}", cwd.display()));
         sections.retain(|section| !section.is_empty());
         sections.join("\n\n")
     }
+
+    fn skill_lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for skill in &self.skills {
+            if !skill.is_hidden_from_model {
+                let attributes = skill.attributes();
+                let description = escape_markup(&skill.description);
+                lines.push(format!("<skill {attributes}>{description}</skill>"));
+            }
+        }
+        lines
+    }
 }
 
 fn default_sections(tools: &[ToolNotes]) -> Vec<String> {
-    let snippets = tools
-        .iter()
-        .filter_map(|tool| Some(format!("- {}: {}", tool.name, tool.snippet?)));
-    let mut rules: Vec<&str> = Vec::new();
-    for rule in tools
-        .iter()
-        .flat_map(|tool| tool.guidelines)
-        .map(String::as_str)
-        .chain(HABITS)
-    {
-        if !rules.contains(&rule) {
-            rules.push(rule);
+    let mut snippets = Vec::new();
+    for tool in tools {
+        if let Some(snippet) = tool.snippet {
+            snippets.push(format!("- {}: {snippet}", tool.name));
         }
     }
-    let rules = rules.into_iter().map(|rule| format!("- {rule}"));
-    [
-        Some(INTRODUCTION.into()),
-        list("Tools:", snippets),
-        list("Guidelines:", rules),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    let guidelines = tools.iter().flat_map(|tool| tool.guidelines);
+    let mut rules = Vec::new();
+    for rule in guidelines.map(String::as_str).chain(HABITS) {
+        let line = format!("- {rule}");
+        if !rules.contains(&line) {
+            rules.push(line);
+        }
+    }
+    let mut sections = vec![INTRODUCTION.to_owned()];
+    push_list(&mut sections, "Tools:", &snippets);
+    push_list(&mut sections, "Guidelines:", &rules);
+    sections
 }
 
-fn list(heading: &str, lines: impl Iterator<Item = String>) -> Option<String> {
-    let lines: Vec<_> = lines.collect();
-    (!lines.is_empty()).then(|| format!("{heading}\n{}", lines.join("\n")))
+/// Adds a section of `lines` under `heading`, unless there are none.
+fn push_list(sections: &mut Vec<String>, heading: &str, lines: &[String]) {
+    if !lines.is_empty() {
+        sections.push(format!("{heading}\n{}", lines.join("\n")));
+    }
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use regex_lite::{Captures, Regex};
 
 use super::frontmatter::Document;
+use crate::plain::text::excerpt;
 
 /// A Markdown file that `/name arguments` expands to.
 #[derive(Debug, Clone)]
@@ -24,10 +25,10 @@ pub struct Template {
 impl Template {
     pub(super) fn read(path: &Path) -> Result<Self> {
         let document = Document::read(path)?;
-        let first_line = || {
-            crate::plain::text::excerpt(document.body.lines().next().unwrap_or_default(), 80).into()
-        };
-        let description = document.text("description").unwrap_or_else(first_line);
+        let first_line = document.body.lines().next().unwrap_or_default();
+        let description = document
+            .text("description")
+            .unwrap_or_else(|| excerpt(first_line, 80).into());
         let name = path
             .file_stem()
             .unwrap_or_default()
@@ -50,57 +51,69 @@ impl Template {
             Regex::new(pattern).expect("the pattern is valid")
         });
         let words = split(arguments);
-        let fill = |found: &Captures| {
-            let part = |name| found.name(name).map(|part| part.as_str());
-            let number = |name| part(name).map(|digits| digits.parse().unwrap_or(usize::MAX));
-            let (from, count) = match part("plain").or(part("name")) {
-                Some("@" | "ARGUMENTS") => (1, None),
-                Some(digits) => (
-                    digits
-                        .parse()
-                        .ok()
-                        .filter(|position| *position > 0)
-                        .unwrap_or(usize::MAX),
-                    Some(1),
-                ),
-                None => (number("from").unwrap_or(1).max(1), number("count")),
-            };
-            let chosen: Vec<_> = words
-                .iter()
-                .skip(from - 1)
-                .take(count.unwrap_or(usize::MAX))
-                .map(String::as_str)
-                .collect();
-            Some(chosen.join(" "))
-                .filter(|text| !text.is_empty())
-                .unwrap_or_else(|| part("default").unwrap_or_default().into())
+        let fill = |placeholder: &Captures| {
+            let text = select(placeholder, &words).join(" ");
+            if text.is_empty()
+                && let Some(default) = placeholder.name("default")
+            {
+                return default.as_str().to_owned();
+            }
+            text
         };
         PLACEHOLDER.replace_all(&self.body, fill).into_owned()
+    }
+}
+
+/// The words that a placeholder stands for. Positions count from 1.
+fn select<'a>(placeholder: &Captures, words: &'a [String]) -> &'a [String] {
+    let group = |name| placeholder.name(name).map(|found| found.as_str());
+    // Digits fail to parse only if the number is too large.
+    let number = |digits: &str| digits.parse().unwrap_or(usize::MAX);
+    let slice = |start: usize, count: usize| {
+        let rest = words.get(start..).unwrap_or_default();
+        &rest[..count.min(rest.len())]
+    };
+    match group("plain").or(group("name")) {
+        Some("@" | "ARGUMENTS") => words,
+        Some(digits) => match number(digits) {
+            0 => &[],
+            position => slice(position - 1, 1),
+        },
+        None => {
+            let from = group("from").map(number).unwrap_or(1);
+            let count = group("count").map(number).unwrap_or(usize::MAX);
+            slice(from.saturating_sub(1), count)
+        }
     }
 }
 
 /// Splits at white space. A quote counts only at the start of a word and if it is closed, so
 /// `doesn't` is one word.
 fn split(text: &str) -> Vec<String> {
-    let (mut words, mut rest) = (Vec::new(), text.trim_start());
-    while let Some(first) = rest.chars().next() {
-        let is_closing = |&(at, _): &(usize, &str)| at > 0 && !rest[..at].ends_with('\\');
-        let closing = matches!(first, '"' | '\'')
-            .then(|| rest.match_indices(first).find(is_closing))
-            .flatten();
-        let (mut word, after) = match closing {
-            Some((at, quote)) => (
-                rest[1..at].replace(&format!("\\{quote}"), quote),
-                &rest[at + 1..],
-            ),
-            None => (String::new(), rest),
-        };
+    let mut words = Vec::new();
+    let mut rest = text.trim_start();
+    while !rest.is_empty() {
+        let (mut word, after) = split_quoted(rest).unwrap_or((String::new(), rest));
         let end = after.find(char::is_whitespace).unwrap_or(after.len());
         word.push_str(&after[..end]);
         words.push(word);
         rest = after[end..].trim_start();
     }
     words
+}
+
+/// If `text` starts with a quote that is closed: what is inside, unescaped, and what follows.
+fn split_quoted(text: &str) -> Option<(String, &str)> {
+    let inner = text.strip_prefix(['"', '\''])?;
+    let quote = &text[..1];
+    for (at, _) in inner.match_indices(quote) {
+        let quoted = &inner[..at];
+        if !quoted.ends_with('\\') {
+            let unescaped = quoted.replace(&format!("\\{quote}"), quote);
+            return Some((unescaped, &inner[at + 1..]));
+        }
+    }
+    None
 }
 
 #[cfg(test)]

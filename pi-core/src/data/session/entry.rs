@@ -170,9 +170,9 @@ fn without_timestamp<S: serde::Serializer>(
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     let mut fields = serde_json::json!(message);
-    fields
-        .as_object_mut()
-        .map(|fields| fields.shift_remove("timestamp"));
+    if let Some(fields) = fields.as_object_mut() {
+        fields.shift_remove("timestamp");
+    }
     fields.serialize(serializer)
 }
 
@@ -290,63 +290,56 @@ impl Entry {
     /// Upstream Pi also saves its system prompt as messages. Ours is built from the tools in this
     /// binary, so those add nothing.
     pub fn message(&self) -> Option<Arc<Message>> {
-        let timestamp = || {
-            self.timestamp.parse().map_or(0, |time: jiff::Timestamp| {
-                time.as_millisecond().max(0) as u64
-            })
-        };
-        let summary = |text: &str| Summary {
-            summary: text.into(),
-            timestamp: timestamp(),
-            ..Summary::default()
-        };
-        Some(match &self.data {
-            EntryData::Message { message }
-                if matches!(**message, Message::System(_) | Message::Unknown) =>
-            {
-                return None;
+        let message = match &self.data {
+            EntryData::Message { message } => {
+                if matches!(**message, Message::System(_) | Message::Unknown) {
+                    return None;
+                }
+                return Some(message.clone());
             }
-            EntryData::Message { message } => message.clone(),
             EntryData::CustomMessage(custom) => Message::Custom(CustomMessage {
-                timestamp: timestamp(),
+                timestamp: self.unix_millis(),
                 ..custom.clone()
-            })
-            .into(),
-            EntryData::Compaction(Compaction {
-                summary: text,
-                tokens_before,
-                ..
-            }) => Message::CompactionSummary(Summary {
-                tokens_before: Some(*tokens_before),
-                ..summary(text)
-            })
-            .into(),
-            EntryData::BranchSummary(BranchSummary {
-                summary: text,
-                from_id,
-                ..
-            }) => Message::BranchSummary(Summary {
-                from_id: from_id.clone(),
-                ..summary(text)
-            })
-            .into(),
+            }),
+            EntryData::Compaction(compaction) => Message::CompactionSummary(Summary {
+                summary: compaction.summary.clone(),
+                tokens_before: Some(compaction.tokens_before),
+                from_id: None,
+                timestamp: self.unix_millis(),
+            }),
+            EntryData::BranchSummary(branch) => Message::BranchSummary(Summary {
+                summary: branch.summary.clone(),
+                tokens_before: None,
+                from_id: branch.from_id.clone(),
+                timestamp: self.unix_millis(),
+            }),
             _ => return None,
-        })
+        };
+        Some(Arc::new(message))
+    }
+
+    /// The timestamp in the form that messages have, or zero if it cannot be read.
+    fn unix_millis(&self) -> u64 {
+        match self.timestamp.parse::<jiff::Timestamp>() {
+            Ok(time) => time.as_millisecond().max(0) as u64,
+            Err(_) => 0,
+        }
     }
 
     /// The entry's line. `type`, `id` and `parentId` come first, which lets the index read them and
     /// skip the rest.
     pub(super) fn to_line(&self) -> serde_json::Result<Vec<u8>> {
+        // serde writes the tag first, as `{"type":"…"`, so the fourth quote closes it. Inserting the
+        // other keys there saves copying a large message into a `Value` to reorder it.
         let mut line = serde_json::to_vec(&self.data)?;
-        let after_type = memchr::memchr_iter(b'"', &line)
-            .nth(3)
-            .map_or(0, |quote| quote + 1);
-        let [id, parent] =
-            [Some(&self.id), self.parent_id.as_ref()].map(|id| serde_json::json!(id));
-        let head = format!(
-            r#","id":{id},"parentId":{parent},"timestamp":"{}""#,
-            self.timestamp
-        );
+        let after_type = match memchr::memchr_iter(b'"', &line).nth(3) {
+            Some(quote) => quote + 1,
+            None => 0,
+        };
+        let id = serde_json::to_string(&self.id)?;
+        let parent = serde_json::to_string(&self.parent_id)?;
+        let timestamp = &self.timestamp;
+        let head = format!(r#","id":{id},"parentId":{parent},"timestamp":"{timestamp}""#);
         line.splice(after_type..after_type, head.into_bytes());
         line.push(b'\n');
         Ok(line)

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::Header;
+use crate::plain::{fs, json, text};
 
 /// The folder in which Pi keeps the sessions of one working folder.
 pub fn folder_for(agent_dir: &Path, cwd: &Path) -> PathBuf {
@@ -15,9 +16,8 @@ pub fn folder_for(agent_dir: &Path, cwd: &Path) -> PathBuf {
         .replace(['/', '\\', ':'], "-");
     // File systems take names of up to 255 bytes. Sessions that then share a folder still differ in
     // their headers.
-    agent_dir
-        .join("sessions")
-        .join(format!("--{}--", crate::plain::text::head(&name, 251)))
+    let name = text::head(&name, 251);
+    agent_dir.join("sessions").join(format!("--{name}--"))
 }
 
 /// A session file.
@@ -33,31 +33,31 @@ pub struct Saved {
 impl Saved {
     /// Reads the file's first line, if that is a header.
     pub fn header(&self) -> Option<Header> {
-        let reader = BufReader::new(
-            crate::plain::fs::open_regular(&self.path)
-                .ok()?
-                .take(64 << 10),
-        );
+        let file = fs::open_regular(&self.path).ok()?;
+        let reader = BufReader::new(file.take(64 << 10));
         let line = reader
             .split(b'\n')
             .map_while(Result::ok)
             .find(|line| !line.trim_ascii().is_empty())?;
-        crate::plain::json::parse(&crate::plain::text::decode(&line)).ok()
+        json::parse(&text::decode(&line)).ok()
     }
 
     /// The id in the file's name, which is `TIME_ID.jsonl`.
     pub fn id(&self) -> Option<&str> {
-        Some(self.path.file_stem()?.to_str()?.split_once('_')?.1)
+        let name = self.path.file_stem()?.to_str()?;
+        let (_time, id) = name.split_once('_')?;
+        Some(id)
     }
 
     /// Whether the session was held in `cwd`. One whose header is damaged is given the benefit of
     /// the doubt.
     pub fn belongs_to(&self, cwd: &Path) -> bool {
-        let is_cwd = |folder: &Path| {
-            folder == cwd || folder.canonicalize().is_ok_and(|folder| folder == cwd)
+        let Some(header) = self.header() else {
+            return true;
         };
-        self.header()
-            .is_none_or(|header| header.cwd.as_os_str().is_empty() || is_cwd(&header.cwd))
+        header.cwd.as_os_str().is_empty()
+            || header.cwd == cwd
+            || header.cwd.canonicalize().is_ok_and(|real| real == cwd)
     }
 }
 
@@ -72,30 +72,22 @@ pub fn everywhere(agent_dir: &Path) -> Vec<Saved> {
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
+    // A folder or an entry that cannot be read is skipped.
+    let entries = folder.read_dir().into_iter().flatten();
+    entries.filter_map(Result::ok).map(|entry| entry.path())
 }
 
 fn latest_first(paths: impl Iterator<Item = PathBuf>) -> Vec<Saved> {
-    let saved = paths
-        .filter(|path| {
-            path.extension()
-                .is_some_and(|extension| extension == "jsonl")
-        })
-        .filter_map(|path| {
-            let modified = path
-                .metadata()
-                .ok()
-                .filter(|file| file.len() > 0)?
-                .modified()
-                .ok()?;
-            Some(Saved { path, modified })
-        });
-    let mut saved: Vec<_> = saved.collect();
+    let mut saved = Vec::new();
+    for path in paths {
+        if path.extension() == Some("jsonl".as_ref())
+            && let Ok(metadata) = path.metadata()
+            && metadata.len() > 0
+            && let Ok(modified) = metadata.modified()
+        {
+            saved.push(Saved { path, modified });
+        }
+    }
     saved.sort_by(|a, b| (b.modified, &b.path).cmp(&(a.modified, &a.path)));
     saved
 }

@@ -44,26 +44,25 @@ impl Log {
     }
 
     pub fn read_only(path: &Path) -> Result<Self> {
-        Ok(Self {
-            is_writable: false,
-            ..Self::over(fs::open_regular(path)?, path)?
-        })
+        let mut log = Self::from_file(fs::open_regular(path)?, path)?;
+        log.is_writable = false;
+        Ok(log)
     }
 
     pub fn locked(path: &Path) -> Result<Self> {
+        // This refuses a pipe or a device, which could block forever.
         fs::open_regular(path)?;
-        Self::over(
-            lock(File::options().read(true).append(true).open(path)?)?,
-            path,
-        )
+        let file = File::options().read(true).append(true).open(path)?;
+        Self::from_file(lock(file)?, path)
     }
 
     /// Like `locked`, but a missing file is made.
     pub fn locked_or_new(path: &Path) -> Result<Self> {
-        Self::over(lock(open_or_create(path)?)?, path)
+        let file = open_or_create(path)?;
+        Self::from_file(lock(file)?, path)
     }
 
-    fn over(mut file: File, path: &Path) -> Result<Self> {
+    fn from_file(mut file: File, path: &Path) -> Result<Self> {
         let length = file.metadata()?.len();
         let mut last = [b'\n'];
         if length > 0 {
@@ -159,7 +158,8 @@ impl Log {
                     *length = file.seek(SeekFrom::End(0))?;
                     if *ends_mid_line {
                         write_whole(file, b"\n", *length)?;
-                        (*length, *ends_mid_line) = (*length + 1, false);
+                        *length += 1;
+                        *ends_mid_line = false;
                     }
                     write_whole(file, line, *length)
                 };
@@ -242,6 +242,10 @@ fn lock(file: File) -> Result<File> {
 
 /// Leaves no half line behind when the disk is full.
 fn write_whole(file: &mut File, bytes: &[u8], old_length: u64) -> io::Result<()> {
-    file.write_all(bytes)
-        .inspect_err(|_| drop(file.set_len(old_length)))
+    let written = file.write_all(bytes);
+    if written.is_err() {
+        // The write's error is the one to report.
+        let _ = file.set_len(old_length);
+    }
+    written
 }

@@ -31,11 +31,12 @@ pub fn upgrade(mut reader: impl BufRead) -> Result<Option<Vec<u8>>> {
 
     let mut old = Vec::new();
     Read::read_to_end(&mut reader, &mut old)?;
-    let (mut new, mut position) = (Vec::with_capacity(old.len()), 0);
-    for line in text::decode(&old)
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-    {
+    let mut new = Vec::with_capacity(old.len());
+    let mut position = 0;
+    for line in text::decode(&old).lines() {
+        if line.trim().is_empty() {
+            continue;
+        }
         match json::parse::<Map<String, Value>>(line) {
             Ok(mut entry) => {
                 upgrade_entry(&mut entry, version, position);
@@ -59,25 +60,22 @@ fn upgrade_entry(entry: &mut Map<String, Value>, version: u64, position: u64) {
     }
     if version < 2 {
         entry.insert("id".into(), id_at(position));
-        entry.insert(
-            "parentId".into(),
-            if position == 1 {
-                Value::Null
-            } else {
-                id_at(position - 1)
-            },
-        );
-        if let Some(first_kept) = entry
-            .shift_remove("firstKeptEntryIndex")
-            .and_then(|index| index.as_u64())
+        let parent_id = if position == 1 {
+            Value::Null
+        } else {
+            id_at(position - 1)
+        };
+        entry.insert("parentId".into(), parent_id);
+        if let Some(index) = entry.shift_remove("firstKeptEntryIndex")
+            && let Some(first_kept) = index.as_u64()
         {
             entry.insert("firstKeptEntryId".into(), id_at(first_kept));
         }
     }
-    let role = entry
-        .get_mut("message")
-        .and_then(|message| message.get_mut("role"));
-    if let Some(role) = role.filter(|role| *role == "hookMessage") {
+    if let Some(message) = entry.get_mut("message")
+        && let Some(role) = message.get_mut("role")
+        && *role == "hookMessage"
+    {
         *role = "custom".into();
     }
 }

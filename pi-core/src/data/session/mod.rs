@@ -59,11 +59,9 @@ impl Session {
 
     /// The content of a session that is in no file.
     pub(crate) fn unsaved_lines(&self) -> Option<String> {
-        self.0
-            .lock()
-            .log
-            .unsaved()
-            .map(|bytes| String::from_utf8_lossy(bytes).into())
+        let tree = self.0.lock();
+        let bytes = tree.log.unsaved()?;
+        Some(String::from_utf8_lossy(bytes).into_owned())
     }
 
     fn from_tree(tree: Tree) -> Self {
@@ -79,19 +77,16 @@ impl Session {
     ) -> Result<Self> {
         let labels = self.labels();
         let mut tree = self.0.lock();
-        let slots = leaf
-            .map(|id| tree.find(id))
-            .transpose()?
-            .map(|leaf| tree.path_to(leaf))
-            .unwrap_or_default();
+        let slots = match leaf {
+            Some(id) => tree.path_to(tree.find(id)?),
+            None => Vec::new(),
+        };
         let copy = Self::from_tree(tree.copy(&slots, header, file)?);
+        // A label may have been set or removed by an entry on another branch, which was not copied.
         let copied = copy.labels();
-        for target_id in labels
-            .keys()
-            .chain(copied.keys())
-            .filter(|id| labels.get(*id) != copied.get(*id))
-        {
-            if copy.entry(target_id).is_some() {
+        for target_id in labels.keys().chain(copied.keys()) {
+            let differs = labels.get(target_id) != copied.get(target_id);
+            if differs && copy.entry(target_id).is_some() {
                 copy.append(EntryData::Label {
                     target_id: target_id.clone(),
                     label: labels.get(target_id).cloned(),
@@ -126,15 +121,14 @@ impl Session {
     /// The name that the user or an extension gave it.
     pub fn name(&self) -> Option<String> {
         let mut tree = self.0.lock();
-        tree.slots_of(Kind::SessionInfo)
-            .into_iter()
-            .rev()
-            .find_map(|slot| match &tree.load(slot)?.data {
-                EntryData::SessionInfo { name } => {
-                    Some(name.clone().filter(|name| !name.is_empty()))
-                }
-                _ => None,
-            })?
+        for slot in tree.slots_of(Kind::SessionInfo).into_iter().rev() {
+            if let Some(entry) = tree.load(slot)
+                && let EntryData::SessionInfo { name } = &entry.data
+            {
+                return name.clone().filter(|name| !name.is_empty());
+            }
+        }
+        None
     }
 
     /// The entry that the next one will follow.
@@ -158,31 +152,29 @@ impl Session {
 
     /// The entries from the root to the leaf, with those that a compaction has summarised.
     pub fn branch(&self) -> Vec<Arc<Entry>> {
-        self.leaf_id()
-            .map(|leaf| self.branch_to(&leaf))
-            .unwrap_or_default()
+        match self.leaf_id() {
+            Some(leaf) => self.branch_to(&leaf),
+            None => Vec::new(),
+        }
     }
 
     /// The entries of the current branch that the latest compaction has not summarised.
     pub fn recent_entries(&self) -> Vec<Arc<Entry>> {
         let mut tree = self.0.lock();
-        // A summary comes first in the context, and after what it keeps in the tree.
-        let firsts: Vec<_> = tree.projection().visible().take(2).cloned().collect();
-        let is_compacted = firsts
+        // A summary comes first in the context, but in the tree it follows the entries that it
+        // keeps. So the recent entries start at the summary or at the item after it.
+        let first_two: Vec<_> = tree.projection().visible().take(2).cloned().collect();
+        let is_compacted = first_two
             .first()
             .is_some_and(|first| matches!(*first.message, Message::CompactionSummary(_)));
-        let is_first = |slot: &usize| {
-            !is_compacted || firsts.iter().any(|first| first.entry_id == tree.id(*slot))
-        };
-        let slots: Vec<_> = tree
-            .branch()
-            .into_iter()
-            .skip_while(|slot| !is_first(slot))
-            .collect();
-        slots
-            .into_iter()
-            .filter_map(|slot| tree.load(slot))
-            .collect()
+        let mut slots = tree.branch();
+        if is_compacted {
+            let is_start =
+                |&slot: &usize| first_two.iter().any(|item| item.entry_id == tree.id(slot));
+            let start = slots.iter().position(is_start).unwrap_or(slots.len());
+            slots.drain(..start);
+        }
+        tree.load_all(&slots)
     }
 
     /// Goes back from the leaf, and gives the first value that `find` returns. Only the entries on
@@ -222,39 +214,39 @@ impl Session {
 
     /// The session's name, or failing that the text of its first prompt.
     pub fn title(&self) -> Option<String> {
-        self.name().or_else(|| {
-            let mut tree = self.0.lock();
-            let mut messages = tree
-                .slots_of(Kind::Message)
-                .into_iter()
-                .filter_map(|slot| tree.load(slot)?.message());
-            messages
-                .find(|message| matches!(**message, Message::User(_)))
-                .map(|prompt| prompt.text())
-        })
+        if let Some(name) = self.name() {
+            return Some(name);
+        }
+        let mut tree = self.0.lock();
+        for slot in tree.slots_of(Kind::Message) {
+            if let Some(entry) = tree.load(slot)
+                && let Some(message) = entry.message()
+                && matches!(*message, Message::User(_))
+            {
+                return Some(message.text());
+            }
+        }
+        None
     }
 
     /// The entries from the root to the one with this id.
     pub(crate) fn branch_to(&self, id: &str) -> Vec<Arc<Entry>> {
         let mut tree = self.0.lock();
-        let slots = tree
-            .find(id)
-            .map(|slot| tree.path_to(slot))
-            .unwrap_or_default();
-        slots
-            .into_iter()
-            .filter_map(|slot| tree.load(slot))
-            .collect()
+        let Ok(last) = tree.find(id) else {
+            return Vec::new();
+        };
+        let slots = tree.path_to(last);
+        tree.load_all(&slots)
     }
 
     /// The JSON of the entries after `since`, or of all, as they are stored: with what this version
     /// does not know.
     pub fn stored_entries(&self, since: Option<&str>) -> Result<Vec<Value>> {
         let mut tree = self.0.lock();
-        let first = since
-            .map(|id| tree.find(id))
-            .transpose()?
-            .map_or(0, |slot| slot + 1);
+        let first = match since {
+            Some(id) => tree.find(id)? + 1,
+            None => 0,
+        };
         let entries = (first..tree.len())
             .filter_map(|slot| tree.load_json(slot))
             .collect();
@@ -265,12 +257,9 @@ impl Session {
     /// The conversation as a model would get it: the latest compaction's summary, and what follows
     /// it.
     pub fn messages(&self) -> Vec<Arc<Message>> {
-        self.0
-            .lock()
-            .projection()
-            .visible()
-            .map(|item| item.message.clone())
-            .collect()
+        let mut tree = self.0.lock();
+        let items = tree.projection().visible();
+        items.map(|item| item.message.clone()).collect()
     }
 
     /// The text of the latest reply that has any.
@@ -285,23 +274,17 @@ impl Session {
 
     /// The labels that entries have now, by entry id.
     pub fn labels(&self) -> BTreeMap<String, String> {
-        let (mut tree, mut labels) = (self.0.lock(), BTreeMap::new());
-        for entry in tree
-            .slots_of(Kind::Label)
-            .into_iter()
-            .filter_map(|slot| tree.load(slot))
-        {
-            match &entry.data {
-                EntryData::Label {
-                    target_id,
-                    label: Some(label),
-                } => labels.insert(target_id.clone(), label.clone()),
-                EntryData::Label {
-                    target_id,
-                    label: None,
-                } => labels.remove(target_id),
-                _ => None,
-            };
+        let mut tree = self.0.lock();
+        let mut labels = BTreeMap::new();
+        for slot in tree.slots_of(Kind::Label) {
+            if let Some(entry) = tree.load(slot)
+                && let EntryData::Label { target_id, label } = &entry.data
+            {
+                match label {
+                    Some(label) => labels.insert(target_id.clone(), label.clone()),
+                    None => labels.remove(target_id),
+                };
+            }
         }
         labels
     }

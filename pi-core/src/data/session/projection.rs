@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::index::Kind;
 use super::tree::Tree;
-use super::{Entry, EntryData};
+use super::{Entry, EntryData, Replacement};
 use crate::data::message::Message;
 use crate::data::model::ThinkingLevel;
 
@@ -38,59 +38,73 @@ impl Projection {
     /// Reads back from the leaf only as far as the latest compaction keeps.
     pub fn build(tree: &mut Tree) -> Self {
         let branch = tree.branch();
-        let (mut recent, mut before, mut projection) = (Vec::new(), &branch[..], Self::default());
-        while let [earlier @ .., last] = before {
-            before = earlier;
-            let Some(entry) = tree.load(*last) else {
+        let mut projection = Self::default();
+        // The entries after the latest compaction, the newest first, and the slots before it.
+        let mut recent = Vec::new();
+        let mut before: &[usize] = &[];
+        for (position, &slot) in branch.iter().enumerate().rev() {
+            let Some(entry) = tree.load(slot) else {
                 continue;
             };
-            let EntryData::Compaction(compaction) = &entry.data else {
-                recent.push(entry);
-                continue;
-            };
-            projection.push(&entry);
-            let first_kept = before
-                .iter()
-                .rposition(|&slot| tree.id(slot) == compaction.first_kept_entry_id);
-            for kept in before[first_kept.unwrap_or(before.len())..]
-                .iter()
-                .filter_map(|&slot| tree.load(slot))
-            {
-                if !matches!(kept.data, EntryData::Compaction(_)) {
-                    projection.apply(&kept);
-                }
+            if let EntryData::Compaction(compaction) = &entry.data {
+                before = &branch[..position];
+                projection.push(&entry);
+                projection.apply_kept(tree, before, &compaction.first_kept_entry_id);
+                break;
             }
-            projection.counted_from = projection.items.len();
-            projection.left_by_compaction = Some(projection.items.len());
-            break;
+            recent.push(entry);
         }
-        recent
-            .iter()
-            .rev()
-            .for_each(|entry| projection.apply(entry));
-
-        for kind in [Kind::ModelChange, Kind::ThinkingLevelChange] {
-            let latest = before
-                .iter()
-                .rfind(|&&slot| tree.kind(slot) == kind)
-                .copied();
-            let mut earlier = Self::default();
-            latest
-                .and_then(|slot| tree.load(slot))
-                .inspect(|entry| earlier.apply(entry));
-            projection.recorded.model = projection.recorded.model.or(earlier.recorded.model);
-            projection.recorded.thinking =
-                projection.recorded.thinking.or(earlier.recorded.thinking);
+        for entry in recent.iter().rev() {
+            projection.apply(entry);
         }
+        projection.recall_selection(tree, before);
         projection
+    }
+
+    /// Applies the entries that a compaction keeps of the slots `before` it.
+    fn apply_kept(&mut self, tree: &mut Tree, before: &[usize], first_kept_id: &str) {
+        let first_kept = before
+            .iter()
+            .rposition(|&slot| tree.id(slot) == first_kept_id)
+            .unwrap_or(before.len());
+        for &slot in &before[first_kept..] {
+            if let Some(kept) = tree.load(slot)
+                && !matches!(kept.data, EntryData::Compaction(_))
+            {
+                self.apply(&kept);
+            }
+        }
+        self.counted_from = self.items.len();
+        self.left_by_compaction = Some(self.items.len());
+    }
+
+    /// Takes the model and the thinking level from the slots `before` the compaction, unless later
+    /// entries have set them.
+    fn recall_selection(&mut self, tree: &mut Tree, before: &[usize]) {
+        let mut earlier = Self::default();
+        for kind in [Kind::ModelChange, Kind::ThinkingLevelChange] {
+            let latest = before.iter().rfind(|&&slot| tree.kind(slot) == kind);
+            if let Some(&slot) = latest
+                && let Some(entry) = tree.load(slot)
+            {
+                earlier.apply(&entry);
+            }
+        }
+        if self.recorded.model.is_none() {
+            self.recorded.model = earlier.recorded.model;
+        }
+        if self.recorded.thinking.is_none() {
+            self.recorded.thinking = earlier.recorded.thinking;
+        }
     }
 
     /// The projection after `entry`, or `None` if it has to be built anew.
     pub fn followed_by(mut self, entry: &Entry) -> Option<Self> {
-        (!matches!(entry.data, EntryData::Compaction(_))).then(|| {
-            self.apply(entry);
-            self
-        })
+        if matches!(entry.data, EntryData::Compaction(_)) {
+            return None;
+        }
+        self.apply(entry);
+        Some(self)
     }
 
     pub fn visible(&self) -> impl Iterator<Item = &ContextItem> {
@@ -100,11 +114,12 @@ impl Projection {
     }
 
     fn push(&mut self, entry: &Entry) {
-        self.items
-            .extend(entry.message().map(|message| ContextItem {
+        if let Some(message) = entry.message() {
+            self.items.push(ContextItem {
                 entry_id: entry.id.clone(),
                 message,
-            }));
+            });
+        }
     }
 
     fn apply(&mut self, entry: &Entry) {
@@ -116,9 +131,9 @@ impl Projection {
                 self.recorded.thinking = Some(*thinking_level)
             }
             EntryData::Message { message } => {
-                if let Some(reply) = message
-                    .as_assistant()
-                    .filter(|reply| self.recorded.model.is_none() && !reply.model.is_empty())
+                if self.recorded.model.is_none()
+                    && let Some(reply) = message.as_assistant()
+                    && !reply.model.is_empty()
                 {
                     self.recorded.model = Some((reply.provider.clone(), reply.model.clone()));
                 }
@@ -127,29 +142,24 @@ impl Projection {
             EntryData::ContextEdit {
                 target_id,
                 replacement,
-            } => {
-                if let Some(replacement) = replacement
-                    && let Some(item) = self
-                        .items
-                        .iter_mut()
-                        .rfind(|item| item.entry_id == *target_id)
-                {
-                    replacement.apply(Arc::make_mut(&mut item.message));
-                }
-                if replacement.is_some() {
-                    self.omitted.remove(target_id);
-                } else {
-                    self.omitted.insert(target_id.clone());
-                }
-                if self
-                    .items
-                    .last()
-                    .is_some_and(|last| last.entry_id != *target_id)
-                {
-                    self.counted_from = self.items.len();
-                }
-            }
+            } => self.edit(target_id, replacement.as_ref()),
             _ => self.push(entry),
+        }
+    }
+
+    fn edit(&mut self, target_id: &str, replacement: Option<&Replacement>) {
+        let is_target = |item: &ContextItem| item.entry_id == target_id;
+        if let Some(replacement) = replacement {
+            if let Some(item) = self.items.iter_mut().rfind(|item| is_target(item)) {
+                replacement.apply(Arc::make_mut(&mut item.message));
+            }
+            self.omitted.remove(target_id);
+        } else {
+            self.omitted.insert(target_id.to_owned());
+        }
+        // The token counts of later replies include the message as it was before the edit.
+        if self.items.last().is_some_and(|last| !is_target(last)) {
+            self.counted_from = self.items.len();
         }
     }
 
@@ -160,37 +170,32 @@ impl Projection {
             .iter()
             .filter_map(|item| item.message.as_assistant())
             .find(|reply| !reply.failed());
-        let counted = first_reply.map_or(0, |reply| {
-            reply.usage.total_tokens.saturating_sub(reply.usage.output)
-        });
-        if counted > 0 {
-            return Some((counted, true));
+        if let Some(reply) = first_reply {
+            let counted = reply.usage.total_tokens.saturating_sub(reply.usage.output);
+            if counted > 0 {
+                return Some((counted, true));
+            }
         }
-        Some((
-            left.iter().map(|item| item.message.estimate_tokens()).sum(),
-            false,
-        ))
+        let estimate = left.iter().map(|item| item.message.estimate_tokens()).sum();
+        Some((estimate, false))
     }
 
     /// The provider's count at the latest reply plus an estimate of what followed, or failing that
     /// an estimate of all.
     pub fn tokens(&self) -> (u64, bool) {
         let mut estimate = 0_u64;
-        for (index, item) in self
-            .items
-            .iter()
-            .enumerate()
-            .rev()
-            .filter(|(_, item)| !self.omitted.contains(&item.entry_id))
-        {
-            let counted = item
-                .message
-                .as_assistant()
-                .filter(|reply| index >= self.counted_from && !reply.failed());
-            match counted.map(|reply| reply.usage.total_tokens) {
-                Some(total) if total > 0 => return (estimate.saturating_add(total), true),
-                _ => estimate += item.message.estimate_tokens(),
+        for (index, item) in self.items.iter().enumerate().rev() {
+            if self.omitted.contains(&item.entry_id) {
+                continue;
             }
+            if index >= self.counted_from
+                && let Some(reply) = item.message.as_assistant()
+                && !reply.failed()
+                && reply.usage.total_tokens > 0
+            {
+                return (estimate.saturating_add(reply.usage.total_tokens), true);
+            }
+            estimate += item.message.estimate_tokens();
         }
         (estimate, false)
     }

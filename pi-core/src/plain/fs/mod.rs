@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 
 pub use self::write::{write, write_private};
+use crate::plain::text;
 
 /// Replaces a leading `~` with the user's home folder.
 pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
@@ -22,9 +23,15 @@ pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
 /// What is in `folder`, by name, without hidden files. A folder that cannot be read counts as
 /// empty.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let all = folder.read_dir().into_iter().flatten().flatten();
-    let visible = all.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
-    let mut paths: Vec<_> = visible.map(|entry| entry.path()).collect();
+    let Ok(listing) = folder.read_dir() else {
+        return Vec::new();
+    };
+    let mut paths = Vec::new();
+    for entry in listing.flatten() {
+        if !entry.file_name().to_string_lossy().starts_with('.') {
+            paths.push(entry.path());
+        }
+    }
     paths.sort();
     paths
 }
@@ -68,12 +75,11 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     use io::ErrorKind::{NotADirectory, NotFound};
     let bytes = match open_regular(path) {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(None),
-        opened => opened
-            .map_err(Into::into)
-            .and_then(|file| read_limited(file, 16 << 20)),
+        Err(error) => Err(error.into()),
+        Ok(file) => read_limited(file, 16 << 20),
     };
     let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(Some(crate::plain::text::decode(&bytes).into_owned()))
+    Ok(Some(text::decode(&bytes).into_owned()))
 }
 
 /// The file that `path` leads to. Unlike `canonicalize`, it need not exist yet, and nor need the

@@ -39,17 +39,12 @@ impl Capture {
     /// Adds bytes that may end inside a character, and says whether they gave any text.
     pub fn push(&mut self, bytes: &[u8], is_last: bool) -> bool {
         if self.text.len() > 4 * MAX_OUTPUT_BYTES {
-            self.move_to_file(
-                self.text
-                    .floor_char_boundary(self.text.len() - 2 * MAX_OUTPUT_BYTES),
-            );
+            let cut = self.text.len() - 2 * MAX_OUTPUT_BYTES;
+            self.move_to_file(self.text.floor_char_boundary(cut));
         }
         self.latest_from = self.text.len();
-        self.text.reserve(
-            self.decoder
-                .max_utf8_buffer_length(bytes.len())
-                .unwrap_or_default(),
-        );
+        let room = self.decoder.max_utf8_buffer_length(bytes.len());
+        self.text.reserve(room.unwrap_or_default());
         // With that much room, the decoder takes all of the input.
         let _ = self
             .decoder
@@ -75,7 +70,8 @@ impl Capture {
             .take_while(|start| *start >= by_bytes)
             .last()
             .unwrap_or(by_bytes);
-        &text[text.ceil_char_boundary((self.move_cut)(text, cut))..]
+        let cut = (self.move_cut)(text, cut);
+        &text[text.ceil_char_boundary(cut)..]
     }
 
     fn move_to_file(&mut self, count: usize) {
@@ -98,7 +94,10 @@ impl Capture {
         if truncated {
             self.move_to_file(self.text.len());
         }
-        let full_output_path = self.spill.and_then(|file| scratch::keep(file.ok()?).ok());
+        let full_output_path = match self.spill {
+            Some(Ok(file)) => scratch::keep(file).ok(),
+            _ => None,
+        };
         ShellResult {
             output,
             truncated,

@@ -102,13 +102,13 @@ impl Family {
             .extract_if(.., is_known)
             .map(|process| process.member)
             .collect();
+        // Adds the children of each member, which are then searched for children in their turn.
         let mut next = 0;
-        while let Some(parent) = members.get(next).map(|member| member.pid.as_raw_pid()) {
-            members.extend(
-                others
-                    .extract_if(.., |process| process.parent == parent)
-                    .map(|child| child.member),
-            );
+        while next < members.len() {
+            let parent = members[next].pid.as_raw_pid();
+            for child in others.extract_if(.., |process| process.parent == parent) {
+                members.push(child.member);
+            }
             next += 1;
         }
         self.seen = members;
@@ -126,9 +126,17 @@ fn running_processes() -> Option<Vec<Process>> {
     if !cfg!(target_os = "linux") {
         return None;
     }
-    let entries = std::fs::read_dir("/proc").ok()?.flatten();
-    let pids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
-    Some(pids.filter_map(running_process).collect())
+    let mut processes = Vec::new();
+    for entry in std::fs::read_dir("/proc").ok()?.flatten() {
+        if let Some(name) = entry.file_name().to_str()
+            && let Ok(number) = name.parse()
+            && let Some(pid) = Pid::from_raw(number)
+            && let Some(process) = running_process(pid)
+        {
+            processes.push(process);
+        }
+    }
+    Some(processes)
 }
 
 /// Reads `/proc/PID/stat`, whose fields proc_pid_stat(5) lists. A zombie has ended already.

@@ -73,13 +73,11 @@ impl Group {
     /// The process is then taken for a server that ends when its input does, and gets a second to
     /// do so by itself.
     pub fn take_pipes(&mut self) -> Option<(ChildStdin, ChildStdout, ChildStderr)> {
-        let pipes = (
-            self.child.stdin().take()?,
-            self.child.stdout().take()?,
-            self.child.stderr().take()?,
-        );
+        let stdin = self.child.stdin().take()?;
+        let stdout = self.child.stdout().take()?;
+        let stderr = self.child.stderr().take()?;
         self.head_start = SERVER_HEAD_START;
-        Some(pipes)
+        Some((stdin, stdout, stderr))
     }
 
     pub(super) fn take_output(&mut self) -> (Option<ChildStdout>, Option<ChildStderr>) {
@@ -148,7 +146,8 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        drop(self.end());
+        // The processes are ended on another thread, which nothing here waits for.
+        self.end();
         #[cfg(unix)]
         if !self.is_ending {
             super::watchdog::forget(&self.mark);

@@ -72,13 +72,12 @@ pub fn clean_up() {
 pub async fn output(mut command: Command) -> Result<Output> {
     async fn read(stream: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        if let Some(stream) = stream
-            && stream
-                .take(MAX_OUTPUT_BYTES + 1)
-                .read_to_end(&mut bytes)
-                .await? as u64
-                > MAX_OUTPUT_BYTES
-        {
+        let Some(stream) = stream else {
+            return Ok(bytes);
+        };
+        let mut limited = stream.take(MAX_OUTPUT_BYTES + 1);
+        limited.read_to_end(&mut bytes).await?;
+        if bytes.len() as u64 > MAX_OUTPUT_BYTES {
             return Err(io::Error::other(
                 "the program printed more than the limit of 64 MiB",
             ));
@@ -122,11 +121,10 @@ impl Running {
         #[cfg(windows)]
         let pipe =
             tokio::fs::File::from_std(std::os::windows::io::OwnedHandle::from(reader).into());
-        let (group, buffer) = (Group::spawn(command)?, vec![0; 64 << 10].into());
         Ok(Self {
-            group,
+            group: Group::spawn(command)?,
             pipe: Some(Box::new(pipe)),
-            buffer,
+            buffer: vec![0; 64 << 10].into(),
             capture: Capture::default(),
             deadline: None,
         })
@@ -140,32 +138,39 @@ impl Running {
                 self.group.wait().await?;
                 return Ok(None);
             };
-            let (has_exited, deadline) = (
-                self.deadline.is_some(),
-                self.deadline.unwrap_or_else(Instant::now),
-            );
+            let has_exited = self.deadline.is_some();
+            let deadline = self.deadline.unwrap_or_else(Instant::now);
             // What the process itself wrote is in the pipe by the time it exits, and one read takes
             // a whole pipe.
             let is_last_read = has_exited && deadline <= Instant::now();
             let count = tokio::select! {
                 biased;
                 exited = self.group.wait(), if !has_exited => {
-                    self.deadline = Some(exited.map(|_| Instant::now() + LINGER)?);
+                    exited?;
+                    self.deadline = Some(Instant::now() + LINGER);
                     continue;
                 }
                 count = pipe.read(&mut self.buffer) => count?,
                 () = tokio::time::sleep_until(deadline), if has_exited => 0,
             };
             let is_end = count == 0 || is_last_read;
-            if let Some(mut pipe) = self.pipe.take_if(|_| is_end).filter(|_| has_exited) {
-                // A background child would die of SIGPIPE at its next write if nobody read.
-                tokio::spawn(
-                    async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await },
-                );
+            if is_end {
+                self.stop_reading();
             }
             if self.capture.push(&self.buffer[..count], is_end) {
                 return Ok(Some(self.capture.latest()));
             }
+        }
+    }
+
+    fn stop_reading(&mut self) {
+        let Some(mut pipe) = self.pipe.take() else {
+            return;
+        };
+        let has_exited = self.deadline.is_some();
+        if has_exited {
+            // A background child would die of SIGPIPE at its next write if nobody read.
+            tokio::spawn(async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await });
         }
     }
 
@@ -184,7 +189,7 @@ impl Running {
     /// up is kept.
     pub async fn stop(&mut self) {
         let ended = self.group.end();
-        // It has to be read on, or it could not finish a write.
+        // Reading goes on, because the command would block on a write to a full pipe.
         let reading = async { while let Ok(Some(_)) = self.next().await {} };
         let _ = tokio::join!(ended, tokio::time::timeout(Duration::from_secs(1), reading));
     }

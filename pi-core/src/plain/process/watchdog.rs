@@ -39,12 +39,12 @@ pub fn forget(mark: &str) {
 
 pub fn watch_scratch(folder: &Path) {
     // The watchdog removes this path, so it must get exactly this one or none.
-    let Some(folder) = folder
-        .to_str()
-        .filter(|folder| !folder.contains(['\n', ';']))
-    else {
+    let Some(folder) = folder.to_str() else {
         return;
     };
+    if folder.contains(['\n', ';']) {
+        return;
+    }
     let mut watchdog = WATCHDOG.lock();
     watchdog.scratch = folder.into();
     watchdog.tell();
@@ -73,10 +73,8 @@ impl Watchdog {
         if !is_running {
             self.process = start().ok();
         }
-        if let Some(pipe) = self
-            .process
-            .as_mut()
-            .and_then(|process| process.stdin.as_mut())
+        if let Some(process) = &mut self.process
+            && let Some(pipe) = &mut process.stdin
         {
             let _ = pipe.write_all(line.as_bytes());
         }
@@ -86,10 +84,10 @@ impl Watchdog {
 fn start() -> std::io::Result<Child> {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", include_str!("watchdog.sh"), "pi-watchdog"]);
-    command
-        .current_dir("/")
-        .env_clear()
-        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command.current_dir("/").env_clear();
+    if let Some(path) = std::env::var_os("PATH") {
+        command.env("PATH", path);
+    }
     command
         .stdin(Stdio::piped())
         .stdout(Stdio::null())

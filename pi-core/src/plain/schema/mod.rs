@@ -25,12 +25,8 @@ pub fn of<T: JsonSchema>() -> Value {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
     });
-    typebox::convert(
-        settings
-            .into_generator()
-            .into_root_schema_for::<T>()
-            .to_value(),
-    )
+    let schema = settings.into_generator().into_root_schema_for::<T>();
+    typebox::convert(schema.to_value())
 }
 
 /// The ways in which `value` does not fit `schema`, up to the first twenty.
@@ -122,18 +118,30 @@ impl<'a> Walk<'a> {
     fn new(root: &'a Value, value: &Value) -> Self {
         /// `None` if the value nests too deep.
         fn size(value: &Value, depth: usize) -> Option<usize> {
-            let inner: Option<usize> = match value {
-                _ if depth > MAX_NESTING => None,
-                Value::Array(items) => items.iter().map(|item| size(item, depth + 1)).sum(),
-                Value::Object(fields) => fields.values().map(|field| size(field, depth + 1)).sum(),
-                Value::String(text) => Some(text.len() / 16),
-                _ => Some(0),
+            if depth > MAX_NESTING {
+                return None;
+            }
+            let inner: usize = match value {
+                Value::Array(items) => items
+                    .iter()
+                    .map(|item| size(item, depth + 1))
+                    .sum::<Option<_>>()?,
+                Value::Object(fields) => fields
+                    .values()
+                    .map(|field| size(field, depth + 1))
+                    .sum::<Option<_>>()?,
+                Value::String(text) => text.len() / 16,
+                _ => 0,
             };
-            inner.map(|inner| inner + 1)
+            Some(inner + 1)
         }
+        let budget = match size(value, 0) {
+            Some(size) => 100_000 + 200 * size,
+            None => 0,
+        };
         Self {
             root,
-            steps_left: Cell::new(size(value, 0).map_or(0, |size| 100_000 + 200 * size)),
+            steps_left: Cell::new(budget),
         }
     }
 
@@ -154,8 +162,17 @@ impl<'a> Walk<'a> {
 
     /// What `schema`'s `$ref` points at inside the root.
     fn referent(&self, schema: &Value) -> Option<&'a Value> {
-        self.root
-            .pointer(schema.get("$ref")?.as_str()?.strip_prefix('#')?)
+        let reference = schema.get("$ref")?.as_str()?;
+        self.root.pointer(reference.strip_prefix('#')?)
+    }
+
+    /// The other schemas that a value of `schema` must fit: those of `$ref` and `allOf`.
+    fn included<'s>(&self, schema: &'s Value) -> impl Iterator<Item = &'s Value>
+    where
+        'a: 's,
+    {
+        let all_of = one_or_many(schema.get("allOf"));
+        self.referent(schema).into_iter().chain(all_of)
     }
 }
 
@@ -174,28 +191,27 @@ fn matches_pattern(pattern: &str, text: &str) -> Option<bool> {
     if pattern == typebox::ANY_KEY {
         return Some(!text.contains('\n'));
     }
-    regex_lite::Regex::new(pattern)
-        .ok()
-        .map(|regex| regex.is_match(text))
+    let regex = regex_lite::Regex::new(pattern).ok()?;
+    Some(regex.is_match(text))
 }
 
 /// The schemas that the field `key` of an object must fit.
 fn field_schemas<'a>(schema: &'a Value, key: &str) -> Vec<&'a Value> {
-    let patterns = schema
-        .get("patternProperties")
-        .and_then(Value::as_object)
-        .into_iter()
-        .flatten();
-    let by_pattern = patterns
-        .filter(|(pattern, _)| matches_pattern(pattern, key) == Some(true))
-        .map(|(_, one)| one);
-    let mut schemas: Vec<_> = schema["properties"]
-        .get(key)
-        .into_iter()
-        .chain(by_pattern)
-        .collect();
-    if schemas.is_empty() {
-        schemas.extend(schema.get("additionalProperties"));
+    let mut schemas = Vec::new();
+    if let Some(listed) = schema["properties"].get(key) {
+        schemas.push(listed);
+    }
+    if let Some(patterns) = schema["patternProperties"].as_object() {
+        for (pattern, field_schema) in patterns {
+            if matches_pattern(pattern, key) == Some(true) {
+                schemas.push(field_schema);
+            }
+        }
+    }
+    if schemas.is_empty()
+        && let Some(additional) = schema.get("additionalProperties")
+    {
+        schemas.push(additional);
     }
     schemas
 }
@@ -203,10 +219,11 @@ fn field_schemas<'a>(schema: &'a Value, key: &str) -> Vec<&'a Value> {
 /// The schema that the item at `index` of a list must fit, in TypeBox's tuple form or in that of
 /// draft 2020-12.
 fn item_schema(schema: &Value, index: usize) -> Option<&Value> {
-    match (schema.get("prefixItems"), schema.get("items")) {
-        (_, Some(Value::Array(tuple))) => tuple.get(index).or(schema.get("additionalItems")),
-        (prefix, rest) => prefix.and_then(|prefix| prefix.get(index)).or(rest),
+    let items = schema.get("items");
+    if let Some(Value::Array(tuple)) = items {
+        return tuple.get(index).or(schema.get("additionalItems"));
     }
+    schema["prefixItems"].get(index).or(items)
 }
 
 fn has_type(value: &Value, name: &Value) -> bool {

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Number, Value};
 
-use super::{Walk, field_schemas, has_type, item_schema, one_or_many};
+use super::{Walk, field_schemas, has_type, item_schema, one_or_many, unknown};
+use crate::plain::json;
 
 impl Walk<'_> {
     pub(super) fn repair(&self, schema: &Value, value: &mut Value, depth: usize) {
@@ -21,11 +22,7 @@ impl Walk<'_> {
             }
             _ => {}
         }
-        for part in self
-            .referent(schema)
-            .into_iter()
-            .chain(one_or_many(schema.get("allOf")))
-        {
+        for part in self.included(schema) {
             self.repair(part, value, depth + 1);
         }
         for keyword in ["anyOf", "oneOf"] {
@@ -37,17 +34,17 @@ impl Walk<'_> {
         let required = one_or_many(schema.get("required"));
         fields.retain(|key, field| {
             let schemas = field_schemas(schema, key);
-            let is_idle_extra =
-                schemas.contains(&&Value::Bool(false)) && super::unknown::says_nothing(key, field);
+            let is_forbidden = schemas.contains(&&Value::Bool(false));
+            let is_empty_extra = is_forbidden && unknown::says_nothing(key, field);
             let means_absent = field.is_null()
                 && !required.iter().any(|name| name == key.as_str())
                 && !schemas.iter().all(|one| self.fits(one, field, depth));
-            if is_idle_extra || means_absent {
+            if is_empty_extra || means_absent {
                 return false;
             }
-            schemas
-                .iter()
-                .for_each(|one| self.repair(one, field, depth + 1));
+            for field_schema in schemas {
+                self.repair(field_schema, field, depth + 1);
+            }
             true
         });
     }
@@ -61,16 +58,21 @@ impl Walk<'_> {
         {
             return self.repair(branch, value, depth + 1);
         }
-        let mut readings = branches.iter().filter_map(|branch| {
-            let mut reading = value.clone();
-            self.repair(branch, &mut reading, depth + 1);
-            self.fits(branch, &reading, depth).then_some(reading)
-        });
-        if let Some(first) = readings
-            .next()
-            .filter(|first| readings.all(|other| other == *first))
-        {
-            *value = first;
+        let mut agreed: Option<Value> = None;
+        for branch in branches {
+            let mut repaired = value.clone();
+            self.repair(branch, &mut repaired, depth + 1);
+            if !self.fits(branch, &repaired, depth) {
+                continue;
+            }
+            match &agreed {
+                Some(first) if *first != repaired => return,
+                Some(_) => {}
+                None => agreed = Some(repaired),
+            }
+        }
+        if let Some(repaired) = agreed {
+            *value = repaired;
         }
     }
 }
@@ -86,10 +88,10 @@ fn retype(types: &[Value], value: &mut Value) {
         *value = converted;
     }
     // The schema takes `3.0` for an integer and serde does not.
-    if let Some(integer) = value
-        .as_number()
-        .filter(|_| allows("integer") && !allows("number"))
-        .and_then(as_integer)
+    if let Some(number) = value.as_number()
+        && allows("integer")
+        && !allows("number")
+        && let Some(integer) = as_integer(number)
     {
         *value = integer;
     }
@@ -98,20 +100,20 @@ fn retype(types: &[Value], value: &mut Value) {
 fn convert(value: &Value, wanted: &str) -> Option<Value> {
     let decoded = value
         .as_str()
-        .and_then(|text| crate::plain::json::parse_from_model(text).ok());
+        .and_then(|text| json::parse_from_model(text).ok());
     match (wanted, value) {
         ("integer", Value::String(_)) => as_integer(decoded?.as_number()?),
         ("number", Value::String(_)) => decoded.filter(Value::is_number),
-        ("boolean", Value::String(text)) => text
-            .trim()
-            .to_lowercase()
-            .parse::<bool>()
-            .ok()
-            .map(Value::Bool),
-        ("boolean", Value::Number(number)) => number
-            .as_u64()
-            .filter(|bit| *bit <= 1)
-            .map(|bit| Value::Bool(bit == 1)),
+        ("boolean", Value::String(text)) => match text.trim().to_lowercase().as_str() {
+            "true" => Some(Value::Bool(true)),
+            "false" => Some(Value::Bool(false)),
+            _ => None,
+        },
+        ("boolean", Value::Number(number)) => match number.as_u64() {
+            Some(1) => Some(Value::Bool(true)),
+            Some(0) => Some(Value::Bool(false)),
+            _ => None,
+        },
         // Not a fraction: `1.10` has already lost its last digit.
         ("string", Value::Number(number)) if !number.is_f64() => Some(number.to_string().into()),
         ("string", Value::Bool(flag)) => Some(flag.to_string().into()),
@@ -140,8 +142,9 @@ pub fn as_integer(number: &Number) -> Option<Value> {
     if !number.is_f64() {
         return Some(number.clone().into());
     }
-    number
-        .as_f64()
-        .filter(|float| float.fract() == 0.0 && float.abs() < LARGEST_EXACT)
-        .map(|float| (float as i64).into())
+    let float = number.as_f64()?;
+    if float.fract() != 0.0 || float.abs() >= LARGEST_EXACT {
+        return None;
+    }
+    Some(Value::from(float as i64))
 }

@@ -35,7 +35,9 @@ fn rewrite(value: &mut Value) {
     }
     unwrap_optional_fields(schema);
     split_nullable(schema);
-    children_mut(value).for_each(rewrite);
+    for child in children_mut(value) {
+        rewrite(child);
+    }
 
     let Some(schema) = value.as_object_mut() else {
         return;
@@ -50,7 +52,9 @@ fn rewrite(value: &mut Value) {
     schema.retain(|keyword, value| keyword != "description" || value != "");
     fold_unit_variants(schema);
     match schema.get("type").and_then(Value::as_str) {
-        Some("integer" | "number") => drop(schema.shift_remove("format")),
+        Some("integer" | "number") => {
+            schema.shift_remove("format");
+        }
         Some("object") => rewrite_object(schema),
         Some("array") => rewrite_tuple(schema),
         _ => {}
@@ -68,11 +72,11 @@ fn unwrap_optional_fields(schema: &mut Schema) {
     let Some(Value::Object(properties)) = schema.get_mut("properties") else {
         return;
     };
-    let optional = properties
-        .iter_mut()
-        .filter(|(name, _)| !required.iter().any(|one| one == name.as_str()));
-    for field in optional.filter_map(|(_, field)| field.as_object_mut()) {
-        remove_null(field);
+    for (name, field) in properties {
+        let is_required = required.iter().any(|key| key == name.as_str());
+        if !is_required && let Some(field) = field.as_object_mut() {
+            remove_null(field);
+        }
     }
 }
 
@@ -80,25 +84,24 @@ fn unwrap_optional_fields(schema: &mut Schema) {
 fn remove_null(schema: &mut Schema) -> bool {
     let mut remove = |keyword: &str, is_null: fn(&Value) -> bool| match schema.get_mut(keyword) {
         Some(Value::Array(list)) if list.len() > 1 => {
-            list.extract_if(.., |one| is_null(one)).count() > 0
+            let length = list.len();
+            list.retain(|item| !is_null(item));
+            list.len() < length
         }
         _ => false,
     };
-    let removed = remove("type", |name| name == "null")
-        | remove("enum", Value::is_null)
-        | remove("anyOf", |branch| branch["type"] == "null")
-        | remove("oneOf", |branch| branch["type"] == "null");
-    if let Some([name]) = schema
-        .get("type")
-        .and_then(Value::as_array)
-        .map(Vec::as_slice)
+    let mut removed = remove("type", |name| name == "null");
+    removed |= remove("enum", Value::is_null);
+    removed |= remove("anyOf", |branch| branch["type"] == "null");
+    removed |= remove("oneOf", |branch| branch["type"] == "null");
+    // A list with one choice left is replaced by that choice.
+    if let Some(Value::Array(types)) = schema.get("type")
+        && let [name] = types.as_slice()
     {
         schema.insert("type".into(), name.clone());
     }
-    if let Some([Value::Object(branch)]) = schema
-        .get("anyOf")
-        .and_then(Value::as_array)
-        .map(Vec::as_slice)
+    if let Some(Value::Array(branches)) = schema.get("anyOf")
+        && let [Value::Object(branch)] = branches.as_slice()
     {
         let mut merged = branch.clone();
         schema.shift_remove("anyOf");
@@ -124,25 +127,28 @@ fn fold_unit_variants(schema: &mut Schema) {
     let Some(Value::Array(branches)) = schema.get("anyOf") else {
         return;
     };
-    let (mut names, mut notes) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut lines = Vec::new();
+    if let Some(Value::String(description)) = schema.get("description") {
+        lines.push(description.clone());
+    }
     for branch in branches {
-        match (&branch["const"], &branch["enum"]) {
-            (name @ Value::String(text), _) => {
-                names.push(name.clone());
-                let doc = branch["description"].as_str().filter(|doc| !doc.is_empty());
-                notes.extend(doc.map(|doc| format!("- {text}: {doc}")));
+        if let Some(name) = branch["const"].as_str() {
+            names.push(Value::from(name));
+            if let Some(doc) = branch["description"].as_str()
+                && !doc.is_empty()
+            {
+                lines.push(format!("- {name}: {doc}"));
             }
-            (_, Value::Array(several)) if branch["type"] == "string" => {
-                names.extend(several.iter().cloned())
-            }
-            _ => return,
+        } else if let Some(several) = branch["enum"].as_array()
+            && branch["type"] == "string"
+        {
+            names.extend_from_slice(several);
+        } else {
+            return;
         }
     }
-    let own = schema
-        .get("description")
-        .and_then(Value::as_str)
-        .map(str::to_owned);
-    let description = own.into_iter().chain(notes).collect::<Vec<_>>().join("\n");
+    let description = lines.join("\n");
     schema.shift_remove("anyOf");
     schema.insert("type".into(), "string".into());
     schema.insert("enum".into(), names.into());

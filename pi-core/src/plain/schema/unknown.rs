@@ -115,12 +115,7 @@ impl<'a> Search<'a> {
             return;
         }
         parts.push(schema);
-        for part in self
-            .walk
-            .referent(schema)
-            .into_iter()
-            .chain(one_or_many(schema.get("allOf")))
-        {
+        for part in self.walk.included(schema) {
             self.collect_parts(part, value, depth + 1, parts);
         }
         for keyword in ["anyOf", "oneOf"] {

@@ -28,6 +28,11 @@ enum Step<'a> {
 }
 
 impl<'a> At<'a> {
+    /// The top of a value, `depth` schemas from the root.
+    fn top(depth: usize) -> Self {
+        Self { step: None, depth }
+    }
+
     fn child(&'a self, step: Step<'a>) -> Self {
         Self {
             step: Some((self, step)),
@@ -54,12 +59,28 @@ impl fmt::Display for At<'_> {
     }
 }
 
-/// Collects violations, or with `None` stops at the first without wording it.
-struct Report(Option<Vec<Violation>>);
+struct Report {
+    /// `None` if only the verdict is wanted. The check then stops at the first violation.
+    violations: Option<Vec<Violation>>,
+}
 
 impl Report {
+    fn detailed() -> Self {
+        Self {
+            violations: Some(Vec::new()),
+        }
+    }
+
+    fn verdict_only() -> Self {
+        Self { violations: None }
+    }
+
+    fn is_detailed(&self) -> bool {
+        self.violations.is_some()
+    }
+
     fn add(&mut self, at: At, problem: fmt::Arguments) -> ControlFlow<()> {
-        let Some(found) = &mut self.0 else {
+        let Some(found) = &mut self.violations else {
             return Break(());
         };
         found.push(Violation {
@@ -85,16 +106,8 @@ impl fmt::Display for Brief<'_> {
 
 impl Walk<'_> {
     pub(super) fn violations(&self, value: &Value) -> Vec<Violation> {
-        let mut report = Report(Some(Vec::new()));
-        let _ = self.check(
-            self.root,
-            value,
-            At {
-                step: None,
-                depth: 0,
-            },
-            &mut report,
-        );
+        let mut report = Report::detailed();
+        let _ = self.check(self.root, value, At::top(0), &mut report);
         if self.gave_up() {
             let problem =
                 format!("nested more than {MAX_NESTING} levels deep, or too intricate to check");
@@ -103,20 +116,13 @@ impl Walk<'_> {
                 problem,
             }];
         }
-        report.0.unwrap_or_default()
+        report.violations.unwrap_or_default()
     }
 
     pub(super) fn fits(&self, schema: &Value, value: &Value, depth: usize) -> bool {
-        self.check(
-            schema,
-            value,
-            At {
-                step: None,
-                depth: depth + 1,
-            },
-            &mut Report(None),
-        )
-        .is_continue()
+        let mut report = Report::verdict_only();
+        let flow = self.check(schema, value, At::top(depth + 1), &mut report);
+        flow.is_continue()
     }
 
     fn check(&self, schema: &Value, value: &Value, at: At, report: &mut Report) -> ControlFlow<()> {
@@ -138,7 +144,9 @@ impl Walk<'_> {
                 format_args!("must be of type {names}, not {}", Brief(value)),
             );
         }
-        if let Some(allowed) = schema.get("const").filter(|allowed| !same(allowed, value)) {
+        if let Some(allowed) = schema.get("const")
+            && !same(allowed, value)
+        {
             report.add(at, format_args!("must be {allowed}, not {}", Brief(value)))?;
         }
         if let Some(allowed @ Value::Array(list)) = schema.get("enum")
@@ -166,11 +174,7 @@ impl Walk<'_> {
         at: At,
         report: &mut Report,
     ) -> ControlFlow<()> {
-        for part in self
-            .referent(schema)
-            .into_iter()
-            .chain(one_or_many(schema.get("allOf")))
-        {
+        for part in self.included(schema) {
             self.check(part, value, at.deeper(), report)?;
         }
         if schema
@@ -179,17 +183,16 @@ impl Walk<'_> {
         {
             report.add(at, format_args!("has a form that is excluded"))?;
         }
+        // Counting stops at the number of fitting branches that settles the matter.
         for (keyword, enough) in [("anyOf", 1), ("oneOf", 2)] {
             let Some(Value::Array(branches)) = schema.get(keyword) else {
                 continue;
             };
-            match branches
+            let fitting = branches
                 .iter()
-                .filter(|branch| self.fits(branch, value, at.depth))
-                .take(enough)
-                .count()
-            {
-                0 if report.0.is_some() => {
+                .filter(|branch| self.fits(branch, value, at.depth));
+            match fitting.take(enough).count() {
+                0 if report.is_detailed() => {
                     report.add(at, format_args!("{}", self.explain(branches, value, at)))?
                 }
                 0 => return Break(()),
@@ -204,9 +207,11 @@ impl Walk<'_> {
     fn explain(&self, branches: &[Value], value: &Value, at: At) -> String {
         let mut text = "fits none of the allowed forms".to_owned();
         for (index, branch) in branches.iter().enumerate().take(8) {
-            let mut report = Report(Some(Vec::new()));
+            let mut report = Report::detailed();
             let _ = self.check(branch, value, at.deeper(), &mut report);
-            if let Some(first) = report.0.as_ref().and_then(|found| found.first()) {
+            if let Some(violations) = &report.violations
+                && let Some(first) = violations.first()
+            {
                 let _ = write!(
                     text,
                     "; form {}: {}",
@@ -262,29 +267,26 @@ impl Walk<'_> {
             at,
             report,
         )?;
-        for key in one_or_many(schema.get("required"))
-            .iter()
-            .filter_map(Value::as_str)
-        {
-            if !fields.contains_key(key) {
+        for key in one_or_many(schema.get("required")) {
+            if let Some(key) = key.as_str()
+                && !fields.contains_key(key)
+            {
                 report.add(at.child(Step::Key(key)), format_args!("is required"))?;
             }
         }
         // Scalars go first, so that the wrong branch of a tagged union is left before its content
         // is walked.
-        for nested in [false, true] {
-            for (key, field) in fields
-                .iter()
-                .filter(|(_, field)| (field.is_array() || field.is_object()) == nested)
-            {
-                for field_schema in field_schemas(schema, key) {
-                    let at = at.child(Step::Key(key));
-                    if *field_schema == Value::Bool(false) && report.0.is_some() {
-                        let known: Vec<_> = unknown::listed_keys(schema).collect();
-                        report.add(at, format_args!("{}", unknown::describe(key, &known)))?;
-                    } else {
-                        self.check(field_schema, field, at, report)?;
-                    }
+        let is_nested = |field: &Value| field.is_array() || field.is_object();
+        let scalars = fields.iter().filter(|(_, field)| !is_nested(field));
+        let nested = fields.iter().filter(|(_, field)| is_nested(field));
+        for (key, field) in scalars.chain(nested) {
+            let at = at.child(Step::Key(key));
+            for field_schema in field_schemas(schema, key) {
+                if *field_schema == Value::Bool(false) && report.is_detailed() {
+                    let known: Vec<_> = unknown::listed_keys(schema).collect();
+                    report.add(at, format_args!("{}", unknown::describe(key, &known)))?;
+                } else {
+                    self.check(field_schema, field, at, report)?;
                 }
             }
         }
@@ -307,7 +309,9 @@ fn check_number(schema: &Value, number: &Number, at: At, report: &mut Report) ->
             report.add(at, format_args!("must be {words} {bound}, not {number}"))?;
         }
     }
-    if let Some((number, factor)) = number.as_f64().zip(schema["multipleOf"].as_f64()) {
+    if let Some(factor) = schema["multipleOf"].as_f64()
+        && let Some(number) = number.as_f64()
+    {
         // 0.3 / 0.1 is not quite 3 in binary.
         let quotient = number / factor;
         if (quotient - quotient.round()).abs() > 1e-9 {
@@ -345,13 +349,17 @@ fn check_count(
     at: At,
     report: &mut Report,
 ) -> ControlFlow<()> {
-    if let Some(min) = schema[min].as_u64().filter(|min| (count() as u64) < *min) {
+    if let Some(min) = schema[min].as_u64()
+        && (count() as u64) < min
+    {
         report.add(
             at,
             format_args!("must have at least {min} {unit}, not {}", count()),
         )?;
     }
-    if let Some(max) = schema[max].as_u64().filter(|max| (count() as u64) > *max) {
+    if let Some(max) = schema[max].as_u64()
+        && (count() as u64) > max
+    {
         report.add(
             at,
             format_args!("must have at most {max} {unit}, not {}", count()),
@@ -369,10 +377,11 @@ fn compare(a: &Number, b: &Number) -> Option<Ordering> {
 
 /// Equality as JSON Schema has it, where `1` and `1.0` are the same.
 fn same(a: &Value, b: &Value) -> bool {
-    a == b
-        || (!a.is_string()
-            && std::mem::discriminant(a) == std::mem::discriminant(b)
-            && canonical(a) == canonical(b))
+    if a == b {
+        return true;
+    }
+    let is_same_type = std::mem::discriminant(a) == std::mem::discriminant(b);
+    is_same_type && !a.is_string() && canonical(a) == canonical(b)
 }
 
 fn canonical(value: &Value) -> Value {

@@ -15,6 +15,7 @@ use super::index::{Index, Kind};
 use super::log::{Log, OutsideChange};
 use super::projection::Projection;
 use super::{Entry, EntryData, Header, Stats, migrate};
+use crate::plain::{fs, json, text};
 
 pub struct Tree {
     pub header: Header,
@@ -38,7 +39,8 @@ impl Tree {
 
     pub fn read(path: &Path) -> Result<Self> {
         let mut log = Log::read_only(path)?;
-        if let Some(upgraded) = { migrate::upgrade(log.reader()?)? } {
+        let upgraded = migrate::upgrade(log.reader()?)?;
+        if let Some(upgraded) = upgraded {
             log = Log::new(upgraded, log.path.take());
             log.close();
         }
@@ -47,8 +49,9 @@ impl Tree {
 
     pub fn open(path: &Path) -> Result<Self> {
         let mut log = Log::locked(path)?;
-        if let Some(upgraded) = { migrate::upgrade(log.reader()?)? } {
-            crate::plain::fs::write_private(path, &upgraded)?;
+        let upgraded = migrate::upgrade(log.reader()?)?;
+        if let Some(upgraded) = upgraded {
+            fs::write_private(path, &upgraded)?;
             log.close();
             log = Log::locked(path)?;
         }
@@ -64,13 +67,13 @@ impl Tree {
             .header
             .take()
             .unwrap_or_else(|| Header::new(Path::new(""), None));
-        let (leaf, reported_lines) = (index.slots.len().checked_sub(1), BTreeSet::new());
+        let leaf = index.slots.len().checked_sub(1);
         Ok(Self {
             header,
             leaf,
             log,
             index,
-            reported_lines,
+            reported_lines: BTreeSet::new(),
             read_failure: None,
             warnings: Vec::new(),
             projection: None,
@@ -137,10 +140,14 @@ impl Tree {
     }
 
     pub fn load(&mut self, slot: usize) -> Option<Arc<Entry>> {
-        Some(Arc::new(Entry {
-            parent_id: self.parent_id(slot),
-            ..self.parse(slot)?
-        }))
+        let mut entry: Entry = self.parse(slot)?;
+        entry.parent_id = self.parent_id(slot);
+        Some(Arc::new(entry))
+    }
+
+    /// The entries in `slots`, without those that cannot be read.
+    pub fn load_all(&mut self, slots: &[usize]) -> Vec<Arc<Entry>> {
+        slots.iter().filter_map(|&slot| self.load(slot)).collect()
     }
 
     pub fn load_json(&mut self, slot: usize) -> Option<Value> {
@@ -165,7 +172,7 @@ impl Tree {
                 return None;
             }
         };
-        if let Ok(parsed) = crate::plain::json::parse(&crate::plain::text::decode(&line)) {
+        if let Ok(parsed) = json::parse(&text::decode(&line)) {
             return Some(parsed);
         }
         if self.log.outside_change() == Some(OutsideChange::Rewritten) {
@@ -193,12 +200,7 @@ impl Tree {
 
     pub fn append(&mut self, mut data: EntryData) -> Result<Arc<Entry>> {
         self.reattach()?;
-        let id = loop {
-            let id = format!("{:08x}", fastrand::u32(..));
-            if self.find(&id).is_err() {
-                break id;
-            }
-        };
+        let id = self.unused_id();
         match &mut data {
             EntryData::Compaction(compaction) if compaction.first_kept_entry_id.is_empty() => {
                 compaction.first_kept_entry_id.clone_from(&id);
@@ -219,20 +221,31 @@ impl Tree {
         let span = self.log.append(&line)?;
         self.index.add(&line, span, false);
         self.leaf = Some(self.find(&entry.id)?);
+        self.update_caches(&entry);
+        Ok(Arc::new(entry))
+    }
 
-        self.projection = self
-            .projection
-            .take()
-            .and_then(|projection| projection.followed_by(&entry));
-        if let EntryData::Custom { custom_type, data } = &entry.data {
-            self.latest_custom
-                .entry(custom_type.clone())
-                .and_modify(|latest| *latest = Some(data.clone()));
+    fn unused_id(&self) -> String {
+        loop {
+            let id = format!("{:08x}", fastrand::u32(..));
+            if !self.index.by_id.contains_key(id.as_str()) {
+                return id;
+            }
+        }
+    }
+
+    fn update_caches(&mut self, appended: &Entry) {
+        if let Some(projection) = self.projection.take() {
+            self.projection = projection.followed_by(appended);
+        }
+        if let EntryData::Custom { custom_type, data } = &appended.data
+            && let Some(latest) = self.latest_custom.get_mut(custom_type)
+        {
+            *latest = Some(data.clone());
         }
         if let Some(stats) = &mut self.stats {
-            stats.add(&entry);
+            stats.add(appended);
         }
-        Ok(Arc::new(entry))
     }
 
     pub fn move_to(&mut self, id: Option<&str>) -> Result<()> {
@@ -251,36 +264,39 @@ impl Tree {
     }
 
     pub fn latest_custom(&mut self, wanted: &str) -> Option<Value> {
-        if !self.latest_custom.contains_key(wanted) {
-            let slots: Vec<_> = self
-                .branch()
-                .into_iter()
-                .filter(|&slot| self.kind(slot) == Kind::Custom)
-                .collect();
-            let latest =
-                slots
-                    .into_iter()
-                    .rev()
-                    .find_map(|slot| match self.parse::<Entry>(slot)?.data {
-                        EntryData::Custom { custom_type, data } if custom_type == wanted => {
-                            Some(data)
-                        }
-                        _ => None,
-                    });
-            self.latest_custom.insert(wanted.into(), latest);
+        if let Some(cached) = self.latest_custom.get(wanted) {
+            return cached.clone();
         }
-        self.latest_custom.get(wanted)?.clone()
+        let latest = self.find_latest_custom(wanted);
+        self.latest_custom.insert(wanted.into(), latest.clone());
+        latest
+    }
+
+    fn find_latest_custom(&mut self, wanted: &str) -> Option<Value> {
+        for slot in self.branch().into_iter().rev() {
+            if self.kind(slot) == Kind::Custom
+                && let Some(entry) = self.parse::<Entry>(slot)
+                && let EntryData::Custom { custom_type, data } = entry.data
+                && custom_type == wanted
+            {
+                return Some(data);
+            }
+        }
+        None
     }
 
     pub fn stats(&mut self) -> Stats {
-        let stats = self.stats.unwrap_or_else(|| {
-            let mut stats = Stats::default();
-            (0..self.len())
-                .filter_map(|slot| self.parse(slot))
-                .for_each(|entry| stats.add(&entry));
-            stats
-        });
-        *self.stats.insert(stats)
+        if let Some(stats) = self.stats {
+            return stats;
+        }
+        let mut stats = Stats::default();
+        for slot in 0..self.len() {
+            if let Some(entry) = self.parse(slot) {
+                stats.add(&entry);
+            }
+        }
+        self.stats = Some(stats);
+        stats
     }
 
     pub fn take_warnings(&mut self) -> Vec<String> {
@@ -289,12 +305,8 @@ impl Tree {
         if let Err(error) = self.check_reads() {
             warnings.push(error.to_string());
         }
-        let new: Vec<_> = self
-            .index
-            .damaged_lines
-            .drain(..)
-            .filter(|line| self.reported_lines.insert(*line))
-            .collect();
+        let mut new = std::mem::take(&mut self.index.damaged_lines);
+        new.retain(|line| self.reported_lines.insert(*line));
         let path = self.path().unwrap_or(Path::new("session")).display();
         for line in new.iter().take(LINES_NAMED) {
             warnings.push(format!(

@@ -16,7 +16,10 @@ impl Tree {
     /// Makes sure that the next entry goes to a file that has a name, and that the index describes
     /// that file.
     pub(super) fn reattach(&mut self) -> Result<()> {
-        let (Some(change), Some(path)) = (self.log.outside_change(), self.log.path.clone()) else {
+        let Some(change) = self.log.outside_change() else {
+            return Ok(());
+        };
+        let Some(path) = self.log.path.clone() else {
             return Ok(());
         };
         if !self.log.is_writable() {
@@ -47,7 +50,8 @@ impl Tree {
         if change == OutsideChange::Unlinked || !missing.is_empty() {
             let now_in = restored.path().unwrap_or(&path).display();
             let warning = format!(
-                "another program replaced or removed the session's file; the conversation is saved in {now_in}"
+                "another program replaced or removed the session's file; \
+                 the conversation is saved in {now_in}"
             );
             restored.warnings.push(warning);
         }
@@ -79,12 +83,10 @@ impl Tree {
 
     fn stored_lines_missing_from(&mut self, present: &Index) -> Result<Vec<Vec<u8>>> {
         let mut lines = Vec::new();
-        for slot in self
-            .index
-            .slots
-            .iter()
-            .filter(|slot| !present.by_id.contains_key(&slot.id))
-        {
+        for slot in &self.index.slots {
+            if present.by_id.contains_key(&slot.id) {
+                continue;
+            }
             let mut line = self.log.read(slot.span.clone())?;
             if !line.ends_with(b"\n") {
                 line.push(b'\n');
@@ -96,24 +98,20 @@ impl Tree {
 
     /// Of a file that was overwritten, only the messages in the model's context are left.
     fn context_lines_missing_from(&self, present: &Index) -> Result<Vec<Vec<u8>>> {
+        let Some(projection) = &self.projection else {
+            return Ok(Vec::new());
+        };
         let mut lines = Vec::new();
         let mut parent_id = None;
-        for item in self
-            .projection
-            .iter()
-            .flat_map(|projection| projection.visible())
-        {
+        for item in projection.visible() {
             if !present.by_id.contains_key(item.entry_id.as_str()) {
-                let data = item.message.clone().into();
-                lines.push(
-                    Entry {
-                        id: item.entry_id.clone(),
-                        parent_id,
-                        timestamp: timestamp(),
-                        data,
-                    }
-                    .to_line()?,
-                );
+                let entry = Entry {
+                    id: item.entry_id.clone(),
+                    parent_id,
+                    timestamp: timestamp(),
+                    data: item.message.clone().into(),
+                };
+                lines.push(entry.to_line()?);
             }
             parent_id = Some(item.entry_id.clone());
         }

@@ -24,7 +24,7 @@
 //!
 //! | To | See |
 //! |---|---|
-//! | Read and steer the session from an extension | [`Context`], [`ToolContext`], [`CommandContext`] |
+//! | Read and steer the session | [`Context`], [`ToolContext`], [`CommandContext`] |
 //! | Keep data | [`State`], [`Stored`], [`Settings`], [`Flags`] |
 //! | React to what happens | [`events`] |
 //! | Ask the user, or draw on the screen | [`ui`] |

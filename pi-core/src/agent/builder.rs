@@ -91,9 +91,9 @@ impl Builder {
         Agent::start(opener, &cwd, handover).await
     }
 
-    /// Decides, as [`start`](Self::start) would, whether the working folder is trusted, and starts nothing.
-    /// It is for a program that has to know before it can choose the extensions. Put the answer in
-    /// [`Options::trust_decisions`], so that nobody is asked twice.
+    /// Decides, as [`start`](Self::start) would, whether the working folder is trusted, and starts
+    /// nothing. It is for a program that has to know before it can choose the extensions. Put the
+    /// answer in [`Options::trust_decisions`], so that nobody is asked twice.
     pub async fn decide_trust(self) -> Result<bool> {
         let cwd = self.options.working_folder()?;
         trust::decide(&self.into_opener()?, &cwd).await

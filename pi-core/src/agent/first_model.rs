@@ -1,7 +1,7 @@
 //! Which model and thinking level a session opens with.
 //!
-//! The first of these wins: the command line at start-up, what the session last used, the selection of
-//! the session before, the settings, and any model that has credentials.
+//! The first of these wins: the command line at start-up, what the session last used, the selection
+//! of the session before, the settings, and any model that has credentials.
 
 use std::sync::Arc;
 
@@ -31,7 +31,8 @@ impl FirstModel<'_> {
         self.previous?.model.as_ref()
     }
 
-    /// If the model that `select` will look for is on a server that lists its own, asks that server.
+    /// If the model that `select` will look for is on a server that lists its own, asks that
+    /// server.
     pub async fn discover(&self) {
         let services = self.services();
         let Some((provider, id)) = self.wanted_name() else {
@@ -167,8 +168,8 @@ impl FirstModel<'_> {
         Some(choice.model)
     }
 
-    /// A default in the settings that cannot be used is an error: falling back would send the work to
-    /// another vendor.
+    /// A default in the settings that cannot be used is an error: falling back would send the work
+    /// to another vendor.
     fn default_model(&self) -> Result<Option<Arc<Model>>> {
         let services = self.services();
         let provider = services.config.core.default_provider.as_deref();

@@ -51,7 +51,10 @@ impl Handover {
     pub(super) fn session(&self) -> Result<Session> {
         let session = match (&self.unsaved, &self.file) {
             (None, Some(file)) => Session::open(file)?,
-            (lines, file) => Session::of_lines(lines.clone().unwrap_or_default(), file.clone())?,
+            (lines, file) => {
+                let lines = lines.clone().unwrap_or_default();
+                Session::of_lines(lines, file.clone())?
+            }
         };
         session.move_to(self.leaf.as_deref())?;
         Ok(session)

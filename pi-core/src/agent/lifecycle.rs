@@ -27,7 +27,8 @@ pub async fn begin(
     reason: SessionReason,
     previous: Option<Previous>,
 ) -> Result<()> {
-    // Secrets are otherwise learnt at the first message, and the log needs them from its first line.
+    // Secrets are otherwise learnt at the first message, and the log needs them from its first
+    // line.
     if tracing::enabled!(tracing::Level::ERROR) {
         conversation.services.learn_all_secrets();
     }
@@ -57,8 +58,8 @@ pub async fn begin(
     if conversation.selector().current().is_chosen {
         return Ok(());
     }
-    // The model was selected first because handlers need to see it. But one of them may have added the
-    // provider of the model that was asked for.
+    // The model was selected first because handlers need to see it. But one of them may have added
+    // the provider of the model that was asked for.
     if conversation.services.models.has_added() {
         selected = first_model.select();
     }
@@ -157,13 +158,14 @@ pub async fn end(
     conversation.retire();
 }
 
-/// A tool may still come later, so this is no error. But a misspelt `--exclude-tools` must not pass in
-/// silence.
+/// A tool may still come later, so this is no error. But a misspelt `--exclude-tools` must not pass
+/// in silence.
 pub fn warn_of_unknown_tools(services: &Services) {
     for entry in services.program.options.tools.entries() {
         warn_if_unknown(services, entry, true);
     }
-    // The settings are shared with binaries that have other tools, so only a near miss counts there.
+    // The settings are shared with binaries that have other tools, so only a near miss counts
+    // there.
     for (_, entry) in services.config.lists("defaultTools") {
         if let Some(entry) = entry.as_str() {
             warn_if_unknown(services, entry, false);

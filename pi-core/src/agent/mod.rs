@@ -3,7 +3,10 @@
 //! ```no_run
 //! # mod my_extension { pi::extension!("mine"); }
 //! # async fn example() -> pi::Result<()> {
-//! let agent = pi::Agent::builder(pi::extensions![my_extension])?.model("anthropic/sonnet").start().await?;
+//! let agent = pi::Agent::builder(pi::extensions![my_extension])?
+//!     .model("anthropic/sonnet")
+//!     .start()
+//!     .await?;
 //! let reply = agent.prompt("What does this project do?").await?;
 //! agent.shutdown().await;
 //! # Ok(()) }
@@ -44,18 +47,19 @@ use crate::engine::{
 };
 use crate::plain::process::ShellResult;
 
-/// An agent with its extensions and its current session. Clones are handles to the same agent, and two
-/// agents in one process share nothing.
+/// An agent with its extensions and its current session. Clones are handles to the same agent, and
+/// two agents in one process share nothing.
 ///
-/// [`AgentError`](crate::AgentError) tells the errors of a busy, ended or aborted agent from others.
+/// [`AgentError`](crate::AgentError) tells the errors of a busy, ended or aborted agent from
+/// others.
 #[derive(Clone)]
 pub struct Agent {
     switchboard: Arc<Switchboard>,
 }
 
 impl Agent {
-    /// Begins to build an agent with these extensions. It reads none of the user's files and saves no
-    /// session unless it is given an [agent folder](Options::agent_dir).
+    /// Begins to build an agent with these extensions. It reads none of the user's files and saves
+    /// no session unless it is given an [agent folder](Options::agent_dir).
     pub fn builder(extensions: Bundle) -> Result<Builder> {
         Ok(Builder::new(Arc::new(Registry::new(extensions)?)))
     }
@@ -111,15 +115,15 @@ impl Agent {
         }
     }
 
-    /// Aborts what is running, emits `session_shutdown`, and ends the session's tasks. Dropping the last
-    /// handle does the same without the event.
+    /// Aborts what is running, emits `session_shutdown`, and ends the session's tasks. Dropping the
+    /// last handle does the same without the event.
     pub async fn shutdown(&self) {
         self.abort();
         self.end_session(SessionReason::Quit).await;
     }
 
-    /// Like [`shutdown`](Self::shutdown), with the reason `Reload`. It gives what another process needs
-    /// to go on.
+    /// Like [`shutdown`](Self::shutdown), with the reason `Reload`. It gives what another process
+    /// needs to go on.
     pub async fn hand_over(&self) -> Handover {
         let conversation = self.end_session(SessionReason::Reload).await;
         let trust = self.switchboard.opener.trust_decisions.lock().clone();
@@ -142,8 +146,8 @@ impl Agent {
         &self.switchboard.opener.program
     }
 
-    /// The current session's context, with all that a command can do. It goes stale when the session is
-    /// replaced.
+    /// The current session's context, with all that a command can do. It goes stale when the
+    /// session is replaced.
     pub fn context(&self) -> CommandContext {
         CommandContext(self.conversation().context(&HOST))
     }
@@ -199,8 +203,8 @@ impl Agent {
         self.conversation().activity.is_compacting()
     }
 
-    /// Stops the run, its children, and any command or handler that is waiting. Queued messages stay
-    /// queued. Any thread may call it.
+    /// Stops the run, its children, and any command or handler that is waiting. Queued messages
+    /// stay queued. Any thread may call it.
     pub fn abort(&self) {
         self.program().abort_commands();
         self.conversation().activity.abort();
@@ -249,8 +253,8 @@ impl Agent {
         self.conversation().activity.abort_user_shell();
     }
 
-    /// Selects the next or the previous of the scoped models, or if there are none, of the available
-    /// ones. `None` if there is no other.
+    /// Selects the next or the previous of the scoped models, or if there are none, of the
+    /// available ones. `None` if there is no other.
     pub async fn cycle_model(&self, forward: bool) -> Result<Option<Arc<Model>>> {
         let conversation = self.conversation();
         let mut models = conversation.services.scoped_models();
@@ -277,8 +281,8 @@ impl Agent {
         Ok(Some(next.clone()))
     }
 
-    /// Selects the model's next thinking level, and after its highest its lowest. `None` if it has only
-    /// one.
+    /// Selects the model's next thinking level, and after its highest its lowest. `None` if it has
+    /// only one.
     pub async fn cycle_thinking_level(&self) -> Result<Option<ThinkingLevel>> {
         let context = self.context();
         let Some(model) = context.model() else {
@@ -318,8 +322,8 @@ impl Agent {
         self.program().restart_requested.is_cancelled()
     }
 
-    /// Completes when the agent is idle after an extension has asked for the program to end, or after a
-    /// rebuilt binary has become ready to take over.
+    /// Completes when the agent is idle after an extension has asked for the program to end, or
+    /// after a rebuilt binary has become ready to take over.
     pub async fn ready_to_end(&self) {
         self.program().shutdown_requested.cancelled().await;
         self.idle().await;

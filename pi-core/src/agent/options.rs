@@ -1,7 +1,7 @@
 //! How an agent starts.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use serde_json::Value;
@@ -10,8 +10,9 @@ use super::Handover;
 use crate::data::config::{Config, ToolSelection};
 use crate::data::model::ThinkingLevel;
 use crate::data::resources::ResourceOptions;
+use crate::data::secrets::Secrets;
 use crate::engine::FlagValues;
-use crate::engine::provider::Provider;
+use crate::engine::provider::{Models, Provider};
 use crate::engine::registry::Registry;
 
 /// How an agent starts. Each field stands for the command-line flag of about the same name.
@@ -49,7 +50,8 @@ pub struct Options {
     pub tools: ToolSelection,
     /// The system prompt, skills and templates.
     pub resources: ResourceOptions,
-    /// Leaves the home folder's credential files unread, as a test must. Their values are not masked.
+    /// Leaves the home folder's credential files unread, as a test must. Their values are not
+    /// masked.
     pub(crate) no_home_credentials: bool,
     /// Which session to start with.
     pub session: SessionChoice,
@@ -79,7 +81,7 @@ impl Options {
     }
 
     /// Reads the settings for `cwd`, with the project's own if it is trusted.
-    pub(super) fn load_config(&self, cwd: &std::path::Path, is_trusted: bool) -> Result<Config> {
+    pub(super) fn load_config(&self, cwd: &Path, is_trusted: bool) -> Result<Config> {
         Config::load(
             cwd,
             self.agent_dir.as_deref(),
@@ -91,9 +93,9 @@ impl Options {
     /// The environment variables with credentials, for a program that runs commands before it has
     /// an agent.
     pub fn withheld_variables(&self, registry: &Registry, config: &Config) -> Result<Vec<String>> {
-        let secrets = crate::data::secrets::Secrets::new(config);
-        crate::engine::provider::Models::load(registry, &self.providers, config.agent_dir())?
-            .add_secrets_to(&secrets);
+        let secrets = Secrets::new(config);
+        let models = Models::load(registry, &self.providers, config.agent_dir())?;
+        models.add_secrets_to(&secrets);
         if let Some(key) = &self.api_key {
             secrets.add("api-key", key);
         }

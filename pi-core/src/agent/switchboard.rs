@@ -1,4 +1,5 @@
-//! Holds the current session, and replaces it: by a new one, a saved one, a fork, or itself reloaded.
+//! Holds the current session, and replaces it: by a new one, a saved one, a fork, or itself
+//! reloaded.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -66,7 +67,8 @@ impl Switchboard {
         let needs_restart =
             may_have_other_extensions && self.opener.rebuild_for(new_config, &old).await?;
 
-        // A reload is done by the rebuilt binary. Any other change is made first, and then handed over.
+        // A reload is done by the rebuilt binary. Any other change is made first, and then handed
+        // over.
         if !(is_reload && needs_restart) {
             self.switch(&old, &new, reason).await;
         }

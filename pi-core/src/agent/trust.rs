@@ -40,7 +40,8 @@ const NEVER: Decision = Decision {
 };
 
 impl Options {
-    /// Whether the working folder is trusted, if that is known without asking an extension or the user.
+    /// Whether the working folder is trusted, if that is known without asking an extension or the
+    /// user.
     pub fn known_trust(&self) -> Result<Option<bool>> {
         let cwd = self.working_folder()?;
         match self.trust.or(self.trust_decisions.get(&cwd).copied()) {
@@ -56,7 +57,8 @@ pub async fn decide(opener: &Opener, cwd: &Path) -> Result<bool> {
     if let Some(is_trusted) = options.trust.or(earlier) {
         return Ok(is_trusted);
     }
-    // A project that has nothing to decide about is not trusted, because it may get something later.
+    // A project that has nothing to decide about is not trusted, because it may get something
+    // later.
     if !trust::is_needed(cwd) {
         return Ok(false);
     }

@@ -83,8 +83,8 @@ pub struct Parent {
 }
 
 impl Parent {
-    /// Takes one of the child's events. Front ends follow one stream of messages, so they hear only of
-    /// the child's calls and of extensions' failures.
+    /// Takes one of the child's events. Front ends follow one stream of messages, so they hear only
+    /// of the child's calls and of extensions' failures.
     pub fn hear(&self, event: &AgentEvent) {
         for listener in &self.listeners {
             listener(event);
@@ -104,9 +104,9 @@ impl Parent {
 
 /// A conversation of its own within the session, from [`Context::start_child`].
 ///
-/// It runs in the same loop as the user's: it is retried and compacted, and every handler and gate sees
-/// it. Its tokens count toward its parent's cost, and it is saved beside its parent's session. It ends
-/// when it is dropped or its parent is aborted.
+/// It runs in the same loop as the user's: it is retried and compacted, and every handler and gate
+/// sees it. Its tokens count toward its parent's cost, and it is saved beside its parent's session.
+/// It ends when it is dropped or its parent is aborted.
 ///
 /// ```
 /// # use pi::prelude::*;
@@ -158,8 +158,9 @@ impl Child {
         })
     }
 
-    /// Sends a prompt, waits until the child has settled, and returns the text of its last reply. A run
-    /// that fails or is aborted gives an error, and [`session`](Self::session) has what it had done.
+    /// Sends a prompt, waits until the child has settled, and returns the text of its last reply. A
+    /// run that fails or is aborted gives an error, and [`session`](Self::session) has what it had
+    /// done.
     pub async fn prompt(&self, prompt: impl Into<Prompt>) -> Result<String> {
         let conversation = self.context.live()?;
         conversation.work_id().ensure_outside()?;
@@ -223,8 +224,8 @@ fn tools_for_child(parent: &Conversation, wanted: Option<Vec<String>>) -> Result
     Ok(wanted)
 }
 
-/// The children of `NAME.jsonl` are in the folder `NAME.children`, where `--continue` and the list of
-/// sessions do not look.
+/// The children of `NAME.jsonl` are in the folder `NAME.children`, where `--continue` and the list
+/// of sessions do not look.
 fn new_session(parent: &Conversation) -> Result<Session> {
     let parent_file = parent.session.file();
     let header = Header::new(parent.services.config.cwd(), parent_file.as_deref());

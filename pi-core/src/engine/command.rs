@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::engine::ui::Key;
 use crate::engine::{CommandContext, Context};
 use crate::plain::BoxFuture;
 
@@ -65,7 +66,7 @@ impl Command {
 #[non_exhaustive]
 pub struct Shortcut {
     /// The key.
-    pub key: crate::engine::ui::Key,
+    pub key: Key,
     /// What it runs, with no text.
     pub command: Command,
 }

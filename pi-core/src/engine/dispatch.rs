@@ -84,7 +84,11 @@ impl<'a> Dispatch<'a> {
 
         for handler in handlers.iter().filter(|handler| is_selected(&handler.item)) {
             context.extension = handler.extension;
-            let started = is_logged.then(Instant::now);
+            let started = if is_logged {
+                Some(Instant::now())
+            } else {
+                None
+            };
             let mut result = self.call(handler, event, &context).await;
             if let Some(started) = started {
                 let extension = handler.extension.name();
@@ -172,8 +176,8 @@ impl<'a> Dispatch<'a> {
         match E::ON_FAILURE {
             OnFailure::Report => Ok(()),
             OnFailure::StopUnlessObserver if handler.item.role == Role::Observer => Ok(()),
-            // The cause is left to the report: this text may reach the model, and the cause may quote
-            // what the model must not see.
+            // The cause is left to the report: this text may reach the model, and the cause may
+            // quote what the model must not see.
             _ => bail!(
                 "the extension `{}` failed in its `{}` handler",
                 handler.extension.name(),

@@ -76,8 +76,8 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// Sends a turn's request, which front ends and handlers follow as it streams. If `prepared` is an
-    /// error, the request is not sent and the reply fails with that.
+    /// Sends a turn's request, which front ends and handlers follow as it streams. If `prepared` is
+    /// an error, the request is not sent and the reply fails with that.
     pub async fn take_turn(self, prepared: Result<()>) -> TurnReply {
         let conversation = self.conversation;
         let empty = self.empty_message();
@@ -123,8 +123,8 @@ impl<'a> Exchange<'a> {
         TurnReply { message, failure }
     }
 
-    /// Sends a request outside the conversation, which is retried like any other. `on_retry` hears of
-    /// each wait before it begins.
+    /// Sends a request outside the conversation, which is retried like any other. `on_retry` hears
+    /// of each wait before it begins.
     pub async fn ask_aside(
         mut self,
         on_retry: impl Fn(u32, Duration, &Error),
@@ -182,11 +182,12 @@ impl<'a> Exchange<'a> {
             }
             Err(error) => {
                 let kind = kind_of(&error);
-                // Servers quote the key that they refuse, and the message goes to the screen and the
-                // session.
+                // Servers quote the key that they refuse, and the message goes to the screen and
+                // the session.
                 let mut message = format!("{error:#}");
                 services.secrets.mask_string(&mut message);
-                tracing::debug!(?kind, cause = message, time = ?started.elapsed(), "request failed");
+                let time = started.elapsed();
+                tracing::debug!(?kind, cause = message, ?time, "request failed");
                 bail!(ProviderError::new(kind, message))
             }
         }

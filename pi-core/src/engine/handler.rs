@@ -44,7 +44,10 @@ impl Handler {
     /// ```
     /// # use pi::prelude::*;
     /// pi::Handler::observe(|call: &ToolCall, _ctx| {
-    ///     let verdict = if call.tool_name == "bash" { Verdict::block("not now") } else { Verdict::Allow };
+    ///     let verdict = match call.tool_name.as_str() {
+    ///         "bash" => Verdict::block("not now"),
+    ///         _ => Verdict::Allow,
+    ///     };
     ///     Box::pin(async { Ok(verdict) })
     /// });
     /// ```

@@ -133,10 +133,8 @@ impl<'a> Inbox<'a> {
         conversation.services.program.steps.ensure_not_aborted()?;
         // Without a model the message is refused now, while the user can still get it back.
         conversation.selector().model()?;
-        match conversation
-            .activity
-            .offer(Arc::new(message), delivery, self.may_start_run)?
-        {
+        let activity = &conversation.activity;
+        match activity.offer(Arc::new(message), delivery, self.may_start_run)? {
             Some(prompt) => {
                 run::start(conversation, prompt);
                 Ok(Disposition::Started)

@@ -47,11 +47,10 @@ pub async fn navigate(
             details: summary.details,
             from_hook,
         };
-        id_to_label = conversation
+        let saved = conversation
             .history()
-            .save(EntryData::BranchSummary(entry))?
-            .id
-            .clone();
+            .save(EntryData::BranchSummary(entry))?;
+        id_to_label = saved.id.clone();
     }
     if let Some(label) = event.navigation.label {
         session.append(EntryData::Label {

@@ -101,8 +101,8 @@ pub struct Program {
     /// What the front end has set, in place of the settings.
     pub tuning: Mutex<Option<Tuning>>,
     pub steps: Steps,
-    /// Ends the running commands. Only the user's abort cancels it, so a command may abort a run and
-    /// carry on.
+    /// Ends the running commands. Only the user's abort cancels it, so a command may abort a run
+    /// and carry on.
     commands: Mutex<CancellationToken>,
 }
 
@@ -140,7 +140,8 @@ impl Program {
         self.commands.lock().clone()
     }
 
-    /// The user has aborted: commands are dropped, and code that is blocking may start nothing more.
+    /// The user has aborted: commands are dropped, and code that is blocking may start nothing
+    /// more.
     pub fn abort_commands(&self) {
         self.steps.count_abort();
         std::mem::take(&mut *self.commands.lock()).cancel();

@@ -33,8 +33,8 @@ impl<'a> Sanitizer<'a> {
         Self { services }
     }
 
-    /// An extension's own data is not masked: no model sees it, and the extension has to get it back as
-    /// it was.
+    /// An extension's own data is not masked: no model sees it, and the extension has to get it
+    /// back as it was.
     pub fn mask_entry(self, data: &mut EntryData) {
         let secrets = &self.services.secrets;
         match data {
@@ -78,16 +78,16 @@ impl<'a> Sanitizer<'a> {
     /// reasoning is signed.
     fn mask_message(self, message: &mut Message) -> bool {
         let secrets = &self.services.secrets;
-        let mut has_changed = message
-            .content_mut()
-            .is_some_and(|content| self.mask_content(content));
+        let mut has_changed = false;
+        if let Some(content) = message.content_mut() {
+            has_changed |= self.mask_content(content);
+        }
         match message {
             Message::ToolResult(result) => {
                 has_changed |= secrets.mask_json(&mut result.details);
-                has_changed |= result
-                    .arguments
-                    .as_mut()
-                    .is_some_and(|arguments| secrets.mask_json(arguments));
+                if let Some(arguments) = &mut result.arguments {
+                    has_changed |= secrets.mask_json(arguments);
+                }
             }
             Message::Custom(custom) => has_changed |= secrets.mask_json(&mut custom.details),
             Message::BashExecution(run) => {
@@ -114,8 +114,8 @@ impl<'a> Sanitizer<'a> {
             *part = match fitting.await.map_err(Into::into).flatten() {
                 Ok(fitted) => fitted,
                 Err(error) => {
-                    self.services
-                        .warn(format!("an image is left out: {error:#}"));
+                    let warning = format!("an image is left out: {error:#}");
+                    self.services.warn(warning);
                     Content::text(format!("[An image is left out: {error:#}]"))
                 }
             };
@@ -137,7 +137,8 @@ impl<'a> Sanitizer<'a> {
         if has_changed { Arc::new(copy) } else { message }
     }
 
-    /// The messages to send. They may come from an older session, a `context` handler or a side question.
+    /// The messages to send. They may come from an older session, a `context` handler or a side
+    /// question.
     pub async fn request(
         self,
         messages: &[Arc<Message>],
@@ -200,8 +201,9 @@ impl<'a> Sanitizer<'a> {
                 }
                 _ if is_in_files(&mask) => {}
                 _ => bail!(
-                    "The call did not run: {mask} is a mask, and not the secret's value. It can be used only to rewrite \
-                     a file that holds that value already. Elsewhere, have the program read the variable from its file."
+                    "The call did not run: {mask} is a mask, and not the secret's value. \
+                     It can be used only to rewrite a file that holds that value already. \
+                     Elsewhere, have the program read the variable from its file."
                 ),
             }
         }

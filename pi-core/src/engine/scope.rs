@@ -1,7 +1,7 @@
 //! What the calling code is part of. It is carried by the task, so that any context can find it.
 //!
-//! It turns two waits that could never end into an error or into no wait at all: a tool's wait for the
-//! end of its own run, and a `sequential` tool's wait for the lock that it holds itself.
+//! It turns two waits that could never end into an error or into no wait at all: a tool's wait for
+//! the end of its own run, and a `sequential` tool's wait for the lock that it holds itself.
 
 use std::sync::Arc;
 

@@ -30,7 +30,8 @@ use crate::plain::environment::Environment;
 pub struct Tables {
     /// Shared with the registry, until an extension changes it.
     pub tools: Arc<ToolTable>,
-    /// Counts the changes to `tools`, so that a conversation knows when its active ones are outdated.
+    /// Counts the changes to `tools`, so that a conversation knows when its active ones are
+    /// outdated.
     pub tools_version: u64,
     pub commands: CommandTable,
     pub handlers: HandlerTable,
@@ -53,8 +54,8 @@ pub struct Services {
     pub slots: Mutex<Slots>,
     pub bus: Mutex<Vec<BusListener>>,
     pub open_dialogs: AtomicUsize,
-    /// Held by the thread that reads or changes files for a call. An abort cannot stop such a thread,
-    /// so this is what keeps the next call from overtaking it.
+    /// Held by the thread that reads or changes files for a call. An abort cannot stop such a
+    /// thread, so this is what keeps the next call from overtaking it.
     pub file_lock: Arc<tokio::sync::RwLock<()>>,
     /// Held while a `sequential` tool runs, in any conversation.
     pub sequential_lock: Arc<tokio::sync::Mutex<()>>,

@@ -1,4 +1,4 @@
-//! The stretches in which an extension's code has the agent's thread.
+//! Tracks steps: the stretches of time in which an extension's code runs on the agent's thread.
 //!
 //! Code that blocks cannot be dropped by an abort. So it is named on the screen, and what it would
 //! send or run after an abort is refused.
@@ -14,8 +14,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 
-use super::Program;
-use crate::engine::Extension;
+use super::{AgentError, Extension, Program};
 use crate::engine::events::NAMES;
 use crate::engine::ui::Update;
 
@@ -63,7 +62,9 @@ impl Steps {
         self.event.store(event, Relaxed);
         self.extension.store(address(extension), Relaxed);
         let outer = CURRENT.get();
-        CURRENT.set(outer.or(Some((address(self), self.aborts()))));
+        if outer.is_none() {
+            CURRENT.set(Some((address(self), self.aborts())));
+        }
 
         let polled = future.poll(task);
 
@@ -92,7 +93,7 @@ impl Steps {
         let was_aborted = CURRENT
             .get()
             .is_some_and(|(owner, aborts)| owner == address(self) && aborts != self.aborts());
-        ensure!(!was_aborted, crate::engine::AgentError::Aborted);
+        ensure!(!was_aborted, AgentError::Aborted);
         Ok(())
     }
 }

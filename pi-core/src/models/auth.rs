@@ -10,13 +10,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tokio::sync::OwnedMutexGuard;
 
-use crate::data::config::{Lock, read_json};
+use crate::data::config::{Lock, read_json, values};
+use crate::data::message::now;
 use crate::data::model::Model;
 use crate::plain::BoxFuture;
 
 /// Tokens are renewed this long before they expire.
 const MARGIN_MS: u64 = 60_000;
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(30);
+const LOCK_RENEWAL_INTERVAL: Duration = Duration::from_secs(3);
 
 /// One provider's entry.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -37,7 +39,7 @@ impl Credential {
     /// A key that is used exactly as it is, even if it has a `$` in it or starts with `!`.
     pub fn literal_key(key: &str) -> Self {
         Self::Key {
-            key: crate::data::config::values::escape(key),
+            key: values::escape(key),
         }
     }
 }
@@ -59,8 +61,8 @@ pub struct Tokens {
 impl Tokens {
     /// Tokens that last this long from now.
     pub fn new(access: impl Into<String>, refresh: impl Into<String>, lifetime: Duration) -> Self {
-        let expires = crate::data::message::now()
-            .saturating_add(lifetime.as_millis().try_into().unwrap_or(u64::MAX));
+        let lifetime_ms = lifetime.as_millis().try_into().unwrap_or(u64::MAX);
+        let expires = now().saturating_add(lifetime_ms);
         Self {
             access: access.into(),
             refresh: refresh.into(),
@@ -70,7 +72,7 @@ impl Tokens {
     }
 
     pub(super) fn are_fresh(&self) -> bool {
-        self.expires > crate::data::message::now() + MARGIN_MS
+        self.expires > now() + MARGIN_MS
     }
 }
 
@@ -83,24 +85,26 @@ pub trait Renewal: Send + Sync {
 
 /// Entries of kinds that we do not know stay in the file, and are not used.
 pub(super) fn read(path: &Path) -> Result<BTreeMap<String, Credential>> {
-    let file = read_json(path)?.unwrap_or_default();
-    let is_known = |entry: &Value| {
-        entry["type"] == "oauth" || (entry["type"] == "api_key" && entry.get("key").is_some())
+    let mut credentials = BTreeMap::new();
+    let Some(Value::Object(entries)) = read_json(path)? else {
+        return Ok(credentials);
     };
-    let entries = file
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, entry)| is_known(entry));
-    // Serde's message would quote a value, which may be a secret.
-    let read = |(id, entry): (&String, &Value)| match Credential::deserialize(entry) {
-        Ok(credential) => Ok((id.clone(), credential)),
-        Err(_) => bail!(
-            "{}: `{id}` needs a `key` as text, or `access`, `refresh` and `expires`",
-            path.display()
-        ),
-    };
-    entries.map(read).collect()
+    for (id, entry) in entries {
+        let is_key = entry["type"] == "api_key" && entry.get("key").is_some();
+        let is_login = entry["type"] == "oauth";
+        if !is_key && !is_login {
+            continue;
+        }
+        // Serde's message would quote a value, which may be a secret.
+        let Ok(credential) = Credential::deserialize(&entry) else {
+            bail!(
+                "{}: `{id}` needs a `key` as text, or `access`, `refresh` and `expires`",
+                path.display()
+            );
+        };
+        credentials.insert(id, credential);
+    }
+    Ok(credentials)
 }
 
 /// A refresh token may be good for one use only. So the file stays locked from reading it until its
@@ -122,22 +126,26 @@ pub(super) async fn refresh(
         if saved.are_fresh() {
             return Ok(saved);
         }
-        let mut refreshing = std::pin::pin!(tokio::time::timeout(
-            REFRESH_TIMEOUT,
-            renewal.refresh(saved.clone())
-        ));
-        let new = loop {
-            match tokio::time::timeout(Duration::from_secs(3), &mut refreshing).await {
-                Ok(finished) => break finished.context("the server did not answer in time")??,
-                Err(_) => drop(lock.renew()),
-            }
-        };
-        let new = Tokens {
-            extra: saved.extra.into_iter().chain(new.extra).collect(),
-            ..new
-        };
-        lock.set(&[&provider], Some(&json!(Credential::Login(new.clone()))))
-            .map(|()| new)
+        let refreshing = tokio::time::timeout(REFRESH_TIMEOUT, renewal.refresh(saved.clone()));
+        let finished = keeping_lock_fresh(&lock, refreshing).await;
+        let mut new = finished.context("the server did not answer in time")??;
+        let mut extra = saved.extra;
+        extra.extend(new.extra);
+        new.extra = extra;
+        lock.set(&[&provider], Some(&json!(Credential::Login(new.clone()))))?;
+        Ok(new)
     });
     task.await?
+}
+
+/// Awaits `work`, and meanwhile renews `lock` so that other processes do not take it for stale.
+async fn keeping_lock_fresh<T>(lock: &Lock, work: impl Future<Output = T>) -> T {
+    let mut work = std::pin::pin!(work);
+    loop {
+        if let Ok(finished) = tokio::time::timeout(LOCK_RENEWAL_INTERVAL, &mut work).await {
+            return finished;
+        }
+        // Giving up here would lose the new tokens, which is worse than a stale lock.
+        let _ = lock.renew();
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::Catalog;
 use crate::data::model::{Model, ThinkingLevel};
@@ -18,6 +18,16 @@ pub struct ModelChoice {
     /// Whether the provider does not list the model, so that its limits are guesses and its prices
     /// unknown.
     pub is_unlisted: bool,
+}
+
+impl ModelChoice {
+    fn listed(model: Arc<Model>, thinking: Option<ThinkingLevel>) -> Self {
+        Self {
+            model,
+            thinking,
+            is_unlisted: false,
+        }
+    }
 }
 
 impl Catalog {
@@ -40,92 +50,131 @@ impl Catalog {
     /// name. A provider alone stands for its first model.
     pub fn choose(&self, provider: Option<&str>, pattern: &str) -> Result<ModelChoice> {
         let providers = self.providers();
-        let named = |name: &str| {
-            providers
-                .iter()
-                .find(|id| id.eq_ignore_ascii_case(name))
-                .map(String::as_str)
-        };
-        let provider = provider.map(|name| {
-            named(name).ok_or_else(|| {
-                anyhow!(
+        let provider = match provider {
+            Some(name) => match find_provider(&providers, name) {
+                Some(id) => Some(id),
+                None => bail!(
                     "there is no provider `{name}`: the providers are {}",
                     providers.join(", ")
-                )
-            })
-        });
-        let provider = provider.transpose()?;
-        let (bare, thinking) = match pattern
-            .rsplit_once(':')
-            .map(|(bare, level)| (bare, level.parse()))
-        {
-            Some((bare, Ok(level))) => (bare, Some(level)),
-            _ => (pattern, None),
+                ),
+            },
+            None => None,
         };
-        let prefixed = bare
-            .split_once('/')
-            .and_then(|(name, rest)| Some((named(name)?, rest)));
-        let prefixed = prefixed.filter(|(id, _)| provider.is_none_or(|wanted| wanted == *id));
+        let pattern = Pattern::parse(pattern, provider, &providers);
 
         // An id may itself hold a slash or end like a thinking level, so the exact readings come
         // first.
-        let choice = |model, thinking, is_unlisted| {
-            Ok(ModelChoice {
-                model,
-                thinking,
-                is_unlisted,
-            })
-        };
-        if let Some(model) = prefixed.and_then(|(id, rest)| self.find(id, rest)) {
-            return choice(model, thinking, false);
-        }
-        let (within, part) = prefixed.map_or((provider, bare), |(id, rest)| (Some(id), rest));
-        let lower = part.to_lowercase();
-        // Providers with credentials come first, so the lists of the others are seldom read.
-        for pool in [Self::available, Self::all] {
-            let pool = provider.map_or_else(|| pool(self), |id| self.of(id));
-            for (id, thinking) in [(pattern, None), (bare, thinking)] {
-                if let Some(model) = one_of(
-                    pattern,
-                    pool.iter()
-                        .filter(|model| model.id.eq_ignore_ascii_case(id)),
-                )? {
-                    return choice(model, thinking, false);
-                }
-            }
-            let near = pool
-                .iter()
-                .filter(|model| within.is_none_or(|id| id == model.provider));
-            let near = near.filter(|model| {
-                model.id.to_lowercase().contains(&lower)
-                    || model.name.to_lowercase().contains(&lower)
-            });
-            if let Some(model) = one_of(pattern, near)? {
-                return choice(model, thinking, false);
-            }
-        }
-        if let Some(model) = named(bare)
-            .filter(|_| provider.is_none())
-            .and_then(|id| self.of(id).into_iter().next())
+        if let Some(prefix) = pattern.prefix
+            && let Some(model) = self.find(prefix, pattern.model)
         {
-            return choice(model, thinking, false);
+            return Ok(ModelChoice::listed(model, pattern.thinking));
         }
-        let Some(resolved) = within.and_then(|id| self.resolve(id)) else {
+        // Providers with credentials come first, so the lists of the others are seldom read.
+        for list_models in [Self::available, Self::all] {
+            let models = match provider {
+                Some(id) => self.of(id),
+                None => list_models(self),
+            };
+            if let Some(choice) = pattern.search(&models)? {
+                return Ok(choice);
+            }
+        }
+        if provider.is_none()
+            && let Some(id) = find_provider(&providers, pattern.without_thinking)
+            && let Some(first) = self.of(id).into_iter().next()
+        {
+            return Ok(ModelChoice::listed(first, pattern.thinking));
+        }
+        self.choose_unlisted(pattern.prefix.or(provider), &pattern)
+    }
+
+    /// Takes the pattern for the id of a model that `provider` has and does not list.
+    fn choose_unlisted(&self, provider: Option<&str>, pattern: &Pattern) -> Result<ModelChoice> {
+        let Some(resolved) = provider.and_then(|id| self.resolve(id)) else {
             bail!(
-                "no model matches `{pattern}`: `--list-models` shows them, and models.json adds more"
+                "no model matches `{}`: `--list-models` shows them, and models.json adds more",
+                pattern.text
             );
         };
+        let definition = &resolved.definition;
         ensure!(
-            !part.is_empty(),
+            !pattern.model.is_empty(),
             "the provider `{}` lists no model",
-            resolved.definition.id
+            definition.id
         );
-        choice(
-            Arc::new(resolved.definition.complete(Model::new(part))),
-            thinking,
-            true,
-        )
+        Ok(ModelChoice {
+            model: Arc::new(definition.complete(Model::new(pattern.model))),
+            thinking: pattern.thinking,
+            is_unlisted: true,
+        })
     }
+}
+
+/// `[provider/]model[:thinking]`, taken apart.
+struct Pattern<'a> {
+    text: &'a str,
+    without_thinking: &'a str,
+    /// The id of the provider that the part before the first slash names, if it names one.
+    prefix: Option<&'a str>,
+    model: &'a str,
+    thinking: Option<ThinkingLevel>,
+}
+
+impl<'a> Pattern<'a> {
+    /// If a provider is `required`, the name of any other is read as part of the model's id.
+    fn parse(text: &'a str, required: Option<&str>, providers: &'a [String]) -> Self {
+        let mut pattern = Self {
+            text,
+            without_thinking: text,
+            prefix: None,
+            model: text,
+            thinking: None,
+        };
+        if let Some((rest, level)) = text.rsplit_once(':')
+            && let Ok(level) = level.parse()
+        {
+            pattern.without_thinking = rest;
+            pattern.model = rest;
+            pattern.thinking = Some(level);
+        }
+        if let Some((name, rest)) = pattern.model.split_once('/')
+            && let Some(id) = find_provider(providers, name)
+            && required.is_none_or(|required| required == id)
+        {
+            pattern.prefix = Some(id);
+            pattern.model = rest;
+        }
+        pattern
+    }
+
+    /// Looks for an exact id, and failing that for a part of an id or a name.
+    fn search(&self, models: &[Arc<Model>]) -> Result<Option<ModelChoice>> {
+        let with_id = |id: &str| {
+            let matches = models
+                .iter()
+                .filter(|model| model.id.eq_ignore_ascii_case(id));
+            one_of(self.text, matches)
+        };
+        if let Some(model) = with_id(self.text)? {
+            return Ok(Some(ModelChoice::listed(model, None)));
+        }
+        if let Some(model) = with_id(self.without_thinking)? {
+            return Ok(Some(ModelChoice::listed(model, self.thinking)));
+        }
+        let part = self.model.to_lowercase();
+        let has_part = |text: &str| text.to_lowercase().contains(&part);
+        let matches = models
+            .iter()
+            .filter(|model| self.prefix.is_none_or(|id| id == model.provider))
+            .filter(|model| has_part(&model.id) || has_part(&model.name));
+        let model = one_of(self.text, matches)?;
+        Ok(model.map(|model| ModelChoice::listed(model, self.thinking)))
+    }
+}
+
+fn find_provider<'a>(providers: &'a [String], name: &str) -> Option<&'a str> {
+    let id = providers.iter().find(|id| id.eq_ignore_ascii_case(name))?;
+    Some(id)
 }
 
 /// The first match, if all are of one provider.

@@ -31,36 +31,33 @@ pub fn read_providers(path: &Path) -> Result<Vec<Definition>> {
     let Some(file) = read_json(path)? else {
         return Ok(Vec::new());
     };
-    let providers = || -> Result<Vec<Definition>> {
-        let entries: Map<String, Value> = match file.get("providers") {
-            Some(providers) => typed(providers, "providers")?,
-            None => {
-                let is_blank = file
-                    .as_object()
-                    .is_some_and(|keys| keys.keys().all(|key| key == "$schema"));
-                ensure!(is_blank, "the providers must be under the key `providers`");
-                Map::new()
-            }
-        };
-        entries
-            .iter()
-            .map(|(id, entry)| provider(id, entry))
-            .collect()
+    providers(&file).with_context(|| path.display().to_string())
+}
+
+fn providers(file: &Value) -> Result<Vec<Definition>> {
+    let Some(entries) = file.get("providers") else {
+        let is_blank = file
+            .as_object()
+            .is_some_and(|fields| fields.keys().all(|key| key == "$schema"));
+        ensure!(is_blank, "the providers must be under the key `providers`");
+        return Ok(Vec::new());
     };
-    providers().with_context(|| path.display().to_string())
+    let entries: Map<String, Value> = typed(entries, "providers")?;
+    entries
+        .iter()
+        .map(|(id, entry)| provider(id, entry))
+        .collect()
 }
 
 fn provider(id: &str, entry: &Value) -> Result<Definition> {
     let key = format!("providers.{id}");
     let entry: ProviderEntry = typed(entry, &key)?;
     let mut provider = Definition::new(id);
-    // Image and classifier models are listed here too, and are of no use to a chat.
-    for (index, model) in entry
-        .models
-        .iter()
-        .enumerate()
-        .filter(|(_, m)| m.get("type").is_none_or(|t| t == "chat"))
-    {
+    for (index, model) in entry.models.iter().enumerate() {
+        // Image and classifier models are listed here too, and are of no use to a chat.
+        if model.get("type").is_some_and(|kind| kind != "chat") {
+            continue;
+        }
         let model: Model = typed(model, &format!("{key}.models[{index}]"))?;
         ensure!(
             !model.id.is_empty(),
@@ -71,26 +68,15 @@ fn provider(id: &str, entry: &Value) -> Result<Definition> {
     for (id, changes) in &entry.model_overrides {
         typed::<Model>(changes, &format!("{key}.modelOverrides.{id}"))?;
     }
-    let ProviderEntry {
-        name,
-        base_url,
-        api,
-        api_key,
-        auth_header,
-        headers,
-        compat,
-        model_overrides,
-        ..
-    } = entry;
     Ok(Definition {
-        name,
-        base_url,
-        api,
-        api_key,
-        auth_header,
-        headers,
-        compat,
-        model_overrides,
+        name: entry.name,
+        base_url: entry.base_url,
+        api: entry.api,
+        api_key: entry.api_key,
+        auth_header: entry.auth_header,
+        headers: entry.headers,
+        compat: entry.compat,
+        model_overrides: entry.model_overrides,
         ..provider
     })
 }

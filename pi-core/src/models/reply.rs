@@ -1,6 +1,7 @@
 //! A reply as it streams in.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -8,12 +9,15 @@ use serde_json::Value;
 use super::Delta;
 use crate::data::message::{AssistantMessage, Block, StopReason, ToolUse, Usage};
 use crate::data::model::Model;
-use crate::plain::BoxFuture;
+use crate::plain::{BoxFuture, json};
+
+const CUT_BY_TOKEN_LIMIT: &str =
+    "The token limit cut the reply, so this call did not run. Send less at once.";
 
 /// Who is told of each piece of a reply.
 pub trait Sink: Send + Sync {
-    /// Hears of one piece. It returns a future only if the stream has to wait for something, so that
-    /// the usual piece costs no allocation.
+    /// Hears of one piece. It returns a future only if the stream has to wait for something, so
+    /// that the usual piece costs no allocation.
     fn piece(&self, message: &Arc<AssistantMessage>, delta: Delta<'_>)
     -> Option<BoxFuture<'_, ()>>;
 
@@ -57,23 +61,16 @@ impl Reply {
 
     /// Adds to the last block if that is open text, and otherwise begins a new one.
     pub async fn text(&mut self, text: &str) {
-        self.continue_or_begin(
-            text,
-            |block| matches!(block, Block::Text { .. }),
-            || String::new().into(),
-        )
-        .await;
+        let is_text = |block: &Block| matches!(block, Block::Text { .. });
+        self.continue_or_begin(text, is_text, empty_text).await;
     }
 
     /// Adds to the last block if that is open thinking, and otherwise begins a new one. Empty text
     /// does neither.
     pub async fn thinking(&mut self, text: &str) -> Option<BlockId> {
-        self.continue_or_begin(
-            text,
-            |block| matches!(block, Block::Thinking { .. }),
-            || thinking(false),
-        )
-        .await
+        let is_thinking = |block: &Block| matches!(block, Block::Thinking { .. });
+        self.continue_or_begin(text, is_thinking, || thinking(false))
+            .await
     }
 
     /// Adds a whole tool call.
@@ -84,7 +81,7 @@ impl Reply {
 
     /// Begins a text block.
     pub async fn begin_text(&mut self) -> BlockId {
-        self.begin(String::new().into()).await
+        self.begin(empty_text()).await
     }
 
     /// Begins a thinking block. A redacted one has only a signature.
@@ -95,48 +92,43 @@ impl Reply {
     /// Begins a tool call. An id that is missing or repeats another is replaced when the call is
     /// closed.
     pub async fn begin_tool_call(&mut self, id: &str, name: &str) -> BlockId {
-        self.begin(Block::ToolCall(ToolUse::new(
-            id,
-            name,
-            serde_json::json!({}),
-        )))
-        .await
+        let call = ToolUse::new(id, name, serde_json::json!({}));
+        self.begin(Block::ToolCall(call)).await
     }
 
     /// Adds text, thinking, or JSON text of a call's arguments.
     pub async fn append(&mut self, BlockId(content_index): BlockId, text: &str) {
-        let Some(block) = Arc::make_mut(&mut self.message)
-            .content
-            .get_mut(content_index)
-            .filter(|_| !text.is_empty())
-        else {
+        if text.is_empty() {
+            return;
+        }
+        let message = Arc::make_mut(&mut self.message);
+        let Some(block) = message.content.get_mut(content_index) else {
             return;
         };
         let delta = Cow::Borrowed(text);
-        let (so_far, delta) = match block {
-            Block::Text { text, .. } => (
-                text,
+        let delta = match block {
+            Block::Text { text: so_far, .. } => {
+                so_far.push_str(text);
                 Delta::TextDelta {
                     content_index,
                     delta,
-                },
-            ),
-            Block::Thinking { thinking, .. } => (
-                thinking,
+                }
+            }
+            Block::Thinking { thinking, .. } => {
+                thinking.push_str(text);
                 Delta::ThinkingDelta {
                     content_index,
                     delta,
-                },
-            ),
-            Block::ToolCall(_) => (
-                &mut self.progress[content_index].arguments,
+                }
+            }
+            Block::ToolCall(_) => {
+                self.progress[content_index].arguments.push_str(text);
                 Delta::ToolcallDelta {
                     content_index,
                     delta,
-                },
-            ),
+                }
+            }
         };
-        so_far.push_str(text);
         self.publish(delta).await;
         if let Some(sink) = &self.sink
             && let Some(catching_up) = sink.backlog()
@@ -181,10 +173,7 @@ impl Reply {
     /// Says that a text or thinking block is complete. Calls are closed at the end, when it is
     /// known that they are whole.
     pub async fn end(&mut self, BlockId(index): BlockId) {
-        if !matches!(
-            self.message.content.get(index),
-            Some(Block::ToolCall(_)) | None
-        ) {
+        if let Some(Block::Text { .. } | Block::Thinking { .. }) = self.message.content.get(index) {
             self.close(index).await;
         }
     }
@@ -222,18 +211,24 @@ impl Reply {
         if text.is_empty() {
             return None;
         }
-        let last = self.progress.len().checked_sub(1);
-        let block = match last.filter(|&last| !self.progress[last].is_closed) {
+        let block = match self.last_open_block() {
             Some(open) if is_kind(&self.message.content[open]) => BlockId(open),
-            open => {
-                if let Some(other) = open {
-                    self.end(BlockId(other)).await;
-                }
+            Some(other) => {
+                self.end(BlockId(other)).await;
                 self.begin(new()).await
             }
+            None => self.begin(new()).await,
         };
         self.append(block, text).await;
         Some(block)
+    }
+
+    /// The index of the last block, unless that is closed.
+    fn last_open_block(&self) -> Option<usize> {
+        if self.progress.last()?.is_closed {
+            return None;
+        }
+        Some(self.progress.len() - 1)
     }
 
     async fn begin(&mut self, block: Block) -> BlockId {
@@ -254,9 +249,10 @@ impl Reply {
     }
 
     async fn close(&mut self, content_index: usize) {
-        if std::mem::replace(&mut self.progress[content_index].is_closed, true) {
+        if self.progress[content_index].is_closed {
             return;
         }
+        self.progress[content_index].is_closed = true;
         let delta = match &self.message.content[content_index] {
             Block::Text { text, .. } => Delta::TextEnd {
                 content_index,
@@ -290,7 +286,7 @@ impl Reply {
         error_message: Option<String>,
     ) -> AssistantMessage {
         let failed = matches!(reason, StopReason::Error | StopReason::Aborted);
-        let mut ids = std::collections::HashSet::new();
+        let mut ids = HashSet::new();
         for index in 0..self.progress.len() {
             let arguments = std::mem::take(&mut self.progress[index].arguments);
             if let Some(call) = self.tool_call_mut(BlockId(index)) {
@@ -305,16 +301,17 @@ impl Reply {
                     Err(defect) => call.defect = Some(defect),
                 }
                 if reason == StopReason::Length {
-                    call.defect =
-                        Some("The token limit cut the reply, so this call did not run. Send less at once.".into());
+                    call.defect = Some(CUT_BY_TOKEN_LIMIT.into());
                 }
             }
             self.close(index).await;
         }
         let mut message = Arc::unwrap_or_clone(self.message);
-        message
-            .content
-            .retain(|block| !(failed && matches!(block, Block::ToolCall(_))));
+        if failed {
+            message
+                .content
+                .retain(|block| !matches!(block, Block::ToolCall(_)));
+        }
         let has_calls = message.tool_uses().next().is_some();
         let stop_reason = match reason {
             StopReason::Length | StopReason::Error | StopReason::Aborted => reason,
@@ -327,6 +324,10 @@ impl Reply {
             ..message
         }
     }
+}
+
+fn empty_text() -> Block {
+    Block::from(String::new())
 }
 
 fn thinking(redacted: bool) -> Block {
@@ -342,11 +343,14 @@ fn read_arguments(text: &str) -> Result<Value, String> {
         if text.trim().is_empty() {
             Ok(Value::Null)
         } else {
-            crate::plain::json::parse_from_model(text)
+            json::parse_from_model(text)
         }
     };
-    let parsed =
-        parse(text).and_then(|value| value.as_str().map_or_else(|| Ok(value.clone()), parse));
+    // Some models encode the arguments twice, as a JSON string that holds JSON.
+    let parsed = match parse(text) {
+        Ok(Value::String(inner)) => parse(&inner),
+        other => other,
+    };
     match parsed {
         Ok(Value::Null) => Ok(serde_json::json!({})),
         Ok(object @ Value::Object(_)) => Ok(object),

@@ -1,13 +1,13 @@
 //! Makes a conversation fit for one model's request. Messages that need no change are shared, not
 //! copied.
 
+use std::borrow::Cow;
 use std::collections::{HashSet, VecDeque};
-use std::fmt::Write;
 use std::sync::Arc;
 
 use crate::data::message::{
     AssistantMessage, BashExecution, Block, Content, Message, StopReason, ToolResultMessage,
-    UserMessage,
+    ToolUse, UserMessage,
 };
 use crate::data::model::Model;
 
@@ -18,64 +18,81 @@ pub fn for_model(conversation: &[Arc<Message>], model: &Model) -> Vec<Arc<Messag
     let mut fitted = Vec::with_capacity(conversation.len());
     let mut used_ids = HashSet::new();
     for (index, message) in conversation.iter().enumerate() {
-        // No time in it, so that it is the same message in every request.
-        let as_user = |content| {
-            Some(Arc::new(Message::User(UserMessage {
-                content,
-                timestamp: 0,
-            })))
-        };
-        let summary = |intro: &str, text: &str| {
-            as_user(vec![
-                format!("{intro}\n\n<summary>\n{text}\n</summary>").into(),
-            ])
-        };
-        let user = match &**message {
+        let from_user = match &**message {
             Message::Assistant(reply) => {
-                let until_next_reply = conversation[index + 1..]
-                    .iter()
-                    .take_while(|later| later.as_assistant().is_none());
-                let results = until_next_reply
-                    .filter(|later| later.as_tool_result().is_some())
-                    .collect();
-                add_turn(&mut fitted, (message, reply), results, model, &mut used_ids);
-                None
+                let results = results_before_next_reply(&conversation[index + 1..]);
+                add_turn(&mut fitted, message, reply, results, model, &mut used_ids);
+                continue;
             }
-            Message::User(_) => Some(message.clone()),
-            Message::Custom(custom) => as_user(custom.content.clone()),
+            Message::User(_) => message.clone(),
+            Message::Custom(custom) => user_message(custom.content.clone()),
             Message::BashExecution(run) if !run.exclude_from_context => {
-                as_user(vec![describe_shell(run).into()])
+                user_message(vec![describe_shell(run).into()])
             }
-            Message::CompactionSummary(s) => summary(
+            Message::CompactionSummary(compaction) => summary_message(
                 "The earlier part of this conversation, summarised:",
-                &s.summary,
+                &compaction.summary,
             ),
-            Message::BranchSummary(s) => summary(
+            Message::BranchSummary(branch) => summary_message(
                 "The user tried another direction and came back. In short:",
-                &s.summary,
+                &branch.summary,
             ),
-            // A result goes with its call, and one that has no call goes nowhere.
-            _ => None,
+            // A result is added with its call, and one that has no call is left out.
+            _ => continue,
         };
-        let says_something = |user: &Arc<Message>| match &**user {
-            Message::User(user) => user
-                .content
-                .iter()
-                .any(|part| part.as_text().is_none_or(|text| !text.trim().is_empty())),
-            _ => false,
-        };
-        fitted.extend(
-            user.filter(says_something)
-                .map(|user| without_unreadable_images(user, model)),
-        );
+        let content = from_user.content().unwrap_or_default();
+        if !content.iter().all(is_blank) {
+            fitted.push(without_unreadable_images(from_user, model));
+        }
     }
     fitted
+}
+
+/// It has no timestamp, so that it is the same message in every request.
+fn user_message(content: Vec<Content>) -> Arc<Message> {
+    Arc::new(Message::User(UserMessage {
+        content,
+        timestamp: 0,
+    }))
+}
+
+fn summary_message(intro: &str, summary: &str) -> Arc<Message> {
+    let text = format!("{intro}\n\n<summary>\n{summary}\n</summary>");
+    user_message(vec![text.into()])
+}
+
+fn is_blank(part: &Content) -> bool {
+    part.as_text().is_some_and(|text| text.trim().is_empty())
+}
+
+fn results_before_next_reply(later: &[Arc<Message>]) -> VecDeque<&Arc<Message>> {
+    later
+        .iter()
+        .take_while(|message| message.as_assistant().is_none())
+        .filter(|message| message.as_tool_result().is_some())
+        .collect()
+}
+
+/// Takes the result of `call` out of `results`, or makes one that says that it was lost.
+fn take_result(results: &mut VecDeque<&Arc<Message>>, call: &ToolUse) -> Arc<Message> {
+    let position = results.iter().position(|message| {
+        message
+            .as_tool_result()
+            .is_some_and(|result| result.tool_call_id == call.id)
+    });
+    if let Some(position) = position
+        && let Some(result) = results.remove(position)
+    {
+        return result.clone();
+    }
+    Arc::new(Message::ToolResult(ToolResultMessage::lost(call)))
 }
 
 /// Adds a reply and then one result for each of its calls, in the order of the calls.
 fn add_turn(
     fitted: &mut Vec<Arc<Message>>,
-    (message, reply): (&Arc<Message>, &AssistantMessage),
+    message: &Arc<Message>,
+    reply: &AssistantMessage,
     mut results: VecDeque<&Arc<Message>>,
     model: &Model,
     used_ids: &mut HashSet<String>,
@@ -84,40 +101,28 @@ fn add_turn(
         return;
     }
     let is_own =
-        (&reply.provider, &reply.model, &reply.api) == (&model.provider, &model.id, &model.api);
+        reply.provider == model.provider && reply.model == model.id && reply.api == model.api;
     let is_whole = reply.stop_reason != StopReason::Aborted;
-    let (mut changed, mut answers) = (None::<AssistantMessage>, Vec::new());
+    // The reply is copied only if it has to change.
+    let mut changed = Cow::Borrowed(reply);
+    let mut answers = Vec::new();
     for (index, block) in reply.content.iter().enumerate() {
         let Block::ToolCall(call) = block else {
             continue;
         };
-        let answers_call = |result: &&Arc<Message>| {
-            result
-                .as_tool_result()
-                .is_some_and(|r| r.tool_call_id == call.id)
-        };
-        let found = results
-            .iter()
-            .position(answers_call)
-            .and_then(|at| results.remove(at))
-            .cloned();
-        let mut result =
-            found.unwrap_or_else(|| Arc::new(Message::ToolResult(ToolResultMessage::lost(call))));
+        let mut result = take_result(&mut results, call);
         let id = legal_id(&call.id, is_own, used_ids);
         if id != call.id
-            && let Block::ToolCall(renamed) =
-                &mut changed.get_or_insert_with(|| reply.clone()).content[index]
+            && let Block::ToolCall(renamed) = &mut changed.to_mut().content[index]
             && let Message::ToolResult(result) = Arc::make_mut(&mut result)
         {
-            (renamed.id, result.tool_call_id) = (id.clone(), id);
+            renamed.id = id.clone();
+            result.tool_call_id = id;
         }
         answers.push(without_unreadable_images(result, model));
     }
     if !(is_own && is_whole) && reply.content.iter().any(is_private) {
-        changed
-            .get_or_insert_with(|| reply.clone())
-            .content
-            .retain_mut(make_portable);
+        changed.to_mut().content.retain_mut(make_portable);
     }
     let says_something = |block: &Block| match block {
         Block::Text { text, .. } => !text.trim().is_empty(),
@@ -125,10 +130,10 @@ fn add_turn(
         Block::ToolCall(_) => true,
     };
     if reply.content.iter().any(says_something) {
-        fitted.push(changed.map_or_else(
-            || message.clone(),
-            |reply| Arc::new(Message::Assistant(reply)),
-        ));
+        fitted.push(match changed {
+            Cow::Borrowed(_) => message.clone(),
+            Cow::Owned(reply) => Arc::new(Message::Assistant(reply)),
+        });
         fitted.extend(answers);
     }
 }
@@ -142,6 +147,7 @@ pub fn is_private(block: &Block) -> bool {
     }
 }
 
+/// Removes what is [private](is_private) from the block, and says whether anything is left of it.
 pub fn make_portable(block: &mut Block) -> bool {
     match block {
         Block::Thinking { .. } => return false,
@@ -180,15 +186,17 @@ fn without_unreadable_images(mut message: Arc<Message>, model: &Model) -> Arc<Me
         Message::ToolResult(result) => &result.content,
         _ => return message,
     };
-    if content.iter().any(|part| part.as_text().is_none()) && !model.reads_images() {
-        let parts = Arc::make_mut(&mut message)
-            .content_mut()
-            .into_iter()
-            .flatten();
-        for image in parts.filter(|part| part.as_text().is_none()) {
-            *image = Content::text(
-                "[An image is left out here, because this model does not read images.]",
-            );
+    let is_image = |part: &Content| matches!(part, Content::Image { .. });
+    if !content.iter().any(is_image) || model.reads_images() {
+        return message;
+    }
+    if let Some(content) = Arc::make_mut(&mut message).content_mut() {
+        for part in content {
+            if is_image(part) {
+                *part = Content::text(
+                    "[An image is left out here, because this model does not read images.]",
+                );
+            }
         }
     }
     message
@@ -201,18 +209,17 @@ fn describe_shell(run: &BashExecution) -> String {
         run.command,
         result.output.trim_end()
     );
-    let _ = match result.exit_code {
-        _ if result.cancelled => write!(text, "\nI stopped it before it finished."),
-        Some(0) => Ok(()),
-        Some(code) => write!(text, "\nIts exit status was {code}."),
-        None => write!(text, "\nA signal ended it."),
-    };
+    match result.exit_code {
+        _ if result.cancelled => text.push_str("\nI stopped it before it finished."),
+        Some(0) => {}
+        Some(code) => text.push_str(&format!("\nIts exit status was {code}.")),
+        None => text.push_str("\nA signal ended it."),
+    }
     if let Some(path) = &result.full_output_path {
-        let _ = write!(
-            text,
-            "\nThis is the end of the output. Its start is in {}.",
-            path.display()
-        );
+        let path = path.display();
+        text.push_str(&format!(
+            "\nThis is the end of the output. Its start is in {path}."
+        ));
     }
     text
 }

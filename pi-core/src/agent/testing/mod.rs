@@ -26,6 +26,7 @@ mod user;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -37,7 +38,7 @@ pub use self::model::{Scripted, SeenRequest, call, fail, say};
 use self::user::ScriptedUser;
 use crate::agent::{Agent, Options};
 use crate::data::message::ToolOutput;
-use crate::engine::ui::{Answer, Dialog, Update};
+use crate::engine::ui::{Answer, Dialog, Key, Update};
 use crate::engine::{AgentEvent, Bundle, CommandContext, Prompt};
 
 /// Runs a future on a runtime of its own. [`test`](macro@crate::test) uses it.
@@ -82,15 +83,15 @@ impl Setup {
     }
 
     /// Gives an extension's flag a value. A switch takes `"true"`.
-    pub fn flag(self, name: &str, value: &str) -> Self {
-        self.configure(|options| drop(options.flags.insert(name.into(), value.into())))
+    pub fn flag(mut self, name: &str, value: &str) -> Self {
+        self.options.flags.insert(name.into(), value.into());
+        self
     }
 
     /// Turns tools on or off, as `--tools` does.
-    pub fn tools<'a>(self, list: impl IntoIterator<Item = &'a str>) -> Self {
-        self.configure(|options| {
-            options.tools.list = Some(list.into_iter().map(Into::into).collect())
-        })
+    pub fn tools<'a>(mut self, list: impl IntoIterator<Item = &'a str>) -> Self {
+        self.options.tools.list = Some(list.into_iter().map(Into::into).collect());
+        self
     }
 
     /// Runs as print mode does, where nobody answers dialogs.
@@ -111,30 +112,26 @@ impl Setup {
     /// another.
     pub async fn start(self) -> Result<Test> {
         let folder = TempDir::with_prefix("pi-test-")?;
-        let (cwd, agent_dir) = (
-            folder.path().canonicalize()?.join("project"),
-            folder.path().join("agent"),
-        );
+        let cwd = folder.path().canonicalize()?.join("project");
+        let agent_dir = folder.path().join("agent");
         std::fs::create_dir(&cwd)?;
         for (path, content) in self.files {
             let path = cwd.join(path);
             std::fs::create_dir_all(path.parent().unwrap_or(&cwd))?;
             std::fs::write(path, content)?;
         }
-        let (model, user) = (
-            Arc::<ScriptedModel>::default(),
-            Arc::new(ScriptedUser::new(self.has_ui)),
-        );
-        let events = Arc::<Mutex<Vec<Value>>>::default();
+        let model = Arc::new(ScriptedModel::default());
+        let user = Arc::new(ScriptedUser::new(self.has_ui));
+        let events = Arc::new(Mutex::new(Vec::new()));
         let recorded = events.clone();
         let mut options = Options {
             cwd: Some(cwd.clone()),
             agent_dir: Some(agent_dir),
             ..self.options
         };
-        options
-            .model
-            .get_or_insert_with(|| "scripted/scripted".into());
+        if options.model.is_none() {
+            options.model = Some("scripted/scripted".into());
+        }
         options.providers.push(model.provider());
         let agent = Agent::builder(self.extensions)?
             .configure(|all| *all = options)
@@ -206,10 +203,10 @@ impl Test {
     ///
     /// If a word is no key.
     pub fn press(&self, keys: &str) -> &Self {
-        self.user.keys.lock().extend(
-            keys.split(' ')
-                .map(|name| crate::engine::ui::Key::parse(name).expect("the name of a key")),
-        );
+        for name in keys.split(' ') {
+            let key = Key::parse(name).expect("the name of a key");
+            self.user.keys.lock().push_back(key);
+        }
         self
     }
 
@@ -287,14 +284,13 @@ impl Test {
 
     /// The text of each notice.
     pub fn notices(&self) -> Vec<String> {
-        let text = |update| {
+        let mut notices = Vec::new();
+        for update in self.updates() {
             if let Update::Notice { message, .. } = update {
-                Some(message)
-            } else {
-                None
+                notices.push(message);
             }
-        };
-        self.updates().into_iter().filter_map(text).collect()
+        }
+        notices
     }
 
     /// The events that a front end got, as JSON mode prints them.
@@ -304,15 +300,14 @@ impl Test {
 
     /// Each failure of an extension that was reported, as `extension: event: error`.
     pub fn errors(&self) -> Vec<String> {
-        let parts = |event: Value| {
-            ["extensionPath", "event", "error"]
-                .map(|key| event[key].as_str().unwrap_or_default().to_owned())
-        };
-        self.events()
-            .into_iter()
-            .filter(|event| event["type"] == "extension_error")
-            .map(|event| parts(event).join(": "))
-            .collect()
+        let mut errors = Vec::new();
+        for event in self.events() {
+            if event["type"] == "extension_error" {
+                let field = |key: &str| event[key].as_str().unwrap_or_default();
+                errors.push([field("extensionPath"), field("event"), field("error")].join(": "));
+            }
+        }
+        errors
     }
 
     /// Waits until `condition` holds.
@@ -323,10 +318,10 @@ impl Test {
     pub async fn until(&self, condition: impl Fn(&Self) -> bool) {
         let polling = async {
             while !condition(self) {
-                tokio::time::sleep(std::time::Duration::from_millis(2)).await;
+                tokio::time::sleep(Duration::from_millis(2)).await;
             }
         };
-        tokio::time::timeout(std::time::Duration::from_secs(10), polling)
+        tokio::time::timeout(Duration::from_secs(10), polling)
             .await
             .expect("the condition to hold in time");
     }

@@ -124,11 +124,10 @@ impl ScriptedModel {
     }
 
     async fn play(self: Arc<Self>, request: &Request, reply: &mut Reply) -> Result<StopReason> {
-        let (system_prompt, messages) = (request.system_prompt.clone(), request.messages.clone());
         let tools = request.tools.iter().map(|tool| tool.name.clone()).collect();
         self.seen.lock().push(SeenRequest {
-            system_prompt,
-            messages,
+            system_prompt: request.system_prompt.clone(),
+            messages: request.messages.clone(),
             tools,
             thinking: request.thinking,
         });
@@ -140,13 +139,8 @@ impl ScriptedModel {
             .context("the scripted model has no reply left")?;
         reply.text(&scripted.text).await;
         for (index, (tool, arguments)) in scripted.calls.iter().enumerate() {
-            reply
-                .tool_call(
-                    &format!("call_{number}_{index}"),
-                    tool,
-                    &arguments.to_string(),
-                )
-                .await;
+            let id = format!("call_{number}_{index}");
+            reply.tool_call(&id, tool, &arguments.to_string()).await;
         }
         reply.set_usage(scripted.usage);
         match scripted.ending {

@@ -52,24 +52,22 @@ impl Frontend for ScriptedUser {
         self.dialogs
             .lock()
             .push(Dialog::Custom { title: modal.title });
-        while let Some(key) = { self.keys.lock().pop_front() }
-            && modal.component.key(key) != Step::Done(())
-        {}
+        loop {
+            let Some(key) = self.keys.lock().pop_front() else {
+                break;
+            };
+            if modal.component.key(key) == Step::Done(()) {
+                break;
+            }
+        }
     }
 
     fn editor_text(&self) -> String {
-        let text = |update: &Update| {
+        for update in self.updates.lock().iter().rev() {
             if let Update::EditorText(text) = update {
-                Some(text.clone())
-            } else {
-                None
+                return text.clone();
             }
-        };
-        self.updates
-            .lock()
-            .iter()
-            .rev()
-            .find_map(text)
-            .unwrap_or_default()
+        }
+        String::new()
     }
 }

@@ -67,11 +67,14 @@ pub struct Resources {
 
 impl Resources {
     pub(crate) fn load(config: &Config, options: &ResourceOptions) -> Result<Self> {
-        let mut resources = Self::default();
-        resources.custom_prompt = match &options.system_prompt {
+        let custom_prompt = match &options.system_prompt {
             Some(given) => Some(given.clone()),
             None => read_prompt_file(config, "SYSTEM.md")?
                 .or_else(|| options.default_system_prompt.clone()),
+        };
+        let mut resources = Self {
+            custom_prompt,
+            ..Self::default()
         };
         if !options.append_system_prompt.is_empty() {
             resources.appended_prompt = options.append_system_prompt.clone();

@@ -3,8 +3,9 @@
 //!
 //! There are two kinds. The agent's own **credentials** are providers' keys and headers and MCP
 //! servers' tokens: they are masked, and commands do not inherit them. The **project's** secrets
-//! are in files such as `.env` and `~/.aws/credentials`: they are masked, and programs may use them.
-//! A private key is also masked by its form alone. A mask looks like `[pi-secret:DB_PASSWORD]`.
+//! are in files such as `.env` and `~/.aws/credentials`: they are masked, and programs may use
+//! them. A private key is also masked by its form alone. A mask looks like
+//! `[pi-secret:DB_PASSWORD]`.
 
 mod classify;
 mod configured;

@@ -16,10 +16,10 @@ pub fn key_lines(text: &str) -> Vec<Range<usize>> {
         let label_start = found - label_length(text[..found].bytes().rev());
         let label_end = found + label_length(text[found..].bytes());
         let label = &text[label_start..label_end];
-        let (Some(before), Some(after)) = (
-            text[..label_start].strip_suffix(DASHES),
-            text[label_end..].strip_prefix(DASHES),
-        ) else {
+        let Some(before) = text[..label_start].strip_suffix(DASHES) else {
+            continue;
+        };
+        let Some(after) = text[label_end..].strip_prefix(DASHES) else {
             continue;
         };
         if label.starts_with("BEGIN") {

@@ -329,8 +329,8 @@ impl Entry {
     /// The entry's line. `type`, `id` and `parentId` come first, which lets the index read them and
     /// skip the rest.
     pub(super) fn to_line(&self) -> serde_json::Result<Vec<u8>> {
-        // serde writes the tag first, as `{"type":"…"`, so the fourth quote closes it. Inserting the
-        // other keys there saves copying a large message into a `Value` to reorder it.
+        // serde writes the tag first, as `{"type":"…"`, so the fourth quote closes it. Inserting
+        // the other keys there saves copying a large message into a `Value` to reorder it.
         let mut line = serde_json::to_vec(&self.data)?;
         let after_type = match memchr::memchr_iter(b'"', &line).nth(3) {
             Some(quote) => quote + 1,

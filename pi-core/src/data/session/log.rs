@@ -91,7 +91,10 @@ impl Log {
 
     /// Moves the log from memory to its file, if it has one.
     pub fn save(&mut self) -> Result<()> {
-        let (Storage::Memory(content), Some(path)) = (&self.storage, &self.path) else {
+        let Storage::Memory(content) = &self.storage else {
+            return Ok(());
+        };
+        let Some(path) = &self.path else {
             return Ok(());
         };
         let create = || -> Result<File> {
@@ -115,7 +118,8 @@ impl Log {
 
     /// What another program has done to the file since we last wrote to it.
     pub fn outside_change(&self) -> Option<OutsideChange> {
-        let (Storage::File { file, length, .. }, Some(path)) = (&self.storage, &self.path) else {
+        let path = self.path.as_ref()?;
+        let Storage::File { file, length, .. } = &self.storage else {
             return None;
         };
         let ours = file.metadata().ok()?;

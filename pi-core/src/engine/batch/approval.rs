@@ -50,8 +50,8 @@ pub async fn approve(
     Ok((tool.clone(), input))
 }
 
-/// Runs the tool's `prepare` function. An override without one uses that of the tool below it, because
-/// it takes the calls that were meant for that tool, with the same slips.
+/// Runs the tool's `prepare` function. An override without one uses that of the tool below it,
+/// because it takes the calls that were meant for that tool, with the same slips.
 fn prepare(call: &Call<'_>, tool: &InstalledTool) -> Result<Value, Refusal> {
     let arguments = call.sent.arguments.clone();
     for layer in tool.layers() {

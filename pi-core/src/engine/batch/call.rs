@@ -156,13 +156,20 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Announces the result, and saves or keeps it. `duration` is `None` if the tool did not finish.
+    /// Announces the result, and saves or keeps it. `duration` is `None` if the tool did not
+    /// finish.
     pub async fn finish(
         &mut self,
         mut output: ToolOutput,
         duration: Option<Duration>,
     ) -> Result<()> {
-        tracing::debug!(tool = self.sent.name, id = self.id, is_error = output.is_error, time = ?duration, "call");
+        tracing::debug!(
+            tool = self.sent.name,
+            id = self.id,
+            is_error = output.is_error,
+            time = ?duration,
+            "call"
+        );
         self.ends_run = output.terminate;
         if !self.is_from_model {
             // An extension gets the result unmasked, because it may go on to write it somewhere.

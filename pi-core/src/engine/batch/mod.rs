@@ -1,8 +1,8 @@
 //! A batch of tool calls: those of one reply, or one that a tool or an extension makes.
 //!
-//! The calls are split into stages that may each run side by side. In each stage they are approved one
-//! after another, then run, and finished as they end. All events of a batch come from the one task that
-//! drives it.
+//! The calls are split into stages that may each run side by side. In each stage they are approved
+//! one after another, then run, and finished as they end. All events of a batch come from the one
+//! task that drives it.
 
 mod approval;
 mod call;
@@ -158,8 +158,8 @@ impl<'a> Batch<'a> {
         }
         let is_sequential = tools.iter().flatten().any(|tool| tool.tool().sequential);
 
-        // The gates judge a call when the earlier stages are over, so that they see the files that it
-        // will meet.
+        // The gates judge a call when the earlier stages are over, so that they see the files that
+        // it will meet.
         let mut start = 0;
         while start < tools.len() {
             let length = if is_sequential {
@@ -182,8 +182,8 @@ impl<'a> Batch<'a> {
         Ok(self.calls)
     }
 
-    /// How a call with these arguments uses files. An override without an `exclusive_if` has that of
-    /// the tool below it.
+    /// How a call with these arguments uses files. An override without an `exclusive_if` has that
+    /// of the tool below it.
     fn access(&self, tool: &InstalledTool, arguments: &Value) -> Access {
         let access = Access::of(tool.declaration());
         for layer in tool.layers() {

@@ -75,7 +75,8 @@ pub fn shrink(
 
 /// The start and the end of a message's text, without its images.
 fn cut(message: &Message, tokens: u64) -> Message {
-    const NOTE: &str = "[The context window is full, so text or images are left out of this. Ask for less at once.]";
+    const NOTE: &str = "[The context window is full, so text or images are left out of this. \
+                        Ask for less at once.]";
     let bytes = (tokens as usize * 4).saturating_sub(NOTE.len() + 16);
     let text = format!("{}\n{NOTE}", excerpt_middle(&message.text(), bytes));
     Message::user([Content::text(text)])

@@ -68,8 +68,8 @@ impl<'a> Summarizer<'a> {
         })
     }
 
-    /// A transcript that is too long for one request is read in parts, each with the notes from those
-    /// before it.
+    /// A transcript that is too long for one request is read in parts, each with the notes from
+    /// those before it.
     pub async fn summarize(mut self, messages: &[Arc<Message>]) -> Result<SuppliedSummary> {
         let transcript = transcript(messages, usize::MAX);
         // Two bytes a token leaves about half of the window for the notes.

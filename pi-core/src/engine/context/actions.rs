@@ -11,7 +11,7 @@ use tokio::task::JoinHandle;
 
 use super::Context;
 use crate::data::message::{
-    AssistantMessage, Content, CustomMessage, Message, ToolOutput, ToolUse, Usage,
+    AssistantMessage, Content, CustomMessage, Message, ToolDeclaration, ToolOutput, ToolUse, Usage,
 };
 use crate::data::model::{Model, ThinkingLevel};
 use crate::data::session::{Compaction, EntryData};
@@ -49,7 +49,7 @@ pub struct Question {
     pub thinking: ThinkingLevel,
     /// The tools to offer. [`ToolContext::answer`](crate::ToolContext::answer) runs the calls in
     /// the reply.
-    pub tools: Vec<crate::data::message::ToolDeclaration>,
+    pub tools: Vec<ToolDeclaration>,
     /// Names a series of questions in which each starts with the one before, so that the provider
     /// caches them.
     pub cache_key: Option<String>,
@@ -114,9 +114,9 @@ impl Context {
         Ok(())
     }
 
-    /// Compacts the conversation once the agent is idle. A command may await the result. A tool or a
-    /// handler that does gets an error, because its run would be waiting for itself; the compaction
-    /// still follows the run.
+    /// Compacts the conversation once the agent is idle. A command may await the result. A tool or
+    /// a handler that does gets an error, because its run would be waiting for itself; the
+    /// compaction still follows the run.
     pub fn compact(&self, instructions: Option<String>) -> Task<Compaction> {
         run::maintain(&self.conversation, |conversation| async move {
             Compactor::new(&conversation)?
@@ -125,8 +125,8 @@ impl Context {
         })
     }
 
-    /// Sends a message as the user. It passes the `input` handlers, and is not taken for a command or a
-    /// template.
+    /// Sends a message as the user. It passes the `input` handlers, and is not taken for a command
+    /// or a template.
     pub async fn send_user_message(
         &self,
         prompt: impl Into<Prompt>,
@@ -147,8 +147,8 @@ impl Context {
         Ok(())
     }
 
-    /// Adds an extension's message without asking for an answer: now, or after the turn that is under
-    /// way.
+    /// Adds an extension's message without asking for an answer: now, or after the turn that is
+    /// under way.
     pub async fn add_message(&self, message: CustomMessage) -> Result<()> {
         self.live()?
             .history()
@@ -222,18 +222,14 @@ impl Context {
         self.live()?.selector().set_thinking_level(level).await
     }
 
-    /// Calls an active tool through the same checks, gates and handlers as a model's call. A call that
-    /// is refused or fails gives an output that [is an error](ToolOutput::is_error). The session does
-    /// not record it.
+    /// Calls an active tool through the same checks, gates and handlers as a model's call. A call
+    /// that is refused or fails gives an output that [is an error](ToolOutput::is_error). The
+    /// session does not record it.
     pub async fn call_tool(&self, name: &str, arguments: Value) -> Result<ToolOutput> {
         let id = format!("{}-{:08x}", self.extension.name(), fastrand::u32(..));
         let call = ToolUse::new(id, name, arguments);
-        Box::pin(Batch::answer_extension(
-            &self.conversation,
-            call,
-            self.inner_origin(),
-        ))
-        .await
+        let answering = Batch::answer_extension(&self.conversation, call, self.inner_origin());
+        Box::pin(answering).await
     }
 
     /// Starts a [`Child`] of this conversation, with an empty history.
@@ -248,8 +244,8 @@ impl Context {
         origin
     }
 
-    /// Asks a model a question that does not become part of the conversation. Its cost counts toward
-    /// the session's.
+    /// Asks a model a question that does not become part of the conversation. Its cost counts
+    /// toward the session's.
     pub async fn ask(&self, question: impl Into<Question>) -> Result<AssistantMessage> {
         let conversation = self.live()?;
         let question = question.into();
@@ -267,8 +263,8 @@ impl Context {
         Ok(reply)
     }
 
-    /// Runs `work` in the background until it finishes or the session ends. An error or a panic in it
-    /// is reported.
+    /// Runs `work` in the background until it finishes or the session ends. An error or a panic in
+    /// it is reported.
     pub fn spawn(
         &self,
         work: impl Future<Output = Result<()>> + Send + 'static,

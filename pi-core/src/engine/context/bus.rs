@@ -26,10 +26,9 @@ impl Context {
         &self,
         hear: impl Fn(&T, &Context) -> Result<()> + Send + Sync + 'static,
     ) -> Result<Subscription> {
-        let hear: Arc<Hear> = Arc::new(move |message, context| {
-            message
-                .downcast_ref()
-                .map_or(Ok(()), |message| hear(message, context))
+        let hear: Arc<Hear> = Arc::new(move |message, context| match message.downcast_ref() {
+            Some(message) => hear(message, context),
+            None => Ok(()),
         });
         let subscription = Subscription(Arc::downgrade(&hear));
         self.live()?.services.bus.lock().push(BusListener {
@@ -41,11 +40,8 @@ impl Context {
 
     /// Removes a listener.
     pub fn unsubscribe(&self, subscription: &Subscription) -> Result<()> {
-        self.live()?
-            .services
-            .bus
-            .lock()
-            .retain(|listener| !Arc::downgrade(&listener.hear).ptr_eq(&subscription.0));
+        let mut listeners = self.live()?.services.bus.lock();
+        listeners.retain(|listener| !Arc::downgrade(&listener.hear).ptr_eq(&subscription.0));
         Ok(())
     }
 
@@ -54,9 +50,8 @@ impl Context {
     pub fn publish<T: Any>(&self, message: &T) -> Result<()> {
         let listeners = self.live()?.services.bus.lock().clone();
         for BusListener { extension, hear } in listeners {
-            if let Err(error) =
-                catch_panic(|| hear(message, &self.conversation.context(extension))).flatten()
-            {
+            let context = self.conversation.context(extension);
+            if let Err(error) = catch_panic(|| hear(message, &context)).flatten() {
                 self.conversation
                     .report(extension, std::any::type_name::<T>(), &error);
             }

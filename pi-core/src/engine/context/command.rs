@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 
 use super::{Context, Task};
+use crate::data::config::Config;
 use crate::engine::events::RunOutcome;
 use crate::engine::{Change, navigation, run};
+use crate::plain::fs::expand_home;
 
 /// A [`Context`] with control over the session. Only commands get one, because a tool or a handler
 /// is part of the run that these calls wait for or end.
@@ -76,10 +78,8 @@ impl CommandContext {
 
     /// Continues the session in this file.
     pub async fn switch_session(&self, path: &Path) -> Result<Option<Self>> {
-        self.change(Change::Switch(
-            self.cwd().join(crate::plain::fs::expand_home(path)),
-        ))
-        .await
+        let path = self.cwd().join(expand_home(path));
+        self.change(Change::Switch(path)).await
     }
 
     /// Once the agent is idle, reads settings and resources again and gives every extension fresh
@@ -112,7 +112,8 @@ impl CommandContext {
         let program = &self.services().program;
         program.steps.ensure_not_aborted()?;
         let host = program.host()?;
-        // It is a task of its own, so that dropping the command cannot leave the agent between two sessions.
+        // It is a task of its own, so that dropping the command cannot leave the agent between two
+        // sessions.
         let changing = program
             .executor
             .spawn(async move { host.change(old, change).await });
@@ -143,7 +144,7 @@ impl Context {
 
     /// The configuration as a reload would read it now. If the project has got files of its own,
     /// the user is asked whether to trust it.
-    pub async fn read_config(&self) -> Result<crate::data::config::Config> {
+    pub async fn read_config(&self) -> Result<Config> {
         let host = self.live()?.services.program.host()?;
         host.read_config(self.cwd()).await
     }

@@ -23,16 +23,17 @@ pub use self::tool::ToolContext;
 use crate::data::config::Config;
 use crate::data::model::{Model, ThinkingLevel};
 use crate::data::resources::Resources;
+use crate::data::secrets::Secrets;
 use crate::data::session::Session;
 use crate::engine::dispatch::Dispatch;
 use crate::engine::provider::Models;
 use crate::engine::registry::Registry;
 use crate::engine::ui::{Mode, Ui};
-use crate::engine::{Conversation, Extension, Services};
+use crate::engine::{Conversation, Extension, Services, Tool, compaction};
 use crate::plain::environment::Environment;
 
-/// An extension's handle on the current session, and on one of its conversations: the user's, or in a
-/// [child](crate::Child)'s tools and handlers, the child's. It is cheap to clone.
+/// An extension's handle on the current session, and on one of its conversations: the user's, or in
+/// a [child](crate::Child)'s tools and handlers, the child's. It is cheap to clone.
 ///
 /// After a new session, a switch, a fork or a reload, it is stale: each call that returns a
 /// `Result` then fails, and the others describe the session that is gone.
@@ -104,7 +105,8 @@ impl Context {
         Ok(&self.live()?.session)
     }
 
-    /// The context of the conversation that has started this one, or `None` in the user's conversation.
+    /// The context of the conversation that has started this one, or `None` in the user's
+    /// conversation.
     pub fn parent(&self) -> Option<Self> {
         let parent = self.conversation.parent.as_ref()?;
         Some(parent.conversation.context(self.extension))
@@ -118,11 +120,8 @@ impl Context {
 
     /// The folder of this working folder's session files.
     pub fn session_folder(&self) -> Option<PathBuf> {
-        self.services()
-            .program
-            .host()
-            .ok()?
-            .session_folder(self.config())
+        let host = self.services().program.host().ok()?;
+        host.session_folder(self.config())
     }
 
     /// The providers and their models.
@@ -131,7 +130,7 @@ impl Context {
     }
 
     /// The values that are masked in all that goes to a model or a session.
-    pub fn secrets(&self) -> &crate::data::secrets::Secrets {
+    pub fn secrets(&self) -> &Secrets {
         &self.services().secrets
     }
 
@@ -165,7 +164,7 @@ impl Context {
     /// How full the context window is, if a model is selected.
     pub fn context_usage(&self) -> Option<ContextUsage> {
         let context_window = self.model()?.context_window;
-        let tokens = crate::engine::compaction::context_tokens(&self.conversation);
+        let tokens = compaction::context_tokens(&self.conversation);
         let percent = 100.0 * tokens as f64 / context_window.max(1) as f64;
         Some(ContextUsage {
             tokens,
@@ -180,7 +179,7 @@ impl Context {
     }
 
     /// The system prompt that an agent with only these tools would have, without what handlers add.
-    pub fn system_prompt_for(&self, tools: &[&crate::engine::Tool]) -> String {
+    pub fn system_prompt_for(&self, tools: &[&Tool]) -> String {
         let notes: Vec<_> = tools.iter().map(|tool| tool.notes()).collect();
         self.resources()
             .system_prompt(&notes, &self.environment().cwd)
@@ -230,15 +229,13 @@ impl Context {
     ) -> Result<T> {
         let slots = &self.live()?.services.slots;
         let key = (self.extension.name(), TypeId::of::<T>());
-        if let Some(known) = slots
-            .lock()
-            .get(&key)
-            .and_then(|value| value.downcast_ref::<T>())
+        if let Some(value) = slots.lock().get(&key)
+            && let Some(known) = value.downcast_ref::<T>()
         {
             return Ok(known.clone());
         }
-        // `make` is an extension's code, so it runs without the lock. If another thread has made a value
-        // meanwhile, that one is kept.
+        // `make` is an extension's code, so it runs without the lock. If another thread has made a
+        // value meanwhile, that one is kept.
         let made = make()?;
         let mut slots = slots.lock();
         let kept = slots.entry(key).or_insert_with(|| Box::new(made.clone()));

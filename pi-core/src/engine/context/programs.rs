@@ -11,7 +11,8 @@ use crate::plain::process;
 
 impl Context {
     /// A command on this machine, in the working folder, without the variables that hold providers'
-    /// and MCP servers' credentials. The setting `shellPassEnv` lists those to pass on all the same.
+    /// and MCP servers' credentials. The setting `shellPassEnv` lists those to pass on all the
+    /// same.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Result<tokio::process::Command> {
         let local = Environment::local(self.cwd());
         self.describe_command(program.as_ref().into(), &local)?

@@ -8,15 +8,16 @@ use anyhow::{Result, ensure};
 use super::Context;
 use crate::engine::provider::Provider;
 use crate::engine::registry::{Location, Registered};
-use crate::engine::{Command, CommandInfo, CommandSource, Completion, Handler, HandlerId, Tool};
+use crate::engine::{
+    Command, CommandInfo, CommandSource, Completion, Effects, Handler, HandlerId, Tool,
+};
 use crate::plain::catch_panic;
 
 impl Context {
     /// Every tool, on or off.
     pub fn tools(&self) -> Vec<Registered<Arc<Tool>>> {
-        self.services()
-            .tables
-            .read()
+        let tables = self.services().tables.read();
+        tables
             .tools
             .iter()
             .map(|tool| tool.registered.clone())
@@ -25,18 +26,13 @@ impl Context {
 
     /// What a call of the tool `name` with these arguments would touch. `None` if the tool has not
     /// said, and so may change anything.
-    pub fn effects(
-        &self,
-        name: &str,
-        arguments: &serde_json::Value,
-    ) -> Result<Option<crate::engine::Effects>> {
+    pub fn effects(&self, name: &str, arguments: &serde_json::Value) -> Result<Option<Effects>> {
         let tool = self.services().tables.read().tools.get(name).cloned();
         let Some(declaration) = tool.as_ref().and_then(|tool| tool.declaration()) else {
             return Ok(None);
         };
-        declaration
-            .effects(arguments, &self.environment().cwd)
-            .map(Some)
+        let effects = declaration.effects(arguments, &self.environment().cwd)?;
+        Ok(Some(effects))
     }
 
     /// The names of the tools that are on.
@@ -68,102 +64,87 @@ impl Context {
 
     /// Removes one of this extension's tools, and brings back the one that it overrode.
     pub fn remove_tool(&self, name: &str) -> Result<()> {
-        let removed = self
-            .live()?
-            .services
-            .change_tools(|tools| tools.remove(name, self.extension));
+        let services = &self.live()?.services;
+        let removed = services.change_tools(|tools| tools.remove(name, self.extension));
         self.ensure_removed(removed, "tool", name)
     }
 
     /// All that can follow a slash: commands, then prompt templates, then skills.
     pub fn commands(&self) -> Vec<CommandInfo> {
-        let info = |name, description: &str, source, path| CommandInfo {
-            name,
-            description: description.into(),
-            source,
-            path,
-        };
-        let (tables, resources) = (self.services().tables.read(), self.resources());
-        let commands = tables.commands.invocable();
-        let commands = commands.map(|(name, c)| {
-            info(
+        let mut commands = Vec::new();
+        for (name, command) in self.services().tables.read().commands.invocable() {
+            commands.push(CommandInfo {
                 name,
-                &c.item.description,
-                CommandSource::Extension,
-                c.location.file.into(),
-            )
-        });
-        let templates = resources.templates.iter().map(|t| {
-            info(
-                t.name.clone(),
-                &t.description,
-                CommandSource::Prompt,
-                t.path.clone(),
-            )
-        });
-        let skills = resources
-            .skills
-            .iter()
-            .filter(|_| self.config().settings()["enableSkillCommands"] != false);
-        let skills = skills.map(|s| {
-            info(
-                format!("skill:{}", s.name),
-                &s.description,
-                CommandSource::Skill,
-                s.path.clone(),
-            )
-        });
-        commands.chain(templates).chain(skills).collect()
+                description: command.item.description.clone(),
+                source: CommandSource::Extension,
+                path: command.location.file.into(),
+            });
+        }
+        let resources = self.resources();
+        for template in &resources.templates {
+            commands.push(CommandInfo {
+                name: template.name.clone(),
+                description: template.description.clone(),
+                source: CommandSource::Prompt,
+                path: template.path.clone(),
+            });
+        }
+        if self.config().settings()["enableSkillCommands"] == false {
+            return commands;
+        }
+        for skill in &resources.skills {
+            commands.push(CommandInfo {
+                name: format!("skill:{}", skill.name),
+                description: skill.description.clone(),
+                source: CommandSource::Skill,
+                path: skill.path.clone(),
+            });
+        }
+        commands
     }
 
     /// What the command `name` offers for the argument text typed so far.
     pub fn complete_command(&self, name: &str, typed: &str) -> Vec<Completion> {
-        let Ok(Some(command)) = ({ self.services().tables.read().commands.find(name) }) else {
+        let found = self.services().tables.read().commands.find(name);
+        let Ok(Some(command)) = found else {
             return Vec::new();
         };
         let Some(complete) = &command.item.complete else {
             return Vec::new();
         };
-        let completions =
-            catch_panic(|| complete(typed, &self.conversation.context(command.extension)));
-        completions
-            .inspect_err(|error| self.conversation.report(command.extension, name, error))
-            .unwrap_or_default()
+        let context = self.conversation.context(command.extension);
+        match catch_panic(|| complete(typed, &context)) {
+            Ok(completions) => completions,
+            Err(error) => {
+                self.conversation.report(command.extension, name, &error);
+                Vec::new()
+            }
+        }
     }
 
     /// Adds a command.
     #[track_caller]
     pub fn add_command(&self, command: Command) -> Result<()> {
-        let is_legal = !command.name.is_empty()
-            && !command
-                .name
-                .contains(|c: char| c.is_whitespace() || c == '/' || c == ':');
+        let is_forbidden = |c: char| c.is_whitespace() || c == '/' || c == ':';
+        let is_legal = !command.name.is_empty() && !command.name.contains(is_forbidden);
         ensure!(is_legal, "a command's name is one word without `/` or `:`");
-        self.live()?
-            .services
-            .tables
-            .write()
-            .commands
-            .add(self.own(command));
+        let mut tables = self.live()?.services.tables.write();
+        tables.commands.add(self.own(command));
         Ok(())
     }
 
     /// Removes one of this extension's commands.
     pub fn remove_command(&self, name: &str) -> Result<()> {
-        let removed = self
-            .live()?
-            .services
-            .tables
-            .write()
-            .commands
-            .remove(name, self.extension);
+        let tables = &self.live()?.services.tables;
+        let removed = tables.write().commands.remove(name, self.extension);
         self.ensure_removed(removed, "command", name)
     }
 
     /// Adds a handler, after this extension's others.
     #[track_caller]
     pub fn add_handler(&self, handler: Handler) -> Result<HandlerId> {
-        let (id, handler) = (handler.id, self.own(handler));
+        let id = handler.id;
+        let handler = self.own(handler);
         self.live()?.services.change_handlers(|handlers| {
             handlers.add(handler, |extension| self.registry().rank(extension))
         });
@@ -172,12 +153,9 @@ impl Context {
 
     /// Removes a handler. An event that is already being handled still reaches it.
     pub fn remove_handler(&self, id: HandlerId) -> Result<()> {
-        ensure!(
-            self.live()?
-                .services
-                .change_handlers(|handlers| handlers.remove(id)),
-            "that handler is not registered"
-        );
+        let services = &self.live()?.services;
+        let removed = services.change_handlers(|handlers| handlers.remove(id));
+        ensure!(removed, "that handler is not registered");
         Ok(())
     }
 
@@ -190,11 +168,8 @@ impl Context {
     /// Undoes what this extension's calls of [`add_provider`](Self::add_provider) did to the
     /// provider `id`.
     pub fn remove_provider(&self, id: &str) -> Result<()> {
-        self.ensure_removed(
-            self.live()?.services.models.remove(id, self.extension),
-            "provider",
-            id,
-        )
+        let removed = self.live()?.services.models.remove(id, self.extension);
+        self.ensure_removed(removed, "provider", id)
     }
 
     #[track_caller]

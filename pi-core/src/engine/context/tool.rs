@@ -14,6 +14,7 @@ use crate::data::message::{Message, ToolDeclaration, ToolOutput, ToolResultMessa
 use crate::engine::batch::{self, Access, Batch, Origin, Place};
 use crate::engine::registry::InstalledTool;
 use crate::engine::{Child, ChildOptions, Conversation};
+use crate::plain::{catch_panic, schema, text};
 
 type OnUpdate = Arc<dyn Fn(ToolOutput) + Send + Sync>;
 
@@ -108,7 +109,7 @@ impl ToolContext {
             }
             None => ToolOutput::error(format!(
                 "There is no tool `{}`.",
-                crate::plain::text::excerpt(&call.name, 80)
+                text::excerpt(&call.name, 80)
             )),
         };
         Ok(Message::ToolResult(ToolResultMessage::new(call, output)))
@@ -124,7 +125,7 @@ impl ToolContext {
             .clone()
             .ok_or_else(|| anyhow!("no other extension has a tool `{name}`"))?;
         if arguments != *self.call.input
-            || !crate::plain::schema::validate(under.tool().schema(), &arguments).is_empty()
+            || !schema::validate(under.tool().schema(), &arguments).is_empty()
         {
             return self.call_inner(name, arguments, Some(under)).await;
         }
@@ -151,8 +152,8 @@ impl ToolContext {
         Box::pin(Batch::answer_extension(&self.conversation, call, origin)).await
     }
 
-    /// Like [`Context::start_child`], with this call as the parent of the child's calls. The child ends if
-    /// this call is aborted.
+    /// Like [`Context::start_child`], with this call as the parent of the child's calls. The child
+    /// ends if this call is aborted.
     pub fn start_child(&self, options: ChildOptions) -> Result<Child> {
         Child::start(self, self.inner_origin(), options)
     }
@@ -176,11 +177,9 @@ impl ToolContext {
         change: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.call.place.claim(Access::WRITES).await;
-        holding(
-            unconstrained(self.services().file_lock.clone().write_owned()).await,
-            change,
-        )
-        .await
+        let lock = self.services().file_lock.clone();
+        let guard = unconstrained(lock.write_owned()).await;
+        run_holding(guard, change).await
     }
 
     /// Like [`change_files`](Self::change_files), but side by side with other calls that only read.
@@ -189,22 +188,21 @@ impl ToolContext {
         read: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.call.place.claim(Access::READS).await;
-        holding(
-            unconstrained(self.services().file_lock.clone().read_owned()).await,
-            read,
-        )
-        .await
+        let lock = self.services().file_lock.clone();
+        let guard = unconstrained(lock.read_owned()).await;
+        run_holding(guard, read).await
     }
 }
 
-/// The thread holds the turn, because it goes on to its end even if the call is aborted.
-async fn holding<T: Send + 'static>(
-    turn: impl Send + 'static,
+/// Runs `work` on a thread that owns the lock's `guard`, because the thread goes on to its end even
+/// if the call is aborted.
+async fn run_holding<T: Send + 'static>(
+    guard: impl Send + 'static,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let working = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
-        crate::plain::catch_panic(work)
+        let _guard = guard;
+        catch_panic(work)
     });
     working.await??
 }

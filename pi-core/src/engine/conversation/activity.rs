@@ -1,7 +1,7 @@
 //! Whether a conversation is busy, and how its work is aborted.
 //!
-//! The phase and the queues are under one lock, so that a message is either taken by the work that is
-//! under way or starts a run of its own, and is never left waiting in between.
+//! The phase and the queues are under one lock, so that a message is either taken by the work that
+//! is under way or starts a run of its own, and is never left waiting in between.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -160,8 +160,8 @@ impl Activity {
         }
     }
 
-    /// Aborts what is under way, and then refuses all further work. Says whether this call was the one
-    /// to do so.
+    /// Aborts what is under way, and then refuses all further work. Says whether this call was the
+    /// one to do so.
     pub async fn close(&self) -> bool {
         loop {
             self.abort();
@@ -267,8 +267,8 @@ impl Activity {
         true
     }
 
-    /// Ends the work under way. If a message came too late for it, the caller has to start a run with
-    /// that.
+    /// Ends the work under way. If a message came too late for it, the caller has to start a run
+    /// with that.
     pub fn finish(&self) -> Option<Arc<Message>> {
         let mut state = self.state.lock();
         let was_aborted = state.deadline.take().is_some();

@@ -152,8 +152,8 @@ impl<'a> History<'a> {
             .is_some_and(|last| last.as_assistant().is_none())
     }
 
-    /// Tells the user of trouble with the session's file. Where the agent may now wait for hours, it
-    /// also syncs the file.
+    /// Tells the user of trouble with the session's file. Where the agent may now wait for hours,
+    /// it also syncs the file.
     pub async fn flush(self) {
         let Conversation {
             services,

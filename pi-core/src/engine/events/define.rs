@@ -76,7 +76,9 @@ macro_rules! events {
         #[doc(hidden)]
         #[macro_export]
         macro_rules! __with_event {
-            ($wanted:literal, $body:expr) => { ::pi::__private::find_event!($wanted { $body } $($name => $payload,)*) };
+            ($wanted:literal, $body:expr) => {
+                ::pi::__private::find_event!($wanted { $body } $($name => $payload,)*)
+            };
         }
     };
     (@read $payload:ident) => {};

@@ -37,8 +37,8 @@ define::events! {
         cwd: PathBuf,
     }
 
-    /// a session is about to begin. Each handler may wrap or replace what the one before it left. If
-    /// one fails, the session does not begin.
+    /// a session is about to begin. Each handler may wrap or replace what the one before it left.
+    /// If one fails, the session does not begin.
     "environment_setup" => EnvironmentSetup(change, StopWithCause) -> () {
         /// Where tools will find files and run commands.
         environment: Environment,

@@ -7,13 +7,11 @@ use crate::engine::private::DATA_KEYS;
 /// Type parameters that have a default. Some versions of the compiler print them, and some do not.
 const DEFAULT_PARAMETERS: [&str; 2] = [", Global>", ", RandomState>"];
 
-/// `#[pi::data]` records its type's key as it stands in the source. For any other type there is only
-/// the compiler's description of it, which is reduced to what all versions agree on.
+/// `#[pi::data]` records its type's key as it stands in the source. For any other type there is
+/// only the compiler's description of it, which is reduced to what all versions agree on.
 pub fn key_of<T: 'static>() -> String {
-    match DATA_KEYS
-        .iter()
-        .find(|entry| (entry.type_id)() == TypeId::of::<T>())
-    {
+    let wanted = TypeId::of::<T>();
+    match DATA_KEYS.iter().find(|entry| (entry.type_id)() == wanted) {
         Some(entry) => entry.key.into(),
         None => normalize(type_name::<T>()),
     }
@@ -25,7 +23,9 @@ fn normalize(type_name: &str) -> String {
     let mut key = String::new();
     // Each piece is a path with the punctuation after it, of which the last segment is kept.
     for piece in type_name.split_inclusive(|character| !is_in_path(character)) {
-        key.extend(piece.rsplit("::").next());
+        if let Some(last_segment) = piece.rsplit("::").next() {
+            key.push_str(last_segment);
+        }
     }
     for parameter in DEFAULT_PARAMETERS {
         key = key.replace(parameter, ">");

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use self::lock::CheckedMutex;
 pub use self::stored::Stored;
 use crate::engine::private::FlagSet;
-use crate::engine::{CommandContext, Context, ToolContext};
+use crate::engine::{CommandContext, Context, FlagValues, ToolContext};
 
 /// A type that tools, commands and handlers can ask for after their first argument.
 ///
@@ -23,9 +23,10 @@ use crate::engine::{CommandContext, Context, ToolContext};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an extractor",
     label = "take `Context`, `State<T>`, `Stored<T>`, `Settings<T>` or `Flags<T>` here, by value",
-    note = "only the first argument is the payload: a tool's inputs are the fields of one `#[pi::params]` struct",
-    note = "`State<T>` needs `T: Default + Send`; `Stored<T>` and `Settings<T>` need `#[pi::data]`; \
-            `Flags<T>` needs `#[pi::flags]`"
+    note = "only the first argument is the payload: \
+            a tool's inputs are the fields of one `#[pi::params]` struct",
+    note = "`State<T>` needs `T: Default + Send`; \
+            `Stored<T>` and `Settings<T>` need `#[pi::data]`; `Flags<T>` needs `#[pi::flags]`"
 )]
 pub trait Extractor: Sized {
     /// [`Context`] for an extractor that works everywhere, or the context of tools or of commands.
@@ -140,19 +141,16 @@ impl<T: FlagSet + Send + Sync + 'static> Extractor for Flags<T> {
             owner.name()
         );
         context.slot(|| {
-            let shared = &context.services().program;
-            let own = shared
-                .registry
-                .flags()
-                .iter()
-                .filter(|flag| flag.extension == owner);
-            let values = own.filter_map(|flag| shared.options.flags.get_key_value(flag.item.name));
-            T::read(
-                &values
-                    .map(|(name, value)| (name.clone(), value.clone()))
-                    .collect(),
-            )
-            .map(Self::new)
+            let program = &context.services().program;
+            let mut values = FlagValues::new();
+            for flag in program.registry.flags() {
+                if flag.extension == owner
+                    && let Some(value) = program.options.flags.get(flag.item.name)
+                {
+                    values.insert(flag.item.name.into(), value.clone());
+                }
+            }
+            Ok(Self::new(T::read(&values)?))
         })
     }
 }
@@ -169,10 +167,8 @@ impl<T: DeserializeOwned + Send + Sync + 'static> Extractor for Settings<T> {
 
     fn extract(context: &Context) -> Result<Self> {
         context.slot(|| {
-            context
-                .config()
-                .section(context.extension.name())
-                .map(Self::new)
+            let settings = context.config().section(context.extension.name())?;
+            Ok(Self::new(settings))
         })
     }
 }

@@ -12,14 +12,16 @@ use super::key::key_of;
 use super::lock::CheckedMutex;
 use crate::data::session::{Entry, EntryData};
 use crate::engine::Context;
+use crate::plain::json;
 
 /// A value that is saved in the session, so that it follows resume, fork and moves in the tree.
 ///
-/// Each change appends a custom entry of the type `EXTENSION:KEY`. The key is `T`'s name without module
-/// paths, so a type that is moved keeps its data, and one that is renamed starts again from
+/// Each change appends a custom entry of the type `EXTENSION:KEY`. The key is `T`'s name without
+/// module paths, so a type that is moved keeps its data, and one that is renamed starts again from
 /// `T::default()`. `#[pi::data(key = "OldName")]` names the key itself.
 ///
-/// The value belongs to the user's conversation, also in a [child](crate::Child)'s tools and handlers.
+/// The value belongs to the user's conversation, also in a [child](crate::Child)'s tools and
+/// handlers.
 pub struct Stored<T> {
     context: Context,
     key: String,
@@ -58,13 +60,14 @@ impl<T: Serialize + DeserializeOwned + Default + 'static> Stored<T> {
     }
 
     fn read(&self, saved: &serde_json::Value) -> Result<T> {
-        crate::plain::json::typed(saved, "")
+        json::typed(saved, "")
             .with_context(|| format!("the session's `{}` does not fit its type", self.key))
     }
 
     /// Saves a new value.
     pub fn set(&self, value: &T) -> Result<()> {
-        self.context.append_entry(&self.key, value).map(drop)
+        self.context.append_entry(&self.key, value)?;
+        Ok(())
     }
 
     /// Changes the value and saves it, and returns what `change` returns.
@@ -72,7 +75,7 @@ impl<T: Serialize + DeserializeOwned + Default + 'static> Stored<T> {
         let lock = self
             .context
             .slot(|| Ok(UpdateLock::<T>(Arc::default(), PhantomData)))?;
-        let _turn = lock
+        let _guard = lock
             .0
             .lock()
             .with_context(|| format!("`{}` was updated within its own update", self.key))?;

@@ -1,12 +1,16 @@
 //! The checks on a function's arguments. Each trait carries the message for one mistake.
 
 use std::marker::PhantomData;
+use std::sync::LazyLock;
 
 use anyhow::{Context as _, Result};
 
 use crate::data::message::ToolOutput;
 use crate::engine::events::{Changeable, Event, ToolCall};
+use crate::engine::scope::Scope;
 use crate::engine::{CommandContext, Context, Extractor, Params, Tool, ToolContext};
+use crate::plain::catch_panic;
+use crate::plain::text::unwrap_doc;
 
 #[diagnostic::on_unimplemented(
     message = "a `{Source}` is not available here",
@@ -60,7 +64,7 @@ impl<P: 'static> ParamsOf<P> {
         let Self { schema, read } = self;
         Tool::from_parts(
             name.into(),
-            std::sync::LazyLock::new(Box::new(|| crate::plain::text::unwrap_doc(doc))),
+            LazyLock::new(Box::new(|| unwrap_doc(doc))),
             schema,
             Box::new(move |input, site| Ok(Box::pin(run(read(input)?, site)))),
         )
@@ -75,9 +79,9 @@ impl<P: 'static> ParamsOf<P> {
 pub async fn blocking(
     run: impl FnOnce() -> Result<ToolOutput> + Send + 'static,
 ) -> Result<ToolOutput> {
-    let scope = crate::engine::scope::Scope::current();
-    tokio::task::spawn_blocking(move || scope.run_blocking(|| crate::plain::catch_panic(run)))
-        .await??
+    let scope = Scope::current();
+    let running = tokio::task::spawn_blocking(move || scope.run_blocking(|| catch_panic(run)));
+    running.await??
 }
 
 /// Types whose schema is known not to be an object.
@@ -179,7 +183,8 @@ pub fn payload<T: PayloadOf<E> + ?Sized, E>(event: &E) -> &T {
 #[diagnostic::on_unimplemented(
     message = "this event cannot be taken as `&mut {Self}`",
     label = "take `&{E}`",
-    note = "the payload of this event is `{E}`, and `&mut` needs an event that implements `pi::events::Changeable`"
+    note = "the payload of this event is `{E}`, \
+            and `&mut` needs an event that implements `pi::events::Changeable`"
 )]
 pub trait ChangeablePayloadOf<E> {
     fn view(event: &mut E) -> &mut Self;

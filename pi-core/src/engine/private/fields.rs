@@ -10,8 +10,14 @@ use anyhow::{Context as _, Result, anyhow};
 use crate::engine::{Extension, Flag, FlagValues};
 
 macro_rules! implement {
-    ($name:ident for $($ty:ty),*) => { $(#[diagnostic::do_not_recommend] impl $name for $ty {})* };
-    ($name:ident for generic $($ty:ident),*) => { $(#[diagnostic::do_not_recommend] impl<T> $name for $ty<T> {})* };
+    ($name:ident for $($ty:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl $name for $ty {}
+    )*};
+    ($name:ident for generic $($ty:ident),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T> $name for $ty<T> {}
+    )*};
 }
 
 #[diagnostic::on_unimplemented(
@@ -86,6 +92,11 @@ fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T> {
     text.parse().map_err(|error| anyhow!("{error}"))
 }
 
+fn check<T: FromStr<Err: Display>>(text: &str) -> Result<()> {
+    parse::<T>(text)?;
+    Ok(())
+}
+
 impl<T> FlagParser<T> {
     pub fn with_default(absent: fn() -> T) -> Self
     where
@@ -95,7 +106,7 @@ impl<T> FlagParser<T> {
             is_switch: false,
             absent,
             parse: parse::<T>,
-            check: |text| parse::<T>(text).map(drop),
+            check: check::<T>,
         }
     }
 
@@ -118,7 +129,8 @@ impl<T> FlagParser<T> {
 
 #[diagnostic::on_unimplemented(
     message = "a flag of type `{Self}` has no value when the user leaves it out",
-    label = "add `#[flag(default = ..)]`, or make this an `Option` of a type that implements `FromStr`"
+    label = "add `#[flag(default = ..)]`, \
+             or make this an `Option` of a type that implements `FromStr`"
 )]
 pub trait OptionalFlag: Sized {
     fn parser() -> FlagParser<Self>;
@@ -137,12 +149,11 @@ impl OptionalFlag for bool {
 #[diagnostic::do_not_recommend]
 impl<T: FromStr<Err: Display>> OptionalFlag for Option<T> {
     fn parser() -> FlagParser<Self> {
-        let check = |text: &str| parse::<T>(text).map(drop);
         FlagParser {
             is_switch: false,
             absent: || None,
             parse: |text| parse(text).map(Some),
-            check,
+            check: check::<T>,
         }
     }
 }

@@ -18,6 +18,7 @@ pub use self::scope::*;
 use anyhow::Result;
 
 use crate::engine::registry::Location;
+use crate::engine::ui::{Key, Renderer};
 use crate::engine::{Command, Extension, Flag, Handler, Tool};
 
 /// Every registration in the binary. One slice serves all extensions: slices that share a name
@@ -46,8 +47,8 @@ pub enum Item {
     Handler(Handler),
     Provider(fn() -> Result<Provided>),
     Flags(Vec<Flag>),
-    Shortcut(crate::engine::ui::Key, Command),
-    Renderer(crate::engine::ui::Renderer),
+    Shortcut(Key, Command),
+    Renderer(Renderer),
 }
 
 /// An entry in the catalogue of linked extensions.

@@ -72,13 +72,22 @@ pub fn enclosing(found: impl Found) -> &'static Extension {
 
 /// The FNV-1a hash of the first `depth` segments of a module path.
 pub const fn module_id(path: &str, depth: usize) -> u64 {
-    let (bytes, mut hash, mut at, mut colons) = (path.as_bytes(), 0xcbf2_9ce4_8422_2325_u64, 0, 0);
+    const FNV_OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+    const FNV_PRIME: u64 = 0x0100_0000_01b3;
+
+    let bytes = path.as_bytes();
+    let mut hash = FNV_OFFSET_BASIS;
+    let mut colons = 0;
+    let mut at = 0;
     while at < bytes.len() {
-        colons += (bytes[at] == b':') as usize;
+        if bytes[at] == b':' {
+            colons += 1;
+        }
+        // Two colons stand between each segment and the next.
         if colons > 2 * (depth - 1) {
             break;
         }
-        hash = (hash ^ bytes[at] as u64).wrapping_mul(0x0100_0000_01b3);
+        hash = (hash ^ bytes[at] as u64).wrapping_mul(FNV_PRIME);
         at += 1;
     }
     hash

@@ -74,7 +74,7 @@ pub struct Provider {
     functions: Functions,
 }
 
-/// The parts of a provider that the floor of models cannot hold.
+/// The parts of a provider that need the engine's types, and so cannot be in its `Definition`.
 #[derive(Clone, Default)]
 struct Functions {
     stream: Option<Stream>,
@@ -166,8 +166,8 @@ impl Provider {
         self.with_stream(boxed(stream))
     }
 
-    /// Like [`stream`](Self::stream), for a closure: `|request, reply| Box::pin(async move { ..
-    /// })`.
+    /// Like [`stream`](Self::stream), for a closure:
+    /// `|request, reply| Box::pin(async move { .. })`.
     #[must_use]
     pub fn stream_with<F>(self, stream: F) -> Self
     where

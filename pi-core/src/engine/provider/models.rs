@@ -115,12 +115,10 @@ impl Models {
     /// Of each kind of function, the one that was defined last.
     fn functions(&self, id: &str) -> Functions {
         let mut merged = Functions::default();
-        for layer in self
-            .functions
-            .read()
-            .iter()
-            .filter(|layer| layer.provider == id)
-        {
+        for layer in self.functions.read().iter() {
+            if layer.provider != id {
+                continue;
+            }
             let later = layer.functions.clone();
             merged.stream = later.stream.or(merged.stream);
             merged.oauth = later.oauth.or(merged.oauth);

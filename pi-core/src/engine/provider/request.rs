@@ -68,17 +68,14 @@ impl Request {
 
     /// The JSON body to send, after `before_provider_request`.
     pub async fn final_body(&self, body: Vec<u8>) -> Result<Vec<u8>> {
-        if !self
-            .context
-            .dispatch()
-            .has_handlers::<BeforeProviderRequest>()
-        {
+        let dispatch = self.context.dispatch();
+        if !dispatch.has_handlers::<BeforeProviderRequest>() {
             return Ok(body);
         }
         let mut event = BeforeProviderRequest {
             payload: serde_json::from_slice(&body)?,
         };
-        self.context.dispatch().run(&mut event).await?;
+        dispatch.run(&mut event).await?;
         Ok(serde_json::to_vec(&event.payload)?)
     }
 

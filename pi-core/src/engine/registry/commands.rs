@@ -14,12 +14,10 @@ impl CommandTable {
     }
 
     pub fn remove(&mut self, name: &str, owner: &Extension) -> bool {
+        let count = self.0.len();
         self.0
-            .extract_if(.., |command| {
-                command.item.name == name && command.extension == owner
-            })
-            .count()
-            > 0
+            .retain(|command| command.item.name != name || command.extension != owner);
+        self.0.len() < count
     }
 
     /// Commands that share a name become `name:1`, `name:2` and so on.

@@ -22,9 +22,8 @@ impl HandlerTable {
         for handler in in_order {
             table.list_mut(handler.item.event_index).push(handler);
         }
-        table
-            .list_mut(ToolCall::INDEX)
-            .sort_by_key(|handler| runs_late(&handler.item));
+        let tool_call_handlers = table.list_mut(ToolCall::INDEX);
+        tool_call_handlers.sort_by_key(|handler| runs_late(&handler.item));
         table
     }
 
@@ -40,13 +39,13 @@ impl HandlerTable {
     }
 
     pub fn remove(&mut self, id: HandlerId) -> bool {
-        let found = self
-            .0
-            .iter()
-            .position(|list| list.iter().any(|handler| handler.item.id == id));
-        found
-            .map(|index| self.list_mut(index).retain(|handler| handler.item.id != id))
-            .is_some()
+        for list in &mut self.0 {
+            if list.iter().any(|handler| handler.item.id == id) {
+                Arc::make_mut(list).retain(|handler| handler.item.id != id);
+                return true;
+            }
+        }
+        false
     }
 
     pub fn of<E: Event>(&self) -> Arc<Vec<Registered<Handler>>> {
@@ -60,11 +59,13 @@ impl HandlerTable {
     /// One bit for each event that has a handler.
     pub fn mask(&self) -> u64 {
         const { assert!(NAMES.len() <= 64) };
-        self.0
-            .iter()
-            .enumerate()
-            .map(|(index, list)| u64::from(!list.is_empty()) << index)
-            .sum()
+        let mut mask = 0;
+        for (index, list) in self.0.iter().enumerate() {
+            if !list.is_empty() {
+                mask |= 1 << index;
+            }
+        }
+        mask
     }
 }
 

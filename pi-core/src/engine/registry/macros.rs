@@ -89,8 +89,13 @@ macro_rules! __here {
 macro_rules! __scope {
     () => { <$crate::__scope!(6 5 4 3 2 1)>::NEW };
     ($depth:literal) => { $crate::__scope!(@ $depth, $crate::__private::Undeclared) };
-    ($depth:literal $($outer:literal)+) => { $crate::__scope!(@ $depth, $crate::__scope!($($outer)+)) };
+    ($depth:literal $($outer:literal)+) => {
+        $crate::__scope!(@ $depth, $crate::__scope!($($outer)+))
+    };
     (@ $depth:literal, $outer:ty) => {
-        $crate::__private::Scope<{ $crate::__private::module_id(::core::module_path!(), $depth) }, $outer>
+        $crate::__private::Scope<
+            { $crate::__private::module_id(::core::module_path!(), $depth) },
+            $outer,
+        >
     };
 }

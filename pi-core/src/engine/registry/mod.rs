@@ -5,6 +5,7 @@ mod handlers;
 mod macros;
 mod tools;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ pub(crate) use self::tools::{InstalledTool, ToolTable};
 use crate::engine::private::{ENTRIES, Entry, Item, Linked, Provided};
 use crate::engine::ui::Renderer;
 use crate::engine::{Command, Flag, Handler, Shortcut, Tool};
+use crate::plain::{catch_panic, text};
 
 /// An extension, as [`extension!`](crate::extension) declares it.
 #[derive(Debug)]
@@ -69,7 +71,11 @@ impl Bundle {
         match self {
             Self::One(extension) if list.contains(&extension) => {}
             Self::One(extension) => list.push(extension),
-            Self::Many(bundles) => bundles.iter().for_each(|bundle| bundle.flatten_into(list)),
+            Self::Many(bundles) => {
+                for bundle in bundles {
+                    bundle.flatten_into(list);
+                }
+            }
         }
     }
 }
@@ -162,43 +168,19 @@ impl Registry {
     /// Like [`new`](Self::new), for several lists one after another.
     pub fn of_all(bundles: &[Bundle]) -> Result<Self> {
         let mut extensions = Vec::new();
-        bundles
-            .iter()
-            .for_each(|bundle| bundle.flatten_into(&mut extensions));
-        for (index, second) in extensions.iter().enumerate() {
-            // They would share settings and stored data.
-            if let Some(first) = extensions[..index]
-                .iter()
-                .find(|first| first.name == second.name)
-            {
-                bail!(
-                    "two extensions are called `{}`, at {} and {}: rename one",
-                    first.name,
-                    first.location,
-                    second.location
-                );
-            }
+        for bundle in bundles {
+            bundle.flatten_into(&mut extensions);
         }
+        ensure_distinct_names(&extensions)?;
+        let entries = entries_in_order(&extensions);
 
-        // The linker's order changes with the build profile, so it must not show through.
-        let rank = |owner: &Extension| extensions.iter().position(|listed| *listed == owner);
-        let mut entries: Vec<_> = ENTRIES
-            .iter()
-            .filter_map(|entry| Some((rank((entry.extension)())?, entry)))
-            .collect();
-        // Numbers compare quickly, and the second sort then finds long runs that are in order.
-        entries.sort_unstable_by_key(|(_, Entry { location, .. })| {
-            (location.line, location.column, location.item)
-        });
-        entries.sort_by_key(|(rank, entry)| (*rank, entry.location.module));
-
-        let (mut declared_tools, mut handlers) = (
-            Vec::with_capacity(entries.len()),
-            Vec::with_capacity(entries.len()),
-        );
-        let (mut commands, mut flags, mut clashes) =
-            (CommandTable::default(), Vec::new(), Vec::new());
-        let (mut shortcuts, mut renderers, mut providers) = (Vec::new(), Vec::new(), Vec::new());
+        let mut declared_tools = Vec::with_capacity(entries.len());
+        let mut handlers = Vec::with_capacity(entries.len());
+        let mut commands = CommandTable::default();
+        let mut flags = Vec::new();
+        let mut shortcuts = Vec::new();
+        let mut renderers = Vec::new();
+        let mut providers = Vec::new();
         for (rank, entry) in entries {
             let source = Registered {
                 extension: extensions[rank],
@@ -218,12 +200,13 @@ impl Registry {
             }
         }
 
+        let mut clashes = Vec::new();
         let tools = Arc::new(ToolTable::new(&declared_tools, &mut clashes));
-        clashes.extend(
-            handlers
-                .iter()
-                .filter_map(|handler| misspelt_gate(handler, &tools)),
-        );
+        for handler in &handlers {
+            if let Some(warning) = misspelt_gate(handler, &tools) {
+                clashes.push(warning);
+            }
+        }
         let flags = first_of_each(
             flags,
             |flag| format!("the flag `--{}`", flag.name),
@@ -308,42 +291,79 @@ impl Registry {
 
 impl Registered<Provide> {
     pub(crate) fn provided(&self) -> Result<Provided> {
-        let provided = crate::plain::catch_panic(self.item).flatten();
+        let provided = catch_panic(self.item).flatten();
         provided.map_err(|error| error.context(format!("the provider of {} failed", self.origin())))
     }
 }
 
-/// A gate for a tool that is absent may be waiting for one that comes at run time. One letter off,
-/// it is a hole.
+/// Two extensions with one name would share their settings and stored data.
+fn ensure_distinct_names(extensions: &[&Extension]) -> Result<()> {
+    for (index, second) in extensions.iter().enumerate() {
+        let earlier = &extensions[..index];
+        if let Some(first) = earlier.iter().find(|first| first.name == second.name) {
+            bail!(
+                "two extensions are called `{}`, at {} and {}: rename one",
+                first.name,
+                first.location,
+                second.location
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The registrations of `extensions`, each with the position of its owner in that list. They are
+/// sorted by owner and then by source location, because the linker's order changes with the build
+/// profile.
+fn entries_in_order(extensions: &[&Extension]) -> Vec<(usize, &'static Entry)> {
+    let mut entries = Vec::new();
+    for entry in ENTRIES.iter() {
+        let owner = (entry.extension)();
+        if let Some(rank) = extensions.iter().position(|listed| *listed == owner) {
+            entries.push((rank, entry));
+        }
+    }
+    // Numbers compare quickly, and the second sort then finds long runs that are in order.
+    entries.sort_unstable_by_key(|(_, Entry { location, .. })| {
+        (location.line, location.column, location.item)
+    });
+    entries.sort_by_key(|(rank, entry)| (*rank, entry.location.module));
+    entries
+}
+
+/// Warns of a gate whose tool's name is close to that of a real tool, which the gate would leave
+/// unguarded. Other unknown names are allowed, because the tool may be added at run time.
 fn misspelt_gate(handler: &Registered<Handler>, tools: &ToolTable) -> Option<String> {
-    let gated = handler.item.tool.filter(|name| tools.get(name).is_none())?;
-    let meant = crate::plain::text::closest(gated, tools.iter().map(|tool| tool.name()))?;
+    let gated = handler.item.tool?;
+    if tools.get(gated).is_some() {
+        return None;
+    }
+    let meant = text::closest(gated, tools.iter().map(|tool| tool.name()))?;
     Some(format!(
         "{} gates the tool `{gated}`, which does not exist: did you mean `{meant}`?",
         handler.origin()
     ))
 }
 
-/// Keeps the first of those that `describe` words alike.
+/// Of the items that have the same description, keeps the first and reports the others.
 fn first_of_each<T>(
     declared: Vec<Registered<T>>,
     describe: fn(&T) -> String,
     clashes: &mut Vec<String>,
 ) -> Vec<Registered<T>> {
-    let (mut kept, mut places) = (
-        Vec::<Registered<T>>::new(),
-        std::collections::HashMap::new(),
-    );
-    for one in declared {
-        let place = *places.entry(describe(&one.item)).or_insert(kept.len());
-        match kept.get(place) {
-            Some(first) => clashes.push(format!(
-                "{} is declared by {} and by {}: only the first gets it",
-                describe(&one.item),
-                first.origin(),
-                one.origin()
-            )),
-            None => kept.push(one),
+    let mut kept: Vec<Registered<T>> = Vec::new();
+    let mut positions: HashMap<String, usize> = HashMap::new();
+    for registered in declared {
+        let description = describe(&registered.item);
+        if let Some(&position) = positions.get(&description) {
+            clashes.push(format!(
+                "{description} is declared by {} and by {}: only the first gets it",
+                kept[position].origin(),
+                registered.origin()
+            ));
+        } else {
+            positions.insert(description, kept.len());
+            kept.push(registered);
         }
     }
     kept

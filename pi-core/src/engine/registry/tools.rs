@@ -44,6 +44,21 @@ impl InstalledTool {
     pub fn original(&self) -> &Tool {
         self.layers().last().unwrap_or(self).tool()
     }
+
+    /// These layers without the topmost that is `owner`'s, or `None` if that leaves none.
+    fn without(&self, owner: &Extension) -> Option<Arc<Self>> {
+        if self.registered.extension == owner {
+            return self.overridden.clone();
+        }
+        let overridden = self
+            .overridden
+            .as_ref()
+            .and_then(|below| below.without(owner));
+        Some(Arc::new(Self {
+            registered: self.registered.clone(),
+            overridden,
+        }))
+    }
 }
 
 #[derive(Clone, Default)]
@@ -59,12 +74,11 @@ impl ToolTable {
             in_order: Vec::with_capacity(declared.len()),
             by_name: HashMap::with_capacity(declared.len()),
         };
-        for overrides in [false, true] {
-            for tool in declared
-                .iter()
-                .filter(|tool| tool.item.overrides == overrides)
-            {
-                clashes.extend(table.add(tool.clone()).err().map(|clash| clash.to_string()));
+        let originals = declared.iter().filter(|tool| !tool.item.overrides);
+        let overrides = declared.iter().filter(|tool| tool.item.overrides);
+        for tool in originals.chain(overrides) {
+            if let Err(clash) = table.add(tool.clone()) {
+                clashes.push(clash.to_string());
             }
         }
         table
@@ -83,7 +97,8 @@ impl ToolTable {
         let first = &mut self.in_order[index];
         if !registered.item.overrides {
             bail!(
-                "the tool `{}` is defined by {} and by {}: the first is used; mark the second `overrides` or rename it",
+                "the tool `{}` is defined by {} and by {}: the first is used; \
+                 mark the second `overrides` or rename it",
                 first.name(),
                 first.registered.origin(),
                 registered.origin()
@@ -98,29 +113,26 @@ impl ToolTable {
 
     /// Removes `owner`'s tool of this name, and brings back what it overrode.
     pub fn remove(&mut self, name: &str, owner: &Extension) -> bool {
-        fn without(tool: &InstalledTool, owner: &Extension) -> Option<Option<Arc<InstalledTool>>> {
-            if tool.registered.extension == owner {
-                return Some(tool.overridden.clone());
-            }
-            let overridden = without(tool.overridden.as_ref()?, owner)?;
-            Some(Some(Arc::new(InstalledTool {
-                registered: tool.registered.clone(),
-                overridden,
-            })))
-        }
         let Some(&index) = self.by_name.get(name) else {
             return false;
         };
-        match without(&self.in_order[index], owner) {
-            None => return false,
-            Some(Some(rest)) => self.in_order[index] = rest,
-            Some(None) => {
+        let tool = &self.in_order[index];
+        if !tool
+            .layers()
+            .any(|layer| layer.registered.extension == owner)
+        {
+            return false;
+        }
+        match tool.without(owner) {
+            Some(rest) => self.in_order[index] = rest,
+            None => {
                 self.in_order.remove(index);
                 self.by_name.remove(name);
-                self.by_name
-                    .values_mut()
-                    .filter(|later| **later > index)
-                    .for_each(|later| *later -= 1);
+                for position in self.by_name.values_mut() {
+                    if *position > index {
+                        *position -= 1;
+                    }
+                }
             }
         }
         true

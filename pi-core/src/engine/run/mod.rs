@@ -19,8 +19,8 @@ use crate::engine::events::{
 use crate::models::ErrorKind;
 use crate::plain::catch_panic_async;
 
-/// Starts a run in a task of its own. The caller has taken the conversation through `Activity::offer`
-/// or `Activity::finish`.
+/// Starts a run in a task of its own. The caller has taken the conversation through
+/// `Activity::offer` or `Activity::finish`.
 pub fn start(conversation: &Arc<Conversation>, prompt: Arc<Message>) {
     let executor = &conversation.services.program.executor;
     let scope = conversation.work_scope();
@@ -35,9 +35,9 @@ pub fn start(conversation: &Arc<Conversation>, prompt: Arc<Message>) {
     }));
 }
 
-/// Does `work`, a compaction or a move in the tree, once the conversation is idle, and keeps runs from
-/// starting meanwhile. It is a task of its own, so that it gives the conversation back even if its
-/// caller is dropped.
+/// Does `work`, a compaction or a move in the tree, once the conversation is idle, and keeps runs
+/// from starting meanwhile. It is a task of its own, so that it gives the conversation back even if
+/// its caller is dropped.
 pub fn maintain<T: Send + 'static, F: Future<Output = Result<T>> + Send>(
     conversation: &Arc<Conversation>,
     work: impl FnOnce(Arc<Conversation>) -> F + Send + 'static,
@@ -266,7 +266,8 @@ impl<'a> Run<'a> {
         self.pending.extend(due);
     }
 
-    /// Runs `agent_before_settle` unless queued messages go first, and says whether more turns follow.
+    /// Runs `agent_before_settle` unless queued messages go first, and says whether more turns
+    /// follow.
     async fn should_continue(&mut self, outcome: &RunOutcome) -> Result<bool> {
         let conversation = self.conversation;
         let is_completed = *outcome == RunOutcome::Completed;

@@ -72,15 +72,30 @@ impl Remedy {
                 .as_assistant()
                 .is_some_and(|reply| !reply.failed())
         };
-        let unanswered = items.iter().rposition(is_answer).map_or(0, |last| last + 1);
+        let unanswered = match items.iter().rposition(is_answer) {
+            Some(last) => last + 1,
+            None => 0,
+        };
         let prompt = items
             .iter()
             .rposition(|item| matches!(*item.message, Message::User(_)))
             .unwrap_or(0);
         match self {
-            Self::NewImages => items[unanswered..].iter_mut().for_each(leave_out_images),
-            Self::Images => items.iter_mut().for_each(leave_out_images),
-            Self::Reasoning => items.iter_mut().for_each(leave_out_reasoning),
+            Self::NewImages => {
+                for item in &mut items[unanswered..] {
+                    leave_out_images(item);
+                }
+            }
+            Self::Images => {
+                for item in items {
+                    leave_out_images(item);
+                }
+            }
+            Self::Reasoning => {
+                for item in items {
+                    leave_out_reasoning(item);
+                }
+            }
             Self::Unanswered => {
                 for (index, item) in items.iter_mut().enumerate().skip(unanswered) {
                     if index != prompt && item.message.content().is_some() {
@@ -145,10 +160,8 @@ fn retell_calls(items: &mut [ContextItem]) {
                     .map(|result| Content::join_text(&result.content))
                     .unwrap_or_default();
                 let arguments = call.arguments.to_string();
-                let (arguments, result) = (
-                    excerpt(&arguments, RETOLD_BYTES),
-                    excerpt(&result, RETOLD_BYTES),
-                );
+                let arguments = excerpt(&arguments, RETOLD_BYTES);
+                let result = excerpt(&result, RETOLD_BYTES);
                 *block = format!(
                     "[I called {} with {arguments}, and got: {result}]",
                     call.name

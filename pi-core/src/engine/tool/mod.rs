@@ -4,7 +4,7 @@ pub(crate) mod effects;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -22,7 +22,8 @@ use crate::plain::{BoxFuture, schema};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a tool's params",
     label = "put `#[pi::params]` on this type",
-    note = "the first argument holds the params and extractors come after it; a tool without params takes `_: ()`"
+    note = "the first argument holds the params and extractors come after it; \
+            a tool without params takes `_: ()`"
 )]
 pub trait Params: Sized + Send + 'static {
     /// The JSON schema that the model is shown.
@@ -35,10 +36,11 @@ pub trait Params: Sized + Send + 'static {
 #[diagnostic::do_not_recommend]
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Params for T {
     fn schema() -> Value {
-        match schema::of::<T>() {
-            unit if unit["type"] == "null" => json!({ "type": "object", "properties": {} }),
-            schema => schema,
+        let schema = schema::of::<T>();
+        if schema["type"] == "null" {
+            return json!({ "type": "object", "properties": {} });
         }
+        schema
     }
 
     fn from_arguments(arguments: &Value) -> Result<Self> {
@@ -227,8 +229,8 @@ impl Tool {
     }
 
     /// Orders a call like one that `writes` if `test` holds for its arguments: it waits for the
-    /// reply's earlier calls, and the later ones wait for it. `test` is asked about the arguments as
-    /// the model sent them, which may not fit the params, and again about the approved ones.
+    /// reply's earlier calls, and the later ones wait for it. `test` is asked about the arguments
+    /// as the model sent them, which may not fit the params, and again about the approved ones.
     #[must_use]
     pub fn exclusive_if(
         self,
@@ -337,8 +339,10 @@ impl Tool {
             "providers reject the tool name `{name}`: use 1 to 64 ASCII letters, digits, `_` or `-`"
         );
         let is_object = self.schema()["type"] == "object";
-        is_object.then_some(()).ok_or_else(|| {
-            anyhow!("the params of the tool `{name}` must be a struct with named fields")
-        })
+        ensure!(
+            is_object,
+            "the params of the tool `{name}` must be a struct with named fields"
+        );
+        Ok(())
     }
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::{Answer, Dialog, Interactive, Modal, Permission, Visual};
-use crate::engine::Context;
 use crate::engine::events::{UiPromptEnd, UiPromptStart};
+use crate::engine::{Context, HOST};
 use crate::plain::BoxFuture;
 
 type Open<T> =
@@ -29,23 +29,14 @@ impl<T: 'static> Ask<T> {
         dialog: Dialog,
         read: fn(&Dialog, Option<Answer>) -> T,
     ) -> Self {
-        Self::opening(
-            context,
-            dialog,
-            Box::new(move |context, dialog, timeout| {
-                Box::pin(async move {
-                    read(
-                        dialog,
-                        context
-                            .services()
-                            .program
-                            .frontend
-                            .ask(dialog.clone(), timeout)
-                            .await,
-                    )
-                })
-            }),
-        )
+        let open: Open<T> = Box::new(move |context, dialog, timeout| {
+            Box::pin(async move {
+                let frontend = &context.services().program.frontend;
+                let answer = frontend.ask(dialog.clone(), timeout).await;
+                read(dialog, answer)
+            })
+        });
+        Self::opening(context, dialog, open)
     }
 
     fn opening(context: &Context, dialog: Dialog, open: Open<T>) -> Self {
@@ -88,13 +79,10 @@ impl Ask<usize> {
         let list = permission.as_list();
         let open: Open<usize> = Box::new(move |context, list, timeout| {
             Box::pin(async move {
-                let answer = context
-                    .services()
-                    .program
-                    .frontend
-                    .ask_permission(permission, timeout)
-                    .await;
-                Answer::option(list, answer).map_or(0, |(index, _)| index)
+                let frontend = &context.services().program.frontend;
+                let answer = frontend.ask_permission(permission, timeout).await;
+                // The first option is the refusal.
+                Answer::position(list, answer).unwrap_or(0)
             })
         });
         Self::opening(context, list, open)
@@ -108,19 +96,13 @@ impl<T: Send + 'static> Ask<Option<T>> {
         component: impl Interactive<Output = T>,
         is_overlay: bool,
     ) -> Self {
-        Self::opening(
-            context,
-            Dialog::Custom { title },
-            Box::new(move |context, dialog, _| {
-                let (modal, value) = Modal::new(dialog.title(), component, is_overlay);
-                context
-                    .services()
-                    .program
-                    .frontend
-                    .change(context.extension, Visual::Modal(modal));
-                Box::pin(value)
-            }),
-        )
+        let open: Open<Option<T>> = Box::new(move |context, dialog, _| {
+            let (modal, value) = Modal::new(dialog.title(), component, is_overlay);
+            let frontend = &context.services().program.frontend;
+            frontend.change(context.extension, Visual::Modal(modal));
+            Box::pin(value)
+        });
+        Self::opening(context, Dialog::Custom { title }, open)
     }
 }
 
@@ -165,11 +147,8 @@ struct Waiting<'a> {
 
 impl<'a> Waiting<'a> {
     fn begin(context: &'a Context, dialog: &'a Dialog) -> Self {
-        let is_first = context
-            .services()
-            .open_dialogs
-            .fetch_add(1, Ordering::Relaxed)
-            == 0;
+        let open_dialogs = &context.services().open_dialogs;
+        let is_first = open_dialogs.fetch_add(1, Ordering::Relaxed) == 0;
         if is_first {
             context.dispatch().emit_detached(|| UiPromptStart {
                 dialog: dialog.clone(),
@@ -183,10 +162,7 @@ impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         let services = self.context.services();
         // A dialog that was withdrawn has to leave the screen.
-        services
-            .program
-            .frontend
-            .change(&crate::engine::HOST, Visual::Redraw);
+        services.program.frontend.change(&HOST, Visual::Redraw);
         let was_last = services.open_dialogs.fetch_sub(1, Ordering::Relaxed) == 1;
         if was_last {
             self.context.dispatch().emit_detached(|| UiPromptEnd {

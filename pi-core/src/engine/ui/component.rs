@@ -58,16 +58,18 @@ impl<'a> View<'a> {
     pub fn widget(&self, widget: impl Widget, height: u16) -> Text<'static> {
         let mut buffer = Buffer::empty(Rect::new(0, 0, self.width, height.min(self.height)));
         widget.render(buffer.area, &mut buffer);
-        let row = |y| {
+        let mut text = Text::default();
+        for y in 0..buffer.area.height {
+            let mut line = Line::default();
             let mut x = 0;
-            std::iter::from_fn(|| {
-                let cell = buffer.cell((x, y))?;
+            while let Some(cell) = buffer.cell((x, y)) {
+                line.push_span(Span::styled(cell.symbol().to_owned(), cell.style()));
+                // A wide character also covers the cells after its own.
                 x = x.saturating_add(cell.symbol().cell_width().max(1));
-                Some(Span::styled(cell.symbol().to_owned(), cell.style()))
-            })
-            .collect::<Line>()
-        };
-        (0..buffer.area.height).map(row).collect()
+            }
+            text.push_line(line);
+        }
+        text
     }
 }
 

@@ -114,12 +114,13 @@ pub enum Dialog {
 impl Dialog {
     /// The title.
     pub fn title(&self) -> &str {
-        let (Self::Select { title, .. }
-        | Self::Confirm { title, .. }
-        | Self::Input { title, .. }
-        | Self::Editor { title, .. }
-        | Self::Custom { title }) = self;
-        title
+        match self {
+            Self::Select { title, .. }
+            | Self::Confirm { title, .. }
+            | Self::Input { title, .. }
+            | Self::Editor { title, .. }
+            | Self::Custom { title } => title,
+        }
     }
 }
 
@@ -143,18 +144,25 @@ impl Answer {
         }
     }
 
-    /// The option of a list that the answer names, if it names one.
-    pub(super) fn option(dialog: &Dialog, answer: Option<Self>) -> Option<(usize, &String)> {
+    /// The position of the option that the answer names, if the dialog is a list that has it.
+    pub(super) fn position(dialog: &Dialog, answer: Option<Self>) -> Option<usize> {
         let Dialog::Select { options, .. } = dialog else {
             return None;
         };
-        options
-            .iter()
-            .enumerate()
-            .find(|(index, option)| match &answer {
-                Some(Self::Text(text)) => text == *option,
-                other => *other == Some(Self::Chosen(*index)),
-            })
+        match answer? {
+            Self::Text(text) => options.iter().position(|option| *option == text),
+            Self::Chosen(index) if index < options.len() => Some(index),
+            _ => None,
+        }
+    }
+
+    /// Like [`position`](Self::position), but gives the option's text.
+    pub(super) fn option(dialog: &Dialog, answer: Option<Self>) -> Option<String> {
+        let Dialog::Select { options, .. } = dialog else {
+            return None;
+        };
+        let index = Self::position(dialog, answer)?;
+        Some(options[index].clone())
     }
 }
 

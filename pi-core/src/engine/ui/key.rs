@@ -62,8 +62,8 @@ const NAMES: [(&str, KeyCode); 18] = [
     ("right", KeyCode::Right),
 ];
 
-const SYNTAX: &str = "a key is any of `ctrl+`, `alt+`, `shift+` and `super+`, then a character, `f1` to `f12`, or a \
-    name such as `enter` or `pageUp`";
+const SYNTAX: &str = "a key is any of `ctrl+`, `alt+`, `shift+` and `super+`, then a character, \
+    `f1` to `f12`, or a name such as `enter` or `pageUp`";
 
 impl Key {
     /// The key without modifiers.
@@ -79,35 +79,29 @@ impl Key {
 
     /// Reads a name such as `ctrl+shift+x`.
     pub const fn parse(name: &str) -> Option<Self> {
-        let (mut key, mut rest) = (Self::plain(KeyCode::Escape), name.as_bytes());
+        let mut key = Self::plain(KeyCode::Escape);
+        let mut rest = name.as_bytes();
         loop {
-            (key, rest) = match (
-                after(rest, "ctrl+"),
-                after(rest, "alt+"),
-                after(rest, "shift+"),
-                after(rest, "super+"),
-            ) {
-                (Some(rest), ..) => (Self { ctrl: true, ..key }, rest),
-                (_, Some(rest), ..) => (Self { alt: true, ..key }, rest),
-                (.., Some(rest), _) => (Self { shift: true, ..key }, rest),
-                (.., Some(rest)) => (Self { logo: true, ..key }, rest),
-                _ => break,
-            };
-        }
-        let mut index = 0;
-        while index < NAMES.len() && !rest.eq_ignore_ascii_case(NAMES[index].0.as_bytes()) {
-            index += 1;
-        }
-        key.code = match rest {
-            _ if index < NAMES.len() => NAMES[index].1,
-            [symbol] if symbol.is_ascii_graphic() => {
-                KeyCode::Char(symbol.to_ascii_lowercase() as char)
+            if let Some(after) = strip_prefix(rest, "ctrl+") {
+                key.ctrl = true;
+                rest = after;
+            } else if let Some(after) = strip_prefix(rest, "alt+") {
+                key.alt = true;
+                rest = after;
+            } else if let Some(after) = strip_prefix(rest, "shift+") {
+                key.shift = true;
+                rest = after;
+            } else if let Some(after) = strip_prefix(rest, "super+") {
+                key.logo = true;
+                rest = after;
+            } else {
+                break;
             }
-            [b'f' | b'F', digit @ b'1'..=b'9'] => KeyCode::F(*digit - b'0'),
-            [b'f' | b'F', b'1', digit @ b'0'..=b'2'] => KeyCode::F(10 + *digit - b'0'),
-            _ => return None,
-        };
-        Some(key)
+        }
+        match parse_code(rest) {
+            Some(code) => Some(Self { code, ..key }),
+            None => None,
+        }
     }
 
     /// The key of a `#[pi::shortcut]`. It runs at compile time, where a panic is an error message.
@@ -138,7 +132,28 @@ impl Key {
     }
 }
 
-const fn after<'a>(text: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
+const fn parse_code(text: &[u8]) -> Option<KeyCode> {
+    // A `const fn` cannot use iterators.
+    let mut index = 0;
+    while index < NAMES.len() {
+        let (name, code) = NAMES[index];
+        if text.eq_ignore_ascii_case(name.as_bytes()) {
+            return Some(code);
+        }
+        index += 1;
+    }
+    match text {
+        [symbol] if symbol.is_ascii_graphic() => {
+            Some(KeyCode::Char(symbol.to_ascii_lowercase() as char))
+        }
+        [b'f' | b'F', digit @ b'1'..=b'9'] => Some(KeyCode::F(*digit - b'0')),
+        [b'f' | b'F', b'1', digit @ b'0'..=b'2'] => Some(KeyCode::F(10 + *digit - b'0')),
+        _ => None,
+    }
+}
+
+/// What follows `prefix`, which may be in any case.
+const fn strip_prefix<'a>(text: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
     match text.split_at_checked(prefix.len()) {
         Some((start, rest)) if start.eq_ignore_ascii_case(prefix.as_bytes()) => Some(rest),
         _ => None,
@@ -161,15 +176,18 @@ impl fmt::Display for Key {
             (self.shift, "shift+"),
             (self.logo, "super+"),
         ];
-        modifiers
-            .iter()
-            .filter(|(is_held, _)| *is_held)
-            .try_for_each(|(_, name)| f.write_str(name))?;
-        match (NAMES.iter().find(|(_, code)| *code == self.code), self.code) {
-            (Some((name, _)), _) => f.write_str(name),
-            (None, KeyCode::F(number)) => write!(f, "f{number}"),
-            (None, KeyCode::Char(character)) => write!(f, "{character}"),
-            (None, _) => Ok(()),
+        for (is_held, name) in modifiers {
+            if is_held {
+                f.write_str(name)?;
+            }
+        }
+        if let Some((name, _)) = NAMES.iter().find(|(_, code)| *code == self.code) {
+            return f.write_str(name);
+        }
+        match self.code {
+            KeyCode::F(number) => write!(f, "f{number}"),
+            KeyCode::Char(character) => write!(f, "{character}"),
+            _ => Ok(()),
         }
     }
 }

@@ -41,9 +41,7 @@ impl Ui<'_> {
         title: impl Into<String>,
         options: impl IntoIterator<Item = impl Into<String>>,
     ) -> Ask<Option<String>> {
-        Ask::new(self.0, list(title, options), |list, answer| {
-            Some(Answer::option(list, answer)?.1.clone())
-        })
+        Ask::new(self.0, list(title, options), Answer::option)
     }
 
     /// Like [`select`](Self::select), but gives the option's place in the list.
@@ -52,9 +50,7 @@ impl Ui<'_> {
         title: impl Into<String>,
         options: impl IntoIterator<Item = impl Into<String>>,
     ) -> Ask<Option<usize>> {
-        Ask::new(self.0, list(title, options), |list, answer| {
-            Some(Answer::option(list, answer)?.0)
-        })
+        Ask::new(self.0, list(title, options), Answer::position)
     }
 
     /// Asks a question. Anything but a yes is `false`.
@@ -80,28 +76,22 @@ impl Ui<'_> {
         title: impl Into<String>,
         placeholder: impl Into<String>,
     ) -> Ask<Option<String>> {
-        Ask::new(
-            self.0,
-            Dialog::Input {
-                title: title.into(),
-                placeholder: placeholder.into(),
-                is_secret: false,
-            },
-            Answer::text,
-        )
+        let dialog = Dialog::Input {
+            title: title.into(),
+            placeholder: placeholder.into(),
+            is_secret: false,
+        };
+        Ask::new(self.0, dialog, Answer::text)
     }
 
     /// Asks for one line of text that the terminal UI does not show.
     pub fn secret(self, title: impl Into<String>) -> Ask<Option<String>> {
-        Ask::new(
-            self.0,
-            Dialog::Input {
-                title: title.into(),
-                placeholder: String::new(),
-                is_secret: true,
-            },
-            Answer::text,
-        )
+        let dialog = Dialog::Input {
+            title: title.into(),
+            placeholder: String::new(),
+            is_secret: true,
+        };
+        Ask::new(self.0, dialog, Answer::text)
     }
 
     /// Lets the user edit a text of several lines.
@@ -110,14 +100,11 @@ impl Ui<'_> {
         title: impl Into<String>,
         prefill: impl Into<String>,
     ) -> Ask<Option<String>> {
-        Ask::new(
-            self.0,
-            Dialog::Editor {
-                title: title.into(),
-                prefill: prefill.into(),
-            },
-            Answer::text,
-        )
+        let dialog = Dialog::Editor {
+            title: title.into(),
+            prefill: prefill.into(),
+        };
+        Ask::new(self.0, dialog, Answer::text)
     }
 
     /// Tells the user something.
@@ -201,9 +188,11 @@ impl Ui<'_> {
 
     /// Keys are the extension's own, so that two extensions never replace each other's.
     fn own(self, key: &str) -> String {
-        match self.0.extension.name() {
-            name if name == key => key.into(),
-            name => format!("{name}:{key}"),
+        let extension = self.0.extension.name();
+        if extension == key {
+            key.into()
+        } else {
+            format!("{extension}:{key}")
         }
     }
 

@@ -27,7 +27,9 @@ impl Modal {
         Self,
         impl Future<Output = Option<C::Output>> + Send + use<C>,
     ) {
-        let ((answer, answered), (is_awaited, awaiting)) = (oneshot::channel(), oneshot::channel());
+        let (answer, answered) = oneshot::channel();
+        // Nothing is sent on this channel. It closes when the future is dropped.
+        let (is_awaited, awaiting) = oneshot::channel();
         let modal = Self {
             title: title.into(),
             is_overlay,
@@ -37,10 +39,11 @@ impl Modal {
             }),
             is_awaited,
         };
-        (modal, async move {
+        let value = async move {
             let _awaiting = awaiting;
             answered.await.ok()
-        })
+        };
+        (modal, value)
     }
 
     /// Whether nobody waits for it any more.
@@ -64,9 +67,12 @@ impl<C: Interactive> Interactive for Answering<C> {
     type Output = ();
 
     fn key(&mut self, key: Key) -> Step<()> {
-        self.component
-            .key(key)
-            .map(|value| drop(self.answer.take().map(|answer| answer.send(value))))
+        self.component.key(key).map(|value| {
+            if let Some(answer) = self.answer.take() {
+                // This fails only if the dialog has been withdrawn.
+                let _ = answer.send(value);
+            }
+        })
     }
 
     fn paste(&mut self, text: &str) {

@@ -7,7 +7,9 @@ use super::Dialog;
 /// ```
 /// use pi::ui::{Grant, Permission};
 ///
-/// Permission::new("Push to main?", "No").choice("Yes", Grant::Once).choice("Yes, and do not ask again", Grant::Always);
+/// Permission::new("Push to main?", "No")
+///     .choice("Yes", Grant::Once)
+///     .choice("Yes, and do not ask again", Grant::Always);
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]

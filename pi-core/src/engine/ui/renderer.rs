@@ -114,7 +114,10 @@ impl Renderer {
         Self {
             subject,
             name,
-            render: Arc::new(move |data, view| Some(render(read(data)?, view).into())),
+            render: Arc::new(move |data, view| {
+                let data = read(data)?;
+                Some(render(data, view).into())
+            }),
         }
     }
 

@@ -126,11 +126,8 @@ impl Ui<'_> {
 
     fn change(self, visual: Visual) {
         if !self.0.is_stale() {
-            self.0
-                .services()
-                .program
-                .frontend
-                .change(self.0.extension, visual);
+            let frontend = &self.0.services().program.frontend;
+            frontend.change(self.0.extension, visual);
         }
     }
 }

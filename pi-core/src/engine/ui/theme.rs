@@ -19,7 +19,9 @@ macro_rules! roles {
 
             /// Its key in a theme file.
             pub fn key(self) -> &'static str {
-                [$($key),*][self as usize]
+                match self {
+                    $(Self::$role => $key,)*
+                }
             }
         }
     };
@@ -69,13 +71,12 @@ pub struct Theme(Vec<Style>);
 
 impl Theme {
     /// A theme with the style that `style_of` gives each role.
-    pub fn new<E>(style_of: impl FnMut(Role) -> Result<Style, E>) -> Result<Self, E> {
-        Role::ALL
-            .iter()
-            .copied()
-            .map(style_of)
-            .collect::<Result<_, _>>()
-            .map(Self)
+    pub fn new<E>(mut style_of: impl FnMut(Role) -> Result<Style, E>) -> Result<Self, E> {
+        let mut styles = Vec::with_capacity(Role::ALL.len());
+        for &role in Role::ALL {
+            styles.push(style_of(role)?);
+        }
+        Ok(Self(styles))
     }
 
     /// The style of a role.

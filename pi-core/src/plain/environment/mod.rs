@@ -1,8 +1,8 @@
 //! Where the base tools, `!` and the guard find files and run commands.
 //!
 //! By default that is this machine. A handler of
-//! [`environment_setup`](crate::events::EnvironmentSetup) can wrap or replace either half, and those
-//! tools then work in a sandbox, in a container or on another host.
+//! [`environment_setup`](crate::events::EnvironmentSetup) can wrap or replace either half, and
+//! those tools then work in a sandbox, in a container or on another host.
 
 mod files;
 mod local;

@@ -126,6 +126,7 @@ impl Group {
                     family.end(head_start);
                 }
                 super::watchdog::forget(&mark);
+                // Closing the channel tells the receiver that the processes are gone.
                 drop(unfinished);
             });
         let Ok(thread) = started else {

@@ -1,7 +1,7 @@
 # Ends the agent's commands and removes its scratch folder when the agent dies. See watchdog.rs.
 #
-# Each line of input is the whole state: the marks of the running commands, their session ids, and the scratch folder,
-# with a semicolon between them. The input ends when the agent does.
+# Each line of input is the whole state: the marks of the running commands, their session ids,
+# and the scratch folder, with a semicolon between them. The input ends when the agent does.
 trap '' HUP INT
 while IFS=';' read -r new_marks new_sessions new_scratch; do
     marks=$new_marks sessions=$new_sessions scratch=$new_scratch

@@ -3,14 +3,18 @@
 
 use pi::prelude::*;
 
-use crate::shell::{Invocation, Script};
+use crate::shell::{Invocation, Script, UNKNOWN};
 
 pi::extension!("plan");
 
-const PROGRAMS: &str = "[ basename cat cmp column comm cut df diff dirname du echo false grep head id jq ls nl \
+const PROGRAMS: &str = "\
+    [ basename cat cmp column comm cut df diff dirname du echo false grep head id jq ls nl \
     printf ps pwd readlink realpath rev stat tac tail test tr true type uname wc which whoami";
-const GIT: &str = "blame cat-file describe diff grep log ls-files ls-tree merge-base rev-list rev-parse shortlog show status";
-const PROMPT: &str = "\n\nPlan mode is on. Look around, change nothing, and end with a numbered plan for the user to approve.";
+const GIT: &str = "\
+    blame cat-file describe diff grep log ls-files ls-tree merge-base rev-list rev-parse \
+    shortlog show status";
+const PROMPT: &str = "\n\nPlan mode is on. Look around, change nothing, \
+    and end with a numbered plan for the user to approve.";
 
 #[pi::flags]
 struct Options {
@@ -39,11 +43,10 @@ impl pi::Extractor for Mode {
     type Source = Context;
 
     fn extract(ctx: &Context) -> Result<Self> {
+        let Choice(choice) = Stored::<Choice>::extract(ctx)?.get()?;
+        let options = Flags::<Options>::extract(ctx)?;
         Ok(Self {
-            is_on: Stored::<Choice>::extract(ctx)?
-                .get()?
-                .0
-                .unwrap_or(Flags::<Options>::extract(ctx)?.plan),
+            is_on: choice.unwrap_or(options.plan),
         })
     }
 }
@@ -82,9 +85,10 @@ fn follow(_: &SessionTree, mode: Mode, ctx: Context) {
 /// Turn plan mode on or off
 #[pi::shortcut("ctrl+alt+p")]
 fn toggle(mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<()> {
-    choice
-        .set(&Choice(Some(!mode.is_on)))
-        .map(|()| show(!mode.is_on, &ctx))
+    let is_on = !mode.is_on;
+    choice.set(&Choice(Some(is_on)))?;
+    show(is_on, &ctx);
+    Ok(())
 }
 
 /// Turn plan mode on or off: the model can only read
@@ -95,13 +99,15 @@ fn plan(_: String, mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<(
 
 #[pi::on("before_agent_start")]
 fn instruct(run: &mut BeforeAgentStart, mode: Mode, choice: Stored<Choice>) -> Result<()> {
-    run.system_prompt.extend(mode.is_on.then_some(PROMPT));
-    // A session that began with the flag stays in plan mode when it is resumed without.
-    if mode.is_on && choice.get()?.0.is_none() {
-        choice.set(&Choice(Some(true)))
-    } else {
-        Ok(())
+    if !mode.is_on {
+        return Ok(());
     }
+    run.system_prompt.push_str(PROMPT);
+    // A session that began with the flag stays in plan mode when it is resumed without.
+    if choice.get()?.0.is_none() {
+        choice.set(&Choice(Some(true)))?;
+    }
+    Ok(())
 }
 
 #[pi::on("tool_call")]
@@ -130,7 +136,7 @@ fn first_change_of_call(call: &ToolCall, ctx: &Context) -> Result<Option<String>
         return Ok(Some(whole_tool));
     }
     for command in &effects.runs {
-        let script = Script::parse(command, ctx.cwd())?;
+        let script = Script::parse(command, ctx.environment())?;
         if let Some(change) = first_change(&script) {
             return Ok(Some(change));
         }
@@ -139,59 +145,88 @@ fn first_change_of_call(call: &ToolCall, ctx: &Context) -> Result<Option<String>
 }
 
 fn first_change(script: &Script) -> Option<String> {
-    let write = script
-        .writes
-        .iter()
-        .find(|file| *file != "/dev/null")
-        .map(|file| format!("writing to {}", file.display()));
-    let command = script
-        .commands
-        .iter()
-        .find(|command| !only_reads(command))
-        .map(|command| format!("`{command}`"));
-    write.or(command).or(script
-        .has_errors
-        .then(|| "a command that cannot be parsed".into()))
+    for file in &script.writes {
+        if file != "/dev/null" {
+            return Some(format!("writing to {}", file.display()));
+        }
+    }
+    for command in &script.commands {
+        if !only_reads(command) {
+            return Some(format!("`{command}`"));
+        }
+    }
+    if script.has_errors {
+        return Some("a command that cannot be parsed".into());
+    }
+    None
 }
 
 fn only_reads(command: &Invocation) -> bool {
-    let is_in = |list: &str, command: &Invocation| {
-        list.split_whitespace().any(|name| name == command.program)
-    };
+    if command.is_by_path() {
+        return false;
+    }
+    if is_in(PROGRAMS, &command.program) {
+        return true;
+    }
     // An argument that is not known yet could be any option.
-    let is_known = !command
+    if command
         .arguments
         .iter()
-        .any(|word| word.starts_with(crate::shell::UNKNOWN));
-    match (&*command.program, command.git_subcommand()) {
-        _ if command.is_by_path() => false,
-        _ if is_in(PROGRAMS, command) => true,
-        _ if !is_known => false,
-        (_, Some(git))
-            if command
-                .arguments
-                .iter()
-                .take_while(|word| **word != git.program)
-                .all(|word| word != "-c") =>
-        {
-            let lists = is_in("branch tag remote", &git)
-                && git.arguments.iter().all(|word| {
-                    ["-a", "-r", "-v", "-vv", "--list", "--show-current"].contains(&&**word)
-                });
-            lists || (is_in(GIT, &git) && !git.has(&["--output", "-O", "--open-files-in-pager"]))
-        }
-        ("find", _) => !command.arguments.iter().any(|word| {
-            ["-delete", "-exec", "-ok", "-fprint", "-fls"]
-                .iter()
-                .any(|action| word.starts_with(action))
-        }),
-        ("rg", _) => !command.has(&["--pre", "--hostname-bin"]),
-        ("sort" | "tree", _) => !command.has(&["-o", "--output", "--compress-program"]),
-        ("uniq", _) => command.operands().len() <= 1,
-        // Only printing a range of lines: sed's language can also write files and run programs.
-        ("sed", _) => matches!(&command.arguments[..], [quiet, script, files @ ..] if quiet == "-n"
-            && script.chars().all(|c| c.is_ascii_digit() || ",;$p".contains(c))
-            && files.iter().all(|file| !file.starts_with('-'))),
+        .any(|word| word.starts_with(UNKNOWN))
+    {
+        return false;
+    }
+    match command.program.as_str() {
+        "git" => git_only_reads(command),
+        "find" => !command.arguments.iter().any(|word| is_find_action(word)),
+        "rg" => !command.has(&["--pre", "--hostname-bin"]),
+        "sort" | "tree" => !command.has(&["-o", "--output", "--compress-program"]),
+        // A second operand is the file to write.
+        "uniq" => command.operands().len() <= 1,
+        "sed" => sed_only_prints(command),
         _ => false,
     }
+}
+
+fn is_in(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
+fn git_only_reads(command: &Invocation) -> bool {
+    let Some(git) = command.git_subcommand() else {
+        return false;
+    };
+    // A setting given with `-c` can name a program for git to run.
+    let mut global_options = command
+        .arguments
+        .iter()
+        .take_while(|word| **word != git.program);
+    if global_options.any(|word| word == "-c") {
+        return false;
+    }
+    if git.is_any(&["branch", "tag", "remote"]) {
+        let listing_options = ["-a", "-r", "-v", "-vv", "--list", "--show-current"];
+        let mut words = git.arguments.iter();
+        return words.all(|word| listing_options.contains(&word.as_str()));
+    }
+    is_in(GIT, &git.program) && !git.has(&["--output", "-O", "--open-files-in-pager"])
+}
+
+/// Whether this argument makes `find` write a file or run a program.
+fn is_find_action(word: &str) -> bool {
+    let actions = ["-delete", "-exec", "-ok", "-fprint", "-fls"];
+    actions.iter().any(|action| word.starts_with(action))
+}
+
+/// Only `sed -n` with ranges of lines passes, since sed's language can also write files and run
+/// programs.
+fn sed_only_prints(sed: &Invocation) -> bool {
+    let [option, script, files @ ..] = &sed.arguments[..] else {
+        return false;
+    };
+    let prints_ranges = script
+        .chars()
+        .all(|c| c.is_ascii_digit() || ",;$p".contains(c));
+    let has_more_options = files.iter().any(|file| file.starts_with('-'));
+    option == "-n" && prints_ranges && !has_more_options
 }

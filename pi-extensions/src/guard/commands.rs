@@ -4,7 +4,7 @@ use super::places::Places;
 use super::{Act, Harm, files, git, removals, system};
 use crate::shell::{Invocation, Script, UNKNOWN};
 
-pub fn acts(script: Script, places: &Places) -> Vec<Act> {
+pub async fn acts(script: Script, places: &Places) -> Vec<Act> {
     let mut acts = Vec::new();
     let mut previous: Option<&Invocation> = None;
     for command in &script.commands {
@@ -17,7 +17,8 @@ pub fn acts(script: Script, places: &Places) -> Vec<Act> {
                 Some("runs a script from the network unseen"),
             ));
         } else {
-            acts.push(Act::Run(subject(command), harm(command, &script, places)));
+            let harm = harm(command, &script, places).await;
+            acts.push(Act::Run(subject(command), harm));
         }
         for spelling in other_spellings(command) {
             acts.push(Act::Run(spelling, None));
@@ -26,12 +27,9 @@ pub fn acts(script: Script, places: &Places) -> Vec<Act> {
         previous = Some(command);
     }
     acts.extend(script.writes.into_iter().map(Act::Write));
-    acts.extend(
-        script
-            .overwrites
-            .iter()
-            .flat_map(|path| files::discards(path)),
-    );
+    for path in &script.overwrites {
+        acts.extend(files::discards(places.files(), path));
+    }
     acts.extend(script.reads.into_iter().map(Act::Read));
     acts
 }
@@ -51,11 +49,9 @@ fn subject(command: &Invocation) -> String {
 fn other_spellings(command: &Invocation) -> Vec<String> {
     let mut spellings = Vec::new();
     if let Some((_, wrappers)) = command.starters.split_last() {
-        spellings.extend(
-            wrappers
-                .iter()
-                .map(|wrapper| format!("{wrapper} {command}")),
-        );
+        for wrapper in wrappers {
+            spellings.push(format!("{wrapper} {command}"));
+        }
     }
     if command.is_run_by_xargs() {
         spellings.push(command.to_string());
@@ -81,7 +77,7 @@ fn runs_its_input(command: &Invocation) -> bool {
     }
 }
 
-fn harm(command: &Invocation, script: &Script, places: &Places) -> Option<Harm> {
+async fn harm(command: &Invocation, script: &Script, places: &Places) -> Option<Harm> {
     if let Some(git) = command.git_subcommand() {
         return git::harm(&git, script);
     }
@@ -91,5 +87,13 @@ fn harm(command: &Invocation, script: &Script, places: &Places) -> Option<Harm> 
     if command.program == "patch" && git::undoes_a_diff(command, script) {
         return Some(git::DISCARDS);
     }
-    removals::harm(command, script, places).or_else(|| system::harm(command))
+    if let Some(harm) = removals::harm(command, script, places) {
+        return Some(harm);
+    }
+    for listing in files::removed_listings(command, script) {
+        if git::lists_tracked_files(&listing, &command.environment).await {
+            return Some("removes files that git tracks, with any changes that are not committed");
+        }
+    }
+    system::harm(command)
 }

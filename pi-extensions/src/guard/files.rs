@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use pi::environment::Files;
+
 use super::listings::Listing;
 use super::removals::{REMOVERS, is_recursive};
 use super::{Act, find, git};
@@ -34,20 +36,20 @@ pub fn acts(command: &Invocation, script: &Script) -> Vec<Act> {
     acts.extend(written(command).into_iter().map(Act::Write));
     for path in discarded(command) {
         if !command.missing.contains(&path) {
-            acts.extend(discards(&path));
+            acts.extend(discards(command.files(), &path));
         }
     }
     for listing in removed_listings(command, script) {
-        acts.extend(listed_removals(&listing));
+        acts.extend(listed_removals(command.files(), &listing));
     }
     acts.extend(paths(command, read(command)).into_iter().map(Act::Read));
     acts
 }
 
 /// A path with an unknown part is judged with that part empty.
-pub fn discards(path: &Path) -> Vec<Act> {
+pub fn discards(files: &dyn Files, path: &Path) -> Vec<Act> {
     let path = PathBuf::from(path.to_string_lossy().replace(UNKNOWN, ""));
-    expand(&path).into_iter().map(Act::Discard).collect()
+    expand(files, &path).into_iter().map(Act::Discard).collect()
 }
 
 /// The operands of a program that copies, moves or links files.
@@ -95,8 +97,9 @@ impl<'a> Transfer<'a> {
 
     /// The paths that the sources end up at.
     fn targets(&self, command: &Invocation) -> Vec<PathBuf> {
+        let files = command.files();
         let destination = command.path(self.destination);
-        if !destination.is_dir() {
+        if !files.is_dir(&destination) {
             return vec![destination];
         }
         let mut targets = Vec::new();
@@ -105,16 +108,15 @@ impl<'a> Transfer<'a> {
                 word.ends_with("/.") || (command.program == "rsync" && word.ends_with('/'));
             let source = command.path(word);
             let sources = if copies_contents {
-                entries(&source)
+                entries(files, &source)
             } else {
-                expand(&source)
+                expand(files, &source)
             };
-            targets.extend(
-                sources
-                    .iter()
-                    .filter_map(|source| source.file_name())
-                    .map(|name| destination.join(name)),
-            );
+            for source in sources {
+                if let Some(name) = source.file_name() {
+                    targets.push(destination.join(name));
+                }
+            }
         }
         targets
     }
@@ -125,20 +127,24 @@ fn paths(command: &Invocation, words: Vec<&str>) -> Vec<PathBuf> {
     words
         .into_iter()
         .filter(|word| !word.is_empty())
-        .flat_map(|word| expand(&command.path(word)))
+        .flat_map(|word| expand(command.files(), &command.path(word)))
         .collect()
 }
 
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let Ok(entries) = folder.read_dir() else {
-        return Vec::new();
-    };
-    entries.flatten().map(|entry| entry.path()).collect()
+fn entries(files: &dyn Files, folder: &Path) -> Vec<PathBuf> {
+    let entries = files.read_dir(folder).unwrap_or_default();
+    entries
+        .iter()
+        .map(|entry| folder.join(&entry.name))
+        .collect()
 }
 
 fn written(command: &Invocation) -> Vec<PathBuf> {
     let operands = command.operands();
-    let destination = || Vec::from_iter(Transfer::of(command).map(|transfer| transfer.destination));
+    let destination = || match Transfer::of(command) {
+        Some(transfer) => vec![transfer.destination],
+        None => Vec::new(),
+    };
     let words = match command.program.as_str() {
         "rm" | "rmdir" | "unlink" => return changed_entries(command, operands),
         "mv" => return changed_entries(command, [operands, destination()].concat()),
@@ -149,7 +155,7 @@ fn written(command: &Invocation) -> Vec<PathBuf> {
         "cp" | "install" | "rsync" => destination(),
         "sed" | "perl" if command.has(&["-i", "--in-place"]) => operands
             .into_iter()
-            .filter(|word| command.path(word).is_file())
+            .filter(|word| command.files().is_file(&command.path(word)))
             .collect(),
         "dd" => Vec::from_iter(output_file(command)),
         _ => Vec::new(),
@@ -163,7 +169,7 @@ fn changed_entries(command: &Invocation, words: Vec<&str>) -> Vec<PathBuf> {
     let mut changed = Vec::new();
     for word in words {
         for mut path in paths(command, vec![word]) {
-            if path.is_symlink() && !word.ends_with('/') {
+            if command.files().is_link(&path) && !word.ends_with('/') {
                 path.pop();
             }
             changed.push(path);
@@ -189,16 +195,20 @@ fn discarded(command: &Invocation) -> Vec<PathBuf> {
     if let Some(git) = command.git_subcommand() {
         return paths(&git, git::discarded_pathspecs(&git));
     }
+    let files = command.files();
     match command.program.as_str() {
         "rm" | "unlink" => {
             let mut removed = paths(command, command.operands());
             // Removing a link loses nothing.
-            removed.retain(|path| !path.is_symlink());
+            removed.retain(|path| !files.is_link(path));
             if is_recursive(command) {
                 // Only the top of a folder is looked at, since packages deep in `node_modules` ship
                 // a `.env` too.
-                let inside: Vec<_> = removed.iter().flat_map(|folder| entries(folder)).collect();
-                removed.extend(inside.into_iter().filter(|path| !path.is_symlink()));
+                let inside: Vec<_> = removed
+                    .iter()
+                    .flat_map(|folder| entries(files, folder))
+                    .collect();
+                removed.extend(inside.into_iter().filter(|path| !files.is_link(path)));
             }
             removed
         }
@@ -213,11 +223,11 @@ fn discarded(command: &Invocation) -> Vec<PathBuf> {
                 discarded.extend(transfer.targets(command));
             }
             if command.program == "mv" {
-                discarded.extend(
-                    paths(command, transfer.sources)
-                        .into_iter()
-                        .filter(|path| !path.is_symlink()),
-                );
+                for source in paths(command, transfer.sources) {
+                    if !files.is_link(&source) {
+                        discarded.push(source);
+                    }
+                }
             }
             discarded
         }
@@ -252,19 +262,19 @@ pub fn removed_listings(command: &Invocation, script: &Script) -> Vec<Listing> {
     }
 }
 
-fn listed_removals(listing: &Listing) -> Vec<Act> {
+fn listed_removals(files: &dyn Files, listing: &Listing) -> Vec<Act> {
     let mut acts = Vec::new();
     for root in &listing.roots {
-        acts.extend(
-            expand(&locate(&listing.cwd, root))
-                .into_iter()
-                .map(Act::Write),
-        );
+        let pattern = locate(files, &listing.cwd, root);
+        for path in expand(files, &pattern) {
+            acts.push(Act::Write(path));
+        }
     }
     // These catch a narrow list that has `.git` or `.env` in it.
     for glob in &listing.named {
-        for path in expand(&locate(&listing.cwd, glob)) {
-            if path.exists() && !path.is_symlink() {
+        let pattern = locate(files, &listing.cwd, glob);
+        for path in expand(files, &pattern) {
+            if files.exists(&path) && !files.is_link(&path) {
                 acts.push(Act::Write(path.clone()));
                 acts.push(Act::Discard(path));
             }
@@ -281,9 +291,10 @@ fn read(command: &Invocation) -> Vec<&str> {
             .into_iter()
             .skip(1)
             .collect(),
-        "cp" | "rsync" | "scp" => Transfer::of(command)
-            .map(|transfer| transfer.sources)
-            .unwrap_or_default(),
+        "cp" | "rsync" | "scp" => match Transfer::of(command) {
+            Some(transfer) => transfer.sources,
+            None => Vec::new(),
+        },
         "curl" => command
             .operands()
             .into_iter()

@@ -1,7 +1,9 @@
 //! The git commands that throw away uncommitted work or history.
 
+use std::ffi::OsString;
 use std::path::Path;
-use std::process::{Command, Stdio};
+
+use pi::environment::{Command, Environment};
 
 use super::Harm;
 use super::listings::Listing;
@@ -9,6 +11,9 @@ use crate::shell::{CommandId, Invocation, Script, UNKNOWN, expand_braces, has_wi
 
 const FORCE: [&str; 2] = ["-f", "--force"];
 const DRY_RUN: [&str; 2] = ["-n", "--dry-run"];
+
+/// Each line of `git ls-files --stage` starts with one of these.
+const FILE_MODES: [&str; 4] = ["100644 ", "100755 ", "120000 ", "160000 "];
 
 pub const DISCARDS: Harm = "throws away work that is not committed";
 
@@ -118,22 +123,22 @@ fn is_revision(word: &str, git: &Invocation) -> bool {
     if is_pathspec {
         return false;
     }
-    !git.path(word).exists() || is_branch(word, &git.cwd)
+    !git.files().exists(&git.path(word)) || is_branch(word, git)
 }
 
-fn is_branch(name: &str, cwd: &Path) -> bool {
-    let Some(git_dir) = cwd
-        .ancestors()
-        .map(|folder| folder.join(".git"))
-        .find(|path| path.exists())
-    else {
+fn is_branch(name: &str, git: &Invocation) -> bool {
+    let files = git.files();
+    let mut candidates = git.cwd.ancestors().map(|folder| folder.join(".git"));
+    let Some(git_dir) = candidates.find(|path| files.exists(path)) else {
         return false;
     };
     let reference = format!("refs/heads/{name}");
-    if git_dir.join(&reference).is_file() {
+    if files.is_file(&git_dir.join(&reference)) {
         return true;
     }
-    let packed = std::fs::read_to_string(git_dir.join("packed-refs")).unwrap_or_default();
+    let packed = files
+        .read_text(&git_dir.join("packed-refs"))
+        .unwrap_or_default();
     packed
         .lines()
         .any(|line| line.ends_with(&format!(" {reference}")))
@@ -163,11 +168,13 @@ fn discards_many_paths(git: &Invocation, script: &Script) -> bool {
 
 fn may_be_many_files(pathspec: &str, git: &Invocation) -> bool {
     // The name of a file may look like a glob, as `pages/[id].tsx` does.
-    if git.path(pathspec).is_file() {
+    let files = git.files();
+    let path = git.path(pathspec);
+    if files.is_file(&path) {
         return false;
     }
-    let path = git.path(pathspec).to_string_lossy().replace(UNKNOWN, "");
-    let is_folder = pathspec == "." || pathspec.ends_with('/') || Path::new(&path).is_dir();
+    let path = path.to_string_lossy().replace(UNKNOWN, "");
+    let is_folder = pathspec == "." || pathspec.ends_with('/') || files.is_dir(Path::new(&path));
     is_folder || pathspec.starts_with(':') || has_wildcard(pathspec)
 }
 
@@ -184,8 +191,8 @@ pub fn undoes_a_diff(apply: &Invocation, script: &Script) -> bool {
         let is_backwards = apply.has(&["-R", "--reverse"]) != diff.has(&["-R"]);
         // As with `git restore`, undoing the changes of named files is ordinary work.
         let operands = diff.operands();
-        let names_files =
-            !operands.is_empty() && operands.iter().all(|word| diff.path(word).is_file());
+        let is_file = |word: &&str| diff.files().is_file(&diff.path(word));
+        let names_files = !operands.is_empty() && operands.iter().all(is_file);
         if is_backwards && !names_files {
             return true;
         }
@@ -198,29 +205,54 @@ fn diff_behind(mut origin: Option<CommandId>, script: &Script) -> Option<Invocat
     loop {
         let command = script.commands.get(origin?)?;
         if let Some(git) = command.git_subcommand() {
-            let is_diff = git.is_any(&["diff", "diff-files", "diff-index"]);
-            return is_diff.then_some(git);
+            if git.is_any(&["diff", "diff-files", "diff-index"]) {
+                return Some(git);
+            }
+            return None;
         }
         origin = command.input;
     }
 }
 
-/// Whether the globs of a listing match a file that git tracks. Only that tells `*.py` from `*.pyc`.
-pub fn lists_tracked_files(listing: &Listing) -> bool {
+/// Whether the globs of a listing match a file that git tracks. Only that tells `*.py` from
+/// `*.pyc`.
+pub async fn lists_tracked_files(listing: &Listing, environment: &Environment) -> bool {
     if listing.pathspecs.is_empty() {
         return false;
     }
-    let mut git = Command::new("git");
-    // It gets none of the agent's credentials, and starts no program that the repository names.
-    git.env_clear();
+    let command = ls_files(listing, environment);
+    let Ok(mut running) = environment.processes.spawn(command) else {
+        return false;
+    };
+    while let Ok(Some(_)) = running.next().await {}
+    // Warnings and errors are in the same output as the files.
+    let is_file = |line: &str| FILE_MODES.iter().any(|mode| line.starts_with(mode));
+    running.finish().output.lines().any(is_file)
+}
+
+/// Git gets none of the agent's credentials, and starts no program that the repository names.
+fn ls_files(listing: &Listing, environment: &Environment) -> Command {
+    let mut command = Command::new("env", &listing.cwd);
+    command.arguments.push("-i".into());
     for name in ["PATH", "HOME"] {
-        if let Some(value) = std::env::var_os(name) {
-            git.env(name, value);
+        if let Some(value) = environment.processes.variable(name) {
+            let mut assignment = OsString::from(format!("{name}="));
+            assignment.push(value);
+            command.arguments.push(assignment);
         }
     }
-    git.args(["-c", "core.fsmonitor=false", "ls-files", "--"])
-        .args(&listing.pathspecs)
-        .current_dir(&listing.cwd)
-        .stdin(Stdio::null());
-    git.output().is_ok_and(|output| !output.stdout.is_empty())
+    for word in [
+        "git",
+        "-c",
+        "core.fsmonitor=false",
+        "ls-files",
+        "--stage",
+        "--",
+    ] {
+        command.arguments.push(word.into());
+    }
+    for pathspec in &listing.pathspecs {
+        command.arguments.push(pathspec.into());
+    }
+    command
 }

@@ -71,11 +71,10 @@ impl Listing {
         let after_first = operands.get(1..).unwrap_or_default();
         match command.program.as_str() {
             "find" => Some(find::printed(command)),
-            "ls" if !command.is_run_by_xargs() => Some(Self::new(
-                command,
-                &command.operands_without(&["-I"]),
-                false,
-            )),
+            "ls" if !command.is_run_by_xargs() => {
+                let roots = command.operands_without(&["-I"]);
+                Some(Self::new(command, &roots, false))
+            }
             "echo" | "printf"
                 if !operands.is_empty()
                     && !operands.iter().any(|word| word.starts_with(UNKNOWN)) =>
@@ -90,11 +89,8 @@ impl Listing {
                 if command.has(&["-l", "-L", "--files-with-matches", "--files-without-match"]) =>
             {
                 let is_inverted = command.has(&["-L", "--files-without-match"]);
-                Some(Self::new(
-                    command,
-                    after_first,
-                    picks_some_lines(command) && !is_inverted,
-                ))
+                let is_narrowed = picks_some_lines(command) && !is_inverted;
+                Some(Self::new(command, after_first, is_narrowed))
             }
             "fd" | "fdfind" => {
                 let operands =
@@ -103,11 +99,8 @@ impl Listing {
                     .first()
                     .is_some_and(|pattern| !MATCH_ALL_PATTERNS.contains(pattern));
                 let is_narrowed = has_pattern || command.has(&["-e", "--extension"]);
-                Some(Self::new(
-                    command,
-                    operands.get(1..).unwrap_or_default(),
-                    is_narrowed,
-                ))
+                let roots = operands.get(1..).unwrap_or_default();
+                Some(Self::new(command, roots, is_narrowed))
             }
             _ => None,
         }
@@ -121,16 +114,9 @@ impl Listing {
             }
             // Their operands may be revisions, so only those after `--` are taken for paths.
             "diff" | "status" | "ls-tree" => {
-                let paths = git
-                    .arguments
-                    .iter()
-                    .skip_while(|word| *word != "--")
-                    .skip(1);
-                Some(Self::new(
-                    git,
-                    &paths.map(String::as_str).collect::<Vec<_>>(),
-                    false,
-                ))
+                let words = git.arguments.iter().map(String::as_str);
+                let paths: Vec<_> = words.skip_while(|word| *word != "--").skip(1).collect();
+                Some(Self::new(git, &paths, false))
             }
             _ => None,
         }
@@ -157,11 +143,7 @@ impl Listing {
 }
 
 fn picks_some_lines(grep: &Invocation) -> bool {
-    let pattern = grep
-        .operands()
-        .first()
-        .copied()
-        .unwrap_or_default()
-        .replace(UNKNOWN, "");
+    let operands = grep.operands();
+    let pattern = operands.first().unwrap_or(&"").replace(UNKNOWN, "");
     !grep.has(&["-v", "--invert-match"]) && !MATCH_ALL_PATTERNS.contains(&pattern.as_str())
 }

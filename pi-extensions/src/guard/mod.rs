@@ -37,6 +37,13 @@ enum Act {
     Read(PathBuf),
 }
 
+/// Something to ask the user about.
+struct Concern {
+    /// What a rule or an "always" would have to match.
+    subject: String,
+    reason: String,
+}
+
 #[pi::on("tool_call")]
 async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
     if !rules.has_effect() {
@@ -46,10 +53,10 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
         return Ok(Verdict::Allow);
     };
     let places = Places::of(&ctx);
-    let mut concerns: Vec<(String, String)> = Vec::new();
+    let mut concerns: Vec<Concern> = Vec::new();
     // The credential files that the user's rules or answer allow the model to read.
     let mut revealed = Vec::new();
-    for act in acts(&effects, &places, &ctx)? {
+    for act in acts(&effects, &places, &ctx).await? {
         let read = if let Act::Read(path) = &act {
             Some(path.clone())
         } else {
@@ -58,31 +65,25 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
         let Some(judgement) = places.judge(act)? else {
             continue;
         };
-        let credential_file = if judgement.concern.is_some() {
-            read
-        } else {
-            None
-        };
         let subject = judgement.subject;
-        match rules.ruling(&subject) {
+        let is_allowed = match rules.ruling(&subject) {
             Ruling::Deny(rule) => {
-                return Ok(Verdict::block(format!(
-                    "The user's rule `{rule}` forbids this."
-                )));
+                let reason = format!("The user's rule `{rule}` forbids this.");
+                return Ok(Verdict::block(reason));
             }
-            Ruling::Allow => {
-                revealed.extend(credential_file);
-                continue;
-            }
+            Ruling::Allow => true,
             Ruling::None if !rules.asks() => continue,
-            Ruling::None => revealed.extend(credential_file),
-        }
-        let Some(concern) = judgement.concern else {
+            Ruling::None => false,
+        };
+        let Some(reason) = judgement.concern else {
             continue;
         };
-        let is_listed = concerns.iter().any(|(listed, _)| *listed == subject);
-        if !is_listed && !rules.is_remembered(&subject)? {
-            concerns.push((subject, concern));
+        if let Some(credential_file) = read {
+            revealed.push(credential_file);
+        }
+        let is_listed = concerns.iter().any(|listed| listed.subject == subject);
+        if !is_allowed && !is_listed && !rules.is_remembered(&subject)? {
+            concerns.push(Concern { subject, reason });
         }
     }
     let verdict = if concerns.is_empty() {
@@ -122,7 +123,7 @@ fn hide_matches(result: &mut ToolResult, rules: Rules, ctx: Context) {
     }
 }
 
-fn acts(effects: &Effects, places: &Places, ctx: &Context) -> Result<Vec<Act>> {
+async fn acts(effects: &Effects, places: &Places, ctx: &Context) -> Result<Vec<Act>> {
     let mut acts = Vec::new();
     for path in &effects.reads {
         acts.push(Act::Read(path.clone()));
@@ -135,8 +136,8 @@ fn acts(effects: &Effects, places: &Places, ctx: &Context) -> Result<Vec<Act>> {
         }
     }
     for command in &effects.runs {
-        let script = Script::parse(command, ctx.cwd())?;
-        acts.extend(commands::acts(script, places));
+        let script = Script::parse(command, ctx.environment())?;
+        acts.extend(commands::acts(script, places).await);
     }
     Ok(acts)
 }
@@ -144,11 +145,16 @@ fn acts(effects: &Effects, places: &Places, ctx: &Context) -> Result<Vec<Act>> {
 async fn ask(
     call: &ToolCall,
     effects: &Effects,
-    concerns: Vec<(String, String)>,
+    concerns: Vec<Concern>,
     rules: &Rules,
     ctx: &Context,
 ) -> Result<Verdict> {
-    let (subjects, reasons): (Vec<_>, Vec<_>) = concerns.into_iter().unzip();
+    let mut subjects = Vec::new();
+    let mut reasons = Vec::new();
+    for concern in concerns {
+        subjects.push(concern.subject);
+        reasons.push(concern.reason);
+    }
     let reasons = reasons.join("\n");
     if !ctx.has_ui() {
         let advice = format!(

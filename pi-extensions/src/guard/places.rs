@@ -2,14 +2,15 @@
 //! resolved.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
-use pi::fs::resolve;
+use pi::environment::{Environment, Files};
 use pi::prelude::*;
 use pi::secrets::is_credential_file;
 use pi::text::matches;
 
 use super::Act;
-use crate::shell::is_descriptor;
+use crate::shell::{is_descriptor, temp_dir};
 
 /// What shows a process's credentials.
 const PROCESS_FILES: [&str; 2] = [
@@ -27,49 +28,79 @@ pub struct Judgement {
     pub concern: Option<String>,
 }
 
-pub struct Places<'a> {
-    cwd: &'a Path,
-    /// The working folder's repository, unless that is the whole home folder.
-    project: &'a Path,
-    home: Option<PathBuf>,
+/// Each look at a file may be a round trip to another host, so the folders that few calls need are
+/// found on first use.
+pub struct Places {
+    environment: Arc<Environment>,
     agent_dir: Option<PathBuf>,
-    temporary_folders: Vec<PathBuf>,
+    project: OnceLock<PathBuf>,
+    temporary_folders: OnceLock<Vec<PathBuf>>,
+    home: OnceLock<Option<PathBuf>>,
 }
 
-impl<'a> Places<'a> {
-    pub fn of(ctx: &'a Context) -> Self {
-        let cwd = ctx.cwd();
-        let home = std::env::home_dir().and_then(|home| resolve(&home).ok());
-        let project = pi::fs::repository_root(cwd).unwrap_or(cwd);
-        let agent_dir = ctx
-            .config()
-            .agent_dir()
-            .and_then(|folder| resolve(folder).ok());
-        let temporary_folders = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
-        let temporary_folders = temporary_folders
-            .iter()
-            .filter_map(|folder| folder.canonicalize().ok())
-            .collect();
+impl Places {
+    pub fn of(ctx: &Context) -> Self {
+        // The agent's folder is on this machine, wherever the tools work.
+        let agent_dir = ctx.config().agent_dir();
         Self {
-            cwd,
-            project,
-            home,
-            agent_dir,
-            temporary_folders,
+            environment: ctx.environment(),
+            agent_dir: agent_dir.and_then(|folder| pi::fs::resolve(folder).ok()),
+            project: OnceLock::new(),
+            temporary_folders: OnceLock::new(),
+            home: OnceLock::new(),
         }
+    }
+
+    pub fn files(&self) -> &dyn Files {
+        &*self.environment.files
+    }
+
+    /// The working folder's repository, unless that is the whole home folder.
+    fn project(&self) -> &Path {
+        self.project.get_or_init(|| {
+            let cwd = &self.environment.cwd;
+            self.environment.repository_root(cwd).unwrap_or(cwd).into()
+        })
+    }
+
+    fn temporary_folders(&self) -> &[PathBuf] {
+        self.temporary_folders.get_or_init(|| {
+            let mut folders = Vec::new();
+            for folder in [
+                temp_dir(&self.environment),
+                "/tmp".into(),
+                "/var/tmp".into(),
+            ] {
+                if self.files().exists(&folder)
+                    && let Ok(resolved) = self.files().resolve(&folder)
+                {
+                    folders.push(resolved);
+                }
+            }
+            folders
+        })
+    }
+
+    fn home(&self) -> &Option<PathBuf> {
+        self.home.get_or_init(|| {
+            let home = self.environment.home.as_ref()?;
+            self.files().resolve(home).ok()
+        })
     }
 
     /// Whether removing this removes the project, the working folder or a folder that others share.
     pub fn is_too_wide(&self, path: &Path) -> bool {
-        let Ok(path) = resolve(path) else {
+        let Ok(path) = self.files().resolve(path) else {
             return false;
         };
-        let mut shared = self.home.iter().chain(&self.temporary_folders);
-        self.cwd.starts_with(&path) || shared.any(|folder| folder.starts_with(&path))
+        let mut shared = self.home().iter().chain(self.temporary_folders());
+        self.environment.cwd.starts_with(&path) || shared.any(|folder| folder.starts_with(&path))
     }
 
     pub fn is_in_project(&self, path: &Path) -> bool {
-        resolve(path).is_ok_and(|path| path.starts_with(self.project))
+        self.files()
+            .resolve(path)
+            .is_ok_and(|path| path.starts_with(self.project()))
     }
 
     /// There is no judgement on an act that changes nothing, such as a write to `/dev/null`.
@@ -83,12 +114,11 @@ impl<'a> Places<'a> {
                 command
             }
             Act::Write(named) => {
-                let path = resolve(&named)?;
-                if is_descriptor(&path)
-                    || HARMLESS_DEVICES
-                        .iter()
-                        .any(|device| path == Path::new(device))
-                {
+                let path = self.files().resolve(&named)?;
+                let is_harmless = HARMLESS_DEVICES
+                    .iter()
+                    .any(|device| path == Path::new(device));
+                if is_harmless || is_descriptor(&path) {
                     return Ok(None);
                 }
                 if let Some(place) = self.protection(&path) {
@@ -97,8 +127,8 @@ impl<'a> Places<'a> {
                 format!("write:{}", path.display())
             }
             Act::Discard(named) => {
-                let path = resolve(&named)?;
-                if !path.is_file() {
+                let path = self.files().resolve(&named)?;
+                if !self.files().is_file(&path) {
                     return Ok(None);
                 }
                 if self.holds_credentials(&named) {
@@ -110,7 +140,7 @@ impl<'a> Places<'a> {
                 format!("write:{}", path.display())
             }
             Act::Read(named) => {
-                let path = resolve(&named)?;
+                let path = self.files().resolve(&named)?;
                 if self.holds_credentials(&named) {
                     concern = Some(format!(
                         "It reads {}, which may hold credentials.",
@@ -125,35 +155,35 @@ impl<'a> Places<'a> {
 
     /// Says where a resolved path lies, if that is a reason to ask before it is changed.
     fn protection(&self, path: &Path) -> Option<&'static str> {
-        if self
-            .agent_dir
-            .as_ref()
-            .is_some_and(|folder| path.starts_with(folder))
+        if let Some(agent_dir) = &self.agent_dir
+            && path.starts_with(agent_dir)
         {
             return Some("in the agent's own folder");
         }
-        let has =
-            |within: &Path, name: &str| within.iter().any(|part| part.eq_ignore_ascii_case(name));
-        match path.strip_prefix(self.project) {
-            Ok(within) if has(within, ".git") => Some("among git's own files"),
-            Ok(within) if has(within, ".pi") => Some("among the agent's settings and extensions"),
-            Ok(_) => None,
-            Err(_)
-                if self
-                    .temporary_folders
-                    .iter()
-                    .any(|folder| path.starts_with(folder)) =>
-            {
-                None
+        let Ok(within) = path.strip_prefix(self.project()) else {
+            let mut temporary_folders = self.temporary_folders().iter();
+            if temporary_folders.any(|folder| path.starts_with(folder)) {
+                return None;
             }
-            Err(_) => Some("outside the project"),
+            return Some("outside the project");
+        };
+        let has_part = |name: &str| within.iter().any(|part| part.eq_ignore_ascii_case(name));
+        if has_part(".git") {
+            Some("among git's own files")
+        } else if has_part(".pi") {
+            Some("among the agent's settings and extensions")
+        } else {
+            None
         }
     }
 
     /// Both the name of a link and that of its target count.
     pub fn holds_credentials(&self, path: &Path) -> bool {
-        self.is_credential_name(path)
-            || resolve(path).is_ok_and(|target| self.is_credential_name(&target))
+        if self.is_credential_name(path) {
+            return true;
+        }
+        let target = self.files().resolve(path);
+        target.is_ok_and(|target| self.is_credential_name(&target))
     }
 
     fn is_credential_name(&self, path: &Path) -> bool {
@@ -163,6 +193,7 @@ impl<'a> Places<'a> {
             return true;
         }
         let text = path.to_string_lossy();
-        is_credential_file(path) || PROCESS_FILES.iter().any(|pattern| matches(pattern, &text))
+        is_credential_file(path, self.files())
+            || PROCESS_FILES.iter().any(|pattern| matches(pattern, &text))
     }
 }

@@ -4,10 +4,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::files::{Transfer, removed_listings};
+use super::files::Transfer;
 use super::listings::Listing;
 use super::places::Places;
-use super::{Harm, find, git};
+use super::{Harm, find};
 use crate::shell::{Invocation, Script, UNKNOWN, expand, expand_braces, is_selective, locate};
 
 /// Programs that remove or empty each file that they are given.
@@ -19,23 +19,14 @@ pub fn harm(command: &Invocation, script: &Script, places: &Places) -> Option<Ha
     match command.program.as_str() {
         "shred" => Some("destroys files for good"),
         _ if command.is_any(&REMOVERS) && removes_too_much(command, script, places) => Some(WIPES),
-        "find"
-            if find::removed(command).is_some_and(|listing| lists_too_much(&listing, places)) =>
-        {
-            Some("removes nearly all that it finds")
-        }
+        "find" if finds_too_much(command, places) => Some("removes nearly all that it finds"),
         "mv" if moves_the_project(command, places) => Some("may move the project away, or more"),
         "rsync" if syncs_too_much(command, places) => Some(WIPES),
         "tar" if command.has(&["--remove-files"]) && has_wide_operand(command, places) => {
             Some(WIPES)
         }
         "zip" if command.has(&["-m", "--move"]) && has_wide_operand(command, places) => Some(WIPES),
-        _ if removed_listings(command, script)
-            .iter()
-            .any(git::lists_tracked_files) =>
-        {
-            Some("removes files that git tracks, with any changes that are not committed")
-        }
+
         _ => None,
     }
 }
@@ -64,14 +55,17 @@ fn removes_too_much(command: &Invocation, script: &Script, places: &Places) -> b
             return true;
         }
         // Without `-r` a folder is refused, but a glob still takes all the files in it.
-        if targets(&command.cwd, word)
-            .iter()
-            .any(|target| target.is_contents && target.is_too_wide(places))
-        {
-            return true;
+        for target in targets(&command.cwd, word, places) {
+            if target.is_contents && target.is_too_wide(places) {
+                return true;
+            }
         }
     }
     false
+}
+
+fn finds_too_much(command: &Invocation, places: &Places) -> bool {
+    find::removed(command).is_some_and(|listing| lists_too_much(&listing, places))
 }
 
 fn lists_too_much(listing: &Listing, places: &Places) -> bool {
@@ -86,7 +80,7 @@ fn has_wide_operand(command: &Invocation, places: &Places) -> bool {
     command
         .operands()
         .iter()
-        .flat_map(|word| targets(&command.cwd, word))
+        .flat_map(|word| targets(&command.cwd, word, places))
         .any(|target| target.is_too_wide(places))
 }
 
@@ -98,7 +92,7 @@ fn moves_the_project(command: &Invocation, places: &Places) -> bool {
     for word in transfer.sources {
         // With their variables empty, `$a/$b` and `./$a` are `/` and `.`, which `mv` refuses.
         let is_refused = word.trim_start_matches("./").starts_with(UNKNOWN);
-        for target in targets(&command.cwd, word) {
+        for target in targets(&command.cwd, word, places) {
             let is_harmless = if target.is_contents {
                 stays_in_project && places.is_in_project(&target.path)
             } else {
@@ -129,17 +123,19 @@ fn syncs_too_much(rsync: &Invocation, places: &Places) -> bool {
         return false;
     }
     // `rsync a/ b` makes `b` a copy of `a`, and `rsync a b` does that to `b/a`.
-    transfer
-        .sources
-        .iter()
-        .any(|source| match source.rsplit('/').next() {
-            Some(name)
-                if !name.ends_with(['.', UNKNOWN]) && !name.is_empty() && is_selective(name) =>
-            {
-                is_wide(&format!("{}/{name}", transfer.destination))
-            }
-            _ => is_wide(transfer.destination),
-        })
+    for source in &transfer.sources {
+        let name = source.rsplit('/').next().unwrap_or_default();
+        let names_a_folder =
+            !name.is_empty() && !name.ends_with(['.', UNKNOWN]) && is_selective(name);
+        let mut target = transfer.destination.to_owned();
+        if names_a_folder {
+            target += &format!("/{name}");
+        }
+        if is_wide(&target) {
+            return true;
+        }
+    }
+    false
 }
 
 /// Whether removing `word` with all that is below it may remove too much. A path that starts
@@ -148,7 +144,7 @@ fn is_wide_tree(cwd: &Path, word: &str, places: &Places) -> bool {
     let is_in_unknown_folder = !word.starts_with('/') && cwd.ends_with(UNKNOWN.to_string());
     word.starts_with(UNKNOWN)
         || is_in_unknown_folder
-        || targets(cwd, word)
+        || targets(cwd, word, places)
             .iter()
             .any(|target| target.is_too_wide(places))
 }
@@ -162,13 +158,13 @@ struct Target {
 
 impl Target {
     fn is_too_wide(&self, places: &Places) -> bool {
-        expand(&self.path)
+        expand(places.files(), &self.path)
             .iter()
             .any(|path| places.is_too_wide(path))
     }
 }
 
-fn targets(cwd: &Path, word: &str) -> Vec<Target> {
+fn targets(cwd: &Path, word: &str, places: &Places) -> Vec<Target> {
     let cwd = PathBuf::from(cwd.to_string_lossy().replace(UNKNOWN, ""));
     let mut targets = Vec::new();
     for word in expand_braces(&word.replace(UNKNOWN, "")) {
@@ -176,13 +172,11 @@ fn targets(cwd: &Path, word: &str) -> Vec<Target> {
             continue;
         }
         let mut target = Target {
-            path: locate(&cwd, &word),
+            path: locate(places.files(), &cwd, &word),
             is_contents: false,
         };
-        while target
-            .path
-            .file_name()
-            .is_some_and(|name| matches_nearly_all(&name.to_string_lossy()))
+        while let Some(name) = target.path.file_name()
+            && matches_nearly_all(&name.to_string_lossy())
         {
             target.path.pop();
             target.is_contents = true;

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use pi::Extractor;
 use pi::config::{read_json, set_json};
-use pi::fs::{expand_home, resolve};
 use pi::prelude::*;
 use pi::text::matches;
 
@@ -83,19 +82,25 @@ impl Rules {
         }
         // Subjects have their links resolved, so the fixed part of a rule needs the same. A tool
         // and a command differ in where `/proc/self` leads, and the rule holds for both.
-        let pattern = expand_home(pattern);
-        let for_tool = self.ctx.cwd().join(&pattern);
-        let for_command = locate(self.ctx.cwd(), &pattern.to_string_lossy());
-        let mut resolved = [for_tool, for_command]
-            .into_iter()
-            .filter_map(|path| resolve(&path).ok());
-        resolved.any(|path| matches(&format!("{kind}:{}", path.display()), subject))
+        let environment = self.ctx.environment();
+        let files = &*environment.files;
+        let pattern = environment.expand_home(pattern);
+        let for_tool = environment.cwd.join(&pattern);
+        let for_command = locate(files, &environment.cwd, &pattern.to_string_lossy());
+        for path in [for_tool, for_command] {
+            if let Ok(path) = files.resolve(&path)
+                && matches(&format!("{kind}:{}", path.display()), subject)
+            {
+                return true;
+            }
+        }
+        false
     }
 
     /// The file of answers, and this project's key in it.
     fn memory(&self) -> Option<(PathBuf, String)> {
         let file = self.ctx.config().agent_dir()?.join("guard.json");
-        let project = self.ctx.cwd().to_string_lossy().into_owned();
+        let project = self.ctx.environment().cwd.to_string_lossy().into_owned();
         Some((file, project))
     }
 
@@ -103,7 +108,8 @@ impl Rules {
         let Some((file, project)) = self.memory() else {
             return Ok(false);
         };
-        Ok(read_json(&file)?.is_some_and(|answers| answers[project][subject] == true))
+        let answers = read_json(&file)?.unwrap_or_default();
+        Ok(answers[project][subject] == true)
     }
 
     /// A subject with a part that is not known stands for more than the user saw, and is asked

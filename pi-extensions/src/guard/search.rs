@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pi::fs::resolve;
+use pi::environment::Files;
 
 use super::places::Places;
 use super::rules::{Rules, Ruling};
@@ -16,7 +16,7 @@ pub fn without_protected_lines(
     rules: &Rules,
 ) -> Option<String> {
     // The gate has already judged the root itself, and asked about it if it holds credentials.
-    if !root.is_dir() {
+    if !places.files().is_dir(root) {
         return None;
     }
     let hides_credentials = rules.asks() && !places.holds_credentials(root);
@@ -24,8 +24,11 @@ pub fn without_protected_lines(
     let mut shown = Vec::new();
     let mut notes = Vec::new();
     for line in result.lines() {
-        let files = possible_files(line, root);
-        let note = if files.iter().any(|file| is_denied(file, rules)) {
+        let files = possible_files(line, root, places.files());
+        let note = if files
+            .iter()
+            .any(|file| is_denied(file, places.files(), rules))
+        {
             "[Lines from files that the user's rules forbid are left out.]"
         } else if hides_credentials && files.iter().any(|file| places.holds_credentials(file)) {
             "[Lines from files that may hold credentials are left out.]"
@@ -44,8 +47,10 @@ pub fn without_protected_lines(
     Some(shown.join("\n"))
 }
 
-fn is_denied(file: &Path, rules: &Rules) -> bool {
-    let Ok(path) = resolve(file) else { return true };
+fn is_denied(file: &Path, files: &dyn Files, rules: &Rules) -> bool {
+    let Ok(path) = files.resolve(file) else {
+        return true;
+    };
     matches!(
         rules.ruling(&format!("read:{}", path.display())),
         Ruling::Deny(_)
@@ -55,17 +60,17 @@ fn is_denied(file: &Path, rules: &Rules) -> bool {
 /// A line starts with `PATH:NUMBER: ` or `PATH-NUMBER- `, and the path and the text may have those
 /// marks in them too. If no reading names a file, as with a name that is not valid Unicode, all of
 /// them count.
-fn possible_files(line: &str, root: &Path) -> Vec<PathBuf> {
-    let mut files = Vec::new();
+fn possible_files(line: &str, root: &Path, files: &dyn Files) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
     for (end, mark) in line.match_indices([':', '-']) {
         let rest = &line[end + 1..];
         let after_number = rest.trim_start_matches(|character: char| character.is_ascii_digit());
         if after_number.len() < rest.len() && after_number.starts_with(&format!("{mark} ")) {
-            files.push(root.join(&line[..end]));
+            paths.push(root.join(&line[..end]));
         }
     }
-    if files.iter().any(|file| file.is_file()) {
-        files.retain(|file| file.is_file());
+    if paths.len() > 1 && paths.iter().any(|path| files.is_file(path)) {
+        paths.retain(|path| files.is_file(path));
     }
-    files
+    paths
 }

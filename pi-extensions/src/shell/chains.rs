@@ -34,9 +34,10 @@ impl Reader {
                 Operator::Or => std::mem::take(&mut outcome.failed),
                 _ => std::mem::take(&mut outcome.succeeded),
             };
-            outcome.add(self.in_each_state(states, |reader, state| {
+            let next = self.in_each_state(states, |reader, state| {
                 reader.pipeline(pipeline, source, state)
-            })?);
+            })?;
+            outcome.add(next);
         }
         Ok(outcome)
     }
@@ -49,14 +50,11 @@ impl Reader {
         let mut input = state.input;
         for stage in stages {
             let count = self.script.commands.len();
-            self.stage(
-                stage,
-                source,
-                State {
-                    input,
-                    ..state.clone()
-                },
-            )?;
+            let subshell = State {
+                input,
+                ..state.clone()
+            };
+            self.stage(stage, source, subshell)?;
             input = self.last_command_since(count);
         }
         Ok(Outcome::either(vec![state]))
@@ -98,7 +96,7 @@ impl Reader {
         if is_descriptor || destination.kind() == "process_substitution" {
             return Ok(outcome);
         }
-        let path = locate(&state.cwd, &target);
+        let path = locate(self.files(), &state.cwd, &target);
         if !operator.contains('>') {
             self.script.reads.push(path);
             return Ok(outcome);

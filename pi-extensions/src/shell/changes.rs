@@ -8,11 +8,13 @@ use std::path::Path;
 use super::{Invocation, Script, UNKNOWN, is_descriptor};
 
 /// Programs whose purpose is to change files.
-const CHANGERS: &str = "7z black bunzip2 bzip2 chgrp chmod chown cp cpio dd dos2unix ed gunzip gzip install isort ln \
-    mkdir mkfifo mv patch rename rm rmdir rsync rustfmt scp shred split sponge tar tee touch truncate unlink unxz \
-    unzip unzstd wget xz zip zstd";
+const CHANGERS: &str = "\
+    7z black bunzip2 bzip2 chgrp chmod chown cp cpio dd dos2unix ed gunzip gzip install isort ln \
+    mkdir mkfifo mv patch rename rm rmdir rsync rustfmt scp shred split sponge tar tee touch \
+    truncate unlink unxz unzip unzstd wget xz zip zstd";
 /// The subcommands of git that leave the index, the tree and the references as they are.
-const GIT_READERS: &str = "blame cat-file check-ignore describe diff diff-tree for-each-ref grep help log ls-files \
+const GIT_READERS: &str = "\
+    blame cat-file check-ignore describe diff diff-tree for-each-ref grep help log ls-files \
     ls-remote ls-tree merge-base rev-list rev-parse shortlog show show-ref status version";
 const PROJECT_TOOLS: &str =
     "bun bundle cargo composer gem go npm pip pip3 pnpm poetry ruff uv yarn";

@@ -26,32 +26,32 @@ impl Reader {
 
         // In `NAME=value program $NAME`, the program gets the variable, but its arguments are
         // expanded without it.
-        let mut environment = state.clone();
+        let mut inner_state = state.clone();
         for child in named_children(node) {
-            let mut outcome = self.visit(child, source, environment.clone())?;
+            let mut outcome = self.visit(child, source, inner_state.clone())?;
             if child.kind() == "variable_assignment"
                 && let Some(assigned) = outcome.succeeded.pop()
             {
-                environment = assigned;
+                inner_state = assigned;
             }
         }
         self.latest_state = state.clone();
 
         let words = self.command_words(node, redirections, source, &state);
-        let Some(command) = Invocation::new(&words, &state) else {
+        let Some(command) = Invocation::new(&words, &state, &self.environment) else {
             return Ok(Outcome::either(vec![state]));
         };
         if let Some(script) = command
             .inline_script()
             .or_else(|| here_script(&command, redirections, source))
         {
-            return self.nested_script(&command, script, environment, state);
+            return self.nested_script(&command, script, inner_state, state);
         }
         if matches!(command.program.as_str(), "cd" | "pushd" | "popd") {
             return Ok(change_folder(&command, state));
         }
         if let Some(script) = command.submodule_script() {
-            self.read(&script, environment)?;
+            self.read(&script, inner_state)?;
         }
         let outcome = self.apply(&command, state);
         self.script.commands.push(command);
@@ -81,21 +81,21 @@ impl Reader {
         words
     }
 
-    /// Reads the script of `eval` or of another shell, which starts in `environment`.
+    /// Reads the script of `eval` or of another shell, which starts in `inner_state`.
     fn nested_script(
         &mut self,
         command: &Invocation,
         mut script: String,
-        mut environment: State,
+        mut inner_state: State,
         state: State,
     ) -> Result<Outcome> {
         if command.program == "eval" {
-            return self.read(&script, environment);
+            return self.read(&script, inner_state);
         }
-        environment.exits_on_error = command.has(&["-e"]);
+        inner_state.exits_on_error = command.has(&["-e"]);
         if command.is_run_by_xargs() {
             for name in ["0", "1", "@", "*"] {
-                environment
+                inner_state
                     .variables
                     .insert(name.into(), Word::printed_by(command.input));
             }
@@ -103,7 +103,7 @@ impl Reader {
                 script = script.replace(placeholder, "${1}");
             }
         }
-        self.read(&script, environment)?;
+        self.read(&script, inner_state)?;
         Ok(Outcome::either(vec![state]))
     }
 
@@ -115,7 +115,7 @@ impl Reader {
                 return Outcome::default();
             }
             "mkdir" => return make_folders(command, state),
-            "test" => return test_path(&command.arguments, state),
+            "test" => return test_path(&self.environment, &command.arguments, state),
             "rm" | "rmdir" | "mv" => remove_paths(command, &mut state),
             "read" | "mapfile" | "readarray" => {
                 for name in command.operands().into_iter().chain(["REPLY"]) {
@@ -152,7 +152,7 @@ impl Reader {
                 _ => arguments.push(self.word(part, source, &state).text),
             }
         }
-        Ok(test_path(&arguments, state))
+        Ok(test_path(&self.environment, &arguments, state))
     }
 }
 

@@ -154,9 +154,10 @@ impl Reader {
         if values.is_empty() || self.loop_rounds > MAX_LOOP_ROUNDS {
             values = vec![Word::new(UNKNOWN)];
         }
-        let name = node
-            .child_by_field_name("variable")
-            .map_or("", |name| &source[name.byte_range()]);
+        let name = match node.child_by_field_name("variable") {
+            Some(name) => &source[name.byte_range()],
+            None => "",
+        };
         let mut states = vec![state];
         for value in values {
             for state in &mut states {

@@ -3,6 +3,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use pi::environment::Environment;
+
 use super::state::{Outcome, State, Word};
 use super::words::mktemp_path;
 use super::{Invocation, UNKNOWN, expand, locate};
@@ -21,7 +23,7 @@ pub fn change_folder(command: &Invocation, state: State) -> Outcome {
     } else if let Some(word) = command.operands().first() {
         Some(without_dots(&command.path(word)))
     } else {
-        std::env::home_dir()
+        command.environment.home.clone()
     };
     let Some(target) = target else {
         return Outcome::either(vec![state]);
@@ -34,7 +36,7 @@ pub fn change_folder(command: &Invocation, state: State) -> Outcome {
         .variables
         .insert("OLDPWD".into(), Word::new(state.cwd.to_string_lossy()));
     moved.cwd = target;
-    if is_sure_folder(&moved.cwd, &state) {
+    if is_sure_folder(&command.environment, &moved.cwd, &state) {
         return Outcome::success(moved);
     }
     Outcome {
@@ -56,16 +58,19 @@ fn without_dots(path: &Path) -> PathBuf {
     plain
 }
 
-fn is_sure_folder(path: &Path, state: &State) -> bool {
-    if path == mktemp_path()
-        || state
-            .new_folders
-            .iter()
-            .any(|folder| folder.starts_with(path))
-    {
+fn is_sure_folder(environment: &Environment, path: &Path, state: &State) -> bool {
+    let is_made_by_script = state
+        .new_folders
+        .iter()
+        .any(|folder| folder.starts_with(path));
+    if is_made_by_script || path == mktemp_path(environment) {
         return true;
     }
-    !state.is_missing(path) && expand(path).iter().any(|found| found.is_dir())
+    if state.is_missing(path) {
+        return false;
+    }
+    let files = &*environment.files;
+    expand(files, path).iter().any(|found| files.is_dir(found))
 }
 
 /// Takes `mkdir`, which is trusted to succeed unless a file is in its way.
@@ -75,18 +80,18 @@ pub fn make_folders(command: &Invocation, mut state: State) -> Outcome {
         let has_parent = command.has(&["-p", "--parents"])
             || folder
                 .parent()
-                .is_some_and(|parent| is_sure_folder(parent, &state));
-        if !has_parent || folder.is_file() {
+                .is_some_and(|parent| is_sure_folder(&command.environment, parent, &state));
+        if !has_parent || command.files().is_file(&folder) {
             return Outcome::either(vec![state]);
         }
-        add_folder(folder, &mut state);
+        add_folder(&command.environment, folder, &mut state);
     }
     Outcome::success(state)
 }
 
-fn add_folder(folder: PathBuf, state: &mut State) {
+fn add_folder(environment: &Environment, folder: PathBuf, state: &mut State) {
     // Two paths with an unknown part may look the same and be different.
-    if !folder.to_string_lossy().contains(UNKNOWN) && !is_sure_folder(&folder, state) {
+    if !folder.to_string_lossy().contains(UNKNOWN) && !is_sure_folder(environment, &folder, state) {
         state.new_folders.push(folder);
     }
 }
@@ -102,7 +107,7 @@ pub fn remove_paths(command: &Invocation, state: &mut State) {
         state
             .new_folders
             .retain(|folder| !folder.starts_with(&path));
-        if path.is_dir() && !state.is_missing(&path) {
+        if command.files().is_dir(&path) && !state.is_missing(&path) {
             state.missing.push(path);
         }
     }
@@ -110,7 +115,7 @@ pub fn remove_paths(command: &Invocation, state: &mut State) {
 
 /// Takes the arguments of `test`. A test for a file, such as `-f .env`, tells each branch whether
 /// the file is there.
-pub fn test_path(arguments: &[String], state: State) -> Outcome {
+pub fn test_path(environment: &Environment, arguments: &[String], state: State) -> Outcome {
     let is_negated = arguments.first().is_some_and(|word| word == "!");
     let test = if is_negated {
         &arguments[1..]
@@ -120,12 +125,13 @@ pub fn test_path(arguments: &[String], state: State) -> Outcome {
     let [operator, word] = test else {
         return Outcome::either(vec![state]);
     };
-    let path = locate(&state.cwd, word);
+    let files = &*environment.files;
+    let path = locate(files, &state.cwd, word);
     let mut passed = state.clone();
     let mut failed = state;
     match operator.as_str() {
-        "-d" => add_folder(without_dots(&path), &mut passed),
-        "-e" | "-f" | "-s" if path.is_file() => failed.missing.push(path),
+        "-d" => add_folder(environment, without_dots(&path), &mut passed),
+        "-e" | "-f" | "-s" if files.is_file(&path) => failed.missing.push(path),
         _ => {}
     }
     let outcome = Outcome {

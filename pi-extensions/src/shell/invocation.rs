@@ -2,6 +2,9 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
+
+use pi::environment::{Environment, Files};
 
 use super::state::{State, Word};
 use super::{CommandId, UNKNOWN, locate};
@@ -28,6 +31,8 @@ pub struct Invocation {
     pub program: String,
     pub arguments: Vec<String>,
     pub cwd: PathBuf,
+    /// Where it would run.
+    pub environment: Arc<Environment>,
     /// The first word, and the one after each wrapper, as they are written.
     pub starters: Vec<String>,
     /// The command whose output is its standard input.
@@ -43,7 +48,11 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    pub(super) fn new(mut words: &[Word], state: &State) -> Option<Self> {
+    pub(super) fn new(
+        mut words: &[Word],
+        state: &State,
+        environment: &Arc<Environment>,
+    ) -> Option<Self> {
         let mut starters = Vec::new();
         let mut placeholder = None;
         let program = loop {
@@ -68,6 +77,7 @@ impl Invocation {
             program: program.into(),
             arguments: words.iter().map(|word| word.text.clone()).collect(),
             cwd: state.cwd.clone(),
+            environment: environment.clone(),
             starters,
             input: state.input,
             argument_lists: Vec::new(),
@@ -185,8 +195,13 @@ impl Invocation {
         }
     }
 
+    pub fn files(&self) -> &dyn Files {
+        &*self.environment.files
+    }
+
+    /// The path that one of its arguments names.
     pub fn path(&self, word: &str) -> PathBuf {
-        locate(&self.cwd, word)
+        locate(self.files(), &self.cwd, word)
     }
 
     /// For git, its subcommand as a program of its own, in the folder that `-C` or `--work-tree`
@@ -269,7 +284,10 @@ fn is_option(word: &str, option: &str) -> bool {
     {
         return word.starts_with('-') && !word.starts_with("--") && word.contains(letter);
     }
-    let name = word.split_once('=').map_or(word, |(name, _)| name);
+    let name = match word.split_once('=') {
+        Some((name, _value)) => name,
+        None => word,
+    };
     let is_abbreviation = name.len() > 3 && name.starts_with("--") && option.starts_with(name);
     name == option || is_abbreviation
 }

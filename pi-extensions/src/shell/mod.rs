@@ -26,13 +26,15 @@ mod state;
 mod words;
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
+use pi::environment::{Environment, Files};
 use pi::prelude::*;
 use tree_sitter::{Node, Parser};
 
 pub use self::invocation::Invocation;
-pub use self::paths::{is_descriptor, locate};
+pub use self::paths::{is_descriptor, locate, temp_dir};
 pub use self::patterns::{expand, expand_braces, has_wildcard, is_selective};
 use self::state::{Outcome, State};
 
@@ -56,22 +58,30 @@ pub struct Script {
 }
 
 impl Script {
-    pub fn parse(source: &str, cwd: &Path) -> Result<Self> {
+    /// Reads a script that would start in the working folder of `environment`.
+    pub fn parse(source: &str, environment: Arc<Environment>) -> Result<Self> {
         let state = State {
-            cwd: cwd.into(),
+            cwd: environment.cwd.clone(),
             ..State::default()
         };
         let mut reader = Reader {
+            environment,
+            script: Script::default(),
             latest_state: state.clone(),
-            ..Reader::default()
+            loop_exits: Vec::new(),
+            assigned: HashSet::new(),
+            substitutions: HashMap::new(),
+            depth: 0,
+            loop_rounds: 0,
+            commands_read: 0,
         };
         reader.read(source, state)?;
         Ok(reader.script)
     }
 }
 
-#[derive(Default)]
 struct Reader {
+    environment: Arc<Environment>,
     script: Script,
     /// The state of the last command, in which code that seems unreachable is read.
     latest_state: State,
@@ -87,6 +97,10 @@ struct Reader {
 }
 
 impl Reader {
+    fn files(&self) -> &dyn Files {
+        &*self.environment.files
+    }
+
     fn read(&mut self, source: &str, state: State) -> Result<Outcome> {
         let mut parser = Parser::new();
         parser.set_language(&tree_sitter_bash::LANGUAGE.into())?;
@@ -99,7 +113,8 @@ impl Reader {
 
     /// The last command that was listed after the list had `count` entries.
     fn last_command_since(&self, count: usize) -> Option<CommandId> {
-        (count..self.script.commands.len()).next_back()
+        let total = self.script.commands.len();
+        if total > count { Some(total - 1) } else { None }
     }
 }
 

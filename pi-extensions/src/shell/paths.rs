@@ -6,6 +6,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use pi::environment::{Environment, Files};
+
 use super::UNKNOWN;
 
 /// The kernel gives up on a path after this many links too.
@@ -13,7 +15,7 @@ const MAX_LINKS: usize = 40;
 
 /// The path that `word` names for a command that runs in `cwd`. Links are left in it unless it
 /// passes `/proc/self`.
-pub fn locate(cwd: &Path, word: &str) -> PathBuf {
+pub fn locate(files: &dyn Files, cwd: &Path, word: &str) -> PathBuf {
     let named = cwd.join(word);
     let process = own_process();
     let mut resolved = PathBuf::new();
@@ -42,7 +44,7 @@ pub fn locate(cwd: &Path, word: &str) -> PathBuf {
         let target = match resolved.strip_prefix(&process).ok().and_then(Path::to_str) {
             Some("cwd") => Some(cwd.to_owned()),
             Some("root") => Some(PathBuf::from("/")),
-            _ => resolved.read_link().ok(),
+            _ => files.read_link(&resolved).ok(),
         };
         rest = match target {
             Some(_) if links == MAX_LINKS => return named,
@@ -61,6 +63,15 @@ pub fn locate(cwd: &Path, word: &str) -> PathBuf {
 /// output.
 pub fn is_descriptor(path: &Path) -> bool {
     path.parent() == Some(&own_process().join("fd"))
+}
+
+/// The folder in which commands make their temporary files.
+pub fn temp_dir(environment: &Environment) -> PathBuf {
+    let variable = if cfg!(windows) { "TEMP" } else { "TMPDIR" };
+    match environment.processes.variable(variable) {
+        Some(folder) => folder.into(),
+        None => "/tmp".into(),
+    }
 }
 
 fn own_process() -> PathBuf {

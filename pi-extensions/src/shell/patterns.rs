@@ -2,17 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
+use pi::environment::Files;
+
 /// Braces, and wildcards in the middle of a path, multiply. Neither is followed to more than this
 /// many results.
 const MAX_ALTERNATIVES: usize = 256;
 
 /// The path as it is written, and each path that its braces and wildcards stand for.
-pub fn expand(path: &Path) -> Vec<PathBuf> {
+pub fn expand(files: &dyn Files, path: &Path) -> Vec<PathBuf> {
     let mut paths = vec![path.to_owned()];
     let text = path.to_string_lossy();
     for alternative in expand_braces(&text) {
         if has_wildcard(&alternative) {
-            paths.extend(matching_paths(Path::new(&alternative)));
+            paths.extend(matching_paths(files, Path::new(&alternative)));
         }
         if alternative != text {
             paths.push(alternative.into());
@@ -72,16 +74,19 @@ fn with_stars_only(glob: &str) -> String {
     loose.replace('?', "*")
 }
 
-fn matching_paths(pattern: &Path) -> Vec<PathBuf> {
+fn matching_paths(files: &dyn Files, pattern: &Path) -> Vec<PathBuf> {
     let mut paths = vec![PathBuf::new()];
     for part in pattern.iter() {
         let name = part.to_string_lossy();
         let mut longer = Vec::new();
         for folder in paths.iter().take(MAX_ALTERNATIVES) {
             if has_wildcard(&name) {
-                longer.extend(matching_entries(folder, &name));
-            } else if folder.join(part).symlink_metadata().is_ok() {
-                longer.push(folder.join(part));
+                longer.extend(matching_entries(files, folder, &name));
+                continue;
+            }
+            let path = folder.join(part);
+            if files.exists(&path) || files.is_link(&path) {
+                longer.push(path);
             }
         }
         paths = longer;
@@ -89,17 +94,17 @@ fn matching_paths(pattern: &Path) -> Vec<PathBuf> {
     paths
 }
 
-fn matching_entries(folder: &Path, glob: &str) -> Vec<PathBuf> {
-    let Ok(entries) = folder.read_dir() else {
+fn matching_entries(files: &dyn Files, folder: &Path, glob: &str) -> Vec<PathBuf> {
+    let Ok(entries) = files.read_dir(folder) else {
         return Vec::new();
     };
     let pattern = with_stars_only(glob);
     let mut paths = Vec::new();
-    for entry in entries.flatten() {
-        let name = entry.file_name().to_string_lossy().into_owned();
+    for entry in entries {
+        let name = entry.name.to_string_lossy();
         let is_hidden = name.starts_with('.') && !pattern.starts_with('.');
         if !is_hidden && pi::text::matches(&pattern, &name) {
-            paths.push(entry.path());
+            paths.push(folder.join(&entry.name));
         }
     }
     paths

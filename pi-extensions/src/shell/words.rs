@@ -3,11 +3,12 @@
 
 use std::path::PathBuf;
 
+use pi::environment::Environment;
 use pi::prelude::*;
 use tree_sitter::Node;
 
 use super::state::{Outcome, State, Word};
-use super::{Reader, UNKNOWN, named_children};
+use super::{Reader, UNKNOWN, named_children, temp_dir};
 
 /// A variable that doubles itself must not fill the memory.
 const MAX_VARIABLE_BYTES: usize = 4096;
@@ -75,15 +76,12 @@ impl Reader {
             let root = state
                 .cwd
                 .ancestors()
-                .find(|folder| folder.join(".git").exists());
+                .find(|folder| self.files().exists(&folder.join(".git")));
             return Word::new(root.unwrap_or(&state.cwd).to_string_lossy());
         }
-        match text
-            .trim_matches(['$', '(', ')', '`'])
-            .split_whitespace()
-            .next()
-        {
-            Some("mktemp") => Word::new(mktemp_path().to_string_lossy()),
+        let command = text.trim_matches(['$', '(', ')', '`']);
+        match command.split_whitespace().next() {
+            Some("mktemp") => Word::new(mktemp_path(&self.environment).to_string_lossy()),
             Some("pwd") => self.variable("PWD", state),
             _ => Word::printed_by(self.substitutions.get(&node.id()).copied()),
         }
@@ -93,19 +91,21 @@ impl Reader {
         if let Some(value) = state.variables.get(name) {
             return value.clone();
         }
+        let processes = &self.environment.processes;
         let folder = match name {
-            "HOME" => std::env::home_dir(),
+            "HOME" => self.environment.home.clone(),
             "PWD" => Some(state.cwd.clone()),
-            "TMPDIR" => Some(std::env::temp_dir()),
+            "TMPDIR" => Some(temp_dir(&self.environment)),
             // Of the environment only folders are read, so that no secret ends up in a question.
-            _ => std::env::var_os(name)
+            _ => processes
+                .variable(name)
                 .map(PathBuf::from)
-                .filter(|path| path.is_absolute() && path.is_dir()),
+                .filter(|path| path.is_absolute() && self.files().is_dir(path)),
         };
         match folder {
             Some(folder) => Word::new(folder.to_string_lossy()),
             // The script sets it on another branch only, so it is empty on this one.
-            None if self.assigned.contains(name) && std::env::var_os(name).is_none() => {
+            None if self.assigned.contains(name) && processes.variable(name).is_none() => {
                 Word::new("")
             }
             None => Word::new(UNKNOWN),
@@ -145,18 +145,18 @@ impl Reader {
 }
 
 /// Stands for the name that `mktemp` prints.
-pub fn mktemp_path() -> PathBuf {
-    std::env::temp_dir().join("made-by-mktemp")
+pub fn mktemp_path(environment: &Environment) -> PathBuf {
+    temp_dir(environment).join("made-by-mktemp")
 }
 
 fn unescape(text: &str) -> String {
     let mut plain = String::new();
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
-        if character == '\\' {
-            plain.extend(characters.next());
-        } else {
+        if character != '\\' {
             plain.push(character);
+        } else if let Some(escaped) = characters.next() {
+            plain.push(escaped);
         }
     }
     plain

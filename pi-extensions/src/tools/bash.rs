@@ -40,16 +40,17 @@ async fn bash(params: BashParams, ctx: ToolContext) -> Result<ToolOutput> {
         .filter(|seconds| *seconds > 0.0)
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let mut deadline = std::pin::pin!(sleep(limit.unwrap_or(Duration::MAX)));
-    let (mut ticks, mut has_news) = (interval(Duration::from_millis(100)), false);
+    let mut has_new_output = false;
+    let mut ticks = interval(Duration::from_millis(100));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         pi::tokio::select! {
             piece = running.next() => match piece? {
-                Some(_) => has_news = true,
+                Some(_) => has_new_output = true,
                 None => break,
             },
-            _ = ticks.tick(), if has_news => {
-                has_news = false;
+            _ = ticks.tick(), if has_new_output => {
+                has_new_output = false;
                 ctx.update(ToolOutput::text(running.tail()));
             }
             () = &mut deadline => {
@@ -66,7 +67,7 @@ fn changes_files(arguments: &Value, ctx: &Context) -> bool {
     let Some(command) = arguments["command"].as_str() else {
         return true;
     };
-    match Script::parse(command, ctx.cwd()) {
+    match Script::parse(command, ctx.environment()) {
         Ok(script) => script.changes_files(),
         Err(_) => true,
     }
@@ -75,32 +76,32 @@ fn changes_files(arguments: &Value, ctx: &Context) -> bool {
 /// What Pi tells a command about the session. A variable without a value is removed, so that a
 /// parent agent's does not show.
 fn session_variables(ctx: &Context) -> Result<[(&'static str, Option<OsString>); 5]> {
-    let (session, model) = (ctx.session()?, ctx.model());
+    let session = ctx.session()?;
+    let model = ctx.model();
+    let provider = model.as_ref().map(|model| OsString::from(&model.provider));
+    let model_id = model.as_ref().map(|model| OsString::from(&model.id));
+    let thinking_level = ctx.thinking_level().name();
     Ok([
         ("PI_SESSION_ID", Some(session.id().into())),
         ("PI_SESSION_FILE", session.file().map(Into::into)),
-        (
-            "PI_PROVIDER",
-            model.as_ref().map(|model| (&model.provider).into()),
-        ),
-        ("PI_MODEL", model.as_ref().map(|model| (&model.id).into())),
-        (
-            "PI_REASONING_LEVEL",
-            Some(ctx.thinking_level().name().into()),
-        ),
+        ("PI_PROVIDER", provider),
+        ("PI_MODEL", model_id),
+        ("PI_REASONING_LEVEL", Some(thinking_level.into())),
     ])
 }
 
 fn describe(result: ShellResult, limit: Duration) -> ToolOutput {
-    let cut = result.truncated.then(|| match &result.full_output_path {
-        Some(path) => {
-            format!(
-                "[This is the end of the output. Up to 64 MiB from its start are in {}.]",
-                path.display()
-            )
-        }
-        None => "[This is the end of the output. Its start could not be saved.]".into(),
-    });
+    let mut text = result.output.trim_end_matches('\n').to_owned();
+    if text.is_empty() {
+        text.push_str("[No output.]");
+    }
+    if result.truncated {
+        let start = match &result.full_output_path {
+            Some(path) => format!("Up to 64 MiB from its start are in {}", path.display()),
+            None => "Its start could not be saved".into(),
+        };
+        text += &format!("\n\n[This is the end of the output. {start}.]");
+    }
     let failure = match result.exit_code {
         Some(0) => None,
         Some(code) => Some(format!("[Exit status {code}.]")),
@@ -109,26 +110,14 @@ fn describe(result: ShellResult, limit: Duration) -> ToolOutput {
         )),
         None => Some("[A signal ended the command.]".into()),
     };
-    let is_error = failure.is_some();
-    let printed = Some(result.output.trim_end_matches('\n'))
-        .filter(|text| !text.is_empty())
-        .unwrap_or("[No output.]");
-    let text = [printed.to_owned()]
-        .into_iter()
-        .chain(cut)
-        .chain(failure)
-        .collect::<Vec<_>>()
-        .join("\n\n");
-    let details = result.full_output_path.map_or(
-        Value::Null,
-        |path| json!({ "fullOutputPath": path.to_string_lossy() }),
-    );
-    if is_error {
-        ToolOutput::error(text)
-    } else {
-        ToolOutput::text(text)
+    let mut output = match failure {
+        Some(failure) => ToolOutput::error(format!("{text}\n\n{failure}")),
+        None => ToolOutput::text(text),
+    };
+    if let Some(path) = result.full_output_path {
+        output.details = json!({ "fullOutputPath": path.to_string_lossy() });
     }
-    .details(details)
+    output
 }
 
 #[pi::render(call = "bash")]
@@ -142,22 +131,15 @@ fn show_call(params: BashParams, view: &View) -> Line<'static> {
 /// The end of the output is where a command says how it went.
 #[pi::render(result = "bash")]
 fn show_result(run: ToolRun<BashParams>, view: &View) -> Text<'static> {
-    let lines = view
-        .lines(Role::ToolOutput, &run.text)
-        .filter(|line| view.is_expanded || line.width() > 0);
-    let mut lines: Vec<_> = lines.collect();
-    let hidden = if view.is_expanded {
-        0
-    } else {
-        lines.len().saturating_sub(5)
-    };
+    let mut lines: Vec<_> = view.lines(Role::ToolOutput, &run.text).collect();
+    if view.is_expanded {
+        return lines.into();
+    }
+    lines.retain(|line| line.width() > 0);
+    let hidden = lines.len().saturating_sub(5);
     if hidden > 1 {
-        lines.splice(
-            ..hidden,
-            [view
-                .span(Role::Dim, format!("… {hidden} earlier lines"))
-                .into()],
-        );
+        let note = view.span(Role::Dim, format!("… {hidden} earlier lines"));
+        lines.splice(..hidden, [note.into()]);
     }
     lines.into()
 }

@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result};
 
 use super::{PROJECT_DIR, read_json, set_json};
 use crate::data::secrets::is_credential_file;
+use crate::plain::environment::Environment;
 
 /// In each folder, the first of these that exists holds its instructions.
 const INSTRUCTION_FILES: [&str; 5] = [
@@ -59,8 +60,9 @@ pub(crate) fn private_target(file: &Path) -> Option<PathBuf> {
     let project = crate::plain::fs::repository_root(folder).unwrap_or(folder);
     let is_local_file =
         |part: &std::ffi::OsStr| part == ".git" || part.to_string_lossy().starts_with(".env");
+    let holds_credentials = is_credential_file(&target, &*Environment::local(folder).files);
     match target.strip_prefix(project) {
-        Ok(within) if !within.iter().any(is_local_file) && !is_credential_file(&target) => None,
+        Ok(within) if !within.iter().any(is_local_file) && !holds_credentials => None,
         _ => Some(target),
     }
 }

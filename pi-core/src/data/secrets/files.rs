@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{dotenv, pem};
+use crate::plain::environment::Files;
 use crate::plain::text::matches;
 
 /// The credential files of well-known programs, from the home folder. Their values are masked.
@@ -38,8 +39,9 @@ const PUBLIC_FILES: [&str; 3] = ["*.pub", "*/known_hosts", "*/.ssh/config"];
 const EXAMPLE_PARTS: [&str; 4] = ["dist", "example", "sample", "template"];
 
 /// Whether this absolute path is that of a credential file, such as `.env`, `prod.env`, `.npmrc` or
-/// a file in `.ssh`. Links are not followed.
-pub fn is_credential_file(path: &Path) -> bool {
+/// a file in `.ssh`. Links are not followed. A name such as `prod.env` counts only if `files` has
+/// that file.
+pub fn is_credential_file(path: &Path, files: &dyn Files) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let text = path.to_string_lossy().replace('\\', "/");
     let matches_any = |patterns: &[&str]| patterns.iter().any(|pattern| matches(pattern, &text));
@@ -53,7 +55,7 @@ pub fn is_credential_file(path: &Path) -> bool {
         return true;
     }
     // In a command, `process.env` is more often a pattern than a file.
-    (name.ends_with(".env") && !is_example(&name) && path.is_file())
+    (name.ends_with(".env") && !is_example(&name) && files.is_file(path))
         || is_programs_file(path, &name)
         || matches_any(&OTHER_PLACES)
 }

@@ -5,6 +5,8 @@ use pi::ui::{Line, Role, Stylize, Text, ToolRun, View};
 
 pi::extension!("ask");
 
+const DISMISSED: &str = "The user dismissed the question.";
+
 #[pi::params]
 struct Question {
     /// One question.
@@ -22,29 +24,21 @@ struct Question {
     sequential,
     guideline = "Use ask when only the user can decide, and not for what you can find out."
 )]
-async fn ask(
-    Question {
-        question,
-        mut options,
-    }: Question,
-    ctx: ToolContext,
-) -> Result<String> {
+async fn ask(params: Question, ctx: ToolContext) -> Result<String> {
     ensure!(
         ctx.has_ui(),
         "Nobody is there to answer. Go on with your best guess, and say what you assumed."
     );
-    let choices = [options.clone(), vec!["Something else…".into()]].concat();
-    let chosen = if options.is_empty() {
-        Some(0)
-    } else {
-        ctx.ui().choose(&question, choices).await
-    };
-    let answer = match chosen {
-        Some(index) if index < options.len() => Some(options.swap_remove(index)),
-        Some(_) => ctx.ui().input(question, "Your answer").await,
-        None => None,
-    };
-    answer.context("The user dismissed the question.")
+    if !params.options.is_empty() {
+        let mut choices = params.options.clone();
+        choices.push("Something else…".into());
+        let chosen = ctx.ui().choose(&params.question, choices).await;
+        if let Some(option) = params.options.get(chosen.context(DISMISSED)?) {
+            return Ok(option.clone());
+        }
+    }
+    let answer = ctx.ui().input(params.question, "Your answer").await;
+    answer.context(DISMISSED)
 }
 
 #[pi::render(call = "ask")]

@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 use std::hash::BuildHasher;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pi::Extractor;
 use pi::prelude::*;
@@ -70,10 +70,9 @@ async fn after_move(_: &SessionTree, store: Store) -> Result<()> {
 #[pi::on("session_start")]
 async fn after_fork(start: &SessionStart, store: Store) -> Result<()> {
     if start.reason == SessionReason::Fork {
-        store.offer().await
-    } else {
-        Ok(())
+        store.offer().await?;
     }
+    Ok(())
 }
 
 /// `None` where checkpoints are off, or the project is no git repository and so may be any large
@@ -91,30 +90,24 @@ impl Extractor for Store {
     type Source = Context;
 
     fn extract(ctx: &Context) -> Result<Self> {
-        let agent_dir = ctx
-            .config()
-            .agent_dir()
-            .filter(|_| ctx.config().settings().get("checkpoint").is_some());
-        let Some(agent_dir) = agent_dir else {
+        let config = ctx.config();
+        let Some(agent_dir) = config.agent_dir() else {
             return Ok(Self(None));
         };
-        let is_enabled = Settings::<Config>::extract(ctx)?.enabled;
-        let project = ctx
-            .cwd()
-            .ancestors()
-            .find(|folder| is_enabled && folder.join(".git").exists());
-        let Some(project) = project.map(Path::to_owned) else {
+        let is_configured = config.settings().get("checkpoint").is_some();
+        if !is_configured || !Settings::<Config>::extract(ctx)?.enabled {
+            return Ok(Self(None));
+        }
+        let mut folders = ctx.cwd().ancestors();
+        let Some(project) = folders.find(|folder| folder.join(".git").exists()) else {
             return Ok(Self(None));
         };
-        let folder = agent_dir.join("checkpoints").join(format!(
-            "{:016x}",
-            fnv::FnvBuildHasher::default().hash_one(project.as_os_str().as_encoded_bytes())
-        ));
+        let hash = fnv::FnvBuildHasher::default().hash_one(project.as_os_str().as_encoded_bytes());
         Ok(Self(Some(Repository {
             ctx: ctx.clone(),
             latest: Stored::extract(ctx)?,
-            project,
-            folder,
+            project: project.into(),
+            folder: agent_dir.join("checkpoints").join(format!("{hash:016x}")),
         })))
     }
 }
@@ -125,11 +118,10 @@ impl Store {
             return Ok(());
         };
         let tree = repository.snapshot().await?;
-        if repository.latest.get()?.0 == tree {
-            Ok(())
-        } else {
-            repository.latest.set(&Checkpoint(tree))
+        if repository.latest.get()?.0 != tree {
+            repository.latest.set(&Checkpoint(tree))?;
         }
+        Ok(())
     }
 
     async fn offer(&self) -> Result<()> {
@@ -145,32 +137,34 @@ impl Store {
         let changes = repository
             .git(&["diff-tree", "-r", "--name-status", &now, &then])
             .await?;
-        let changes = changes.lines().map(|line| match line.split_once('\t') {
-            Some(("A", path)) => format!("bring back {path}"),
-            Some(("D", path)) => format!("delete {path}"),
-            other => format!("revert {}", other.map_or(line, |(_, path)| path)),
-        });
-        let (changes, ui) = (changes.collect::<Vec<_>>().join("\n"), repository.ctx.ui());
-        if !changes.is_empty()
-            && ui
-                .confirm(
-                    "Restore the files to this point of the conversation?",
-                    changes,
-                )
-                .await
-        {
-            ensure!(
-                repository.snapshot().await? == now,
-                "the files changed while the question was open, so none was restored"
-            );
-            repository
-                .git(&["read-tree", "-m", "-u", &now, &then])
-                .await?;
-            ui.notify(
-                "The files are restored. Those from before are with the branch that you left.",
-            );
+        if changes.is_empty() {
+            return Ok(());
         }
+        let changes: Vec<_> = changes.lines().map(describe_change).collect();
+        let ui = repository.ctx.ui();
+        let question = "Restore the files to this point of the conversation?";
+        if !ui.confirm(question, changes.join("\n")).await {
+            return Ok(());
+        }
+        ensure!(
+            repository.snapshot().await? == now,
+            "the files changed while the question was open, so none was restored"
+        );
+        repository
+            .git(&["read-tree", "-m", "-u", &now, &then])
+            .await?;
+        ui.notify("The files are restored. Those from before are with the branch that you left.");
         Ok(())
+    }
+}
+
+/// Words a line of `git diff-tree --name-status` as what a restore would do.
+fn describe_change(line: &str) -> String {
+    match line.split_once('\t') {
+        Some(("A", path)) => format!("bring back {path}"),
+        Some(("D", path)) => format!("delete {path}"),
+        Some((_, path)) => format!("revert {path}"),
+        None => format!("revert {line}"),
     }
 }
 
@@ -179,15 +173,15 @@ impl Repository {
     /// left comes after it in the tree, and is not on the current branch.
     fn of_this_point(&self) -> Result<Checkpoint> {
         let session = self.ctx.session()?;
-        let (mut here, mut latest) = (HashSet::from([session.leaf_id()]), self.latest.get()?);
-        for entry in session
-            .entries()
-            .iter()
-            .filter(|entry| entry.message().is_none())
-        {
-            if here.contains(&entry.parent_id) {
+        let mut latest = self.latest.get()?;
+        // The leaf, and the entries that follow it with no message in between.
+        let mut here = HashSet::from([session.leaf_id()]);
+        for entry in session.entries().iter() {
+            if entry.message().is_none() && here.contains(&entry.parent_id) {
                 here.insert(Some(entry.id.clone()));
-                latest = self.latest.in_entry(entry)?.unwrap_or(latest);
+                if let Some(checkpoint) = self.latest.in_entry(entry)? {
+                    latest = checkpoint;
+                }
             }
         }
         Ok(latest)

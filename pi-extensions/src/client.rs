@@ -75,13 +75,11 @@ fn build(ctx: &Context, route: Route) -> Result<Client> {
         let proxy = Proxy::all(proxy).context("`httpProxy`")?;
         builder = builder.proxy(proxy.no_proxy(NoProxy::from_env()));
     }
-    let variables =
-        ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].map(|name| std::env::var(name).ok());
-    let has_secure_proxy = variables
-        .iter()
-        .chain([&proxy])
-        .flatten()
-        .any(|proxy| proxy.starts_with("https:"));
+    let is_secure = |proxy: &str| proxy.starts_with("https:");
+    let mut has_secure_proxy = proxy.as_deref().is_some_and(is_secure);
+    for name in ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"] {
+        has_secure_proxy |= std::env::var(name).is_ok_and(|proxy| is_secure(&proxy));
+    }
     if !route.is_secure && (route.is_local || !has_secure_proxy) {
         // Loading the system's roots takes longer than all the rest of a short run, and fails where
         // there are none.

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use pi::prelude::*;
+use reqwest::RequestBuilder;
 
 use crate::client;
 
@@ -20,55 +21,57 @@ fn local() -> Vec<Provider> {
         ("lmstudio", "LM Studio", 1234),
         ("llama.cpp", "llama.cpp", 8080),
     ];
-    let provider = |(id, name, port): (&str, &str, u16)| {
-        Provider::new(id)
+    let mut providers = Vec::new();
+    for (id, name, port) in servers {
+        let provider = Provider::new(id)
             .name(name)
             .api("openai-completions")
             .base_url(format!("http://127.0.0.1:{port}/v1"))
             .discover(list)
-            .by_name_only()
-    };
-    servers.map(provider).into()
+            .by_name_only();
+        providers.push(provider);
+    }
+    providers
 }
 
 async fn list(base_url: String, key: Option<String>, ctx: Context) -> Result<Vec<Model>> {
-    let url = client::parse_url(&format!("{}/models", base_url.trim_end_matches('/')))
-        .context("its `baseUrl` is no HTTP URL")?;
-    let origin = url.origin().ascii_serialization();
-    let request = client::for_url(&ctx, &url)?
-        .get(url)
-        .timeout(Duration::from_secs(10));
-    let answer = async {
-        key.into_iter()
-            .fold(request, |request, key| request.bearer_auth(key))
-            .send()
-            .await?
-            .error_for_status()?
-            .bytes()
-            .await
+    let url = format!("{}/models", base_url.trim_end_matches('/'));
+    let url = client::parse_url(&url).context("its `baseUrl` is no HTTP URL")?;
+    let origin = client::origin(&url);
+    let mut request = client::for_url(&ctx, &url)?.get(url);
+    if let Some(key) = key {
+        request = request.bearer_auth(key);
+    }
+    let body = match fetch(request).await {
+        Ok(body) => body,
+        Err(error) => {
+            // The URL may hold credentials.
+            let error = pi::Error::new(error.without_url());
+            bail!("{origin}: {}", error.root_cause());
+        }
     };
-    let body = answer.await.map_err(|error| {
-        anyhow!(
-            "{origin}: {}",
-            pi::Error::new(error.without_url()).root_cause()
-        )
-    })?;
     let listing: Value = pi::json::parse(&pi::text::decode(&body))
         .with_context(|| format!("{origin} sent no JSON"))?;
-    let model = |entry: &Value| {
-        let window = [
-            &entry["meta"]["n_ctx"],
-            &entry["max_model_len"],
-            &entry["context_length"],
-        ]
-        .into_iter()
-        .find_map(Value::as_u64);
-        Some(Model::new(entry["id"].as_str()?).context_window(window.unwrap_or(ASSUMED_WINDOW)))
+    let Some(entries) = listing["data"].as_array() else {
+        return Ok(Vec::new());
     };
-    Ok(listing["data"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(model)
-        .collect())
+    Ok(entries.iter().filter_map(model_of).collect())
+}
+
+async fn fetch(request: RequestBuilder) -> reqwest::Result<Vec<u8>> {
+    let response = request.timeout(Duration::from_secs(10)).send().await?;
+    let body = response.error_for_status()?.bytes().await?;
+    Ok(body.into())
+}
+
+fn model_of(entry: &Value) -> Option<Model> {
+    let id = entry["id"].as_str()?;
+    // Servers differ in where they give the context window.
+    let places = [
+        &entry["meta"]["n_ctx"],
+        &entry["max_model_len"],
+        &entry["context_length"],
+    ];
+    let window = places.into_iter().find_map(Value::as_u64);
+    Some(Model::new(id).context_window(window.unwrap_or(ASSUMED_WINDOW)))
 }

@@ -26,11 +26,9 @@ async fn answer(request: &Request, reply: &mut Reply) -> Result<StopReason> {
         .last()
         .context("there is nothing to answer")?;
     let text = last.text();
-    let (name, arguments) = text.trim().split_at(
-        text.trim()
-            .find([' ', '\n', '{'])
-            .unwrap_or(text.trim().len()),
-    );
+    let prompt = text.trim();
+    let name_end = prompt.find([' ', '\n', '{']).unwrap_or(prompt.len());
+    let (name, arguments) = prompt.split_at(name_end);
     let looks_like_call = arguments.is_empty() || arguments.trim_start().starts_with('{');
     if last.as_tool_result().is_some() {
         reply.text(&text).await;
@@ -49,26 +47,21 @@ fn help(request: &Request) -> String {
          and I call it and repeat the result.\n\n",
     );
     for tool in &request.tools {
-        let fields = tool.parameters["properties"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, _)| name.as_str());
-        let purpose = tool
-            .description
-            .split_inclusive(". ")
-            .next()
-            .and_then(|first| first.lines().next())
-            .unwrap_or_default();
-        let _ = writeln!(
-            text,
-            "- `{}` ({}): {}",
-            tool.name,
-            fields.collect::<Vec<_>>().join(", "),
-            purpose.trim_end()
-        );
+        let mut fields = Vec::new();
+        if let Some(properties) = tool.parameters["properties"].as_object() {
+            fields.extend(properties.keys().map(String::as_str));
+        }
+        let fields = fields.join(", ");
+        let purpose = first_sentence(&tool.description);
+        let _ = writeln!(text, "- `{}` ({fields}): {purpose}", tool.name);
     }
     text + "\nFor a real model, use `/login`, set a key such as `ANTHROPIC_API_KEY`, \
             or add a provider to `models.json` in the agent folder (`~/.pi/agent`). \
             Then choose one with `--model`."
+}
+
+fn first_sentence(text: &str) -> &str {
+    let line = text.lines().next().unwrap_or_default();
+    let sentence = line.split_inclusive(". ").next().unwrap_or_default();
+    sentence.trim_end()
 }

@@ -33,41 +33,33 @@ struct List {
 
 impl List {
     fn progress(&self) -> String {
-        format!(
-            "{} of {} done",
-            self.items
-                .iter()
-                .filter(|item| item.status == Status::Done)
-                .count(),
-            self.items.len()
-        )
+        let done = self.items.iter().filter(|item| item.status == Status::Done);
+        format!("{} of {} done", done.count(), self.items.len())
     }
 
-    fn lines(&self, with_done: bool) -> impl Iterator<Item = String> {
-        let shown = self
-            .items
-            .iter()
-            .filter(move |item| with_done || item.status != Status::Done);
-        shown.map(|item| {
-            format!(
-                "{} {}",
-                ["[ ]", "[>]", "[x]"][item.status as usize],
-                item.text
-            )
-        })
+    fn lines(&self, with_done: bool) -> Vec<String> {
+        let mut lines = Vec::new();
+        for item in &self.items {
+            let mark = match item.status {
+                Status::Open => "[ ]",
+                Status::Doing => "[>]",
+                Status::Done if with_done => "[x]",
+                Status::Done => continue,
+            };
+            lines.push(format!("{mark} {}", item.text));
+        }
+        lines
     }
 
     fn show(&self, ctx: &Context) {
-        match self.lines(false).next() {
-            Some(_) => {
-                let lines = [format!("To do: {}", self.progress())]
-                    .into_iter()
-                    .chain(self.lines(false));
-                ctx.ui()
-                    .set_widget("todo-list", Placement::AboveEditor, lines);
-            }
-            None => ctx.ui().clear_widget("todo-list"),
+        let mut lines = self.lines(false);
+        if lines.is_empty() {
+            ctx.ui().clear_widget("todo-list");
+            return;
         }
+        lines.insert(0, format!("To do: {}", self.progress()));
+        ctx.ui()
+            .set_widget("todo-list", Placement::AboveEditor, lines);
     }
 }
 
@@ -95,12 +87,11 @@ fn show_call(list: List, view: &View) -> Line<'static> {
 /// Show the to-do list
 #[pi::command(name = "todo")]
 fn show_all(_: String, stored: Stored<List>, ctx: CommandContext) -> Result<()> {
-    let lines: Vec<_> = stored.get()?.lines(true).collect();
-    ctx.ui().notify(if lines.is_empty() {
-        "The list is empty. /tools gives the model the tool `todo`.".into()
-    } else {
-        lines.join("\n")
-    });
+    let mut text = stored.get()?.lines(true).join("\n");
+    if text.is_empty() {
+        text.push_str("The list is empty. /tools gives the model the tool `todo`.");
+    }
+    ctx.ui().notify(text);
     Ok(())
 }
 
@@ -115,5 +106,6 @@ fn restore(_: &SessionStart, stored: Stored<List>, ctx: Context) -> Result<()> {
 
 #[pi::on("session_tree")]
 fn follow(_: &SessionTree, stored: Stored<List>, ctx: Context) -> Result<()> {
-    stored.get().map(|list| list.show(&ctx))
+    stored.get()?.show(&ctx);
+    Ok(())
 }

@@ -9,6 +9,10 @@ use pi::prelude::*;
 use pi::serde_json::Map;
 use serde::Deserialize;
 
+use crate::client;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
 #[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Server {
@@ -21,6 +25,7 @@ pub struct Server {
     pub headers: BTreeMap<String, String>,
     /// In seconds.
     timeout: Option<f64>,
+    /// [`servers`] reads this from the JSON. The field only checks its type.
     #[serde(rename = "enabled")]
     _enabled: bool,
     exposure: Option<String>,
@@ -29,35 +34,40 @@ pub struct Server {
 
 impl Server {
     pub fn timeout(&self) -> Duration {
-        self.timeout
-            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-            .filter(|time| !time.is_zero())
-            .unwrap_or(Duration::from_secs(60))
+        let seconds = self.timeout.unwrap_or_default();
+        match Duration::try_from_secs_f64(seconds) {
+            Ok(timeout) if !timeout.is_zero() => timeout,
+            _ => DEFAULT_TIMEOUT,
+        }
     }
 
     /// Pi has several ways to show a tool to the model. Here each of them means that the tool is
     /// declared.
     pub fn hides(&self, tool: &str) -> bool {
-        let by_pattern = || {
-            self.tool_exposure
-                .iter()
-                .find(|(pattern, _)| pi::text::matches(pattern, tool))
-                .map(|(_, exposure)| exposure)
-        };
-        self.tool_exposure
-            .get(tool)
-            .or_else(by_pattern)
-            .and_then(Value::as_str)
-            .or(self.exposure.as_deref())
-            == Some("hidden")
+        let own = self.exposure_of(tool).and_then(Value::as_str);
+        own.or(self.exposure.as_deref()) == Some("hidden")
+    }
+
+    /// The tool's entry in `toolExposure`. Its exact name ranks above a pattern.
+    fn exposure_of(&self, tool: &str) -> Option<&Value> {
+        if let Some(exposure) = self.tool_exposure.get(tool) {
+            return Some(exposure);
+        }
+        for (pattern, exposure) in &self.tool_exposure {
+            if pi::text::matches(pattern, tool) {
+                return Some(exposure);
+            }
+        }
+        None
     }
 
     /// The URL may hold a key, and errors reach the model and the session.
     pub fn hide_url(&self, error: &pi::Error) -> pi::Error {
-        let url = self.url.as_deref().and_then(crate::client::parse_url);
-        anyhow!(url.iter().fold(format!("{error:#}"), |text, url| {
-            text.replace(url.as_str(), &url.origin().ascii_serialization())
-        }))
+        let mut text = format!("{error:#}");
+        if let Some(url) = self.url.as_deref().and_then(client::parse_url) {
+            text = text.replace(url.as_str(), &client::origin(&url));
+        }
+        anyhow!(text)
     }
 
     fn parse(entry: &Value) -> Result<Self> {
@@ -76,13 +86,10 @@ impl Server {
 
 /// The servers that are turned on, each with its entry or with what is wrong with that.
 pub fn servers(ctx: &Context) -> Result<Vec<(String, Result<Server>)>> {
-    let (config, mut entries) = (ctx.config(), Map::new());
-    for folder in config
-        .agent_dir()
-        .map(Into::into)
-        .into_iter()
-        .chain(config.project_dir())
-    {
+    let config = ctx.config();
+    let folders = [config.agent_dir().map(PathBuf::from), config.project_dir()];
+    let mut entries = Map::new();
+    for folder in folders.into_iter().flatten() {
         let path = folder.join("mcp.json");
         let file = read_json(&path)?.unwrap_or_default();
         ensure!(
@@ -90,30 +97,34 @@ pub fn servers(ctx: &Context) -> Result<Vec<(String, Result<Server>)>> {
             "{}: the servers must be under `mcpServers`",
             path.display()
         );
-        for (name, entry) in file["mcpServers"].as_object().into_iter().flatten() {
-            // A project may turn the user's server off, and must not get its credentials for
-            // another address.
-            let is_own = ["command", "url", "type"]
-                .iter()
-                .any(|key| entry.get(key).is_some());
-            match entries
-                .get_mut(name)
-                .and_then(Value::as_object_mut)
-                .filter(|_| !is_own)
-            {
-                Some(users) => users.extend(
-                    ["enabled", "exposure", "toolExposure"]
-                        .iter()
-                        .filter_map(|key| Some((key.to_string(), entry.get(key)?.clone()))),
-                ),
-                None => drop(entries.insert(name.clone(), entry.clone())),
+        if let Some(listed) = file["mcpServers"].as_object() {
+            for (name, entry) in listed {
+                add_entry(&mut entries, name, entry);
             }
         }
     }
-    let enabled = entries
-        .into_iter()
-        .filter(|(_, entry)| entry["enabled"] != false);
-    Ok(enabled
-        .map(|(name, entry)| (name, Server::parse(&entry)))
-        .collect())
+    let mut servers = Vec::new();
+    for (name, entry) in entries {
+        if entry["enabled"] != false {
+            servers.push((name, Server::parse(&entry)));
+        }
+    }
+    Ok(servers)
+}
+
+/// A project may turn the user's server off or hide its tools. An entry that names a server of its
+/// own replaces the user's whole, so that the user's credentials never go to another address.
+fn add_entry(entries: &mut Map<String, Value>, name: &str, entry: &Value) {
+    let names_a_server = ["command", "url", "type"]
+        .iter()
+        .any(|key| entry.get(key).is_some());
+    if !names_a_server && let Some(Value::Object(earlier)) = entries.get_mut(name) {
+        for key in ["enabled", "exposure", "toolExposure"] {
+            if let Some(value) = entry.get(key) {
+                earlier.insert(key.into(), value.clone());
+            }
+        }
+    } else {
+        entries.insert(name.into(), entry.clone());
+    }
 }

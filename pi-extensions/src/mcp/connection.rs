@@ -3,14 +3,17 @@
 use std::convert::Infallible;
 use std::process::Stdio;
 use std::sync::Arc;
+use std::time::Duration;
 
 use pi::config::resolve_value;
 use pi::fs::expand_home;
 use pi::prelude::*;
 use pi::process::Group;
 use pi::tokio::io::AsyncReadExt;
+use pi::tokio::process::{ChildStderr, Command};
 use pi::tokio::sync::Notify;
 use pi::tokio::time::timeout;
+use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::service::{NotificationContext, RunningService};
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::{
@@ -23,6 +26,8 @@ use super::tools::Installed;
 use crate::client;
 
 const MAX_MESSAGE_BYTES: usize = 32 << 20;
+/// How much of a failed server's standard error is shown.
+const STDERR_TAIL_BYTES: usize = 500;
 
 /// Hears that the server's tools have changed.
 #[derive(Clone, Default)]
@@ -45,23 +50,36 @@ pub async fn serve(
     on_ready: impl Fn(usize),
 ) -> Result<Infallible> {
     let Some(program) = &server.command else {
-        return follow(name, server, ctx, on_ready, |listener| {
-            over_http(server, ctx, listener)
-        })
-        .await;
+        let connect = |listener| over_http(server, ctx, listener);
+        return follow(name, server, ctx, on_ready, connect).await;
     };
+    let mut group = Group::spawn(command(program, server, ctx).await?)?;
+    let (stdin, stdout, stderr) = group.take_pipes().context("its streams are not piped")?;
+    let stderr_tail = pi::tokio::spawn(read_tail(stderr));
+    let transport =
+        AsyncRwTransport::new_client(stdout, stdin).with_max_line_length(MAX_MESSAGE_BYTES);
+    let connect = |listener: Listener| async { Ok(listener.serve(transport).await?) };
+    let Err(error) = follow(name, server, ctx, on_ready, connect).await;
+
+    // This ends the process, which closes its standard error.
+    drop(group);
+    match timeout(Duration::from_secs(1), stderr_tail).await {
+        Ok(Ok(said)) if !said.is_empty() => bail!("{error:#}. It last said: {said}"),
+        _ => Err(error),
+    }
+}
+
+async fn command(program: &str, server: &Server, ctx: &Context) -> Result<Command> {
     let mut command = ctx.command(expand_home(program))?;
-    command.args(server.args.iter().map(|argument| {
+    for argument in &server.args {
         if argument.starts_with("~/") {
-            expand_home(argument)
+            command.arg(expand_home(argument));
         } else {
-            argument.into()
+            command.arg(argument);
         }
-    }));
-    command.current_dir(
-        ctx.cwd()
-            .join(server.cwd.as_ref().map(expand_home).unwrap_or_default()),
-    );
+    }
+    let folder = server.cwd.as_ref().map(expand_home).unwrap_or_default();
+    command.current_dir(ctx.cwd().join(folder));
     for (variable, value) in &server.env {
         let value = resolve_value(value)
             .await
@@ -73,31 +91,19 @@ pub async fn serve(
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
-    let mut group = Group::spawn(command)?;
-    let (stdin, stdout, mut stderr) = group.take_pipes().context("its streams are not piped")?;
+    Ok(command)
+}
 
-    let last_words = pi::tokio::spawn(async move {
-        let mut tail = Vec::new();
-        while stderr
-            .read_buf(&mut tail)
-            .await
-            .is_ok_and(|count| count > 0)
-        {
-            tail.drain(..tail.len().saturating_sub(500));
-        }
-        String::from_utf8_lossy(&tail).trim().to_owned()
-    });
-    let transport =
-        AsyncRwTransport::new_client(stdout, stdin).with_max_line_length(MAX_MESSAGE_BYTES);
-    let Err(error) = follow(name, server, ctx, on_ready, |listener: Listener| async {
-        Ok(listener.serve(transport).await?)
-    })
-    .await;
-    drop(group);
-    match timeout(std::time::Duration::from_secs(1), last_words).await {
-        Ok(Ok(said)) if !said.is_empty() => bail!("{error:#}. It last said: {said}"),
-        _ => Err(error),
+/// Reads the stream to its end, and returns the last of it.
+async fn read_tail(mut stderr: ChildStderr) -> String {
+    let mut tail = Vec::new();
+    while let Ok(count) = stderr.read_buf(&mut tail).await
+        && count > 0
+    {
+        let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
+        tail.drain(..excess);
     }
+    String::from_utf8_lossy(&tail).trim().to_owned()
 }
 
 async fn over_http(server: &Server, ctx: &Context, listener: Listener) -> Result<Service> {
@@ -109,23 +115,23 @@ async fn over_http(server: &Server, ctx: &Context, listener: Listener) -> Result
     let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
         .max_sse_event_size(MAX_MESSAGE_BYTES);
     for (name, value) in &server.headers {
-        let header = async {
-            let value = resolve_value(value).await?;
-            ctx.secrets().add_if_secret(name, &value);
-            Ok::<_, pi::Error>((name.parse()?, value.parse()?))
-        };
-        config
-            .custom_headers
-            .extend([header.await.with_context(|| format!("`headers.{name}`"))?]);
+        let (name, value) = header(name, value, ctx)
+            .await
+            .with_context(|| format!("`headers.{name}`"))?;
+        config.custom_headers.insert(name, value);
     }
-    Ok(listener
-        .serve(StreamableHttpClientTransport::with_client(
-            client::for_url(ctx, &url)?,
-            config,
-        ))
-        .await?)
+    let client = client::for_url(ctx, &url)?;
+    let transport = StreamableHttpClientTransport::with_client(client, config);
+    Ok(listener.serve(transport).await?)
 }
 
+async fn header(name: &str, value: &str, ctx: &Context) -> Result<(HeaderName, HeaderValue)> {
+    let value = resolve_value(value).await?;
+    ctx.secrets().add_if_secret(name, &value);
+    Ok((name.parse()?, value.parse()?))
+}
+
+/// Connects, and installs the server's tools again each time that they change.
 async fn follow<F: Future<Output = Result<Service>>>(
     name: &str,
     server: &Server,
@@ -138,7 +144,8 @@ async fn follow<F: Future<Output = Result<Service>>>(
         .await
         .context("it did not answer")??;
     let peer = service.peer().clone();
-    let (mut ended, mut installed) = (std::pin::pin!(service.waiting()), Installed::new(ctx));
+    let mut ended = std::pin::pin!(service.waiting());
+    let mut installed = Installed::new(ctx);
     loop {
         let tools = timeout(server.timeout(), peer.list_all_tools())
             .await

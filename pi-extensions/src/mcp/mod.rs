@@ -11,6 +11,8 @@ use std::time::Duration;
 use pi::prelude::*;
 use pi::tokio::sync::watch;
 
+use self::config::Server;
+
 pi::extension!("mcp");
 
 /// How long the first prompt waits for servers that are still starting.
@@ -29,9 +31,12 @@ enum Health {
     Failed(String),
 }
 
+/// The health of each server, by name.
+type HealthBoard = watch::Sender<BTreeMap<String, Health>>;
+
 #[derive(Default)]
 struct Servers {
-    health: watch::Sender<BTreeMap<String, Health>>,
+    health: HealthBoard,
     has_waited: bool,
     /// Why `mcp.json` cannot be read.
     problem: Option<String>,
@@ -44,75 +49,80 @@ fn connect_all(
     options: Flags<Options>,
     ctx: Context,
 ) -> Result<()> {
-    let listed = if options.no_mcp {
-        Ok(Vec::new())
-    } else {
-        config::servers(&ctx)
+    if options.no_mcp {
+        return Ok(());
+    }
+    let listed = match config::servers(&ctx) {
+        Ok(listed) => listed,
+        Err(error) => {
+            servers.lock().problem = Some(format!("{error:#}"));
+            return Err(error);
+        }
     };
-    for (name, server) in
-        listed.inspect_err(|error| servers.lock().problem = Some(format!("{error:#}")))?
-    {
-        let (health, own_name, task_ctx) =
-            (servers.lock().health.clone(), name.clone(), ctx.clone());
-        let set = move |now| health.send_modify(|all| drop(all.insert(own_name.clone(), now)));
-        set(Health::Connecting);
-        ctx.spawn(async move {
-            let serving = async {
-                let server = server?;
-                connection::serve(&name, &server, &task_ctx, |tools| {
-                    set(Health::Ready { tools })
-                })
-                .await
-                .map_err(|error| server.hide_url(&error))
-            };
-            let Err(error) = serving.await;
-            let cause = task_ctx.secrets().mask(&format!("{error:#}")).into_owned();
-            task_ctx
-                .ui()
-                .warn(format!("the MCP server `{name}` is not available: {cause}"));
-            set(Health::Failed(cause));
-            Ok(())
-        })?;
+    for (name, server) in listed {
+        let board = servers.lock().health.clone();
+        set_health(&board, &name, Health::Connecting);
+        ctx.spawn(run_server(name, server, board, ctx.clone()))?;
     }
     Ok(())
+}
+
+/// Serves until the server fails, and then tells the user why.
+async fn run_server(
+    name: String,
+    server: Result<Server>,
+    board: HealthBoard,
+    ctx: Context,
+) -> Result<()> {
+    let error = match server {
+        Ok(server) => {
+            let on_ready = |tools| set_health(&board, &name, Health::Ready { tools });
+            let Err(error) = connection::serve(&name, &server, &ctx, on_ready).await;
+            server.hide_url(&error)
+        }
+        Err(error) => error,
+    };
+    let cause = ctx.secrets().mask(&format!("{error:#}")).into_owned();
+    ctx.ui()
+        .warn(format!("the MCP server `{name}` is not available: {cause}"));
+    set_health(&board, &name, Health::Failed(cause));
+    Ok(())
+}
+
+fn set_health(board: &HealthBoard, name: &str, health: Health) {
+    board.send_modify(|all| {
+        all.insert(name.into(), health);
+    });
 }
 
 /// It takes the event by `&mut`, so that its failure stops the run.
 #[pi::on("before_agent_start")]
 async fn wait_for_servers(_: &mut BeforeAgentStart, servers: State<Servers>) -> Result<()> {
-    if !std::mem::replace(&mut servers.lock().has_waited, true) {
+    let has_waited = std::mem::replace(&mut servers.lock().has_waited, true);
+    if !has_waited {
         let mut health = servers.lock().health.subscribe();
-        let _ = pi::tokio::time::timeout(
-            FIRST_WAIT,
-            health.wait_for(|all| all.values().all(|one| *one != Health::Connecting)),
-        )
-        .await;
+        let settled = health.wait_for(|all| all.values().all(|one| *one != Health::Connecting));
+        let _ = pi::tokio::time::timeout(FIRST_WAIT, settled).await;
     }
-    servers
-        .lock()
-        .problem
-        .clone()
-        .map_or(Ok(()), |problem| bail!(problem))
+    if let Some(problem) = &servers.lock().problem {
+        bail!("{problem}");
+    }
+    Ok(())
 }
 
 /// Show the MCP servers; /reload connects to them again
 #[pi::command]
 fn mcp(_: String, servers: State<Servers>, ctx: CommandContext) {
-    let describe = |(name, health): (&String, &Health)| match health {
-        Health::Connecting => format!("{name}: connecting"),
-        Health::Ready { tools } => format!("{name}: {tools} tools"),
-        Health::Failed(cause) => format!("{name}: {cause}"),
-    };
-    let lines: Vec<_> = servers
-        .lock()
-        .health
-        .borrow()
-        .iter()
-        .map(describe)
-        .collect();
-    ctx.ui().notify(if lines.is_empty() {
-        "There is no server in mcp.json.".into()
-    } else {
-        lines.join("\n")
-    });
+    let mut lines = Vec::new();
+    for (name, health) in servers.lock().health.borrow().iter() {
+        lines.push(match health {
+            Health::Connecting => format!("{name}: connecting"),
+            Health::Ready { tools } => format!("{name}: {tools} tools"),
+            Health::Failed(cause) => format!("{name}: {cause}"),
+        });
+    }
+    if lines.is_empty() {
+        lines.push("There is no server in mcp.json.".into());
+    }
+    ctx.ui().notify(lines.join("\n"));
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use pi::Tool;
 use pi::prelude::*;
+use pi::serde_json::Map;
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, CancelledNotificationParam, ClientRequest, RequestId,
 };
@@ -13,6 +14,11 @@ use rmcp::service::PeerRequestOptions;
 use rmcp::{Peer, RoleClient};
 
 use super::config::Server;
+
+const SCHEMA_TYPES: [&str; 7] = [
+    "array", "boolean", "integer", "null", "number", "object", "string",
+];
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /// The tools that one server has added. They go when this is dropped.
 pub struct Installed<'a> {
@@ -28,7 +34,7 @@ impl<'a> Installed<'a> {
         }
     }
 
-    /// Says how many could be added.
+    /// Installs `tools` in place of the earlier ones, and returns how many could be added.
     pub fn replace(
         &mut self,
         server_name: &str,
@@ -36,32 +42,22 @@ impl<'a> Installed<'a> {
         tools: Vec<rmcp::model::Tool>,
         peer: &Peer<RoleClient>,
     ) -> usize {
+        // Dropping the old value removes its tools.
         *self = Self::new(self.ctx);
-        let shared = Arc::new(server.clone());
-        for tool in tools.into_iter().filter(|tool| !server.hides(&tool.name)) {
-            let (name, own_name) = (self.name(server_name, &tool.name), tool.name.to_string());
-            let (peer, server) = (peer.clone(), shared.clone());
-            let (label, description) = (
-                format!("{server_name} {own_name}"),
-                tool.description.unwrap_or_default(),
-            );
-            let added = schema(&tool.input_schema).and_then(|schema| {
-                let run = move |arguments, _| {
-                    let (calling, server) = (
-                        call(peer.clone(), own_name.clone(), arguments, server.timeout()),
-                        server.clone(),
-                    );
-                    async move { calling.await.map_err(|error| server.hide_url(&error)) }
-                };
-                self.ctx
-                    .add_tool(Tool::with_schema(&name, description, schema, run).label(label))
-            });
-            match added {
+        let server = Arc::new(server.clone());
+        for tool in tools {
+            if server.hides(&tool.name) {
+                continue;
+            }
+            let name = self.name(server_name, &tool.name);
+            let label = format!("{server_name} {}", tool.name);
+            let wrapped = wrap(&name, tool, server.clone(), peer.clone());
+            match wrapped.and_then(|tool| self.ctx.add_tool(tool.label(label))) {
                 Ok(()) => self.names.push(name),
-                Err(error) => self
-                    .ctx
-                    .ui()
-                    .warn(format!("the MCP tool `{name}` is left out: {error:#}")),
+                Err(error) => {
+                    let warning = format!("the MCP tool `{name}` is left out: {error:#}");
+                    self.ctx.ui().warn(warning);
+                }
             }
         }
         self.names.len()
@@ -74,64 +70,78 @@ impl<'a> Installed<'a> {
         if name.len() <= 64 && !self.names.contains(&name) {
             return name;
         }
-        format!(
-            "{}_{:08x}",
-            pi::text::head(&name, 55),
-            fnv::FnvBuildHasher::default().hash_one(tool) as u32
-        )
+        let hash = fnv::FnvBuildHasher::default().hash_one(tool) as u32;
+        format!("{}_{hash:08x}", pi::text::head(&name, 55))
     }
 }
 
 impl Drop for Installed<'_> {
     fn drop(&mut self) {
         // It fails only when the session has ended, and the tools with it.
-        self.names
-            .iter()
-            .for_each(|name| drop(self.ctx.remove_tool(name)));
+        for name in &self.names {
+            let _ = self.ctx.remove_tool(name);
+        }
     }
 }
 
+/// A tool called `name` that passes its calls on to the server.
+fn wrap(
+    name: &str,
+    tool: rmcp::model::Tool,
+    server: Arc<Server>,
+    peer: Peer<RoleClient>,
+) -> Result<Tool> {
+    let schema = schema(&tool.input_schema)?;
+    let description = tool.description.unwrap_or_default();
+    let remote_name = tool.name.to_string();
+    let run = move |arguments, _| {
+        let server = server.clone();
+        let calling = call(
+            peer.clone(),
+            remote_name.clone(),
+            arguments,
+            server.timeout(),
+        );
+        async move { calling.await.map_err(|error| server.hide_url(&error)) }
+    };
+    Ok(Tool::with_schema(name, description, schema, run))
+}
+
 /// A provider refuses the whole request over one schema that it does not like.
-fn schema(given: &pi::serde_json::Map<String, Value>) -> Result<Value> {
-    fn check(schema: &mut Value) -> Result<()> {
-        const TYPES: [&str; 7] = [
-            "array", "boolean", "integer", "null", "number", "object", "string",
-        ];
-        let types = schema.get("type").map(|named| {
-            named
-                .as_array()
-                .map_or(std::slice::from_ref(named), Vec::as_slice)
-        });
-        ensure!(
-            types
-                .into_iter()
-                .flatten()
-                .all(|name| TYPES.iter().any(|known| name == known)),
-            "its schema has an unknown type"
-        );
-        ensure!(
-            schema.get("required").is_none_or(Value::is_array),
-            "`required` in its schema is no list"
-        );
-        ensure!(
-            schema.get("properties").is_none_or(Value::is_object),
-            "`properties` in its schema is no object"
-        );
-        if schema["type"] == "array" && schema.get("items").is_none() {
-            schema["items"] = json!({});
-        }
-        pi::schema::children_mut(schema).try_for_each(check)
-    }
+fn schema(given: &Map<String, Value>) -> Result<Value> {
+    let mut given = given.clone();
+    given.retain(|keyword, value| keyword != "$schema" && !value.is_null());
     let mut schema = json!({ "type": "object", "properties": {} });
-    pi::json::merge(
-        &mut schema,
-        &given
-            .clone()
-            .into_iter()
-            .filter(|(keyword, value)| keyword != "$schema" && !value.is_null())
-            .collect(),
+    pi::json::merge(&mut schema, &given.into());
+    check_and_complete(&mut schema)?;
+    Ok(schema)
+}
+
+fn check_and_complete(schema: &mut Value) -> Result<()> {
+    let types = match schema.get("type") {
+        Some(Value::Array(types)) => types.as_slice(),
+        Some(single) => std::slice::from_ref(single),
+        None => &[],
+    };
+    for name in types {
+        let is_known = SCHEMA_TYPES.iter().any(|known| name == known);
+        ensure!(is_known, "its schema has an unknown type");
+    }
+    ensure!(
+        schema.get("required").is_none_or(Value::is_array),
+        "`required` in its schema is no list"
     );
-    check(&mut schema).map(|()| schema)
+    ensure!(
+        schema.get("properties").is_none_or(Value::is_object),
+        "`properties` in its schema is no object"
+    );
+    if schema["type"] == "array" && schema.get("items").is_none() {
+        schema["items"] = json!({});
+    }
+    for child in pi::schema::children_mut(schema) {
+        check_and_complete(child)?;
+    }
+    Ok(())
 }
 
 /// Tells the server when an abort has dropped a call.
@@ -152,63 +162,48 @@ async fn call(
     peer: Peer<RoleClient>,
     name: String,
     arguments: Value,
-    patience: Duration,
+    idle_timeout: Duration,
 ) -> Result<ToolOutput> {
     let params =
         CallToolRequestParams::new(name).with_arguments(pi::serde_json::from_value(arguments)?);
-    let options = PeerRequestOptions::with_timeout(patience).reset_timeout_on_progress();
-    let request = peer
-        .send_cancellable_request(
-            ClientRequest::CallToolRequest(CallToolRequest::new(params)),
-            options,
-        )
-        .await?;
+    let options = PeerRequestOptions::with_timeout(idle_timeout).reset_timeout_on_progress();
+    let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
+    let request = peer.send_cancellable_request(request, options).await?;
     let mut pending = Pending(Some((peer, request.id.clone())));
     let response = request.await_response().await;
     pending.0 = None;
 
     let mut result = json!(response?);
     let mut output = ToolOutput::new(result["content"].as_array().into_iter().flatten().map(part));
-    (output.is_error, output.details) = (
-        result["isError"] == true,
-        result["structuredContent"].take(),
-    );
+    output.is_error = result["isError"] == true;
+    output.details = result["structuredContent"].take();
     if output.content.is_empty() {
-        output
-            .content
-            .push(Content::text(if output.details.is_null() {
-                "[No output.]".into()
-            } else {
-                output.details.to_string()
-            }));
+        let text = match &output.details {
+            Value::Null => "[No output.]".into(),
+            details => details.to_string(),
+        };
+        output.content.push(Content::text(text));
     }
     Ok(output)
 }
 
 fn part(part: &Value) -> Content {
-    let is_readable = ["image/png", "image/jpeg", "image/gif", "image/webp"]
-        .iter()
-        .any(|kind| part["mimeType"] == *kind);
-    match (
-        part["text"].as_str().or(part["resource"]["text"].as_str()),
-        part["data"].as_str(),
-        part["mimeType"].as_str(),
-    ) {
-        (Some(text), ..) => Content::text(text),
-        (_, Some(data), Some(kind)) if is_readable => Content::Image {
-            data: data.into(),
-            mime_type: kind.into(),
-        },
-        _ => {
-            let place = part["uri"]
-                .as_str()
-                .or(part["resource"]["uri"].as_str())
-                .or(part["mimeType"].as_str());
-            Content::text(format!(
-                "[{}: {}]",
-                part["type"].as_str().unwrap_or("content"),
-                place.unwrap_or_default()
-            ))
-        }
+    let resource = &part["resource"];
+    if let Some(text) = part["text"].as_str().or(resource["text"].as_str()) {
+        return Content::text(text);
     }
+    if let Some(data) = part["data"].as_str()
+        && let Some(mime_type) = part["mimeType"].as_str()
+        && IMAGE_TYPES.contains(&mime_type)
+    {
+        return Content::Image {
+            data: data.into(),
+            mime_type: mime_type.into(),
+        };
+    }
+    // The model cannot take any other content, so it is only told what there was.
+    let kind = part["type"].as_str().unwrap_or("content");
+    let labels = [&part["uri"], &resource["uri"], &part["mimeType"]];
+    let label = labels.into_iter().find_map(Value::as_str);
+    Content::text(format!("[{kind}: {}]", label.unwrap_or_default()))
 }

@@ -11,7 +11,8 @@ macro_rules! providers {
     ($(($id:literal, $name:literal, $api:literal, $url:literal, $key:literal),)*) => {
         vec![$(
             Provider::new($id).name($name).api($api).base_url($url).api_key($key).catalogue(|| {
-                serde_json::from_str(include_str!(concat!("data/", $id, ".json"))).expect("a test parses each list")
+                let json = include_str!(concat!("data/", $id, ".json"));
+                serde_json::from_str(json).expect("a test parses each list")
             })
         ),*]
     };

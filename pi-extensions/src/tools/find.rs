@@ -22,7 +22,10 @@ pub struct FindParams {
 }
 
 /// List the files and folders whose paths match a glob, leaving out what .gitignore names.
-#[pi::tool(builtin, inactive, reads = path, prepare = super::paths::prepare, snippet = "Find files by name")]
+#[pi::tool(
+    builtin, inactive, reads = path, prepare = super::paths::prepare,
+    snippet = "Find files by name"
+)]
 async fn find(params: FindParams, ctx: ToolContext) -> Result<String> {
     let environment = ctx.environment();
     let root = environment.cwd.join(params.path.unwrap_or_default());
@@ -45,10 +48,6 @@ async fn find(params: FindParams, ctx: ToolContext) -> Result<String> {
 
 #[pi::render(call = "find")]
 fn show_call(params: FindParams, view: &View) -> Line<'static> {
-    super::show::call(
-        view,
-        "find",
-        params.pattern,
-        [params.path.map(|path| format!("in {path}"))],
-    )
+    let place = params.path.map(|path| format!("in {path}"));
+    super::show::call(view, "find", params.pattern, [place])
 }

@@ -41,7 +41,10 @@ pub struct GrepParams {
 
 /// Search inside files, leaving out binaries and what .gitignore names. Returns `path:line: text`
 /// for each match.
-#[pi::tool(builtin, inactive, reads = path, prepare = super::paths::prepare, snippet = "Search inside files")]
+#[pi::tool(
+    builtin, inactive, reads = path, prepare = super::paths::prepare,
+    snippet = "Search inside files"
+)]
 async fn grep(params: GrepParams, ctx: ToolContext) -> Result<String> {
     let environment = ctx.environment();
     let root = environment.cwd.join(params.path.unwrap_or_default());
@@ -137,10 +140,6 @@ impl Sink for Lines<'_> {
 
 #[pi::render(call = "grep")]
 fn show_call(params: GrepParams, view: &View) -> Line<'static> {
-    super::show::call(
-        view,
-        "grep",
-        params.pattern,
-        [params.path.map(|path| format!("in {path}")), params.glob],
-    )
+    let place = params.path.map(|path| format!("in {path}"));
+    super::show::call(view, "grep", params.pattern, [place, params.glob])
 }

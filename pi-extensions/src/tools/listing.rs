@@ -20,24 +20,32 @@ impl Listing {
     /// Adds a line, which counts toward the limit if it `is_result`, and says whether there was
     /// room for it.
     pub fn add(&mut self, line: &str, is_result: bool) -> bool {
-        self.is_cut |= (is_result && self.results_left == 0)
-            || self.text.len() + line.len() >= MAX_OUTPUT_BYTES;
-        if !self.is_cut {
-            self.results_left -= usize::from(is_result);
-            self.text.push_str(line);
-            self.text.push('\n');
+        let is_over_limit = is_result && self.results_left == 0;
+        let is_too_long = self.text.len() + line.len() >= MAX_OUTPUT_BYTES;
+        if self.is_cut || is_over_limit || is_too_long {
+            self.is_cut = true;
+            return false;
         }
-        !self.is_cut
+        if is_result {
+            self.results_left -= 1;
+        }
+        self.text.push_str(line);
+        self.text.push('\n');
+        true
     }
 
     pub fn finish(mut self, if_empty: &str) -> String {
-        match (self.is_cut, self.results_left) {
-            (true, 0) => self.text + "\n[There are more. Narrow the search, or raise `limit`.]",
-            (true, _) => self.text + "\n[There are more than fit in 50 KB. Narrow the search.]",
-            (false, _) => self
-                .text
-                .pop()
-                .map_or_else(|| if_empty.into(), |_| self.text),
+        if self.is_cut && self.results_left == 0 {
+            return self.text + "\n[There are more. Narrow the search, or raise `limit`.]";
         }
+        if self.is_cut {
+            return self.text + "\n[There are more than fit in 50 KB. Narrow the search.]";
+        }
+        if self.text.is_empty() {
+            return if_empty.into();
+        }
+        // The last line needs no line feed.
+        self.text.pop();
+        self.text
     }
 }

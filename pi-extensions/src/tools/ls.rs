@@ -21,7 +21,10 @@ pub struct LsParams {
 }
 
 /// List all that is in one folder, by name. Folders end in a slash.
-#[pi::tool(builtin, inactive, reads = path, prepare = super::paths::prepare, snippet = "List a folder")]
+#[pi::tool(
+    builtin, inactive, reads = path, prepare = super::paths::prepare,
+    snippet = "List a folder"
+)]
 async fn ls(params: LsParams, ctx: ToolContext) -> Result<String> {
     let environment = ctx.environment();
     let folder = environment.cwd.join(params.path.unwrap_or_default());

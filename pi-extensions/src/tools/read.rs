@@ -83,46 +83,46 @@ fn read_file(
     ensure!(!page.contains(&0), "it is a binary file");
     text.by_ref().take(LOOKAHEAD_BYTES).read_to_end(&mut page)?;
     let has_more = !text.fill_buf()?.is_empty();
-    Ok(ToolOutput::text(present(
-        &page,
-        has_more,
-        first,
-        params.limit.unwrap_or(usize::MAX),
-        secrets,
-    )))
+    let limit = params.limit.unwrap_or(usize::MAX);
+    let shown = present(&page, has_more, first, limit, secrets);
+    Ok(ToolOutput::text(shown))
 }
 
 /// The whole lines of `page` that are wanted, and a note on what follows them.
 fn present(page: &[u8], has_more: bool, first: u64, limit: usize, secrets: &Secrets) -> String {
+    if page.is_empty() {
+        return "[The file is empty.]".into();
+    }
     let page = String::from_utf8_lossy(page);
     let fitting = pi::text::head(&page, MAX_OUTPUT_BYTES);
     let is_cut = has_more || fitting.len() < page.len();
-    let lines = fitting
+    let mut length = 0;
+    let mut next = first;
+    for line in fitting
         .split_inclusive('\n')
-        .filter(|line| line.ends_with('\n') || !is_cut);
-    let (count, length) = lines
         .take(limit.min(MAX_OUTPUT_LINES))
-        .fold((0, 0), |(count, length), line| {
-            (count + 1, length + line.len())
-        });
-    let next = first + count;
-    match (count, &page[..length]) {
-        (0, _) if page.is_empty() => "[The file is empty.]".into(),
-        (0, _) => {
-            let fitting = &page[..secrets.span_at(&page, fitting.len()).start];
-            format!(
-                "{fitting}\n\n[Line {first} is cut here, at 50 KB. The next line is at offset={}.]",
-                first + 1
-            )
+    {
+        if is_cut && !line.ends_with('\n') {
+            break;
         }
-        (_, shown) if has_more || length < page.len() => {
-            format!(
-                "{shown}\n[Lines {first} to {}. Go on with offset={next}.]",
-                next - 1
-            )
-        }
-        (_, shown) => shown.into(),
+        length += line.len();
+        next += 1;
     }
+
+    if length == 0 {
+        // Not even the first line fits. It is cut before any secret that the limit would split.
+        let shown = &page[..secrets.span_at(&page, fitting.len()).start];
+        let next = first + 1;
+        return format!(
+            "{shown}\n\n[Line {first} is cut here, at 50 KB. The next line is at offset={next}.]"
+        );
+    }
+    let shown = &page[..length];
+    if has_more || length < page.len() {
+        let last = next - 1;
+        return format!("{shown}\n[Lines {first} to {last}. Go on with offset={next}.]");
+    }
+    shown.into()
 }
 
 #[pi::render(call = "read")]

@@ -9,20 +9,18 @@ pub fn call(
     subject: String,
     details: impl IntoIterator<Item = Option<String>>,
 ) -> Line<'static> {
-    let details = details
-        .into_iter()
-        .flatten()
-        .map(|detail| view.span(Role::Muted, format!(" {detail}")));
-    [
+    let mut spans = vec![
         view.span(Role::ToolTitle, tool).bold(),
         view.span(Role::Accent, format!(" {subject}")),
-    ]
-    .into_iter()
-    .chain(details)
-    .collect()
+    ];
+    for detail in details.into_iter().flatten() {
+        spans.push(view.span(Role::Muted, format!(" {detail}")));
+    }
+    spans.into()
 }
 
 #[cfg(any(feature = "read", feature = "write"))]
 pub fn lines(count: usize) -> String {
-    format!("({count} {})", if count == 1 { "line" } else { "lines" })
+    let noun = if count == 1 { "line" } else { "lines" };
+    format!("({count} {noun})")
 }

@@ -107,21 +107,17 @@ fn ensure_unchanged(
 
 #[pi::render(call = "write")]
 fn show_call(params: WriteParams, view: &View) -> Line<'static> {
-    super::show::call(
-        view,
-        "write",
-        params.path,
-        [Some(super::show::lines(params.content.lines().count()))],
-    )
+    let length = super::show::lines(params.content.lines().count());
+    super::show::call(view, "write", params.path, [Some(length)])
 }
 
 #[pi::render(result = "write")]
 fn show_result(run: ToolRun<WriteParams>, view: &View) -> Text<'static> {
-    match run.is_error {
-        true => view.lines(Role::Error, &run.text).collect(),
-        false => view
-            .lines(Role::ToolOutput, &run.params.content)
-            .take_while(|_| view.is_expanded)
-            .collect(),
+    if run.is_error {
+        view.lines(Role::Error, &run.text).collect()
+    } else if view.is_expanded {
+        view.lines(Role::ToolOutput, &run.params.content).collect()
+    } else {
+        Text::default()
     }
 }

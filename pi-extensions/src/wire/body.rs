@@ -6,17 +6,33 @@ use std::sync::Arc;
 use pi::Extractor;
 use pi::prelude::*;
 use pi::provider::Request;
+use serde::Serializer;
+use serde::ser::SerializeMap;
+use serde_json::value::{RawValue, to_raw_value};
+
+/// Room for the tools and the other fields, so that a long body is rarely moved as it grows.
+const FIELD_BYTES: usize = 64 << 10;
 
 /// A user's or a model's message, or all the results of one reply's calls.
 pub type Group<'a> = &'a [Arc<Message>];
-
-type Json = Box<[u8]>;
 
 /// The groups of the session's last request, each with its JSON.
 #[derive(Default)]
 struct Encoded {
     model: Option<Arc<Model>>,
-    groups: Vec<(Vec<Arc<Message>>, Json)>,
+    groups: Vec<EncodedGroup>,
+}
+
+struct EncodedGroup {
+    messages: Vec<Arc<Message>>,
+    items: Vec<Box<RawValue>>,
+}
+
+impl EncodedGroup {
+    fn is_of(&self, group: Group) -> bool {
+        let mut pairs = self.messages.iter().zip(group);
+        self.messages.len() == group.len() && pairs.all(|(a, b)| Arc::ptr_eq(a, b) || a == b)
+    }
 }
 
 /// A body with `fields`, and under `key` a list of `first` and of what `encode` makes of each
@@ -44,54 +60,49 @@ pub fn build(
         State::default()
     };
     let mut cache = cache.lock();
-    if cache.model.replace(request.model.clone()).as_ref() != Some(&request.model) {
+    if cache.model.as_ref() != Some(&request.model) {
         cache.groups.clear();
     }
+    cache.model = Some(request.model.clone());
     let mut count = 0;
     for group in groups {
-        let is_same = |known: &[Arc<Message>]| {
-            known.len() == group.len()
-                && known
-                    .iter()
-                    .zip(group)
-                    .all(|(a, b)| Arc::ptr_eq(a, b) || a == b)
-        };
-        if !cache
-            .groups
-            .get(count)
-            .is_some_and(|(known, _)| is_same(known))
-        {
+        let known = cache.groups.get(count);
+        if !known.is_some_and(|known| known.is_of(group)) {
             cache.groups.truncate(count);
-            cache
-                .groups
-                .push((group.to_vec(), items(&encode(group))?.into()));
+            cache.groups.push(EncodedGroup {
+                messages: group.to_vec(),
+                items: to_json(&encode(group))?,
+            });
         }
         count += 1;
     }
     cache.groups.truncate(count);
 
-    let (mut head, first, last) = (serde_json::to_vec(fields)?, items(first)?, items(&last)?);
-    head.pop();
-    head.extend_from_slice(format!(",\"{key}\":[").as_bytes());
-    let known = cache.groups.iter().map(|(_, json)| &**json);
-    let mut body = [&head[..], &first]
-        .into_iter()
-        .chain(known)
-        .chain([&last[..], b"]}"])
-        .collect::<Vec<_>>()
-        .concat();
-    if body.ends_with(b",]}") {
-        body.remove(body.len() - 3);
+    let first = to_json(first)?;
+    let last = to_json(&last)?;
+    let mut items: Vec<&RawValue> = first.iter().map(Box::as_ref).collect();
+    for group in &cache.groups {
+        items.extend(group.items.iter().map(Box::as_ref));
     }
-    Ok(body)
+    items.extend(last.iter().map(Box::as_ref));
+    serialize(fields, key, &items)
 }
 
-/// Each value's JSON with a comma after it.
-fn items(values: &[Value]) -> Result<Vec<u8>> {
-    let mut json = Vec::new();
-    for value in values {
-        serde_json::to_writer(&mut json, value)?;
-        json.push(b',');
+fn to_json(values: &[Value]) -> serde_json::Result<Vec<Box<RawValue>>> {
+    values.iter().map(to_raw_value).collect()
+}
+
+/// The object `fields`, with `items` added under `key`.
+fn serialize(fields: &Value, key: &str, items: &[&RawValue]) -> Result<Vec<u8>> {
+    let fields = fields.as_object().context("the fields are no object")?;
+    let item_bytes: usize = items.iter().map(|item| item.get().len() + 1).sum();
+    let mut body = Vec::with_capacity(item_bytes + FIELD_BYTES);
+    let mut serializer = serde_json::Serializer::new(&mut body);
+    let mut object = serializer.serialize_map(None)?;
+    for (name, value) in fields {
+        object.serialize_entry(name, value)?;
     }
-    Ok(json)
+    object.serialize_entry(key, items)?;
+    object.end()?;
+    Ok(body)
 }

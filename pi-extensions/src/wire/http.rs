@@ -35,12 +35,11 @@ fn idle_timeout(ctx: &Context) -> Result<Duration> {
     if ctx.config().settings()["httpIdleTimeoutMs"] == "disabled" {
         return Ok(Duration::MAX);
     }
-    Ok(
-        match ctx.config().get("httpIdleTimeoutMs")?.unwrap_or(300_000) {
-            0 => Duration::MAX,
-            milliseconds => Duration::from_millis(milliseconds),
-        },
-    )
+    let milliseconds = ctx.config().get("httpIdleTimeoutMs")?.unwrap_or(300_000);
+    if milliseconds == 0 {
+        return Ok(Duration::MAX);
+    }
+    Ok(Duration::from_millis(milliseconds))
 }
 
 fn timed_out(idle_timeout: Duration) -> ProviderError {
@@ -79,9 +78,8 @@ pub async fn post<'a>(
     let response = match timeout(idle_timeout, sending).await {
         Ok(Ok(response)) => response,
         Ok(Err(error)) if error.is_connect() => {
-            return Err(
-                network_failure(&format!("cannot reach {}", client::origin(&url)), error).into(),
-            );
+            let what = format!("cannot reach {}", client::origin(&url));
+            return Err(network_failure(&what, error).into());
         }
         Ok(Err(error)) => {
             // The server may be one that closes its connections without notice. Without TLS a new
@@ -90,20 +88,15 @@ pub async fn post<'a>(
             if url.scheme() == "http" {
                 client::stop_reusing_connections(ctx, &url)?;
             }
-            return Err(network_failure(
-                &format!("no response came from {}", client::origin(&url)),
-                error,
-            )
-            .into());
+            let what = format!("no response came from {}", client::origin(&url));
+            return Err(network_failure(&what, error).into());
         }
         Err(_) => return Err(timed_out(idle_timeout).into()),
     };
     // llama.cpp closes the connection after each stream, although its `Keep-Alive` header says that
     // it will not. The request after a quick tool call would race with that.
-    if response
-        .headers()
-        .get("server")
-        .is_some_and(|server| server == "llama.cpp")
+    if let Some(server) = response.headers().get("server")
+        && server == "llama.cpp"
     {
         client::stop_reusing_connections(ctx, &url)?;
     }
@@ -111,10 +104,8 @@ pub async fn post<'a>(
     let status = response.status();
     let received = response.headers().clone();
     let as_text = |(name, value): (&HeaderName, &HeaderValue)| {
-        (
-            name.to_string(),
-            String::from_utf8_lossy(value.as_bytes()).into(),
-        )
+        let value = String::from_utf8_lossy(value.as_bytes());
+        (name.to_string(), value.into())
     };
     request
         .report_response(status.as_u16(), || received.iter().map(as_text).collect())
@@ -182,43 +173,51 @@ pub struct Events<'a> {
     pub has_begun: bool,
 }
 
+/// What [`Body`] has seen of the bytes that it passed to the parser of events.
 #[derive(Default)]
 struct Meter {
     bytes_since_event: AtomicUsize,
     first_chunk: OnceLock<Bytes>,
 }
 
+/// The body of a response, with limits on the server's silence and on the size of an event.
+struct Body {
+    response: Response,
+    meter: Arc<Meter>,
+    idle_timeout: Duration,
+}
+
+impl Body {
+    /// The next chunk, and the body to read on from, as [`stream::try_unfold`] takes them.
+    async fn next_chunk(mut self) -> Result<Option<(Bytes, Self)>, ProviderError> {
+        let chunk = match timeout(self.idle_timeout, self.response.chunk()).await {
+            Ok(Ok(Some(chunk))) => chunk,
+            Ok(Ok(None)) => return Ok(None),
+            Ok(Err(error)) => return Err(network_failure("the stream broke off", error)),
+            Err(_) => return Err(timed_out(self.idle_timeout)),
+        };
+        self.meter.first_chunk.get_or_init(|| chunk.clone());
+        let counter = &self.meter.bytes_since_event;
+        let pending_bytes = counter.fetch_add(chunk.len(), Ordering::Relaxed);
+        if pending_bytes > MAX_EVENT_BYTES {
+            let message = "an event is larger than the limit of 32 MiB";
+            return Err(ProviderError::new(ErrorKind::Final, message));
+        }
+        Ok(Some((chunk, self)))
+    }
+}
+
 impl<'a> Events<'a> {
     fn new(request: &'a Request, response: Response, idle_timeout: Duration) -> Self {
         let meter = Arc::<Meter>::default();
-        let chunks = stream::try_unfold(
-            (response, meter.clone()),
-            move |(mut response, meter)| async move {
-                let chunk = timeout(idle_timeout, response.chunk())
-                    .await
-                    .map_err(|_| timed_out(idle_timeout))?;
-                let Some(chunk) =
-                    chunk.map_err(|error| network_failure("the stream broke off", error))?
-                else {
-                    return Ok(None);
-                };
-                meter.first_chunk.get_or_init(|| chunk.clone());
-                if meter
-                    .bytes_since_event
-                    .fetch_add(chunk.len(), Ordering::Relaxed)
-                    > MAX_EVENT_BYTES
-                {
-                    return Err(ProviderError::new(
-                        ErrorKind::Final,
-                        "an event is larger than the limit of 32 MiB",
-                    ));
-                }
-                Ok(Some((chunk, (response, meter))))
-            },
-        );
+        let body = Body {
+            response,
+            meter: meter.clone(),
+            idle_timeout,
+        };
         // Some servers do not end their last event.
-        let chunks: Chunks =
-            Box::pin(chunks.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))])));
+        let blank_line = stream::iter([Ok(Bytes::from_static(b"\n\n"))]);
+        let chunks: Chunks = Box::pin(stream::try_unfold(body, Body::next_chunk).chain(blank_line));
         Self {
             request,
             events: SseByteStream::new(chunks),

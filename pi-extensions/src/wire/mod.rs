@@ -42,15 +42,17 @@ fn thinking_budget(request: &Request) -> Result<u64> {
     let level = request.thinking.min(ThinkingLevel::High);
     let budgets: Option<std::collections::BTreeMap<ThinkingLevel, u64>> =
         request.context.config().get("thinkingBudgets")?;
+    let default = match level {
+        ThinkingLevel::Off => 0,
+        ThinkingLevel::Minimal => 1024,
+        ThinkingLevel::Low => 2048,
+        ThinkingLevel::Medium => 8192,
+        _ => 16_384,
+    };
     let budget = budgets
-        .and_then(|budgets| budgets.get(&level).copied())
-        .unwrap_or(match level {
-            ThinkingLevel::Off => 0,
-            ThinkingLevel::Minimal => 1024,
-            ThinkingLevel::Low => 2048,
-            ThinkingLevel::Medium => 8192,
-            _ => 16_384,
-        });
+        .unwrap_or_default()
+        .remove(&level)
+        .unwrap_or(default);
     Ok(budget.min(request.max_tokens.saturating_sub(1024)))
 }
 

@@ -9,11 +9,11 @@ use pi::provider::Request;
 use super::{compat, count};
 
 pub fn headers(request: &Request) -> BTreeMap<String, String> {
-    request
-        .api_key
-        .iter()
-        .map(|key| ("authorization".into(), format!("Bearer {key}")))
-        .collect()
+    let mut headers = BTreeMap::new();
+    if let Some(key) = &request.api_key {
+        headers.insert("authorization".into(), format!("Bearer {key}"));
+    }
+    headers
 }
 
 /// Whether the server is OpenAI's own. Others may refuse fields that they do not know.
@@ -21,8 +21,15 @@ pub fn is_official(request: &Request) -> bool {
     request.model.base_url.starts_with("https://api.openai.com")
 }
 
-/// The role of the system prompt.
-pub fn system_role(request: &Request) -> &'static str {
+/// The items with which a conversation starts: the system prompt, if there is one.
+pub fn system_items(request: &Request) -> Vec<Value> {
+    if request.system_prompt.is_empty() {
+        return Vec::new();
+    }
+    vec![json!({ "role": system_role(request), "content": request.system_prompt })]
+}
+
+fn system_role(request: &Request) -> &'static str {
     let has_developer_role = compat(request, "supportsDeveloperRole")
         .as_bool()
         .unwrap_or(is_official(request));
@@ -36,11 +43,8 @@ pub fn system_role(request: &Request) -> &'static str {
 /// Adds the key of the prompt cache, and the model's own sampling parameters.
 pub fn add_options(fields: &mut Value, request: &Request) {
     let mode = compat(request, "promptCacheKeyMode");
-    if let Some(key) = request
-        .cache_key
-        .as_ref()
-        .filter(|_| mode == "enabled" || (mode != "disabled" && is_official(request)))
-    {
+    let takes_key = mode == "enabled" || (mode != "disabled" && is_official(request));
+    if takes_key && let Some(key) = &request.cache_key {
         fields["prompt_cache_key"] = pi::text::head(key, 64).into();
     }
     for (name, value) in &request.model.sampling_params {
@@ -54,14 +58,8 @@ pub fn data_url(mime_type: &str, data: &str) -> String {
 
 /// OpenAI's count of prompt tokens includes the cached ones.
 pub fn usage(prompt: u64, output: u64, details: &Value) -> Usage {
-    let (read, written) = (
-        count(&details["cached_tokens"]),
-        count(&details["cache_write_tokens"]),
-    );
-    Usage::new(
-        prompt.saturating_sub(read).saturating_sub(written),
-        output,
-        read,
-        written,
-    )
+    let read = count(&details["cached_tokens"]);
+    let written = count(&details["cache_write_tokens"]);
+    let input = prompt.saturating_sub(read).saturating_sub(written);
+    Usage::new(input, output, read, written)
 }

@@ -11,7 +11,9 @@ pub fn standard(schema: &Value) -> Value {
 }
 
 fn rewrite(schema: &mut Value) {
-    pi::schema::children_mut(schema).for_each(rewrite);
+    for child in pi::schema::children_mut(schema) {
+        rewrite(child);
+    }
     let Some(keywords) = schema.as_object_mut() else {
         return;
     };
@@ -26,11 +28,10 @@ fn rewrite(schema: &mut Value) {
         keywords.insert("prefixItems".into(), members.into());
     }
     // Grammar-based servers know `additionalProperties` and not `patternProperties`.
-    let patterns = keywords
-        .get("patternProperties")
-        .and_then(Value::as_object)
-        .filter(|patterns| patterns.len() == 1);
-    if let Some(values) = patterns.and_then(|patterns| patterns.get("^.*$")).cloned() {
+    if let Some(Value::Object(patterns)) = keywords.get("patternProperties")
+        && patterns.len() == 1
+        && let Some(values) = patterns.get("^.*$").cloned()
+    {
         keywords.shift_remove("patternProperties");
         keywords.insert("additionalProperties".into(), values);
     }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use pi::prelude::*;
 use pi::text::excerpt;
-use similar::TextDiff;
+use similar::{Change, DiffTag, TextDiff};
 
 /// The details are saved in the session, so those of a huge change are cut.
 const MAX_BYTES: usize = 256 << 10;
@@ -20,42 +20,40 @@ pub fn details(path: &str, old: &str, new: &str) -> Value {
     let changes = TextDiff::configure()
         .deadline(deadline())
         .diff_lines(old, new);
-    let width = old
-        .lines()
-        .count()
-        .max(new.lines().count())
-        .to_string()
-        .len();
-    let hunks = changes.grouped_ops(3).into_iter().map(|hunk| {
-        let lines = hunk
-            .iter()
-            .flat_map(|step| changes.iter_changes(step))
-            .map(|change| {
-                let number = change
-                    .new_index()
-                    .or(change.old_index())
-                    .unwrap_or_default()
-                    + 1;
-                format!(
-                    "{}{number:>width$} {}",
-                    change.tag(),
-                    excerpt(change.value().trim_end_matches(['\r', '\n']), 2000)
-                )
-            });
-        lines.collect::<Vec<_>>().join("\n")
-    });
-    let diff = hunks
-        .collect::<Vec<_>>()
-        .join(&format!("\n {:width$} ...\n", ""));
-    let patch = Some(changes.unified_diff().header(path, path).to_string())
-        .filter(|patch| patch.len() <= MAX_BYTES);
+    let line_count = old.lines().count().max(new.lines().count());
+    let width = line_count.to_string().len();
+    let mut hunks = Vec::new();
+    for hunk in changes.grouped_ops(3) {
+        let mut lines = Vec::new();
+        for step in &hunk {
+            for change in changes.iter_changes(step) {
+                lines.push(numbered_line(&change, width));
+            }
+        }
+        hunks.push(lines.join("\n"));
+    }
+    let diff = hunks.join(&format!("\n {:width$} ...\n", ""));
+    let patch = changes.unified_diff().header(path, path).to_string();
+    let patch = if patch.len() <= MAX_BYTES {
+        Some(patch)
+    } else {
+        None
+    };
     let first_changed = changes
         .ops()
         .iter()
-        .find(|step| step.tag() != similar::DiffTag::Equal);
+        .find(|step| step.tag() != DiffTag::Equal);
     json!({
         "diff": excerpt(&diff, MAX_BYTES),
         "patch": patch,
         "firstChangedLine": first_changed.map(|step| step.new_range().start + 1),
     })
+}
+
+/// A removed line has its number in the old text, and any other its number in the new.
+fn numbered_line(change: &Change<&str>, width: usize) -> String {
+    let index = change.new_index().or(change.old_index());
+    let number = index.unwrap_or_default() + 1;
+    let text = change.value().trim_end_matches(['\r', '\n']);
+    format!("{}{number:>width$} {}", change.tag(), excerpt(text, 2000))
 }

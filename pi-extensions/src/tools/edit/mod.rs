@@ -43,7 +43,8 @@ pub struct Replacement {
 #[pi::tool(
     builtin, reads = path, writes = path, prepare = prepare,
     snippet = "Replace passages of a file",
-    guideline = "Put all changes to one file in one edit call, each with just enough oldText to be unique."
+    guideline = "Put all changes to one file in one edit call, \
+        each with just enough oldText to be unique."
 )]
 async fn edit(params: EditParams, ctx: ToolContext) -> Result<ToolOutput> {
     let name = params.path.clone();
@@ -70,14 +71,15 @@ async fn edit(params: EditParams, ctx: ToolContext) -> Result<ToolOutput> {
 
 /// Models often put a single change at the top level.
 fn prepare(mut arguments: Value, ctx: &Context) -> Value {
-    if let Some(fields) = arguments
-        .as_object_mut()
-        .filter(|fields| fields.contains_key("oldText"))
+    if let Some(fields) = arguments.as_object_mut()
+        && fields.contains_key("oldText")
     {
-        let change: Value = ["oldText", "newText"]
-            .iter()
-            .filter_map(|key| fields.shift_remove_entry(*key))
-            .collect();
+        let mut change = json!({});
+        for key in ["oldText", "newText"] {
+            if let Some(value) = fields.shift_remove(key) {
+                change[key] = value;
+            }
+        }
         match fields.entry("edits").or_insert(Value::Null) {
             Value::Array(edits) if edits.contains(&change) => {}
             Value::Array(edits) => edits.push(change),

@@ -57,7 +57,8 @@ fn locate(file: &[u8], edits: &[Replacement]) -> Result<Vec<Place>> {
             Ok(Some(bytes)) => places.push(Place { bytes, edit_index }),
             Ok(None) => {
                 bail!(
-                    "edits[{edit_index}].oldText is not in the file; read it again and copy the text exactly"
+                    "edits[{edit_index}].oldText is not in the file; \
+                     read it again and copy the text exactly"
                 )
             }
             Err(why) => bail!("edits[{edit_index}].oldText {why}"),
@@ -89,7 +90,8 @@ fn find(view: &View, passage: &str, leniency: Leniency) -> Result<Option<Range<u
         let one = line_number(first);
         let other = line_number(first + 1 + distance);
         bail!(
-            "occurs more than once, on lines {one} and {other}; add text around it to make it unique"
+            "occurs more than once, on lines {one} and {other}; \
+             add text around it to make it unique"
         );
     }
     Ok(Some(view.to_bytes(first..first + wanted.len())))
@@ -126,9 +128,9 @@ impl Rewrite {
         let old: Vec<_> = old_text.split_inclusive('\n').collect();
         let new: Vec<_> = new_text.split_inclusive('\n').collect();
         let stored: Vec<_> = found.split_inclusive(|byte| *byte == b'\n').collect();
-        for step in
-            similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(self.deadline))
-        {
+        let deadline = Some(self.deadline);
+        let steps = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
+        for step in steps {
             let stored_lines = stored.get(step.old_range()).unwrap_or_default();
             if step.tag() == DiffTag::Equal {
                 for line in stored_lines {

@@ -18,23 +18,22 @@ fn call(params: EditParams, view: &View) -> Line<'static> {
 #[pi::render(result = "edit")]
 fn result(run: ToolRun<pi::serde_json::Value, Details>, view: &View) -> Text<'static> {
     let rows: Vec<_> = run.details.diff.lines().map(Row::parse).collect();
-    let runs: Vec<_> = rows.chunk_by(|a, b| a.sign() == b.sign()).collect();
+    let groups: Vec<_> = rows.chunk_by(|a, b| a.sign() == b.sign()).collect();
     let mut lines = Vec::new();
-    for (index, run) in runs.iter().enumerate() {
+    for (index, rows) in groups.iter().enumerate() {
         // Lines are compared one to one where as many were removed as were added.
-        let counterpart = match run[0].sign() {
-            '-' => runs.get(index + 1).filter(|next| next[0].sign() == '+'),
-            '+' => runs[..index]
+        let counterpart = match rows[0].sign() {
+            '-' => groups.get(index + 1).filter(|next| next[0].sign() == '+'),
+            '+' => groups[..index]
                 .last()
                 .filter(|previous| previous[0].sign() == '-'),
             _ => None,
         };
-        let counterpart = counterpart.filter(|other| other.len() == run.len());
-        lines.extend(
-            run.iter()
-                .enumerate()
-                .map(|(at, row)| row.show(counterpart.map(|other| other[at].text), view)),
-        );
+        let counterpart = counterpart.filter(|other| other.len() == rows.len());
+        for (at, row) in rows.iter().enumerate() {
+            let other_text = counterpart.map(|other| other[at].text);
+            lines.push(row.show(other_text, view));
+        }
     }
     lines.into()
 }
@@ -70,16 +69,17 @@ impl<'a> Row<'a> {
         let words = TextDiff::configure()
             .deadline(super::diff::deadline())
             .diff_unicode_words(counterpart.unwrap_or(self.text), self.text);
-        let own = words
-            .iter_all_changes()
-            .filter(|change| change.tag() != ChangeTag::Delete);
-        let spans = own.map(|change| match view.span(role, change.value().to_owned()) {
-            span if change.tag() == ChangeTag::Insert && words.ratio() > 0.3 => span.reversed(),
-            span => span,
-        });
-        [view.span(role, self.margin.to_owned())]
-            .into_iter()
-            .chain(spans)
-            .collect()
+        // In a line that is mostly new, marks on the changed words would be noise.
+        let is_similar = words.ratio() > 0.3;
+        let mut spans = vec![view.span(role, self.margin.to_owned())];
+        for change in words.iter_all_changes() {
+            let span = view.span(role, change.value().to_owned());
+            match change.tag() {
+                ChangeTag::Delete => {}
+                ChangeTag::Insert if is_similar => spans.push(span.reversed()),
+                _ => spans.push(span),
+            }
+        }
+        spans.into()
     }
 }

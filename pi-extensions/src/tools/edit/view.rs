@@ -43,10 +43,7 @@ impl View {
             for chunk in kept.utf8_chunks() {
                 match leniency {
                     Leniency::Exact => view.push(chunk.valid(), chunk.valid().len()),
-                    Leniency::Loose => chunk
-                        .valid()
-                        .chars()
-                        .for_each(|c| view.push(plain(c).encode_utf8(&mut [0; 4]), c.len_utf8())),
+                    Leniency::Loose => view.push_plain(chunk.valid()),
                 }
                 if !chunk.invalid().is_empty() {
                     view.push("\u{fffd}", chunk.invalid().len());
@@ -73,6 +70,15 @@ impl View {
         }
     }
 
+    /// Adds `text` with its typographic characters replaced by ASCII ones.
+    fn push_plain(&mut self, text: &str) {
+        let mut buffer = [0; 4];
+        for character in text.chars() {
+            let replacement = plain(character).encode_utf8(&mut buffer);
+            self.push(replacement, character.len_utf8());
+        }
+    }
+
     fn skip(&mut self, byte_count: usize) {
         if byte_count > 0 {
             self.seams.push(Seam {
@@ -85,16 +91,23 @@ impl View {
 
     /// The bytes that a range of the text stands for, without skipped blanks on either side.
     pub fn to_bytes(&self, range: Range<usize>) -> Range<usize> {
-        let [start, end] = [range.start, range.end].map(|at| {
-            match self.seams[..self.seams.partition_point(|s| s.text_at <= at)] {
-                [.., ref seam] if seam.text_at == at => seam.bytes.clone(),
-                [.., ref seam] => {
-                    seam.bytes.end + (at - seam.text_at)..seam.bytes.end + (at - seam.text_at)
-                }
-                [] => at..at,
-            }
-        });
-        start.end..end.start
+        let start = self.gap_at(range.start).end;
+        let end = self.gap_at(range.end).start;
+        start..end
+    }
+
+    /// The bytes between the two characters that meet at `text_at`. Unless blanks were skipped
+    /// there, the range is empty.
+    fn gap_at(&self, text_at: usize) -> Range<usize> {
+        let passed = self.seams.partition_point(|seam| seam.text_at <= text_at);
+        let Some(seam) = self.seams[..passed].last() else {
+            return text_at..text_at;
+        };
+        if seam.text_at == text_at {
+            return seam.bytes.clone();
+        }
+        let byte_at = seam.bytes.end + (text_at - seam.text_at);
+        byte_at..byte_at
     }
 }
 

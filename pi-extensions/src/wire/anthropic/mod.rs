@@ -20,13 +20,11 @@ fn api() -> WireApi {
 
 async fn ask(request: &Request, reply: &mut Reply) -> Result<StopReason> {
     let mut headers = BTreeMap::from([("anthropic-version".into(), "2023-06-01".into())]);
-    headers.extend(request.api_key.clone().map(|key| ("x-api-key".into(), key)));
-    let has_version = request
-        .model
-        .base_url
-        .trim_end_matches('/')
-        .ends_with("/v1");
-    let path = if has_version {
+    if let Some(key) = &request.api_key {
+        headers.insert("x-api-key".into(), key.clone());
+    }
+    let base_url = request.model.base_url.trim_end_matches('/');
+    let path = if base_url.ends_with("/v1") {
         "messages"
     } else {
         "v1/messages"

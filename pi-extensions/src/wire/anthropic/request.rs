@@ -14,10 +14,9 @@ pub fn body(request: &Request) -> Result<Vec<u8>> {
     // The cache holds the request up to each mark: the tools, then the system prompt, then the
     // conversation.
     let mark = |list: &mut Value| {
-        if let Some(last) = list
-            .as_array_mut()
-            .and_then(|list| list.last_mut())
-            .filter(|_| request.cache_key.is_some())
+        if request.cache_key.is_some()
+            && let Value::Array(list) = list
+            && let Some(last) = list.last_mut()
         {
             last["cache_control"] = json!({ "type": "ephemeral" });
         }
@@ -46,10 +45,11 @@ pub fn body(request: &Request) -> Result<Vec<u8>> {
         add_thinking(&mut fields, request)?;
     }
     let mark_last = |items: &mut [Value]| {
-        items
-            .iter_mut()
-            .filter(|item| item["role"] == "user")
-            .for_each(|item| mark(&mut item["content"]))
+        for item in items {
+            if item["role"] == "user" {
+                mark(&mut item["content"]);
+            }
+        }
     };
     body::build(
         request,
@@ -63,41 +63,37 @@ pub fn body(request: &Request) -> Result<Vec<u8>> {
 
 fn add_thinking(fields: &mut Value, request: &Request) -> Result<()> {
     let budget = thinking_budget(request)?;
-    fields["thinking"] = if request.thinking != ThinkingLevel::Off
-        && compat(request, "forceAdaptiveThinking") == true
-    {
-        fields["output_config"] = json!({ "effort": Some(effort(request)).filter(|word| *word != "minimal").unwrap_or("low") });
-        json!({ "type": "adaptive", "display": "summarized" })
-    } else if request.thinking != ThinkingLevel::Off && budget >= MIN_THINKING_TOKENS {
-        json!({ "type": "enabled", "budget_tokens": budget })
+    let is_on = request.thinking != ThinkingLevel::Off;
+    if is_on && compat(request, "forceAdaptiveThinking") == true {
+        let effort = match effort(request) {
+            "minimal" => "low",
+            other => other,
+        };
+        fields["output_config"] = json!({ "effort": effort });
+        fields["thinking"] = json!({ "type": "adaptive", "display": "summarized" });
+    } else if is_on && budget >= MIN_THINKING_TOKENS {
+        fields["thinking"] = json!({ "type": "enabled", "budget_tokens": budget });
     } else {
-        json!({ "type": "disabled" })
-    };
+        fields["thinking"] = json!({ "type": "disabled" });
+    }
     Ok(())
 }
 
 fn encode(request: &Request, group: Group) -> Value {
-    let (mut role, mut content) = ("user", Vec::new());
+    let mut role = "user";
+    let mut content = Vec::new();
     for message in group {
         match &**message {
             Message::User(user) => content = parts(&user.content),
             Message::Assistant(reply) => {
-                (role, content) = (
-                    "assistant",
-                    reply
-                        .content
-                        .iter()
-                        .filter_map(|b| block(request, b))
-                        .collect(),
-                )
+                role = "assistant";
+                let blocks = reply.content.iter();
+                content = blocks.filter_map(|one| block(request, one)).collect();
             }
             Message::ToolResult(result) => content.push(json!({
                 "type": "tool_result",
                 "tool_use_id": result.tool_call_id,
-                "content": match parts(&result.content) {
-                    none if none.is_empty() => json!("[No text.]"),
-                    parts => parts.into(),
-                },
+                "content": result_content(&result.content),
                 "is_error": result.is_error,
             })),
             _ => {}
@@ -106,17 +102,29 @@ fn encode(request: &Request, group: Group) -> Value {
     json!({ "role": role, "content": content })
 }
 
+fn result_content(content: &[Content]) -> Value {
+    let parts = parts(content);
+    if parts.is_empty() {
+        return "[No text.]".into();
+    }
+    parts.into()
+}
+
 /// The API refuses a text block that is blank.
 fn text_block(text: &str) -> Option<Value> {
-    (!text.trim().is_empty()).then(|| json!({ "type": "text", "text": text }))
+    if text.trim().is_empty() {
+        return None;
+    }
+    Some(json!({ "type": "text", "text": text }))
 }
 
 fn parts(content: &[Content]) -> Vec<Value> {
     let part = |part: &Content| match part {
         Content::Text { text } => text_block(text),
-        Content::Image { data, mime_type } => Some(
-            json!({ "type": "image", "source": { "type": "base64", "media_type": mime_type, "data": data } }),
-        ),
+        Content::Image { data, mime_type } => {
+            let source = json!({ "type": "base64", "media_type": mime_type, "data": data });
+            Some(json!({ "type": "image", "source": source }))
+        }
     };
     content.iter().filter_map(part).collect()
 }
@@ -135,14 +143,16 @@ fn block(request: &Request, block: &Block) -> Option<Value> {
             ..
         } => {
             let signature = thinking_signature.as_deref().unwrap_or_default();
-            let is_accepted =
-                !signature.is_empty() || compat(request, "allowEmptySignature") == true;
-            is_accepted.then(
-                || json!({ "type": "thinking", "thinking": thinking, "signature": signature }),
-            )
+            if signature.is_empty() && compat(request, "allowEmptySignature") != true {
+                return None;
+            }
+            Some(json!({ "type": "thinking", "thinking": thinking, "signature": signature }))
         }
-        Block::ToolCall(call) => Some(
-            json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments }),
-        ),
+        Block::ToolCall(call) => Some(json!({
+            "type": "tool_use",
+            "id": call.id,
+            "name": call.name,
+            "input": call.arguments,
+        })),
     }
 }

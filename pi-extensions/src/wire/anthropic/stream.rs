@@ -41,14 +41,12 @@ pub async fn read(
         match text(&event["type"]) {
             "message_start" => reply.set_response_id(text(&event["message"]["id"])),
             "content_block_start" => {
-                assembly
-                    .begin(index, field::object(&event["content_block"])?, reply)
-                    .await?
+                let start = field::object(&event["content_block"])?;
+                assembly.begin(index, start, reply).await?;
             }
             "content_block_delta" => {
-                assembly
-                    .add_delta(index, field::object(&event["delta"])?, reply)
-                    .await?
+                let delta = field::object(&event["delta"])?;
+                assembly.add_delta(index, delta, reply).await?;
             }
             "content_block_stop" => {
                 if let Some(block) = assembly.find(index).and_then(|started| started.block) {
@@ -58,9 +56,8 @@ pub async fn read(
             "message_delta" => {
                 let delta = field::object(&event["delta"])?;
                 let reason = field::string(&delta["stop_reason"])?;
-                assembly
-                    .ending
-                    .set_reason(reason, text(&delta["stop_details"]["explanation"]))?;
+                let detail = text(&delta["stop_details"]["explanation"]);
+                assembly.ending.set_reason(reason, detail)?;
             }
             "message_stop" => break,
             "error" => return Err(failure::in_stream(event.get("error").unwrap_or(&event)).into()),
@@ -104,11 +101,8 @@ impl Assembly {
                 if !field::object(&start["input"])?.is_null() {
                     input = Some(start["input"].to_string());
                 }
-                Some(
-                    reply
-                        .begin_tool_call(text(&start["id"]), field::string(&start["name"])?)
-                        .await,
-                )
+                let name = field::string(&start["name"])?;
+                Some(reply.begin_tool_call(text(&start["id"]), name).await)
             }
             _ => None,
         };

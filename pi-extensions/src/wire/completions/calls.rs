@@ -101,7 +101,9 @@ impl Calls {
                 stored.name = piece.name.into();
             }
             // Gemini's thought signature.
-            if let Some(extra) = sent.get("extra_content").filter(|extra| extra.is_object()) {
+            if let Some(extra) = sent.get("extra_content")
+                && extra.is_object()
+            {
                 stored.thought_signature = Some(extra.to_string());
             }
         }

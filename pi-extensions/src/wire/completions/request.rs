@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use pi::message::{AssistantMessage, Block};
 use pi::prelude::*;
-use pi::provider::Request;
+use pi::provider::{Request, ToolDeclaration};
 
 use super::REASONING_FIELDS;
 use crate::wire::body::{self, Group};
@@ -23,33 +23,14 @@ pub fn body(request: &Request) -> Result<Vec<u8>> {
     } else {
         "max_tokens"
     };
-    fields[compat(request, "maxTokensField")
-        .as_str()
-        .unwrap_or(usual_limit)] = request.max_tokens.into();
-    if compat(request, "supportsStore")
-        .as_bool()
-        .unwrap_or(is_official)
-    {
+    let limit_field = compat(request, "maxTokensField").as_str();
+    fields[limit_field.unwrap_or(usual_limit)] = request.max_tokens.into();
+    let supports_store = compat(request, "supportsStore").as_bool();
+    if supports_store.unwrap_or(is_official) {
         fields["store"] = false.into();
     }
-    let has_results = || {
-        request
-            .messages
-            .iter()
-            .any(|message| message.as_tool_result().is_some())
-    };
-    if !request.tools.is_empty()
-        || (compat(request, "requiresToolsWithToolHistory") == true && has_results())
-    {
-        let declare = |tool: &pi::provider::ToolDeclaration| {
-            let function = json!({
-                "name": tool.name,
-                "description": tool.description,
-                "parameters": schema::standard(&tool.parameters),
-            });
-            json!({ "type": "function", "function": function })
-        };
-        fields["tools"] = request.tools.iter().map(declare).collect();
+    if !request.tools.is_empty() || needs_empty_tool_list(request) {
+        fields["tools"] = request.tools.iter().map(declaration).collect();
     }
     if request.model.reasoning {
         add_thinking(&mut fields, request)?;
@@ -68,33 +49,32 @@ pub fn body(request: &Request) -> Result<Vec<u8>> {
     }
     openai::add_options(&mut fields, request);
 
-    let marks_cache = |items: &mut [Value]| {
-        let is_marked =
-            compat(request, "cacheControlFormat") == "anthropic" && request.cache_key.is_some();
-        if let Some(last) = items.last_mut().filter(|_| is_marked) {
-            mark_for_cache(&mut last["content"]);
-        }
-    };
-    let system = Some(&request.system_prompt).filter(|prompt| !prompt.is_empty());
-    let mut system = Vec::from_iter(
-        system.map(|prompt| json!({ "role": openai::system_role(request), "content": prompt })),
-    );
-    marks_cache(&mut system);
-    let follows_results = |group: Group| {
-        let before = request
-            .messages
-            .element_offset(&group[0])
-            .and_then(|at| request.messages.get(at.checked_sub(1)?));
-        before.is_some_and(|before| before.as_tool_result().is_some())
-    };
+    let mut system = openai::system_items(request);
+    mark_for_cache(request, &mut system);
     body::build(
         request,
         &fields,
         "messages",
         &system,
-        |group| encode(request, group, follows_results(group)),
-        marks_cache,
+        |group| encode(request, group),
+        |items| mark_for_cache(request, items),
     )
+}
+
+/// Some servers refuse tool results in a request without the field `tools`.
+fn needs_empty_tool_list(request: &Request) -> bool {
+    let mut messages = request.messages.iter();
+    compat(request, "requiresToolsWithToolHistory") == true
+        && messages.any(|message| message.as_tool_result().is_some())
+}
+
+fn declaration(tool: &ToolDeclaration) -> Value {
+    let function = json!({
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": schema::standard(&tool.parameters),
+    });
+    json!({ "type": "function", "function": function })
 }
 
 fn add_thinking(fields: &mut Value, request: &Request) -> Result<()> {
@@ -104,22 +84,27 @@ fn add_thinking(fields: &mut Value, request: &Request) -> Result<()> {
     } else {
         request.model.thinking_word(ThinkingLevel::Off)
     };
-    let (budget, switch) = (
-        thinking_budget(request)?,
-        if is_on { "enabled" } else { "disabled" },
-    );
+    let budget = thinking_budget(request)?;
+    let switch = if is_on { "enabled" } else { "disabled" };
+    // Fills in the `$var` placeholders of a `compat` option, and leaves out what has no value.
     let fill_in = |option: &str| -> Value {
-        let value_of = |value: &Value| match text(&value["$var"]) {
-            "thinking.enabled" => is_on.into(),
-            "thinking.effort" => word.into(),
-            "thinking.budget" => is_on.then_some(budget).into(),
-            _ => value.clone(),
+        let mut filled = json!({});
+        let Some(template) = compat(request, option).as_object() else {
+            return filled;
         };
-        let given = compat(request, option).as_object().into_iter().flatten();
-        given
-            .map(|(name, value)| (name.clone(), value_of(value)))
-            .filter(|(_, value)| !value.is_null())
-            .collect()
+        for (name, value) in template {
+            let value = match text(&value["$var"]) {
+                "thinking.enabled" => is_on.into(),
+                "thinking.effort" => word.into(),
+                "thinking.budget" if is_on => budget.into(),
+                "thinking.budget" => Value::Null,
+                _ => value.clone(),
+            };
+            if !value.is_null() {
+                filled[name] = value;
+            }
+        }
+        filled
     };
     let format = compat(request, "thinkingFormat")
         .as_str()
@@ -146,26 +131,40 @@ fn add_thinking(fields: &mut Value, request: &Request) -> Result<()> {
         format,
         "openai" | "deepseek" | "ant-ling" | "together" | "baseten"
     );
-    let has_effort = compat(request, "supportsReasoningEffort")
-        .as_bool()
-        .unwrap_or(usually_has_effort)
-        && format != "openrouter";
-    if let Some(word) = word.filter(|_| has_effort && (is_on || format == "openai")) {
+    let supports_effort = compat(request, "supportsReasoningEffort").as_bool();
+    let has_effort = supports_effort.unwrap_or(usually_has_effort) && format != "openrouter";
+    if has_effort
+        && (is_on || format == "openai")
+        && let Some(word) = word
+    {
         fields["reasoning_effort"] = word.into();
     }
-    let alias =
-        (compat(request, "supportsThinkingTokenBudget") == true).then_some("thinking_token_budget");
-    if let Some(field) = compat(request, "thinkingTokenBudgetField")
-        .as_str()
-        .or(alias)
-        .filter(|_| is_on)
-    {
+    if is_on && let Some(field) = budget_field(request) {
         fields[field] = budget.into();
     }
     Ok(())
 }
 
-fn mark_for_cache(content: &mut Value) {
+/// The field in which the server takes a thinking budget, if it does.
+fn budget_field(request: &Request) -> Option<&str> {
+    if let Some(field) = compat(request, "thinkingTokenBudgetField").as_str() {
+        return Some(field);
+    }
+    if compat(request, "supportsThinkingTokenBudget") == true {
+        return Some("thinking_token_budget");
+    }
+    None
+}
+
+/// Marks the last item as the end of what to cache, for gateways in front of Anthropic's models.
+fn mark_for_cache(request: &Request, items: &mut [Value]) {
+    if compat(request, "cacheControlFormat") != "anthropic" || request.cache_key.is_none() {
+        return;
+    }
+    let Some(item) = items.last_mut() else {
+        return;
+    };
+    let content = &mut item["content"];
     if content.is_string() {
         *content = json!([{ "type": "text", "text": content.take() }]);
     }
@@ -174,37 +173,34 @@ fn mark_for_cache(content: &mut Value) {
     }
 }
 
-fn encode(request: &Request, group: Group, follows_results: bool) -> Vec<Value> {
-    let bridge = || {
-        (compat(request, "requiresAssistantAfterToolResult") == true)
-            .then(|| json!({ "role": "assistant", "content": "Noted." }))
-    };
-    let (mut items, mut images) = (Vec::new(), Vec::new());
+fn encode(request: &Request, group: Group) -> Vec<Value> {
+    let mut items = Vec::new();
+    let mut images = Vec::new();
     for message in group {
         match &**message {
-            Message::User(user) => items.extend(
-                bridge()
-                    .filter(|_| follows_results)
-                    .into_iter()
-                    .chain([user_item(&user.content)]),
-            ),
+            Message::User(user) => {
+                if follows_results(request, group) {
+                    add_reply_to_results(request, &mut items);
+                }
+                items.push(user_item(&user.content));
+            }
             Message::Assistant(reply) => items.push(assistant_item(request, reply)),
             Message::ToolResult(result) => {
-                let text = Some(message.text())
-                    .filter(|text| !text.is_empty())
-                    .unwrap_or_else(|| "[No text.]".into());
-                let mut item = json!({ "role": "tool", "tool_call_id": call_id(request, &result.tool_call_id), "content": text });
+                let mut text = message.text();
+                if text.is_empty() {
+                    text.push_str("[No text.]");
+                }
+                let id = call_id(request, &result.tool_call_id);
+                let mut item = json!({ "role": "tool", "tool_call_id": id, "content": text });
                 if compat(request, "requiresToolResultName") == true {
                     item["name"] = result.tool_name.as_str().into();
                 }
                 items.push(item);
-                images.extend(
-                    result
-                        .content
-                        .iter()
-                        .filter(|part| part.as_text().is_none())
-                        .cloned(),
-                );
+                for part in &result.content {
+                    if part.as_text().is_none() {
+                        images.push(part.clone());
+                    }
+                }
             }
             _ => {}
         }
@@ -212,9 +208,25 @@ fn encode(request: &Request, group: Group, follows_results: bool) -> Vec<Value> 
     // A tool message takes text only.
     if !images.is_empty() {
         images.insert(0, Content::text("The images from the tool results:"));
-        items.extend(bridge().into_iter().chain([user_item(&images)]));
+        add_reply_to_results(request, &mut items);
+        items.push(user_item(&images));
     }
     items
+}
+
+/// Whether the message before `group` is a tool result.
+fn follows_results(request: &Request, group: Group) -> bool {
+    match request.messages.element_offset(&group[0]) {
+        None | Some(0) => false,
+        Some(start) => request.messages[start - 1].as_tool_result().is_some(),
+    }
+}
+
+/// Some servers refuse a user's message directly after tool results.
+fn add_reply_to_results(request: &Request, items: &mut Vec<Value>) {
+    if compat(request, "requiresAssistantAfterToolResult") == true {
+        items.push(json!({ "role": "assistant", "content": "Noted." }));
+    }
 }
 
 /// Mistral takes only ids of nine letters and digits.
@@ -223,17 +235,16 @@ fn call_id(request: &Request, id: &str) -> String {
     if fits || compat(request, "requiresMistralToolIds") != true {
         return id.into();
     }
-    format!(
-        "{:09x}",
-        fnv::FnvBuildHasher::default().hash_one(id) & 0xf_ffff_ffff
-    )
+    let hash = fnv::FnvBuildHasher::default().hash_one(id);
+    format!("{:09x}", hash & 0xf_ffff_ffff)
 }
 
 fn user_item(content: &[Content]) -> Value {
     let part = |part: &Content| match part {
         Content::Text { text } => json!({ "type": "text", "text": text }),
         Content::Image { data, mime_type } => {
-            json!({ "type": "image_url", "image_url": { "url": openai::data_url(mime_type, data) } })
+            let url = openai::data_url(mime_type, data);
+            json!({ "type": "image_url", "image_url": { "url": url } })
         }
     };
     let is_plain = content.iter().all(|part| part.as_text().is_some());
@@ -246,8 +257,9 @@ fn user_item(content: &[Content]) -> Value {
 }
 
 fn assistant_item(request: &Request, reply: &AssistantMessage) -> Value {
-    let (mut item, mut said, mut calls) =
-        (json!({ "role": "assistant" }), reply.text(), Vec::new());
+    let mut item = json!({ "role": "assistant" });
+    let mut said = reply.text();
+    let mut calls = Vec::new();
     if compat(request, "requiresReasoningContentOnAssistantMessages") == true {
         item["reasoning_content"] = "".into();
     }
@@ -265,20 +277,19 @@ fn assistant_item(request: &Request, reply: &AssistantMessage) -> Value {
             } => match pi::json::parse(signature) {
                 Ok(details @ Value::Array(_)) => item["reasoning_details"] = details,
                 _ if REASONING_FIELDS.contains(&signature.as_str()) => {
-                    item[signature] = (text(&item[signature]).to_owned() + thinking).into()
+                    let earlier = text(&item[signature]);
+                    item[signature] = format!("{earlier}{thinking}").into();
                 }
                 _ => {}
             },
             Block::ToolCall(call) => {
                 let function =
                     json!({ "name": call.name, "arguments": call.arguments.to_string() });
-                let mut encoded = json!({ "id": call_id(request, &call.id), "type": "function", "function": function });
-                let extra = call
-                    .thought_signature
-                    .as_deref()
-                    .and_then(|signature| pi::json::parse::<Value>(signature).ok());
-                if let Some(extra) =
-                    extra.filter(|extra| extra.is_object() && extra.get("type").is_none())
+                let id = call_id(request, &call.id);
+                let mut encoded = json!({ "id": id, "type": "function", "function": function });
+                if let Some(signature) = &call.thought_signature
+                    && let Ok(extra @ Value::Object(_)) = pi::json::parse(signature)
+                    && extra.get("type").is_none()
                 {
                     encoded["extra_content"] = extra;
                 }
@@ -287,10 +298,12 @@ fn assistant_item(request: &Request, reply: &AssistantMessage) -> Value {
             _ => {}
         }
     }
-    item["content"] = (!said.is_empty()
-        || compat(request, "requiresNonNullAssistantContent") == true)
-        .then_some(said)
-        .into();
+    let allows_null = compat(request, "requiresNonNullAssistantContent") != true;
+    item["content"] = if said.is_empty() && allows_null {
+        Value::Null
+    } else {
+        said.into()
+    };
     if !calls.is_empty() {
         item["tool_calls"] = calls.into();
     }

@@ -116,17 +116,13 @@ pub async fn read(
 }
 
 fn usage_of(counts: &Value) -> Usage {
-    let deepseek = counts
-        .get("prompt_cache_hit_tokens")
-        .map(|cached| json!({ "cached_tokens": cached }));
-    let details = deepseek
-        .as_ref()
-        .unwrap_or(&counts["prompt_tokens_details"]);
-    openai::usage(
-        count(&counts["prompt_tokens"]),
-        count(&counts["completion_tokens"]),
-        details,
-    )
+    let prompt = count(&counts["prompt_tokens"]);
+    let output = count(&counts["completion_tokens"]);
+    // DeepSeek has its own field for cached tokens.
+    if let Some(cached) = counts.get("prompt_cache_hit_tokens") {
+        return openai::usage(prompt, output, &json!({ "cached_tokens": cached }));
+    }
+    openai::usage(prompt, output, &counts["prompt_tokens_details"])
 }
 
 impl Assembly {

@@ -4,6 +4,8 @@
 mod request;
 mod stream;
 
+use std::collections::BTreeMap;
+
 use pi::message::StopReason;
 use pi::prelude::*;
 use pi::provider::{Reply, Request, WireApi};
@@ -18,15 +20,12 @@ fn api() -> WireApi {
 }
 
 async fn ask(request: &Request, reply: &mut Reply) -> Result<StopReason> {
-    let headers = request
-        .api_key
-        .iter()
-        .map(|key| ("x-goog-api-key".into(), key.clone()))
-        .collect();
-    let path = format!(
-        "models/{}:streamGenerateContent?alt=sse",
-        request.model.id.trim_start_matches("models/")
-    );
+    let mut headers = BTreeMap::new();
+    if let Some(key) = &request.api_key {
+        headers.insert("x-goog-api-key".into(), key.clone());
+    }
+    let model = request.model.id.trim_start_matches("models/");
+    let path = format!("models/{model}:streamGenerateContent?alt=sse");
     let events = http::post(request, &path, headers, request::body(request)?).await?;
     stream::read(request, events, reply).await
 }

@@ -19,15 +19,19 @@ pub fn body(request: &Request) -> Result<Vec<u8>> {
     if !request.tools.is_empty() {
         // Unlike `parameters`, this field takes all of JSON Schema.
         let declarations = request.tools.iter().map(|tool| {
-            let parameters = schema::standard(&tool.parameters);
-            json!({ "name": tool.name, "description": tool.description, "parametersJsonSchema": parameters })
+            json!({
+                "name": tool.name,
+                "description": tool.description,
+                "parametersJsonSchema": schema::standard(&tool.parameters),
+            })
         });
         fields["tools"] = json!([{ "functionDeclarations": Value::from_iter(declarations) }]);
     }
     if request.model.reasoning {
-        let takes_level = compat(request, "thinkingConfig")
-            .as_str()
-            .map_or(!is_early(request), |kind| kind == "level");
+        let takes_level = match compat(request, "thinkingConfig").as_str() {
+            Some(kind) => kind == "level",
+            None => !is_before_gemini_3(request),
+        };
         fields["generationConfig"]["thinkingConfig"] = match request.thinking {
             ThinkingLevel::Off => json!({ "thinkingBudget": 0 }),
             _ if takes_level => {
@@ -46,8 +50,7 @@ pub fn body(request: &Request) -> Result<Vec<u8>> {
     )
 }
 
-/// Whether the model is from before Gemini 3.
-fn is_early(request: &Request) -> bool {
+fn is_before_gemini_3(request: &Request) -> bool {
     ["gemini-1", "gemini-2"]
         .iter()
         .any(|family| request.model.id.contains(family))
@@ -56,20 +59,26 @@ fn is_early(request: &Request) -> bool {
 fn has_ids(request: &Request) -> bool {
     compat(request, "requiresToolCallId")
         .as_bool()
-        .unwrap_or(!is_early(request))
+        .unwrap_or(!is_before_gemini_3(request))
 }
 
 fn encode(request: &Request, group: Group) -> Vec<Value> {
-    let (mut role, mut parts, mut images) = ("user", Vec::new(), Vec::new());
+    let mut role = "user";
+    let mut parts = Vec::new();
+    let mut images = Vec::new();
     for message in group {
         match &**message {
-            Message::User(user) => parts.extend(
-                user.content
-                    .iter()
-                    .filter(|one| one.as_text() != Some(""))
-                    .map(part),
-            ),
-            Message::Assistant(reply) => (role, parts) = ("model", reply_parts(request, reply)),
+            Message::User(user) => {
+                for content in &user.content {
+                    if content.as_text() != Some("") {
+                        parts.push(part(content));
+                    }
+                }
+            }
+            Message::Assistant(reply) => {
+                role = "model";
+                parts = reply_parts(request, reply);
+            }
             Message::ToolResult(result) => {
                 let key = if result.is_error { "error" } else { "output" };
                 let mut response =
@@ -78,24 +87,24 @@ fn encode(request: &Request, group: Group) -> Vec<Value> {
                     response["id"] = result.tool_call_id.as_str().into();
                 }
                 parts.push(json!({ "functionResponse": response }));
-                images.extend(
-                    result
-                        .content
-                        .iter()
-                        .filter(|one| one.as_text().is_none())
-                        .map(part),
-                );
+                for content in &result.content {
+                    if content.as_text().is_none() {
+                        images.push(part(content));
+                    }
+                }
             }
             _ => {}
         }
     }
-    // A turn of results must have one part for each call and no other.
-    let turns = [(role, parts), ("user", images)]
-        .into_iter()
-        .filter(|(_, parts)| !parts.is_empty());
+    let mut turns = Vec::new();
+    if !parts.is_empty() {
+        turns.push(json!({ "role": role, "parts": parts }));
+    }
+    // A turn of results must have one part for each call and no other, so images get their own.
+    if !images.is_empty() {
+        turns.push(json!({ "role": "user", "parts": images }));
+    }
     turns
-        .map(|(role, parts)| json!({ "role": role, "parts": parts }))
-        .collect()
 }
 
 fn part(content: &Content) -> Value {
@@ -109,38 +118,46 @@ fn part(content: &Content) -> Value {
 
 /// Each signature goes back on the part that it came with.
 fn reply_parts(request: &Request, reply: &AssistantMessage) -> Vec<Value> {
-    let mut stand_in = Some(NO_SIGNATURE).filter(|_| !is_early(request));
-    let parts = reply.content.iter().filter_map(|block| {
-        let (mut part, signature) = match block {
+    let mut needs_stand_in = !is_before_gemini_3(request);
+    let mut parts = Vec::new();
+    for block in &reply.content {
+        let mut signature;
+        let mut part = match block {
             Block::Text {
                 text,
                 text_signature,
-            } => (json!({ "text": text }), text_signature.as_deref()),
+            } => {
+                signature = text_signature.as_deref();
+                json!({ "text": text })
+            }
             Block::Thinking {
                 thinking,
                 thinking_signature,
                 ..
-            } => (
-                json!({ "thought": true, "text": thinking }),
-                thinking_signature.as_deref(),
-            ),
+            } => {
+                signature = thinking_signature.as_deref();
+                json!({ "thought": true, "text": thinking })
+            }
             Block::ToolCall(call) => {
+                signature = call.thought_signature.as_deref();
+                if needs_stand_in && signature.is_none() {
+                    signature = Some(NO_SIGNATURE);
+                }
+                // Only the first call must have a signature.
+                needs_stand_in = false;
                 let mut function = json!({ "name": call.name, "args": call.arguments });
                 if has_ids(request) {
                     function["id"] = call.id.as_str().into();
                 }
-                (
-                    json!({ "functionCall": function }),
-                    call.thought_signature.as_deref().or(stand_in.take()),
-                )
+                json!({ "functionCall": function })
             }
         };
-        match signature {
-            Some(signature) => part["thoughtSignature"] = signature.into(),
-            None if part["text"] == "" => return None,
-            None => {}
+        if let Some(signature) = signature {
+            part["thoughtSignature"] = signature.into();
+        } else if part["text"] == "" {
+            continue;
         }
-        Some(part)
-    });
-    parts.collect()
+        parts.push(part);
+    }
+    parts
 }

@@ -21,12 +21,8 @@ fn api() -> WireApi {
 }
 
 async fn ask(request: &Request, reply: &mut Reply) -> Result<StopReason> {
-    let events = http::post(
-        request,
-        "responses",
-        openai::headers(request),
-        request::body(request)?,
-    )
-    .await?;
+    let headers = openai::headers(request);
+    let body = request::body(request)?;
+    let events = http::post(request, "responses", headers, body).await?;
     stream::read(request, events, reply).await
 }

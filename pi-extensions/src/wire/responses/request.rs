@@ -33,60 +33,65 @@ pub fn body(request: &Request) -> Result<Vec<u8>> {
         fields["reasoning"] = json!({ "effort": effort(request), "summary": "auto" });
         fields["include"] = json!(["reasoning.encrypted_content"]);
     } else if request.model.reasoning {
-        fields["reasoning"] =
-            json!({ "effort": request.model.thinking_word(ThinkingLevel::Off).unwrap_or("none") });
+        let word = request.model.thinking_word(ThinkingLevel::Off);
+        fields["reasoning"] = json!({ "effort": word.unwrap_or("none") });
     }
     openai::add_options(&mut fields, request);
-    let system = Some(&request.system_prompt).filter(|prompt| !prompt.is_empty());
-    let system = Vec::from_iter(
-        system.map(|prompt| json!({ "role": openai::system_role(request), "content": prompt })),
-    );
+    let system = openai::system_items(request);
     body::build(request, &fields, "input", &system, encode, |_| {})
 }
 
 fn encode(group: Group) -> Vec<Value> {
-    let items = group.iter().flat_map(|message| match &**message {
-        Message::User(user) => vec![json!({ "role": "user", "content": parts(&user.content) })],
-        Message::Assistant(reply) => {
-            // An item's id refers to the reasoning before it, and is refused without that.
-            let has_reasoning = reply
-                .content
-                .iter()
-                .any(|block| matches!(block, Block::Thinking { .. }));
-            reply
-                .content
-                .iter()
-                .filter_map(|block| item(block, has_reasoning))
-                .collect()
+    let mut items = Vec::new();
+    for message in group {
+        match &**message {
+            Message::User(user) => {
+                items.push(json!({ "role": "user", "content": parts(&user.content) }));
+            }
+            Message::Assistant(reply) => {
+                // An item's id refers to the reasoning before it, and is refused without that.
+                let is_thinking = |block: &Block| matches!(block, Block::Thinking { .. });
+                let has_reasoning = reply.content.iter().any(is_thinking);
+                for block in &reply.content {
+                    if let Some(item) = item(block, has_reasoning) {
+                        items.push(item);
+                    }
+                }
+            }
+            Message::ToolResult(result) => {
+                let is_plain = result.content.iter().all(|part| part.as_text().is_some());
+                let output = if is_plain {
+                    message.text().into()
+                } else {
+                    parts(&result.content)
+                };
+                let (call_id, _) = split_id(&result.tool_call_id);
+                items.push(json!({
+                    "type": "function_call_output",
+                    "call_id": call_id,
+                    "output": output,
+                }));
+            }
+            _ => {}
         }
-        Message::ToolResult(result) => {
-            let is_plain = result.content.iter().all(|part| part.as_text().is_some());
-            let output = if is_plain {
-                message.text().into()
-            } else {
-                parts(&result.content)
-            };
-            vec![json!({
-                "type": "function_call_output",
-                "call_id": split_id(&result.tool_call_id).0,
-                "output": output,
-            })]
-        }
-        _ => Vec::new(),
-    });
-    items.collect()
+    }
+    items
 }
 
+/// Splits `CALL_ID|ITEM_ID`. A call from another API has no item id.
 fn split_id(id: &str) -> (&str, Option<&str>) {
-    id.split_once('|')
-        .map_or((id, None), |(call, item)| (call, Some(item)))
+    match id.split_once('|') {
+        Some((call_id, item_id)) => (call_id, Some(item_id)),
+        None => (id, None),
+    }
 }
 
 fn parts(content: &[Content]) -> Value {
     let part = |part: &Content| match part {
         Content::Text { text } => json!({ "type": "input_text", "text": text }),
         Content::Image { data, mime_type } => {
-            json!({ "type": "input_image", "detail": "auto", "image_url": openai::data_url(mime_type, data) })
+            let url = openai::data_url(mime_type, data);
+            json!({ "type": "input_image", "detail": "auto", "image_url": url })
         }
     };
     content.iter().map(part).collect()
@@ -94,37 +99,42 @@ fn parts(content: &[Content]) -> Value {
 
 fn item(block: &Block, keeps_ids: bool) -> Option<Value> {
     let parse = |signature: &Option<String>| pi::json::parse::<Value>(signature.as_deref()?).ok();
-    let (mut item, id) = match block {
+    match block {
         Block::Thinking {
             thinking_signature, ..
-        } => {
-            return parse(thinking_signature).filter(|item| item["type"] == "reasoning");
-        }
+        } => parse(thinking_signature).filter(|item| item["type"] == "reasoning"),
         Block::Text {
             text,
             text_signature,
         } => {
             let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
-            let mut item = json!({ "type": "message", "role": "assistant", "status": "completed", "content": content });
+            let mut item = json!({
+                "type": "message",
+                "role": "assistant",
+                "status": "completed",
+                "content": content,
+            });
             let signature = parse(text_signature).unwrap_or_default();
             if let Some(phase) = signature["phase"].as_str() {
                 item["phase"] = phase.into();
             }
-            (item, signature["id"].as_str().map(str::to_owned))
+            if keeps_ids && let Some(id) = signature["id"].as_str() {
+                item["id"] = id.into();
+            }
+            Some(item)
         }
         Block::ToolCall(call) => {
             let (call_id, id) = split_id(&call.id);
-            let item = json!({
+            let mut item = json!({
                 "type": "function_call",
                 "call_id": call_id,
                 "name": call.name,
                 "arguments": call.arguments.to_string(),
             });
-            (item, id.map(str::to_owned))
+            if keeps_ids && let Some(id) = id {
+                item["id"] = id.into();
+            }
+            Some(item)
         }
-    };
-    if let Some(id) = id.filter(|_| keeps_ids) {
-        item["id"] = id.into();
     }
-    Some(item)
 }

@@ -53,37 +53,23 @@ pub async fn read(
                         .begin(Kind::Message, &Value::Null, None, reply)
                         .await?;
                 }
-                items
-                    .append(
-                        Kind::Message,
-                        &event,
-                        field::string(&event["delta"])?,
-                        reply,
-                    )
-                    .await;
+                let delta = field::string(&event["delta"])?;
+                items.append(Kind::Message, &event, delta, reply).await;
             }
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
-                items
-                    .append(
-                        Kind::Reasoning,
-                        &event,
-                        field::string(&event["delta"])?,
-                        reply,
-                    )
-                    .await;
+                let delta = field::string(&event["delta"])?;
+                items.append(Kind::Reasoning, &event, delta, reply).await;
             }
             "reasoning_summary_part.added" if count(&event["summary_index"]) > 0 => {
                 items.append(Kind::Reasoning, &event, "\n\n", reply).await;
             }
             "function_call_arguments.delta" => {
-                items
-                    .append(Kind::Call, &event, field::string(&event["delta"])?, reply)
-                    .await;
+                let delta = field::string(&event["delta"])?;
+                items.append(Kind::Call, &event, delta, reply).await;
             }
             "output_item.done" => {
-                items
-                    .finish(field::object(&event["item"])?, index, reply)
-                    .await?
+                let item = field::object(&event["item"])?;
+                items.finish(item, index, reply).await?;
             }
             "completed" | "incomplete" | "failed" => break event,
             "error" => return Err(failure::in_stream(event.get("error").unwrap_or(&event)).into()),
@@ -191,12 +177,9 @@ impl Items {
     }
 
     fn open(&self, kind: Kind, event: &Value) -> Option<BlockId> {
-        self.find(
-            kind,
-            &[text(&event["item_id"]).into()],
-            event["output_index"].as_u64(),
-        )
-        .map(|at| self.0[at].block)
+        let id = text(&event["item_id"]).to_owned();
+        let at = self.find(kind, &[id], event["output_index"].as_u64())?;
+        Some(self.0[at].block)
     }
 
     async fn append(&self, kind: Kind, event: &Value, piece: &str, reply: &mut Reply) {
@@ -226,9 +209,8 @@ impl Items {
             Kind::Message => reply.begin_text().await,
             Kind::Reasoning => reply.begin_thinking(false).await,
             Kind::Call => {
-                reply
-                    .begin_tool_call(&ids.join("|"), field::string(&item["name"])?)
-                    .await
+                let name = field::string(&item["name"])?;
+                reply.begin_tool_call(&ids.join("|"), name).await
             }
         };
         self.0.push(Item {

@@ -145,6 +145,18 @@ async fn the_guard_judges_the_hosts_files_and_asks_once() -> Result<()> {
     test.call("bash", json!({ "command": "rm .e*" })).await?;
     assert!(!host.project.join(".env").exists());
     assert_eq!(test.dialogs().len(), 2);
+
+    // Only git on the host can tell that the first glob takes a tracked file and the second none.
+    let command = "touch a.py a.pyc && git init --quiet && git add a.py";
+    test.call("bash", json!({ "command": command })).await?;
+    test.answer("No");
+    for glob in ["*.py", "*.pyc"] {
+        let command = format!("find . -name '{glob}' -delete");
+        test.call("bash", json!({ "command": command })).await?;
+    }
+    assert!(host.project.join("a.py").exists());
+    assert!(!host.project.join("a.pyc").exists());
+    assert_eq!(test.dialogs().len(), 3);
     Ok(())
 }
 

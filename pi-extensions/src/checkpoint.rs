@@ -5,7 +5,7 @@
 //! are, and its configuration does not run.
 
 use std::collections::HashSet;
-use std::hash::BuildHasher;
+use std::hash::Hasher;
 use std::path::PathBuf;
 
 use pi::Extractor;
@@ -102,14 +102,24 @@ impl Extractor for Store {
         let Some(project) = folders.find(|folder| folder.join(".git").exists()) else {
             return Ok(Self(None));
         };
-        let hash = fnv::FnvBuildHasher::default().hash_one(project.as_os_str().as_encoded_bytes());
+
         Ok(Self(Some(Repository {
             ctx: ctx.clone(),
             latest: Stored::extract(ctx)?,
             project: project.into(),
-            folder: agent_dir.join("checkpoints").join(format!("{hash:016x}")),
+            folder: agent_dir.join("checkpoints").join(folder_name(project)),
         })))
     }
+}
+
+/// Stored checkpoints are found by this name, so it is spelt out: what `Hash` feeds to a hasher may
+/// change with the compiler.
+fn folder_name(project: &Path) -> String {
+    let path = project.as_os_str().as_encoded_bytes();
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(&path.len().to_ne_bytes());
+    hasher.write(path);
+    format!("{:016x}", hasher.finish())
 }
 
 impl Store {

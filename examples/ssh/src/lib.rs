@@ -1,5 +1,5 @@
-//! With `--ssh HOST:FOLDER`, `read`, `write`, `edit`, `bash`, `grep`, `find`, `ls`, `!` and the guard
-//! work on another host. No tool is overridden: only the environment is replaced.
+//! With `--ssh HOST:FOLDER`, `read`, `write`, `edit`, `bash`, `grep`, `find`, `ls`, `!` and the
+//! guard work on another host. No tool is overridden: only the environment is replaced.
 //!
 //! The host needs bash and GNU's coreutils and findutils, and a login without a password. Each
 //! access to a file is one round trip, so `grep` in `bash` is faster than the tool on a large tree.

@@ -11,8 +11,8 @@ use pi::process::Running;
 
 use crate::connection::Connection;
 
-/// A time-out or an abort ends the local `ssh`, and with it the `sshd` that is this script's parent.
-/// The command would live on, so a watcher ends its process group then.
+/// A time-out or an abort ends the local `ssh`, and with it the `sshd` that is this script's
+/// parent. The command would live on, so a watcher ends its process group then.
 const RUN: &str = r#"
 cd -- "$1" || exit
 shift
@@ -49,7 +49,8 @@ impl Processes for RemoteProcesses {
         ssh.arguments = vec!["-S".into(), "none".into()];
         ssh.arguments
             .extend(self.connection.arguments(RUN, &values)?);
-        // What is withheld from commands is withheld from `ssh`, whose configuration may send it on.
+        // What is withheld from commands is withheld from `ssh`, whose configuration may send it
+        // on.
         ssh.variables = command.variables;
         self.local.spawn(ssh)
     }

@@ -1,5 +1,5 @@
-//! The base tools against a real `sshd` on this machine. The agent's own folder stays empty, so each
-//! result has come through the connection.
+//! The base tools against a real `sshd` on this machine. The agent's own folder stays empty, so
+//! each result has come through the connection.
 
 use std::fs;
 use std::net::{TcpListener, TcpStream};

@@ -119,10 +119,10 @@ impl Catalog {
         let Some(renewal) = &provider.renewal else {
             return Ok(None);
         };
-        let (Some(Credential::Login(mut tokens)), Some(file)) = (credential, &self.auth_file)
-        else {
+        let Some(Credential::Login(mut tokens)) = credential else {
             bail!("it needs a login");
         };
+        let file = self.auth_file.as_ref().context("it needs a login")?;
         if !tokens.are_fresh() {
             let turn = self.renewal.clone().lock_owned().await;
             let renewing = auth::refresh(file.clone(), provider.id.clone(), renewal.clone(), turn);

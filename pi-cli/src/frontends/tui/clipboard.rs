@@ -1,9 +1,10 @@
 //! The clipboard.
 
 use std::fs::File;
+use std::io::Write;
 
 use anyhow::{Context as _, Result};
-use crossterm::clipboard::CopyToClipboard;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, ImageEncoder};
 use pi::message::Content;
@@ -33,7 +34,8 @@ impl Clipboard {
         if let Ok(clipboard) = self.open() {
             let _ = clipboard.set_text(text);
         }
-        crossterm::execute!(tty, CopyToClipboard::to_clipboard_from(text))?;
+        let osc_52 = format!("\x1b]52;c;{}\x1b\\", BASE64_STANDARD.encode(text));
+        tty.write_all(osc_52.as_bytes())?;
         Ok(())
     }
 

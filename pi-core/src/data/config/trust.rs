@@ -70,7 +70,8 @@ pub(crate) fn private_target(file: &Path) -> Option<PathBuf> {
 /// The `.agents/skills` folders from `cwd` up to the root of its repository. The one in the home
 /// folder is the user's.
 pub(crate) fn shared_skill_dirs(cwd: &Path) -> Vec<PathBuf> {
-    let (home, mut folders) = (std::env::home_dir(), Vec::new());
+    let home = std::env::home_dir();
+    let mut folders = Vec::new();
     for folder in cwd.ancestors() {
         let skills = folder.join(".agents/skills");
         if Some(folder) != home.as_deref() && skills.is_dir() {

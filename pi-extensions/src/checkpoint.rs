@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 use std::hash::Hasher;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pi::Extractor;
 use pi::prelude::*;

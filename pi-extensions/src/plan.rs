@@ -7,10 +7,11 @@ use crate::shell::{Invocation, Script, UNKNOWN};
 
 pi::extension!("plan");
 
-const PROGRAMS: &str = "\
+/// `[` is another name of `test`.
+const READ_ONLY_PROGRAMS: &str = "\
     [ basename cat cmp column comm cut df diff dirname du echo false grep head id jq ls nl \
     printf ps pwd readlink realpath rev stat tac tail test tr true type uname wc which whoami";
-const GIT: &str = "\
+const READ_ONLY_GIT_SUBCOMMANDS: &str = "\
     blame cat-file describe diff grep log ls-files ls-tree merge-base rev-list rev-parse \
     shortlog show status";
 const PROMPT: &str = "\n\nPlan mode is on. Look around, change nothing, \
@@ -33,7 +34,10 @@ struct Config {
 /// What the user last chose on this branch. Until they do, the flag decides.
 #[pi::data]
 #[derive(Default)]
-struct Choice(Option<bool>);
+#[serde(transparent)]
+struct Choice {
+    is_on: Option<bool>,
+}
 
 struct Mode {
     is_on: bool,
@@ -43,7 +47,7 @@ impl pi::Extractor for Mode {
     type Source = Context;
 
     fn extract(ctx: &Context) -> Result<Self> {
-        let Choice(choice) = Stored::<Choice>::extract(ctx)?.get()?;
+        let Choice { is_on: choice } = Stored::<Choice>::extract(ctx)?.get()?;
         let options = Flags::<Options>::extract(ctx)?;
         Ok(Self {
             is_on: choice.unwrap_or(options.plan),
@@ -67,18 +71,19 @@ fn start(
     choice: Stored<Choice>,
     ctx: Context,
 ) -> Result<()> {
-    let overrules = options.plan && !mode.is_on && start.reason == SessionReason::Startup;
-    if overrules {
-        choice.set(&Choice(Some(true)))?;
+    let flag_overrides_choice =
+        options.plan && !mode.is_on && start.reason == SessionReason::Startup;
+    if flag_overrides_choice {
+        choice.set(&Choice { is_on: Some(true) })?;
     }
-    if overrules || mode.is_on {
+    if flag_overrides_choice || mode.is_on {
         show(true, &ctx);
     }
     Ok(())
 }
 
 #[pi::on("session_tree")]
-fn follow(_: &SessionTree, mode: Mode, ctx: Context) {
+fn update_status(_: &SessionTree, mode: Mode, ctx: Context) {
     show(mode.is_on, &ctx);
 }
 
@@ -86,7 +91,7 @@ fn follow(_: &SessionTree, mode: Mode, ctx: Context) {
 #[pi::shortcut("ctrl+alt+p")]
 fn toggle(mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<()> {
     let is_on = !mode.is_on;
-    choice.set(&Choice(Some(is_on)))?;
+    choice.set(&Choice { is_on: Some(is_on) })?;
     show(is_on, &ctx);
     Ok(())
 }
@@ -104,8 +109,8 @@ fn instruct(run: &mut BeforeAgentStart, mode: Mode, choice: Stored<Choice>) -> R
     }
     run.system_prompt.push_str(PROMPT);
     // A session that began with the flag stays in plan mode when it is resumed without.
-    if choice.get()?.0.is_none() {
-        choice.set(&Choice(Some(true)))?;
+    if choice.get()?.is_on.is_none() {
+        choice.set(&Choice { is_on: Some(true) })?;
     }
     Ok(())
 }
@@ -113,9 +118,13 @@ fn instruct(run: &mut BeforeAgentStart, mode: Mode, choice: Stored<Choice>) -> R
 #[pi::on("tool_call")]
 fn gate(call: &ToolCall, mode: Mode, config: Settings<Config>, ctx: Context) -> Result<Verdict> {
     let name = &call.tool_name;
-    let mut allowed_tools = config.allow_tools.iter();
-    if !mode.is_on || allowed_tools.any(|pattern| pi::text::matches(pattern, name)) {
+    if !mode.is_on {
         return Ok(Verdict::Allow);
+    }
+    for pattern in &config.allow_tools {
+        if pi::text::matches(pattern, name) {
+            return Ok(Verdict::Allow);
+        }
     }
     let Some(change) = first_change_of_call(call, &ctx)? else {
         return Ok(Verdict::Allow);
@@ -165,7 +174,7 @@ fn only_reads(command: &Invocation) -> bool {
     if command.is_by_path() {
         return false;
     }
-    if is_in(PROGRAMS, &command.program) {
+    if is_in(READ_ONLY_PROGRAMS, &command.program) {
         return true;
     }
     // An argument that is not known yet could be any option.
@@ -193,23 +202,24 @@ fn is_in(list: &str, word: &str) -> bool {
 }
 
 fn git_only_reads(command: &Invocation) -> bool {
-    let Some(git) = command.git_subcommand() else {
+    let Some(subcommand) = command.git_subcommand() else {
         return false;
     };
     // A setting given with `-c` can name a program for git to run.
     let mut global_options = command
         .arguments
         .iter()
-        .take_while(|word| **word != git.program);
+        .take_while(|word| **word != subcommand.program);
     if global_options.any(|word| word == "-c") {
         return false;
     }
-    if git.is_any(&["branch", "tag", "remote"]) {
+    if subcommand.is_any(&["branch", "tag", "remote"]) {
         let listing_options = ["-a", "-r", "-v", "-vv", "--list", "--show-current"];
-        let mut words = git.arguments.iter();
+        let mut words = subcommand.arguments.iter();
         return words.all(|word| listing_options.contains(&word.as_str()));
     }
-    is_in(GIT, &git.program) && !git.has(&["--output", "-O", "--open-files-in-pager"])
+    is_in(READ_ONLY_GIT_SUBCOMMANDS, &subcommand.program)
+        && !subcommand.has(&["--output", "-O", "--open-files-in-pager"])
 }
 
 /// Whether this argument makes `find` write a file or run a program.

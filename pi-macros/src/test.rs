@@ -6,8 +6,13 @@ use quote::quote;
 use crate::function::Function;
 use crate::options;
 
+fn parse(options: TokenStream, item: TokenStream) -> syn::Result<Function> {
+    options::none(options)?;
+    syn::parse2(item)
+}
+
 pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
-    match options::none(tokens).and_then(|()| syn::parse2(item.clone())) {
+    match parse(tokens, item.clone()) {
         Ok(Function {
             attrs,
             visibility,

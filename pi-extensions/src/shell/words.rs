@@ -17,20 +17,17 @@ impl Reader {
     /// Quotes are removed and variables filled in. Globs stay as they are.
     pub(super) fn word(&self, node: Node, source: &str, state: &State) -> Word {
         let text = &source[node.byte_range()];
-        let between = |open: &str| {
-            text.get(open.len()..text.len().saturating_sub(1))
-                .unwrap_or_default()
-        };
+
         match node.kind() {
             "word" if text == "~" || text.starts_with("~/") => {
                 Word::new(self.variable("HOME", state).text + &unescape(&text[1..]))
             }
             "word" | "number" | "string_content" => Word::new(unescape(text)),
-            "raw_string" => Word::new(between("'")),
-            "ansi_c_string" => Word::new(between("$'")),
+            "raw_string" => Word::new(strip_delimiters(text, "'")),
+            "ansi_c_string" => Word::new(strip_delimiters(text, "$'")),
             "command_name" | "concatenation" | "string" => self.concatenation(node, source, state),
             "simple_expansion" => self.variable(&text[1..], state),
-            "expansion" => self.expansion(between("${"), state),
+            "expansion" => self.expansion(strip_delimiters(text, "${"), state),
             "command_substitution" => self.substitution(node, text, state),
             "process_substitution" => Word::printed_by(self.substitutions.get(&node.id()).copied()),
             _ => Word::new(UNKNOWN),
@@ -61,14 +58,17 @@ impl Reader {
         };
         let value = self.variable(name, state);
         let is_set = !value.text.is_empty() && !value.text.starts_with(UNKNOWN);
-        match modifier.strip_prefix(['-', '=']) {
-            Some(_) if is_set => value,
-            Some(default) if !default.is_empty() && !default.contains(['$', '`', '~']) => {
-                Word::new(default)
-            }
-            None if is_set && modifier.starts_with('?') => value,
-            _ => Word::new(UNKNOWN),
+        // `${x:-default}`, `${x:=default}` and `${x:?message}` all give a value that is set.
+        if is_set && modifier.starts_with(['-', '=', '?']) {
+            return value;
         }
+        if let Some(default) = modifier.strip_prefix(['-', '='])
+            && !default.is_empty()
+            && !default.contains(['$', '`', '~'])
+        {
+            return Word::new(default);
+        }
+        Word::new(UNKNOWN)
     }
 
     fn substitution(&self, node: Node, text: &str, state: &State) -> Word {
@@ -96,7 +96,8 @@ impl Reader {
             "HOME" => self.environment.home.clone(),
             "PWD" => Some(state.cwd.clone()),
             "TMPDIR" => Some(temp_dir(&self.environment)),
-            // Of the environment only folders are read, so that no secret ends up in a question.
+            // Only a variable that names a folder is filled in, so that the guard's question cannot
+            // show a secret.
             _ => processes
                 .variable(name)
                 .map(PathBuf::from)
@@ -160,4 +161,10 @@ fn unescape(text: &str) -> String {
         }
     }
     plain
+}
+
+/// `text` without `opening` and without the one character that closes it.
+fn strip_delimiters<'a>(text: &'a str, opening: &str) -> &'a str {
+    let end = text.len().saturating_sub(1);
+    text.get(opening.len()..end).unwrap_or_default()
 }

@@ -19,7 +19,7 @@ fn rust_files(folder: &Path) -> Vec<PathBuf> {
 
 /// The lines that reach above `floor`. Every path from the crate's root must begin with a floor, so
 /// that none gets round the rule by a re-export. `depth` is how many `super`s lead to that root.
-fn forbidden_lines<'a>(source: &'a str, floor: usize, depth: usize) -> Vec<&'a str> {
+fn forbidden_lines(source: &str, floor: usize, depth: usize) -> Vec<&str> {
     let way_to_root = "super::".repeat(depth);
     let mut forbidden = Vec::new();
     let mut is_in_tests = false;

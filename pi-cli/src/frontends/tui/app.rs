@@ -56,7 +56,7 @@ pub enum Effect {
     Leave {
         /// Whether the user is done with the program. If so, the agent is aborted and the
         /// conversation is printed. That is not wanted before a restart, or if start-up fails.
-        is_final: bool,
+        user_quits: bool,
     },
 }
 

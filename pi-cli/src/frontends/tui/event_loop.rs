@@ -36,8 +36,8 @@ pub fn run(app: App, jobs: &Receiver<Job>, tty: File) -> Result<()> {
     // captured for the screen that is going away.
     let outcome = pi::catch_panic(|| event_loop.run(jobs));
     event_loop.release_screen();
-    let is_final = outcome.context("the screen failed")??;
-    if is_final {
+    let user_quits = outcome.context("the screen failed")??;
+    if user_quits {
         event_loop.print_exit_output()?;
     }
     Ok(())
@@ -51,7 +51,7 @@ struct EventLoop {
 }
 
 impl EventLoop {
-    /// Runs until an [`Effect::Leave`], and returns its `is_final`.
+    /// Runs until an [`Effect::Leave`], and returns its `user_quits`.
     fn run(&mut self, jobs: &Receiver<Job>) -> Result<bool> {
         self.take_screen()?;
         let bridge = self.app.bridge.clone();
@@ -83,13 +83,13 @@ impl EventLoop {
             needs_frame = true;
 
             for effect in std::mem::take(&mut self.app.effects) {
-                if let Effect::Leave { is_final } = effect {
+                if let Effect::Leave { user_quits } = effect {
                     // The abort comes from this thread, so that an extension that is blocking the
                     // agent's sends and runs nothing more.
-                    if is_final && let Some(agent) = &self.app.agent {
+                    if user_quits && let Some(agent) = &self.app.agent {
                         agent.abort();
                     }
-                    return Ok(is_final);
+                    return Ok(user_quits);
                 }
                 if let Err(error) = self.apply(effect) {
                     self.app.report_error(&error);

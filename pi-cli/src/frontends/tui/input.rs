@@ -205,7 +205,7 @@ impl App {
                 self.status.flash = Some(format!("{key} twice exits"));
             }
             Action::Exit if !self.draft().is_empty() => return false,
-            Action::Clear | Action::Exit => self.effects.push(Effect::Leave { is_final: true }),
+            Action::Clear | Action::Exit => self.effects.push(Effect::Leave { user_quits: true }),
             Action::Suspend => self.effects.push(Effect::Suspend),
             Action::ExternalEditor => self.effects.push(Effect::ExternalEditor),
             Action::PasteClipboard => self.effects.push(Effect::PasteClipboard),

@@ -118,14 +118,14 @@ async fn run(
         }
     };
     signals.abort_on_signal(&agent);
-    let screens_agent = agent.clone();
-    bridge.post(move |app| app.attach(screens_agent));
+    let agent_for_screen = agent.clone();
+    bridge.post(move |app| app.attach(agent_for_screen));
 
-    let mut restarts = false;
+    let mut should_restart = false;
     let status = tokio::select! {
         status = screen.interrupted(&signals) => status,
         () = agent.ready_to_end() => {
-            restarts = agent.is_restart_requested();
+            should_restart = agent.is_restart_requested();
             ExitCode::SUCCESS
         }
     };
@@ -135,9 +135,10 @@ async fn run(
     bridge.post(move |app| {
         let _ = image_sender.send(app.composer.draft.images());
     });
-    let closed = screen.close(!restarts);
+    let user_quits = !should_restart;
+    let closed = screen.close(user_quits);
     let mut state = None;
-    if restarts && closed.is_ok() {
+    if should_restart && closed.is_ok() {
         state = Some(FrontendState {
             draft: bridge.draft.lock().clone(),
             draft_images: images.try_recv().unwrap_or_default(),
@@ -182,9 +183,9 @@ impl ScreenThread {
         let ended = CancellationToken::new();
         let cancel_on_drop = ended.clone().drop_guard();
         let (acknowledgement, acknowledged) = mpsc::channel();
-        let apps_bridge = bridge.clone();
+        let bridge_for_app = bridge.clone();
         let run_screen = move || {
-            let result = event_loop::run(App::new(options, apps_bridge), &jobs, tty);
+            let result = event_loop::run(App::new(options, bridge_for_app), &jobs, tty);
             drop(cancel_on_drop);
             if acknowledged.recv_timeout(EXIT_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
                 exit_blocked();
@@ -211,10 +212,10 @@ impl ScreenThread {
     }
 
     /// Ends the event loop if it still runs, and waits until the terminal has been given back.
-    fn close(self, is_final: bool) -> Result<()> {
+    fn close(self, user_quits: bool) -> Result<()> {
         drop(self.acknowledgement);
         self.bridge
-            .post(move |app| app.effects.push(Effect::Leave { is_final }));
+            .post(move |app| app.effects.push(Effect::Leave { user_quits }));
         match self.handle.join() {
             Ok(result) => result,
             Err(_) => Err(anyhow!("the screen failed")),

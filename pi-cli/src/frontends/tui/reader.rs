@@ -37,7 +37,7 @@ pub fn read_input(bridge: &Bridge) {
         wait_for_screen(&resumed, interrupts, &mut read_ahead);
     }
     // The terminal is gone, so nothing can be printed on the way out.
-    bridge.post(|app| app.effects.push(Effect::Leave { is_final: false }));
+    bridge.post(|app| app.effects.push(Effect::Leave { user_quits: false }));
 }
 
 fn next_event(read_ahead: &mut VecDeque<Event>) -> std::io::Result<Event> {

@@ -66,25 +66,37 @@ impl Template {
 
 /// The words that a placeholder stands for. Positions count from 1.
 fn select<'a>(placeholder: &Captures, words: &'a [String]) -> &'a [String] {
-    let group = |name| placeholder.name(name).map(|found| found.as_str());
-    // Digits fail to parse only if the number is too large.
-    let number = |digits: &str| digits.parse().unwrap_or(usize::MAX);
-    let slice = |start: usize, count: usize| {
-        let rest = words.get(start..).unwrap_or_default();
-        &rest[..count.min(rest.len())]
-    };
-    match group("plain").or(group("name")) {
-        Some("@" | "ARGUMENTS") => words,
-        Some(digits) => match number(digits) {
-            0 => &[],
-            position => slice(position - 1, 1),
-        },
-        None => {
-            let from = group("from").map(number).unwrap_or(1);
-            let count = group("count").map(number).unwrap_or(usize::MAX);
-            slice(from.saturating_sub(1), count)
-        }
+    // The group `plain` is the 2 of `$2`, and `name` that of `${2:-default}`.
+    if let Some(selector) = placeholder.name("plain").or(placeholder.name("name")) {
+        return match selector.as_str() {
+            "@" | "ARGUMENTS" => words,
+            digits => match number(digits) {
+                0 => &[],
+                position => range(words, position, 1),
+            },
+        };
     }
+    // What is left is `${@:FROM}` or `${@:FROM:COUNT}`.
+    let from = match placeholder.name("from") {
+        Some(digits) => number(digits.as_str()),
+        None => 1,
+    };
+    let count = match placeholder.name("count") {
+        Some(digits) => number(digits.as_str()),
+        None => usize::MAX,
+    };
+    range(words, from, count)
+}
+
+/// Digits fail to parse only if the number is too large.
+fn number(digits: &str) -> usize {
+    digits.parse().unwrap_or(usize::MAX)
+}
+
+/// Up to `count` words, from the one at `position`.
+fn range(words: &[String], position: usize, count: usize) -> &[String] {
+    let rest = words.get(position.saturating_sub(1)..).unwrap_or_default();
+    &rest[..count.min(rest.len())]
 }
 
 /// Splits at white space. A quote counts only at the start of a word and if it is closed, so
@@ -93,11 +105,15 @@ fn split(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     let mut rest = text.trim_start();
     while !rest.is_empty() {
-        let (mut word, after) = split_quoted(rest).unwrap_or((String::new(), rest));
-        let end = after.find(char::is_whitespace).unwrap_or(after.len());
-        word.push_str(&after[..end]);
+        let mut word = String::new();
+        if let Some((quoted, after)) = split_quoted(rest) {
+            word = quoted;
+            rest = after;
+        }
+        let end = rest.find(char::is_whitespace).unwrap_or(rest.len());
+        word.push_str(&rest[..end]);
         words.push(word);
-        rest = after[end..].trim_start();
+        rest = rest[end..].trim_start();
     }
     words
 }

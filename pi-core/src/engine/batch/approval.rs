@@ -32,14 +32,14 @@ pub async fn approve(
         return Err(refuse(NOT_STARTED));
     }
     let Some(tool) = tool else {
-        let name = text::excerpt(&call.sent.name, 80);
+        let name = text::excerpt(&call.tool_use.name, 80);
         let names: Vec<_> = active.iter().map(|tool| tool.name()).collect();
         return Err(refuse(format!(
             "There is no tool `{name}`. The tools are: {}.",
             names.join(", ")
         )));
     };
-    if let Some(defect) = &call.sent.defect {
+    if let Some(defect) = &call.tool_use.defect {
         return Err(refuse(defect));
     }
     let mut input = prepare(call, tool)?;
@@ -53,7 +53,7 @@ pub async fn approve(
 /// Runs the tool's `prepare` function. An override without one uses that of the tool below it,
 /// because it takes the calls that were meant for that tool, with the same slips.
 fn prepare(call: &Call<'_>, tool: &InstalledTool) -> Result<Value, Refusal> {
-    let arguments = call.sent.arguments.clone();
+    let arguments = call.tool_use.arguments.clone();
     for layer in tool.layers() {
         let Some(prepare) = &layer.tool().prepare else {
             continue;
@@ -93,7 +93,7 @@ async fn pass_handlers(
 ) -> Result<Value, Refusal> {
     let mut event = ToolCall {
         tool_call_id: call.id.clone(),
-        tool_name: call.sent.name.clone(),
+        tool_name: call.tool_use.name.clone(),
         input,
         parent_tool_call_id: call.parent_id.clone(),
     };
@@ -114,11 +114,11 @@ async fn run_handlers(
     cancel: &CancellationToken,
 ) -> Result<(), Refusal> {
     let is_selected = |handler: &Handler| {
-        is_wanted(handler) && handler.tool().is_none_or(|name| name == call.sent.name)
+        is_wanted(handler) && handler.tool().is_none_or(|name| name == call.tool_use.name)
     };
     let keeps_identity = |event: &mut ToolCall| {
         let is_same_call = event.tool_call_id == call.id
-            && event.tool_name == call.sent.name
+            && event.tool_name == call.tool_use.name
             && event.parent_tool_call_id == call.parent_id;
         ensure!(is_same_call, "a handler may change only the input");
         Ok(())

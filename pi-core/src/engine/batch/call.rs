@@ -18,7 +18,7 @@ use crate::engine::{AgentEvent, CallRef, Conversation};
 
 pub struct Call<'a> {
     pub conversation: &'a Arc<Conversation>,
-    pub sent: ToolUse,
+    pub tool_use: ToolUse,
     /// The id in events. Two conversations' models may use the same ids, so that of a child's call
     /// starts with the id of the call that started the child.
     pub id: String,
@@ -37,13 +37,13 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn from_extension(
         conversation: &'a Arc<Conversation>,
-        sent: ToolUse,
+        tool_use: ToolUse,
         origin: &Origin,
     ) -> Self {
         Self {
             conversation,
-            id: sent.id.clone(),
-            sent,
+            id: tool_use.id.clone(),
+            tool_use,
             parent_id: origin.parent_id.clone(),
             is_from_model: false,
             input: None,
@@ -54,8 +54,12 @@ impl<'a> Call<'a> {
         }
     }
 
-    pub fn from_model(conversation: &'a Arc<Conversation>, sent: ToolUse, origin: &Origin) -> Self {
-        let mut call = Self::from_extension(conversation, sent, origin);
+    pub fn from_model(
+        conversation: &'a Arc<Conversation>,
+        tool_use: ToolUse,
+        origin: &Origin,
+    ) -> Self {
+        let mut call = Self::from_extension(conversation, tool_use, origin);
         call.is_from_model = true;
         if conversation.parent.is_some() {
             let prefix = origin
@@ -70,7 +74,7 @@ impl<'a> Call<'a> {
     fn reference(&self) -> CallRef<'_> {
         CallRef {
             tool_call_id: &self.id,
-            tool_name: &self.sent.name,
+            tool_name: &self.tool_use.name,
             parent_tool_call_id: self.parent_id.as_deref(),
         }
     }
@@ -82,29 +86,23 @@ impl<'a> Call<'a> {
     pub async fn announce_start(&self) {
         let event = || ToolExecutionStart {
             tool_call_id: self.id.clone(),
-            tool_name: self.sent.name.clone(),
-            args: self.sent.arguments.clone(),
+            tool_name: self.tool_use.name.clone(),
+            args: self.tool_use.arguments.clone(),
             parent_tool_call_id: self.parent_id.clone(),
         };
         self.conversation.dispatch().emit(event).await;
         self.conversation.publish(&AgentEvent::ToolExecutionStart {
             call: self.reference(),
-            args: &self.sent.arguments,
+            args: &self.tool_use.arguments,
         });
     }
 
     pub async fn announce_progress(&self) {
         let progress = self.progress.lock().take();
         let Some(mut partial) = progress else { return };
-        // A reader that is behind has no use for progress, and the result must not wait for it.
-        if self
-            .conversation
-            .services
-            .program
-            .frontend
-            .backlog()
-            .is_some()
-        {
+        // A front end that is behind has no use for progress, and the result must not wait for it.
+        let frontend = &self.conversation.services.program.frontend;
+        if frontend.backlog().is_some() {
             return;
         }
         self.sanitizer().refresh_secrets(&partial.to_text());
@@ -112,14 +110,14 @@ impl<'a> Call<'a> {
         partial.cap();
         let event = || ToolExecutionUpdate {
             tool_call_id: self.id.clone(),
-            tool_name: self.sent.name.clone(),
+            tool_name: self.tool_use.name.clone(),
             partial_result: partial.clone(),
             parent_tool_call_id: self.parent_id.clone(),
         };
         self.conversation.dispatch().emit(event).await;
         self.conversation.publish(&AgentEvent::ToolExecutionUpdate {
             call: self.reference(),
-            args: &self.sent.arguments,
+            args: &self.tool_use.arguments,
             partial_result: &partial,
         });
     }
@@ -132,7 +130,7 @@ impl<'a> Call<'a> {
         }
         let mut event = ToolResult {
             tool_call_id: self.id.clone(),
-            tool_name: self.sent.name.clone(),
+            tool_name: self.tool_use.name.clone(),
             input: self.input.clone().unwrap_or_default(),
             content: output.content,
             details: output.details,
@@ -164,7 +162,7 @@ impl<'a> Call<'a> {
         duration: Option<Duration>,
     ) -> Result<()> {
         tracing::debug!(
-            tool = self.sent.name,
+            tool = self.tool_use.name,
             id = self.id,
             is_error = output.is_error,
             time = ?duration,
@@ -173,7 +171,9 @@ impl<'a> Call<'a> {
         self.ends_run = output.terminate;
         if !self.is_from_model {
             // An extension gets the result unmasked, because it may go on to write it somewhere.
-            self.output.insert(output.clone()).cap();
+            let mut unmasked = output.clone();
+            unmasked.cap();
+            self.output = Some(unmasked);
         }
         let sanitizer = self.sanitizer();
         sanitizer.refresh_secrets(&output.to_text());
@@ -185,7 +185,7 @@ impl<'a> Call<'a> {
 
         let event = || ToolExecutionEnd {
             tool_call_id: self.id.clone(),
-            tool_name: self.sent.name.clone(),
+            tool_name: self.tool_use.name.clone(),
             result: output.clone(),
             duration,
             parent_tool_call_id: self.parent_id.clone(),
@@ -205,10 +205,10 @@ impl<'a> Call<'a> {
     }
 
     async fn save(&mut self, output: ToolOutput, duration_ms: Option<u64>) -> Result<()> {
-        let mut result = ToolResultMessage::new(&self.sent, output);
+        let mut result = ToolResultMessage::new(&self.tool_use, output);
         result.duration_ms = duration_ms;
         if let Some(mut input) = self.input.take()
-            && input != self.sent.arguments
+            && input != self.tool_use.arguments
         {
             self.conversation.services.secrets.mask_json(&mut input);
             result.arguments = Some(input);

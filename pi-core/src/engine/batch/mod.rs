@@ -102,7 +102,7 @@ impl<'a> Batch<'a> {
         let origin = Origin::of(conversation);
         let calls = calls
             .into_iter()
-            .map(|sent| Call::from_model(conversation, sent, &origin))
+            .map(|tool_use| Call::from_model(conversation, tool_use, &origin))
             .collect();
         let calls = Self {
             conversation,
@@ -119,7 +119,7 @@ impl<'a> Batch<'a> {
     /// Runs a call from a tool or an extension through the same checks and gates. It is not saved.
     pub async fn answer_extension(
         conversation: &'a Arc<Conversation>,
-        sent: ToolUse,
+        tool_use: ToolUse,
         origin: Origin,
     ) -> Result<ToolOutput> {
         conversation.services.ensure_live()?;
@@ -128,7 +128,7 @@ impl<'a> Batch<'a> {
             origin.depth <= MAX_DEPTH,
             "tools are calling each other more than {MAX_DEPTH} levels deep"
         );
-        let calls = vec![Call::from_extension(conversation, sent, &origin)];
+        let calls = vec![Call::from_extension(conversation, tool_use, &origin)];
         let mut calls = Self {
             conversation,
             origin,
@@ -147,11 +147,11 @@ impl<'a> Batch<'a> {
         let mut tools = Vec::new();
         let mut accesses = Vec::new();
         for call in &self.calls {
-            let named = active.iter().find(|tool| tool.name() == call.sent.name);
+            let named = active.iter().find(|tool| tool.name() == call.tool_use.name);
             let tool = self.origin.target.as_ref().or(named).cloned();
             accesses.push(
                 tool.as_ref()
-                    .map(|tool| self.access(tool, &call.sent.arguments))
+                    .map(|tool| self.access(tool, &call.tool_use.arguments))
                     .unwrap_or_default(),
             );
             tools.push(tool);

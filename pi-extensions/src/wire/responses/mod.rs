@@ -1,8 +1,11 @@
 //! The wire API `openai-responses`.
 //!
-//! Nothing is stored on the server, so each item goes back whole. As in upstream Pi's sessions, a
-//! reasoning item's JSON is its block's signature, a message's id and phase are its block's
-//! signature, and a call's id is `CALL_ID|ITEM_ID`.
+//! Nothing is stored on the server, so each request resends all earlier items. What that takes is
+//! kept as in upstream Pi's sessions:
+//!
+//! - A thinking block's signature is the JSON of its reasoning item.
+//! - A text block's signature holds its message's id and phase.
+//! - A call's id is `CALL_ID|ITEM_ID`.
 
 mod request;
 mod stream;

@@ -13,7 +13,7 @@ use super::painter::State;
 pub struct Call {
     pub id: String,
     name: String,
-    /// `None` while they stream.
+    /// `None` until the model has sent them all.
     arguments: Option<Value>,
     started: Option<Instant>,
     duration: Duration,

@@ -234,7 +234,7 @@ fn restore_draft(state: &FrontendState, bridge: &Bridge) {
 }
 
 /// Ends the process for a user who wants to leave while an extension blocks one of its threads. The
-/// session has all that was finished, and the watchdog ends the commands.
+/// session already holds each finished message, and the watchdog ends the commands.
 fn exit_blocked() -> ! {
     restore();
     crate::console::report_error(

@@ -251,6 +251,9 @@ pub enum AuthCommand {
         /// Save a key, although the provider has a login
         #[arg(long = "key")]
         by_key: bool,
+        /// Log in through the browser, although the provider usually takes a key
+        #[arg(long, conflicts_with = "by_key")]
+        browser: bool,
     },
     /// Remove a provider's saved credentials
     Logout {

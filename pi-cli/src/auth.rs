@@ -12,6 +12,7 @@ use pi::{BoxFuture, CommandContext};
 use serde_json::json;
 
 use crate::args::{Args, AuthCommand};
+use crate::commands::LoginMethod;
 use crate::console::{self, Console};
 use crate::launch::Launch;
 
@@ -37,8 +38,19 @@ async fn run_command(
     stdout: &mut File,
 ) -> Result<ExitCode> {
     match command {
-        AuthCommand::Login { name, by_key } => {
-            let is_saved = crate::commands::log_in(name, *by_key, &context).await?;
+        AuthCommand::Login {
+            name,
+            by_key,
+            browser,
+        } => {
+            let method = if *by_key {
+                LoginMethod::Key
+            } else if *browser {
+                LoginMethod::Browser
+            } else {
+                LoginMethod::Usual
+            };
+            let is_saved = crate::commands::log_in(name, method, &context).await?;
             ensure!(is_saved, "no key was given");
         }
         AuthCommand::Logout { name } => crate::commands::logout(name.clone(), context).await?,

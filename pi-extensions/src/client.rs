@@ -33,9 +33,24 @@ pub fn for_url(ctx: &Context, url: &Url) -> Result<Client> {
     if let Some(known) = clients.lock().by_route.get(&route) {
         return Ok(known.clone());
     }
-    let client = build(ctx, route)?;
+    let client = build(proxy_setting(ctx)?, route)?;
     clients.lock().by_route.insert(route, client.clone());
     Ok(client)
+}
+
+/// A client for one request outside any session.
+#[cfg(feature = "logins")]
+pub fn for_one_request(proxy: Option<String>, url: &Url) -> Result<Client> {
+    let route = Route {
+        is_secure: url.scheme() == "https",
+        is_local: is_local(url),
+        reuses_connections: false,
+    };
+    build(proxy, route)
+}
+
+pub fn proxy_setting(ctx: &Context) -> Result<Option<String>> {
+    ctx.config().get("httpProxy")
 }
 
 /// Gives each later request to this server a new connection.
@@ -59,7 +74,7 @@ fn is_local(url: &Url) -> bool {
             .is_ok_and(|address| address.is_loopback())
 }
 
-fn build(ctx: &Context, route: Route) -> Result<Client> {
+fn build(proxy: Option<String>, route: Route) -> Result<Client> {
     // A redirect would take the key to wherever it points.
     let mut builder = Client::builder().redirect(reqwest::redirect::Policy::none());
     // If an extension turns on reqwest's HTTP/2 or HTTP/3, its default policy resends requests
@@ -68,23 +83,15 @@ fn build(ctx: &Context, route: Route) -> Result<Client> {
     if !route.reuses_connections {
         builder = builder.pool_max_idle_per_host(0);
     }
-    let proxy = ctx.config().get::<String>("httpProxy")?;
+
     if route.is_local {
         builder = builder.no_proxy();
     } else if let Some(proxy) = &proxy {
         let proxy = Proxy::all(proxy).context("`httpProxy`")?;
         builder = builder.proxy(proxy.no_proxy(NoProxy::from_env()));
     }
-    let is_secure = |proxy: &str| proxy.starts_with("https:");
-    let mut has_secure_proxy = proxy.as_deref().is_some_and(is_secure);
-    for name in ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"] {
-        has_secure_proxy |= std::env::var(name).is_ok_and(|proxy| is_secure(&proxy));
-    }
-    if !route.is_secure && (route.is_local || !has_secure_proxy) {
-        // Loading the system's roots takes longer than all the rest of a short run, and fails where
-        // there are none.
-        builder = builder.tls_certs_only([]);
-    }
+    let tls = crate::tls::config().context("cannot set up TLS")?;
+    builder = builder.tls_backend_preconfigured(tls);
     builder.build().context("cannot set up HTTP")
 }
 

@@ -13,6 +13,8 @@ mod client;
 pub mod guard;
 #[cfg(feature = "local-providers")]
 pub mod local_providers;
+#[cfg(feature = "logins")]
+pub mod logins;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 #[cfg(feature = "offline")]
@@ -25,6 +27,8 @@ pub mod providers;
 mod shell;
 #[cfg(feature = "subagent")]
 pub mod subagent;
+#[cfg(feature = "http")]
+mod tls;
 #[cfg(feature = "todo")]
 pub mod todo;
 mod tools;
@@ -69,6 +73,8 @@ pub mod standard {
         crate::google_generative_ai,
         #[cfg(feature = "providers")]
         crate::providers,
+        #[cfg(feature = "logins")]
+        crate::logins,
         #[cfg(feature = "local-providers")]
         crate::local_providers,
         #[cfg(feature = "offline")]

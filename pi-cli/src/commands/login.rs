@@ -2,6 +2,16 @@
 
 use pi::model::Credential;
 use pi::prelude::*;
+use pi::ui::Mode;
+
+/// How the user gives their credentials.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LoginMethod {
+    /// The provider's usual way.
+    Usual,
+    Key,
+    Browser,
+}
 
 /// Save a provider's API key, or log in to it
 #[pi::command(complete = complete)]
@@ -12,7 +22,10 @@ async fn login(provider: String, ctx: CommandContext) -> Result<()> {
         Some(provider)
     };
     let Some(id) = chosen else { return Ok(()) };
-    let is_saved = log_in(&id, false, &ctx).await?;
+    let Some(method) = pick_method(&id, &ctx).await else {
+        return Ok(());
+    };
+    let is_saved = log_in(&id, method, &ctx).await?;
 
     let lacks_real_model = ctx.model().is_none_or(|model| model.provider == "offline");
     if is_saved && lacks_real_model {
@@ -33,16 +46,33 @@ async fn pick_provider(ctx: &Context) -> Option<String> {
     Some(providers[index].value.clone())
 }
 
-/// Runs the provider's login, or asks for a key if it has none or `by_key` is set. Returns `false`
-/// if the user gave no key.
-pub(crate) async fn log_in(id: &str, by_key: bool, ctx: &Context) -> Result<bool> {
+/// On the screen, the user chooses where a provider takes both a key and a login.
+async fn pick_method(id: &str, ctx: &Context) -> Option<LoginMethod> {
+    let provider = ctx.models().provider(id);
+    let takes_both =
+        provider.is_some_and(|provider| provider.has_login() && provider.prefers_key());
+    if !takes_both || ctx.mode() != Mode::Tui {
+        return Some(LoginMethod::Usual);
+    }
+    let options = ["With an API key", "In the browser"];
+    let index = ctx.ui().choose("Log in", options).await?;
+    Some([LoginMethod::Key, LoginMethod::Browser][index])
+}
+
+/// Runs the provider's login, or asks for a key. Returns `false` if the user gave no key.
+pub(crate) async fn log_in(id: &str, method: LoginMethod, ctx: &Context) -> Result<bool> {
     let models = ctx.models();
     let provider = models.provider(id).with_context(|| {
         let known = models.providers().join(", ");
         format!("there is no provider `{id}`: the providers are {known}")
     })?;
     let name = provider.display_name();
-    if provider.has_login() && !by_key {
+    let uses_browser = match method {
+        LoginMethod::Usual => !provider.prefers_key(),
+        LoginMethod::Key => false,
+        LoginMethod::Browser => true,
+    };
+    if uses_browser {
         models.log_in(id, ctx.clone()).await?;
     } else {
         ensure!(

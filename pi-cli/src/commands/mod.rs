@@ -8,7 +8,7 @@ mod session;
 mod settings;
 mod tree;
 
-pub(crate) use self::login::{log_in, logout};
+pub(crate) use self::login::{LoginMethod, log_in, logout};
 pub(crate) use self::model::model;
 pub(crate) use self::session::{copy, new, resume};
 pub(crate) use self::tree::{fork, tree};

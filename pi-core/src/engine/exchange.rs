@@ -16,6 +16,8 @@ use crate::plain::{BoxFuture, catch_panic_async};
 
 /// How much of the window is left unused, and the least that a reply may have.
 const MARGIN_TOKENS: u64 = 1024;
+/// Caution about the size of the prompt never limits a reply to less than this.
+const USUAL_REPLY_TOKENS: u64 = 16_384;
 
 pub struct Exchange<'a> {
     conversation: &'a Arc<Conversation>,
@@ -26,6 +28,8 @@ pub struct Exchange<'a> {
     pub thinking: ThinkingLevel,
     /// About how much of the context window the request takes.
     pub prompt_tokens: u64,
+    /// Whether that rests on the provider's count at the last reply.
+    pub is_counted: bool,
     pub cache_key: Option<String>,
 }
 
@@ -60,6 +64,7 @@ impl<'a> Exchange<'a> {
             messages,
             tools: Vec::new(),
             prompt_tokens: 0,
+            is_counted: false,
             cache_key: None,
         }
     }
@@ -193,6 +198,28 @@ impl<'a> Exchange<'a> {
         }
     }
 
+    /// Some servers refuse a request whose prompt and reply could together pass the window.
+    fn max_tokens(&self) -> u64 {
+        let taken = self.prompt_tokens.saturating_add(MARGIN_TOKENS);
+        let likely_room = self.model.context_window.saturating_sub(taken);
+        // Digits and punctuation can take two or three times the tokens that are estimated.
+        let sure_room = likely_room.saturating_sub(2 * self.estimated_tokens());
+        let room = sure_room.max(likely_room.min(USUAL_REPLY_TOKENS));
+        room.max(MARGIN_TOKENS).min(self.model.max_tokens)
+    }
+
+    /// The part of `prompt_tokens` that no provider has counted.
+    fn estimated_tokens(&self) -> u64 {
+        if !self.is_counted {
+            return self.prompt_tokens;
+        }
+        let newest = self.messages.iter().rev();
+        let since_last_reply = newest.take_while(|message| message.as_assistant().is_none());
+        since_last_reply
+            .map(|message| message.estimate_tokens())
+            .sum()
+    }
+
     async fn request(&self) -> Result<Request> {
         let conversation = self.conversation;
         let services = &conversation.services;
@@ -203,6 +230,9 @@ impl<'a> Exchange<'a> {
                 .retain(|kind| kind != "image");
         }
         let access = services.models.access(&model, &services.secrets).await?;
+        if access.base_url != model.base_url {
+            Arc::make_mut(&mut model).base_url = access.base_url;
+        }
 
         let sanitizer = Sanitizer::new(services);
         let is_turn = self.cache_key == Some(conversation.session.id());
@@ -215,19 +245,13 @@ impl<'a> Exchange<'a> {
             sanitizer.request(&self.messages, &Default::default()).await
         };
 
-        // Some servers refuse a request whose prompt and reply could together pass the window.
-        let taken = self.prompt_tokens.saturating_add(MARGIN_TOKENS);
-        let room = model
-            .context_window
-            .saturating_sub(taken)
-            .max(MARGIN_TOKENS);
         Ok(Request {
             context: conversation.context(&HOST),
             system_prompt: services.secrets.mask(&self.system_prompt).into(),
             messages: transcript::for_model(&messages, &model),
             tools: self.tools.clone(),
             thinking: self.thinking,
-            max_tokens: model.max_tokens.min(room),
+            max_tokens: self.max_tokens(),
             api_key: access.api_key,
             headers: access.headers,
             cache_key: self.cache_key.clone(),

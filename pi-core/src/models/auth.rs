@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tokio::sync::OwnedMutexGuard;
 
-use crate::data::config::{Lock, read_json, values};
+use crate::data::config::values::{self, Variables};
+use crate::data::config::{Lock, read_json};
 use crate::data::message::now;
 use crate::data::model::Model;
 use crate::plain::BoxFuture;
@@ -106,6 +107,24 @@ pub(super) fn read(path: &Path) -> Result<BTreeMap<String, Credential>> {
         credentials.insert(id, credential);
     }
     Ok(credentials)
+}
+
+/// The `env` of each entry that has one.
+pub(super) fn read_variables(path: &Path) -> Result<BTreeMap<String, Variables>> {
+    let mut by_provider = BTreeMap::new();
+    let Some(Value::Object(entries)) = read_json(path)? else {
+        return Ok(by_provider);
+    };
+    for (id, entry) in entries {
+        if entry["env"].is_null() {
+            continue;
+        }
+        let Ok(variables) = BTreeMap::deserialize(&entry["env"]) else {
+            bail!("{}: `{id}.env` needs a text for each name", path.display());
+        };
+        by_provider.insert(id, Variables(variables));
+    }
+    Ok(by_provider)
 }
 
 /// A refresh token may be good for one use only. So the file stays locked from reading it until its

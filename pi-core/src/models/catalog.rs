@@ -8,6 +8,7 @@ use anyhow::Result;
 use parking_lot::RwLock;
 
 use super::{Credential, Definition, auth, file};
+use crate::data::config::values::Variables;
 use crate::data::model::Model;
 use crate::plain::catch_panic;
 
@@ -22,6 +23,8 @@ pub struct Catalog {
     pub(super) auth_file: Option<PathBuf>,
     /// The entries of `auth.json`.
     pub(super) saved: RwLock<BTreeMap<String, Credential>>,
+    /// The `env` of those entries.
+    pub(super) saved_variables: RwLock<BTreeMap<String, Variables>>,
     /// The keys from `--api-key`, which are not saved.
     pub(super) given_keys: RwLock<BTreeMap<String, String>>,
     /// Held while a login is renewed, and with it the lock on `auth.json`.
@@ -44,9 +47,13 @@ impl Catalog {
     pub(crate) fn load(mut definitions: Vec<Definition>, agent_dir: Option<&Path>) -> Result<Self> {
         let mut auth_file = None;
         let mut saved = BTreeMap::new();
+        let mut saved_variables = BTreeMap::new();
         if let Some(folder) = agent_dir {
             definitions.extend(file::read_providers(&folder.join("models.json"))?);
-            saved = auth::read(auth_file.insert(folder.join("auth.json")))?;
+            let file = folder.join("auth.json");
+            saved = auth::read(&file)?;
+            saved_variables = auth::read_variables(&file)?;
+            auth_file = Some(file);
         }
         let layers = definitions.into_iter().map(|definition| Layer {
             definition,
@@ -57,6 +64,7 @@ impl Catalog {
             resolved: RwLock::default(),
             auth_file,
             saved: RwLock::new(saved),
+            saved_variables: RwLock::new(saved_variables),
             given_keys: RwLock::default(),
             renewal: Arc::default(),
         })

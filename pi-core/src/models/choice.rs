@@ -69,23 +69,35 @@ impl Catalog {
         {
             return Ok(ModelChoice::listed(model, pattern.thinking));
         }
-        // Providers with credentials come first, so the lists of the others are seldom read.
-        for list_models in [Self::available, Self::all] {
-            let models = match provider {
-                Some(id) => self.of(id),
-                None => list_models(self),
-            };
-            if let Some(choice) = pattern.search(&models)? {
+        if let Some(id) = provider {
+            if let Some(choice) = pattern.search(&self.of(id))? {
                 return Ok(choice);
             }
+            return self.choose_unlisted(Some(id), &pattern);
         }
-        if provider.is_none()
-            && let Some(id) = find_provider(&providers, pattern.without_thinking)
-            && let Some(first) = self.of(id).into_iter().next()
+
+        // `deepseek` is that provider if it has a key, and otherwise a model of one that has.
+        let named = find_provider(&providers, pattern.without_thinking);
+        let default_of_named = || {
+            let first = self.of(named?).into_iter().next()?;
+            Some(ModelChoice::listed(first, pattern.thinking))
+        };
+        if named.is_some_and(|id| self.has_credentials(id))
+            && let Some(choice) = default_of_named()
         {
-            return Ok(ModelChoice::listed(first, pattern.thinking));
+            return Ok(choice);
         }
-        self.choose_unlisted(pattern.prefix.or(provider), &pattern)
+        // Providers with credentials come first, so the lists of the others are seldom read.
+        if let Some(choice) = pattern.search(&self.available())? {
+            return Ok(choice);
+        }
+        if let Some(choice) = default_of_named() {
+            return Ok(choice);
+        }
+        if let Some(choice) = pattern.search(&self.all())? {
+            return Ok(choice);
+        }
+        self.choose_unlisted(pattern.prefix, &pattern)
     }
 
     /// Takes the pattern for the id of a model that `provider` has and does not list.

@@ -11,6 +11,17 @@ use crate::data::model::Model;
 /// Gives models when they are first needed.
 pub type ModelList = Arc<dyn Fn() -> Vec<Model> + Send + Sync>;
 
+/// What a provider takes if its own key is not set.
+#[derive(Clone)]
+pub enum Alternative {
+    /// Another key, written as the first is.
+    Key(String),
+    /// A token that goes in `Authorization`, and not where the wire API puts a key.
+    BearerToken(String),
+    /// No key, if all of these variables are set. The wire API finds the credentials itself.
+    Variables(Vec<String>),
+}
+
 /// The fields are those that the methods of `Provider` set.
 #[derive(Clone, Default)]
 pub struct Definition {
@@ -19,6 +30,8 @@ pub struct Definition {
     pub base_url: Option<String>,
     pub api: Option<String>,
     pub api_key: Option<String>,
+    pub alternatives: Vec<Alternative>,
+    pub key_header: Option<String>,
     pub auth_header: bool,
     pub headers: BTreeMap<String, String>,
     pub compat: Map<String, Value>,
@@ -29,6 +42,8 @@ pub struct Definition {
     pub has_own_stream: bool,
     /// Set if it has a login.
     pub renewal: Option<Arc<dyn Renewal>>,
+    /// Whether `/login` asks for a key although there is a login.
+    pub prefers_key: bool,
     pub by_name_only: bool,
 }
 
@@ -47,7 +62,17 @@ impl Definition {
             for model in &mut self.models {
                 model.base_url.clear();
             }
+            for list in &mut self.lazy_models {
+                *list = without_addresses(list.clone());
+            }
         }
+        if later.api_key.is_some() {
+            self.alternatives.clear();
+        }
+        if later.renewal.is_some() {
+            self.prefers_key = later.prefers_key;
+        }
+        self.alternatives.extend(later.alternatives);
         // A user who lists models of their own means to use the provider.
         self.by_name_only = later.by_name_only || (self.by_name_only && later.models.is_empty());
         self.headers.extend(later.headers);
@@ -60,6 +85,7 @@ impl Definition {
             base_url: later.base_url.or(self.base_url),
             api: later.api.or(self.api),
             api_key: later.api_key.or(self.api_key),
+            key_header: later.key_header.or(self.key_header),
             auth_header: later.auth_header || self.auth_header,
             has_own_stream: later.has_own_stream || self.has_own_stream,
             renewal: later.renewal.or(self.renewal),
@@ -126,4 +152,14 @@ impl Definition {
         }
         headers
     }
+}
+
+fn without_addresses(list: ModelList) -> ModelList {
+    Arc::new(move || {
+        let mut models = list();
+        for model in &mut models {
+            model.base_url.clear();
+        }
+        models
+    })
 }

@@ -15,7 +15,7 @@ pub mod transcript;
 pub use self::auth::{Credential, Renewal, Tokens};
 pub use self::catalog::Catalog;
 pub use self::choice::ModelChoice;
-pub use self::definition::Definition;
+pub use self::definition::{Alternative, Definition};
 pub use self::delta::Delta;
 pub use self::error::{ErrorKind, ProviderError, kind_of};
 pub use self::reply::{BlockId, Reply, Sink};

@@ -1,109 +1,129 @@
 //! The built-in providers, which work from their usual environment variables.
 //!
-//! `scripts/update-models.py` writes the lists of models in `data/`, and names their source.
-//! Each is parsed only if its provider is used.
+//! `scripts/update-models.py` writes `data/`, and names its source. A list of models is parsed only
+//! if its provider is used.
+
+mod unsupported;
+
+use std::collections::BTreeMap;
 
 use pi::prelude::*;
+use serde::Deserialize;
 
 pi::extension!("providers");
 
-macro_rules! providers {
-    ($(($id:literal, $name:literal, $api:literal, $url:literal, $key:literal),)*) => {
-        vec![$(
-            Provider::new($id).name($name).api($api).base_url($url).api_key($key).catalogue(|| {
-                let json = include_str!(concat!("data/", $id, ".json"));
-                serde_json::from_str(json).expect("a test parses each list")
-            })
-        ),*]
+macro_rules! lists {
+    ($($(#[$condition:meta])* $id:literal,)*) => {
+        /// The JSON of each provider's models. One that is missing here is not offered.
+        const LISTS: &[(&str, &str)] =
+            &[$($(#[$condition])* ($id, include_str!(concat!("data/", $id, ".json"))),)*];
     };
 }
 
+lists! {
+    "anthropic",
+    "openai",
+    "google",
+    "openrouter",
+    "deepseek",
+    "groq",
+    "xai",
+    "mistral",
+    "together",
+    "cerebras",
+    "moonshotai",
+    "zai",
+    "ant-ling",
+    "baseten",
+    "fireworks",
+    "kimi-coding",
+    "meta",
+    "minimax",
+    "minimax-cn",
+    "moonshotai-cn",
+    "nvidia",
+    "opencode",
+    "opencode-go",
+    "qwen-token-plan",
+    "qwen-token-plan-cn",
+    "qwen-token-plan-individual",
+    "qwen-token-plan-individual-cn",
+    "vercel-ai-gateway",
+    "xiaomi",
+    "xiaomi-token-plan-ams",
+    "xiaomi-token-plan-cn",
+    "xiaomi-token-plan-sgp",
+    "zai-coding-cn",
+    "huggingface",
+    "cloudflare-workers-ai",
+    "cloudflare-ai-gateway",
+    #[cfg(feature = "azure")]
+    "azure",
+    #[cfg(feature = "vertex")]
+    "google-vertex",
+    #[cfg(feature = "bedrock")]
+    "amazon-bedrock",
+}
+
+/// One provider in `data/index.json`. `scripts/providers.toml` describes the fields.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+struct Entry<'a> {
+    id: &'a str,
+    name: &'a str,
+    api: &'a str,
+    base_url: &'a str,
+    keys: Vec<&'a str>,
+    bearer_token: Option<&'a str>,
+    variables: Vec<Vec<&'a str>>,
+    key_header: Option<&'a str>,
+    headers: BTreeMap<&'a str, &'a str>,
+    compat: BTreeMap<&'a str, Value>,
+    by_name_only: bool,
+}
+
 #[pi::provider]
-fn built_in() -> Vec<Provider> {
-    providers![
-        (
-            "anthropic",
-            "Anthropic",
-            "anthropic-messages",
-            "https://api.anthropic.com",
-            "$ANTHROPIC_API_KEY"
-        ),
-        (
-            "openai",
-            "OpenAI",
-            "openai-responses",
-            "https://api.openai.com/v1",
-            "$OPENAI_API_KEY"
-        ),
-        (
-            "google",
-            "Google",
-            "google-generative-ai",
-            "https://generativelanguage.googleapis.com/v1beta",
-            "$GEMINI_API_KEY"
-        ),
-        (
-            "openrouter",
-            "OpenRouter",
-            "openai-completions",
-            "https://openrouter.ai/api/v1",
-            "$OPENROUTER_API_KEY"
-        ),
-        (
-            "deepseek",
-            "DeepSeek",
-            "openai-completions",
-            "https://api.deepseek.com",
-            "$DEEPSEEK_API_KEY"
-        ),
-        (
-            "groq",
-            "Groq",
-            "openai-completions",
-            "https://api.groq.com/openai/v1",
-            "$GROQ_API_KEY"
-        ),
-        (
-            "xai",
-            "xAI",
-            "openai-responses",
-            "https://api.x.ai/v1",
-            "$XAI_API_KEY"
-        ),
-        (
-            "mistral",
-            "Mistral",
-            "openai-completions",
-            "https://api.mistral.ai/v1",
-            "$MISTRAL_API_KEY"
-        ),
-        (
-            "together",
-            "Together",
-            "openai-completions",
-            "https://api.together.ai/v1",
-            "$TOGETHER_API_KEY"
-        ),
-        (
-            "cerebras",
-            "Cerebras",
-            "openai-completions",
-            "https://api.cerebras.ai/v1",
-            "$CEREBRAS_API_KEY"
-        ),
-        (
-            "moonshotai",
-            "Moonshot",
-            "openai-completions",
-            "https://api.moonshot.ai/v1",
-            "$MOONSHOT_API_KEY"
-        ),
-        (
-            "zai",
-            "Z.ai",
-            "openai-completions",
-            "https://api.z.ai/api/coding/paas/v4",
-            "$ZAI_API_KEY"
-        ),
-    ]
+fn built_in() -> Result<Vec<Provider>> {
+    let entries: Vec<Entry> = serde_json::from_str(include_str!("data/index.json"))?;
+    let mut providers = Vec::new();
+    for entry in entries {
+        if let Some((_, models)) = LISTS.iter().find(|(id, _)| *id == entry.id) {
+            providers.push(provider(entry, models));
+        }
+    }
+    Ok(providers)
+}
+
+fn provider(entry: Entry, models: &'static str) -> Provider {
+    let mut provider = Provider::new(entry.id)
+        .name(entry.name)
+        .api(entry.api)
+        .base_url(entry.base_url)
+        .catalogue(move || serde_json::from_str(models).expect("a test parses each list"));
+    for (index, variable) in entry.keys.iter().enumerate() {
+        if index == 0 {
+            provider = provider.api_key(format!("${variable}"));
+        } else {
+            provider = provider.or_api_key(format!("${variable}"));
+        }
+    }
+    if let Some(variable) = entry.bearer_token {
+        provider = provider.or_bearer_token(format!("${variable}"));
+    }
+    for names in entry.variables {
+        provider = provider.or_variables(names);
+    }
+    if let Some(name) = entry.key_header {
+        provider = provider.key_header(name);
+    }
+    for (name, value) in entry.headers {
+        provider = provider.header(name, value);
+    }
+    for (option, value) in entry.compat {
+        provider = provider.compat(option, value);
+    }
+    if entry.by_name_only {
+        provider = provider.by_name_only();
+    }
+    provider
 }

@@ -15,30 +15,24 @@ use pi_tests::world::finish;
 use crate::prelude::*;
 
 #[pi::test]
-async fn each_built_in_provider_has_priced_models_on_a_known_api() -> Result<()> {
-    let test = Test::start(pi::extensions![pi_extensions::providers]).await?;
-    let (ctx, apis) = (
-        test.context(),
-        [
-            "anthropic-messages",
-            "openai-completions",
-            "openai-responses",
-            "google-generative-ai",
-        ],
-    );
-    let ids = ctx.models().providers();
-    assert_eq!(ids.len(), 13);
-    for models in ids
-        .iter()
-        .filter(|id| *id != "scripted")
-        .map(|id| ctx.models().of(id))
-    {
+async fn each_built_in_provider_has_models_on_a_wire_api_that_we_have() -> Result<()> {
+    let test = Test::start(pi::extensions![pi_extensions::standard]).await?;
+    let ctx = test.context();
+    let mut registered = Vec::new();
+    for entry in ctx.registry().providers() {
+        registered.extend(entry.item?);
+    }
+    let mut hosted = ctx.models().providers();
+    hosted
+        .retain(|id| !["scripted", "offline", "ollama", "lmstudio", "llama.cpp"].contains(&&**id));
+    assert_eq!(hosted.len(), 36);
+    for id in hosted {
+        let models = ctx.models().of(&id);
         assert!(models[0].context_window >= 100_000, "{:?}", models[0]);
-        assert!(
-            models
-                .iter()
-                .all(|model| model.base_url.starts_with("https://") && apis.contains(&&*model.api))
-        );
+        for model in models {
+            assert!(registered.contains(&model.api), "{model:?}");
+            assert!(model.base_url.is_empty() || model.base_url.starts_with("https://"));
+        }
     }
     Ok(())
 }

@@ -68,7 +68,7 @@ pub struct Images {
 #[serde(rename_all = "camelCase", default)]
 pub struct Retry {
     pub enabled: bool,
-    pub max_retries: u32,
+    max_retries: u32,
     base_delay_ms: u64,
     max_agent_delay_ms: u64,
     provider: ProviderRetry,
@@ -77,6 +77,7 @@ pub struct Retry {
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct ProviderRetry {
+    max_retries: u32,
     max_retry_delay_ms: Option<u64>,
 }
 
@@ -93,6 +94,11 @@ impl Default for Retry {
 }
 
 impl Retry {
+    /// Upstream's provider-level retries are silent. Here they add to the visible ones.
+    pub fn max_retries(&self) -> u32 {
+        self.max_retries.saturating_add(self.provider.max_retries)
+    }
+
     /// How long to wait before retry number `attempt`, from 1. `None` if there are to be no more,
     /// or if the server asks for a longer wait than the user allows.
     pub fn delay(&self, attempt: u32, asked: Option<Duration>) -> Option<Duration> {
@@ -104,7 +110,7 @@ impl Retry {
         let limit_ms = self.provider.max_retry_delay_ms.unwrap_or(60_000);
         // A limit of zero means that there is none.
         let is_too_long = limit_ms != 0 && asked > Duration::from_millis(limit_ms);
-        if attempt > self.max_retries || is_too_long {
+        if attempt > self.max_retries() || is_too_long {
             return None;
         }
         Some(asked.max(Duration::from_millis(back_off)))

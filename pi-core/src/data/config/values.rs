@@ -1,5 +1,6 @@
 //! Values that stand for a secret: literal text with `$NAME` or `${NAME}` in it, or `!command`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
@@ -80,34 +81,53 @@ pub fn escape(text: &str) -> String {
     }
 }
 
-fn variable(name: &str) -> Result<String> {
-    let value = std::env::var(name).unwrap_or_default();
-    let value = value.trim();
-    ensure!(
-        !value.is_empty(),
-        "the environment variable {name} is not set"
-    );
-    Ok(value.to_owned())
+/// The variables that one provider sees: the process's, and above them those of its `env` in
+/// `auth.json`.
+#[derive(Clone, Default)]
+pub struct Variables(pub BTreeMap<String, String>);
+
+impl Variables {
+    /// The value of `name`. A blank one counts as not set.
+    pub fn get(&self, name: &str) -> Option<String> {
+        let value = match self.0.get(name) {
+            Some(value) => value.clone(),
+            None => std::env::var(name).ok()?,
+        };
+        let value = value.trim();
+        if value.is_empty() {
+            return None;
+        }
+        Some(value.to_owned())
+    }
+
+    pub fn require(&self, name: &str) -> Result<String> {
+        self.get(name)
+            .with_context(|| format!("the environment variable {name} is not set"))
+    }
 }
 
 /// Whether `value` looks resolvable. No command is run to find out.
-pub fn is_available(value: &str) -> bool {
-    variables(value).all(|name| variable(name).is_ok())
+pub fn is_available(value: &str, known: &Variables) -> bool {
+    variables(value).all(|name| known.get(name).is_some())
 }
 
 /// Reads a value as keys and headers are written: text with `$NAME` or `${NAME}` in it, or
 /// `!command` for its output.
 pub async fn resolve(value: &str) -> Result<String> {
+    resolve_with(value, &Variables::default()).await
+}
+
+pub async fn resolve_with(value: &str, known: &Variables) -> Result<String> {
     let Some(script) = value.strip_prefix('!') else {
         let resolve = |piece| match piece {
             Piece::Text(text) => Ok(text.to_owned()),
-            Piece::Variable(name) => variable(name),
+            Piece::Variable(name) => known.require(name),
         };
         return pieces(value).into_iter().map(resolve).collect();
     };
     // The command may have a secret in it, so errors do not quote it.
     let mut command = tokio::process::Command::new(process::default_shell());
-    command.args(["-c", script]);
+    command.args(["-c", script]).envs(&known.0);
     let finished = tokio::time::timeout(Duration::from_secs(30), process::output(command)).await;
     let output = finished.context("its command took more than 30 seconds")??;
     let secret = text::decode(&output.stdout);

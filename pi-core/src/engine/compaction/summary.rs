@@ -126,7 +126,7 @@ impl<'a> Summarizer<'a> {
         let announce_retry = |attempt, delay: Duration, error: &Error| {
             conversation.publish(&AgentEvent::SummarizationRetryScheduled {
                 attempt,
-                max_attempts: conversation.services.config.core.retry.max_retries,
+                max_attempts: conversation.services.config.core.retry.max_retries(),
                 delay_ms: delay.as_millis() as u64,
                 error_message: &format!("{error:#}"),
             });

@@ -16,7 +16,7 @@ pub use self::request::Request;
 use crate::data::message::StopReason;
 use crate::data::model::Model;
 use crate::engine::Context;
-use crate::models::{Definition, Reply};
+use crate::models::{Alternative, Definition, Reply};
 use crate::plain::BoxFuture;
 
 pub(crate) type Stream = Arc<
@@ -103,7 +103,7 @@ impl Provider {
         self
     }
 
-    /// Sets where requests go.
+    /// Sets where requests go. `{NAME}` in it stands for that environment variable.
     #[must_use]
     pub fn base_url(mut self, url: impl Into<String>) -> Self {
         self.definition.base_url = Some(url.into());
@@ -122,6 +122,39 @@ impl Provider {
     #[must_use]
     pub fn api_key(mut self, key: impl Into<String>) -> Self {
         self.definition.api_key = Some(key.into());
+        self
+    }
+
+    /// Adds a key to use if the first is not set. It is written in the same way.
+    #[must_use]
+    pub fn or_api_key(self, key: impl Into<String>) -> Self {
+        self.with_alternative(Alternative::Key(key.into()))
+    }
+
+    /// Like [`or_api_key`](Self::or_api_key), for a token that goes only in
+    /// `Authorization: Bearer`.
+    #[must_use]
+    pub fn or_bearer_token(self, token: impl Into<String>) -> Self {
+        self.with_alternative(Alternative::BearerToken(token.into()))
+    }
+
+    /// Lets the provider do without its key if all of these environment variables are set. Its wire
+    /// API then has to find the credentials.
+    #[must_use]
+    pub fn or_variables(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let names = names.into_iter().map(Into::into).collect();
+        self.with_alternative(Alternative::Variables(names))
+    }
+
+    fn with_alternative(mut self, alternative: Alternative) -> Self {
+        self.definition.alternatives.push(alternative);
+        self
+    }
+
+    /// Sends the key only as a bearer token in this header, and keeps it from the wire API.
+    #[must_use]
+    pub fn key_header(mut self, name: impl Into<String>) -> Self {
+        self.definition.key_header = Some(name.into());
         self
     }
 
@@ -194,6 +227,13 @@ impl Provider {
         self
     }
 
+    /// Like [`oauth`](Self::oauth), for a provider whose usual way in is a key.
+    #[must_use]
+    pub fn or_oauth(mut self, oauth: impl OAuth) -> Self {
+        self.definition.prefers_key = true;
+        self.oauth(oauth)
+    }
+
     /// Gets the models from a function of the base URL and the key. It is called only when the user
     /// picks the provider.
     #[must_use]
@@ -215,6 +255,11 @@ impl Provider {
     /// Whether it has an OAuth login.
     pub fn has_login(&self) -> bool {
         self.functions.oauth.is_some()
+    }
+
+    /// Whether it is given a key unless the user asks for its login.
+    pub fn prefers_key(&self) -> bool {
+        self.definition.prefers_key || !self.has_login()
     }
 
     /// Whether its models have to be [discovered](crate::model::Models::discover).

@@ -54,6 +54,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// The value of an environment variable. The provider's `env` in `auth.json` comes first.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.context.models().variable(&self.model.provider, name)
+    }
+
     /// The headers to send: the wire API's own, then the configured ones, then
     /// `before_provider_headers`.
     pub async fn final_headers(

@@ -65,7 +65,7 @@ impl<'a> Recovery<'a> {
         tracing::debug!(attempt = self.retries, ?delay, "retrying");
         conversation.publish(&AgentEvent::AutoRetryStart {
             attempt: self.retries,
-            max_attempts: conversation.services.config.core.retry.max_retries,
+            max_attempts: conversation.services.config.core.retry.max_retries(),
             delay_ms: delay.as_millis() as u64,
             error_message: &failure.cause,
         });

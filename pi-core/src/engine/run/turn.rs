@@ -117,6 +117,7 @@ impl Run<'_> {
             .collect();
         exchange.thinking = conversation.selector().current().thinking();
         exchange.prompt_tokens = context_tokens(conversation);
+        (_, exchange.is_counted) = conversation.session.context_tokens();
         exchange.cache_key = Some(conversation.session.id());
         let prepared = self.run_context_handlers(&mut exchange).await;
         let reply = exchange.take_turn(prepared).await;

@@ -1,0 +1,157 @@
+//! The built-in logins, against a local authorisation server.
+
+use std::collections::HashMap;
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use oauth2::url::{Url, form_urlencoded};
+use oauth2::{PkceCodeChallenge, PkceCodeVerifier};
+use pi_extensions::logins::{ChatGpt, OpenRouter};
+
+use crate::prelude::*;
+
+type Query = HashMap<String, String>;
+
+async fn start(provider: Provider) -> Result<Test> {
+    let provider = provider.api("openai-responses").model(Model::new("m"));
+    let setup = Test::setup(pi::extensions![]);
+    setup
+        .configure(|options| options.providers.push(provider))
+        .start()
+        .await
+}
+
+/// The parameters of the page that the user is sent to.
+async fn login_page(test: &Test) -> Query {
+    test.until(|test| !test.notices().is_empty()).await;
+    let url = Url::parse(test.notices()[0].trim_start_matches("Log in at ")).unwrap();
+    url.query_pairs().into_owned().collect()
+}
+
+/// Gets `address` as a browser would, and returns the status.
+async fn visit(address: String) -> String {
+    let visiting = pi::tokio::task::spawn_blocking(move || {
+        let url = Url::parse(&address).unwrap();
+        let mut stream = TcpStream::connect(("127.0.0.1", url.port().unwrap())).unwrap();
+        let target = format!("{}?{}", url.path(), url.query().unwrap());
+        write!(stream, "GET {target} HTTP/1.1\r\nhost: 127.0.0.1\r\n\r\n").unwrap();
+        let mut response = String::new();
+        stream.read_to_string(&mut response).unwrap();
+        response.split(' ').nth(1).unwrap().to_owned()
+    });
+    visiting.await.unwrap()
+}
+
+fn challenge_of(verifier: &str) -> String {
+    let verifier = PkceCodeVerifier::new(verifier.into());
+    PkceCodeChallenge::from_code_verifier_sha256(&verifier)
+        .as_str()
+        .into()
+}
+
+#[pi::test]
+async fn openrouter_gives_a_key_for_the_code_and_the_verifier() -> Result<()> {
+    let server = Server::start();
+    server.play([Response::json(200, json!({ "key": "sk-or-issued" }))]);
+    let test = start(Provider::new("router").oauth(OpenRouter::at(&server.url))).await?;
+    let ctx = test.context();
+
+    let browser = async {
+        let page = login_page(&test).await;
+        let callback = &page["callback_url"];
+        assert_eq!(visit(format!("{callback}x?code=stray")).await, "404");
+        assert_eq!(visit(format!("{callback}?code=granted")).await, "200");
+        page
+    };
+    let (login, page) =
+        pi::tokio::join!(ctx.models().log_in("router", Context::clone(&ctx)), browser);
+    login?;
+
+    let sent = server.last().json();
+    assert_eq!(sent["code"], "granted");
+    assert_eq!(
+        challenge_of(sent["code_verifier"].as_str().unwrap()),
+        page["code_challenge"]
+    );
+    assert_eq!(
+        ctx.models().api_key("router").await?.unwrap(),
+        "sk-or-issued"
+    );
+    Ok(())
+}
+
+fn tokens(access: &str, lifetime: u64) -> Response {
+    let scope = "openid chatgpt.tokens.use.direct";
+    let issued = json!({ "access_token": access, "refresh_token": "next", "expires_in": lifetime, "scope": scope });
+    Response::json(200, issued)
+}
+
+#[pi::test]
+async fn chatgpt_registers_a_client_and_renews_with_it() -> Result<()> {
+    let server = Server::start();
+    server.play([tokens("first", 1), tokens("second", 3600)]);
+    let test = start(Provider::new("gpt").oauth(ChatGpt::at(&server.url, 0))).await?;
+    let ctx = test.context();
+
+    let browser = async {
+        let page = login_page(&test).await;
+        let back = format!(
+            "{}?code=granted&client_id=ours&state=",
+            page["redirect_uri"]
+        );
+        assert_eq!(visit(format!("{back}forged")).await, "404");
+        assert_eq!(visit(format!("{back}{}", page["state"])).await, "200");
+        page
+    };
+    let (login, page) = pi::tokio::join!(ctx.models().log_in("gpt", Context::clone(&ctx)), browser);
+    login?;
+    assert_eq!(page["client_id"], "dynamic_agent_client");
+    assert!(page["ext_agent_host_id"].starts_with("urn:uuid:"));
+    assert_eq!(ctx.models().api_key("gpt").await?.unwrap(), "second");
+
+    let form = |index: usize| -> Query {
+        form_urlencoded::parse(server.requests()[index].text.as_bytes())
+            .into_owned()
+            .collect()
+    };
+    assert_eq!(
+        challenge_of(&form(0)["code_verifier"]),
+        page["code_challenge"]
+    );
+    assert_eq!(form(0)["client_id"], "ours");
+    assert_eq!(form(1)["client_id"], "ours");
+    assert_eq!(form(1)["refresh_token"], "next");
+    assert_eq!(
+        ctx.models().of("gpt")[0].compat["supportsMaxOutputTokens"],
+        false
+    );
+    Ok(())
+}
+
+#[pi::test]
+async fn a_refusal_in_the_browser_ends_the_login_and_saves_nothing() -> Result<()> {
+    let server = Server::start();
+    let test = start(Provider::new("gpt").oauth(ChatGpt::at(&server.url, 0))).await?;
+    let ctx = test.context();
+    let browser = async {
+        let page = login_page(&test).await;
+        visit(format!(
+            "{}?error=access_denied&state={}",
+            page["redirect_uri"], page["state"]
+        ))
+        .await
+    };
+    let (login, _) = pi::tokio::join!(ctx.models().log_in("gpt", Context::clone(&ctx)), browser);
+    assert_has!(error_of(login), "access_denied");
+    assert!(ctx.models().with_saved_credentials().is_empty());
+    Ok(())
+}
+
+#[test]
+fn a_piped_key_is_still_saved_for_a_provider_that_also_has_a_login() {
+    let world = world();
+    let mut login = world.start(&["auth", "login", "openai"]);
+    login.send("sk-piped");
+    assert_eq!(login.status(), Some(0));
+    assert_has!(world.read("../agent/auth.json"), "sk-piped");
+}

@@ -159,6 +159,7 @@ impl Catalog {
             Some(credential) => self.saved.write().insert(provider.into(), credential),
             None => self.saved.write().remove(provider),
         };
+        self.note_new_secrets();
         // A login may adjust the provider's models.
         self.resolved.write().remove(provider);
     }
@@ -245,6 +246,11 @@ impl Catalog {
     /// Tells `secrets` of every provider's key and tokens, as far as they are known without running
     /// a command.
     pub(crate) fn add_secrets_to(&self, secrets: &Secrets) {
+        // It stays locked, so that another thread does not go on before all are known.
+        let mut has_new_secrets = self.has_new_secrets.lock();
+        if !std::mem::take(&mut *has_new_secrets) {
+            return;
+        }
         for layer in self.layers.read().iter() {
             let provider = &layer.definition;
             if let Some(key) = &provider.api_key {

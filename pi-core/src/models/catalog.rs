@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use super::{Credential, Definition, auth, file};
 use crate::data::config::values::Variables;
@@ -27,6 +27,8 @@ pub struct Catalog {
     pub(super) saved_variables: RwLock<BTreeMap<String, Variables>>,
     /// The keys from `--api-key`, which are not saved.
     pub(super) given_keys: RwLock<BTreeMap<String, String>>,
+    /// Whether a credential has been added since the session's secrets were last told of all.
+    pub(super) has_new_secrets: Mutex<bool>,
     /// Held while a login is renewed, and with it the lock on `auth.json`.
     pub(super) renewal: Arc<tokio::sync::Mutex<()>>,
 }
@@ -66,6 +68,7 @@ impl Catalog {
             saved: RwLock::new(saved),
             saved_variables: RwLock::new(saved_variables),
             given_keys: RwLock::default(),
+            has_new_secrets: Mutex::new(true),
             renewal: Arc::default(),
         })
     }
@@ -77,6 +80,7 @@ impl Catalog {
             added_by,
         });
         self.resolved.write().remove(&id);
+        self.note_new_secrets();
     }
 
     /// Takes out the layers that were added at run time for which `is_wanted` holds. It gets the
@@ -103,6 +107,11 @@ impl Catalog {
     /// Uses `key` for `provider` in place of any other, without saving it.
     pub(crate) fn give_key(&self, provider: &str, key: &str) {
         self.given_keys.write().insert(provider.into(), key.into());
+        self.note_new_secrets();
+    }
+
+    pub(super) fn note_new_secrets(&self) {
+        *self.has_new_secrets.lock() = true;
     }
 
     /// The ids of all providers.

@@ -16,7 +16,7 @@ const MAX_ID_BYTES: usize = 40;
 
 pub fn for_model(conversation: &[Arc<Message>], model: &Model) -> Vec<Arc<Message>> {
     let mut fitted = Vec::with_capacity(conversation.len());
-    let mut used_ids = HashSet::new();
+    let mut used_ids = HashSet::with_capacity(conversation.len() / 2);
     for (index, message) in conversation.iter().enumerate() {
         let from_user = match &**message {
             Message::Assistant(reply) => {
@@ -89,13 +89,13 @@ fn take_result(results: &mut VecDeque<&Arc<Message>>, call: &ToolUse) -> Arc<Mes
 }
 
 /// Adds a reply and then one result for each of its calls, in the order of the calls.
-fn add_turn(
+fn add_turn<'a>(
     fitted: &mut Vec<Arc<Message>>,
     message: &Arc<Message>,
-    reply: &AssistantMessage,
+    reply: &'a AssistantMessage,
     mut results: VecDeque<&Arc<Message>>,
     model: &Model,
-    used_ids: &mut HashSet<String>,
+    used_ids: &mut HashSet<Cow<'a, str>>,
 ) {
     if reply.stop_reason == StopReason::Error {
         return;
@@ -116,8 +116,8 @@ fn add_turn(
             && let Block::ToolCall(renamed) = &mut changed.to_mut().content[index]
             && let Message::ToolResult(result) = Arc::make_mut(&mut result)
         {
-            renamed.id = id.clone();
-            result.tool_call_id = id;
+            renamed.id = id.to_string();
+            result.tool_call_id = id.into_owned();
         }
         answers.push(without_unreadable_images(result, model));
     }
@@ -159,7 +159,7 @@ pub fn make_portable(block: &mut Block) -> bool {
 
 /// A model gets its own ids back unless they repeat. The outcome depends on earlier messages only,
 /// which keeps the start of a request the same as the conversation grows.
-fn legal_id(id: &str, is_own: bool, used: &mut HashSet<String>) -> String {
+fn legal_id<'a>(id: &'a str, is_own: bool, used: &mut HashSet<Cow<'a, str>>) -> Cow<'a, str> {
     let legal = |c: char| {
         if c.is_ascii_alphanumeric() || c == '-' {
             c
@@ -167,14 +167,14 @@ fn legal_id(id: &str, is_own: bool, used: &mut HashSet<String>) -> String {
             '_'
         }
     };
-    let mut candidate: String = if is_own {
+    let mut candidate: Cow<str> = if is_own {
         id.into()
     } else {
         id.chars().map(legal).take(MAX_ID_BYTES).collect()
     };
     let mut number = used.len();
     while candidate.is_empty() || !used.insert(candidate.clone()) {
-        candidate = format!("call_r{number}");
+        candidate = format!("call_r{number}").into();
         number += 1;
     }
     candidate

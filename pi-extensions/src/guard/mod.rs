@@ -116,6 +116,10 @@ fn hide_matches(result: &mut ToolResult, rules: Rules, ctx: Context) {
         return;
     };
     for root in &effects.reads {
+        // The gate has judged a single file, and asked about it if it holds credentials.
+        if !ctx.environment().files.is_dir(root) {
+            continue;
+        }
         let places = Places::of(&ctx);
         if let Some(text) = search::without_protected_lines(&result.text(), root, &places, &rules) {
             result.set_text(text);

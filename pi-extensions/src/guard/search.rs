@@ -8,17 +8,14 @@ use pi::environment::Files;
 use super::places::Places;
 use super::rules::{Rules, Ruling};
 
-/// The result of a search of `root` with such lines replaced by a note, or `None` if it has none.
+/// The result of a search of the folder `root` with such lines replaced by a note, or `None` if it
+/// has none.
 pub fn without_protected_lines(
     result: &str,
     root: &Path,
     places: &Places,
     rules: &Rules,
 ) -> Option<String> {
-    // The gate has already judged the root itself, and asked about it if it holds credentials.
-    if !places.files().is_dir(root) {
-        return None;
-    }
     let hides_credentials = rules.asks() && !places.holds_credentials(root);
 
     let mut shown = Vec::new();

@@ -31,7 +31,7 @@ pub fn of_file(files: &dyn Files, path: &Path) -> io::Result<String> {
             .unwrap_or_default();
         return Ok(format!("{}@{}", metadata.size, time.as_nanos()));
     }
-    let mut content = Vec::new();
+    let mut content = Vec::with_capacity(metadata.size as usize + 1);
     let file = files.open(path)?;
     file.take(MAX_HASHED_BYTES).read_to_end(&mut content)?;
     let mut hasher = fnv::FnvHasher::default();

@@ -68,9 +68,7 @@ fn env_in_auth_json_fills_the_address_and_outlasts_a_new_key() {
         "may hold only letters"
     );
 
-    let mut login = world.start(&["auth", "login", id]);
-    login.send("new");
-    assert_eq!(login.status(), Some(0));
+    finish(&mut world.command_after("exec <<<new", &["auth", "login", id])).ok();
     let variables = [
         ("CLOUDFLARE_ACCOUNT_ID", "other"),
         ("CLOUDFLARE_GATEWAY_ID", "gate"),

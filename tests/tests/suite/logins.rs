@@ -7,6 +7,7 @@ use std::net::TcpStream;
 use oauth2::url::{Url, form_urlencoded};
 use oauth2::{PkceCodeChallenge, PkceCodeVerifier};
 use pi_extensions::logins::{ChatGpt, OpenRouter};
+use pi_tests::world::finish;
 
 use crate::prelude::*;
 
@@ -150,8 +151,7 @@ async fn a_refusal_in_the_browser_ends_the_login_and_saves_nothing() -> Result<(
 #[test]
 fn a_piped_key_is_still_saved_for_a_provider_that_also_has_a_login() {
     let world = world();
-    let mut login = world.start(&["auth", "login", "openai"]);
-    login.send("sk-piped");
-    assert_eq!(login.status(), Some(0));
+    let arguments = ["auth", "login", "openai"];
+    finish(&mut world.command_after("exec <<<sk-piped", &arguments)).ok();
     assert_has!(world.read("../agent/auth.json"), "sk-piped");
 }

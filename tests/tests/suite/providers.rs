@@ -30,7 +30,10 @@ async fn each_built_in_provider_has_models_on_a_wire_api_that_we_have() -> Resul
         let models = ctx.models().of(&id);
         assert!(models[0].context_window >= 100_000, "{:?}", models[0]);
         for model in models {
-            assert!(registered.contains(&model.api), "{model:?}");
+            assert!(
+                registered.contains(&format!("{} (wire API)", model.api)),
+                "{model:?}"
+            );
             assert!(model.base_url.is_empty() || model.base_url.starts_with("https://"));
         }
     }

@@ -82,10 +82,18 @@ impl ProjectFiles {
     pub fn add_mentioned(&mut self, text: &str) {
         let is_separator =
             |character: char| character.is_whitespace() || "\"'`:;|&<>()=,".contains(character);
-        let paths: BTreeSet<_> = text
-            .split(is_separator)
-            .filter(|word| word.contains('/') && has_values(word.as_ref()))
-            .collect();
+        let mut paths = BTreeSet::new();
+        // This runs on all output, and most words are no paths.
+        for word in text.split_ascii_whitespace() {
+            if !word.as_bytes().contains(&b'/') {
+                continue;
+            }
+            for part in word.split(is_separator) {
+                if part.contains('/') && has_values(part.as_ref()) {
+                    paths.insert(part);
+                }
+            }
+        }
         for path in paths {
             let path = self.environment.expand_home(path);
             self.add_file(&self.environment.cwd.join(path));

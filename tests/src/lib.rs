@@ -7,6 +7,7 @@ pub mod probe;
 pub mod replies;
 pub mod screen;
 pub mod server;
+pub mod strict;
 pub mod world;
 
 use std::time::{Duration, Instant};

@@ -1,4 +1,6 @@
 //! An HTTP server on loopback that plays prepared responses and keeps the requests.
+//!
+//! It refuses what a vendor would, by the rules in [`crate::strict`].
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -8,6 +10,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+
+use crate::strict::{Api, Refusal, Rule, Vendor};
 
 /// One response.
 #[derive(Clone)]
@@ -210,9 +214,14 @@ struct Log {
     handler: Option<Handler>,
     requests: Vec<Request>,
     connection_count: usize,
+    vendor: Vendor,
+    waived: Vec<Rule>,
+    refusals: Vec<Refusal>,
 }
 
 /// The server. It runs until the process ends.
+///
+/// Dropping it fails the test if it has refused a request, because the agent may have recovered.
 pub struct Server {
     /// Its address, without a slash at the end.
     pub url: String,
@@ -247,6 +256,17 @@ impl Server {
         self.log.lock().handler = Some(Arc::new(handler));
     }
 
+    /// Accepts requests that break this rule. The reason is for the test's reader.
+    pub fn waive(&self, rule: Rule, reason: &str) {
+        assert!(!reason.is_empty(), "a waiver needs a reason");
+        self.log.lock().waived.push(rule);
+    }
+
+    /// Takes the refusals so far, which then no longer fail the test.
+    pub fn take_refusals(&self) -> Vec<Refusal> {
+        std::mem::take(&mut self.log.lock().refusals)
+    }
+
     /// The requests so far.
     pub fn requests(&self) -> Vec<Request> {
         self.log.lock().requests.clone()
@@ -274,6 +294,19 @@ impl Server {
     }
 }
 
+impl Drop for Server {
+    fn drop(&mut self) {
+        let Some(first) = self.take_refusals().into_iter().next() else {
+            return;
+        };
+        if std::thread::panicking() {
+            eprintln!("the server refused a request by {first}");
+        } else {
+            panic!("the server refused a request by {first}");
+        }
+    }
+}
+
 /// The key of [`Server::provider`].
 pub const KEY: &str = "test-key-5f1c9a";
 
@@ -291,8 +324,30 @@ fn serve(connection: TcpStream, log: &Mutex<Log>) -> io::Result<()> {
 }
 
 fn respond(request: &Request, log: &Mutex<Log>) -> Response {
+    log.lock().requests.push(request.clone());
+    let Some(api) = Api::at(&request.path) else {
+        return next_response(request, log);
+    };
+    if let Some(refusal) = refuse(api, request, &mut log.lock()) {
+        return refusal;
+    }
+    let response = next_response(request, log);
+    log.lock()
+        .vendor
+        .sign(api, request, &response.chunks.concat());
+    response
+}
+
+fn refuse(api: Api, request: &Request, log: &mut Log) -> Option<Response> {
+    let mut refusals = log.vendor.check(api, request);
+    refusals.retain(|refusal| !log.waived.contains(&refusal.rule));
+    let response = api.refuse(refusals.first()?);
+    log.refusals.extend(refusals);
+    Some(response)
+}
+
+fn next_response(request: &Request, log: &Mutex<Log>) -> Response {
     let mut log = log.lock();
-    log.requests.push(request.clone());
     if let Some(prepared) = log.script.pop_front() {
         return prepared;
     }

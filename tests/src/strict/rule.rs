@@ -1,0 +1,98 @@
+//! The rules, each with its source.
+
+use std::fmt::{self, Display};
+
+/// A reason to refuse a request.
+///
+/// "Upstream" is the changelog of Pi and the package `pi-ai`. "Unconfirmed" marks a vendor's
+/// known behaviour that neither upstream nor an SDK records.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rule {
+    /// The body fits the types of `openai`, `@anthropic-ai/sdk` or `@google/genai`.
+    Types,
+    /// Each call is followed by exactly one result. Upstream: `transform-messages.js`, and
+    /// `anthropic-messages.js` for results that come first in their message.
+    CallResult,
+    /// A call's id is unique and legal. Upstream: each API's `normalizeToolCallId`.
+    CallId,
+    /// A tool's name is unique and legal. `FunctionDefinition` in `openai`, and
+    /// `FunctionDeclaration` in `@google/genai`.
+    ToolName,
+    /// Chat completions take 1 to 128 tools. Upstream's changelog has vLLM's refusal of an empty
+    /// list, which only proxies of Anthropic want, with earlier calls. The 128 is unconfirmed.
+    ToolCount,
+    /// A schema's root is an object, for Anthropic without a union. Upstream:
+    /// `anthropic-messages.js`.
+    SchemaRoot,
+    /// Anthropic refuses a property such as `$filter`. Upstream: `isMcpInputSchemaDeclarable`.
+    PropertyName,
+    /// Anthropic refuses a tuple of draft 7, by upstream's changelog. That OpenAI refuses one too,
+    /// and an array without `items`, is unconfirmed.
+    SchemaArray,
+    /// A local `$ref` points at something. Upstream's changelog, on dropped `$defs`, records wrong
+    /// arguments. A refusal is unconfirmed.
+    SchemaReference,
+    /// No message, text or result is blank. Upstream's changelog, on whitespace-only tool output
+    /// and on empty text parts.
+    Blank,
+    /// An error result of Anthropic has only text. Upstream: `anthropic-messages.js`.
+    ErrorImage,
+    /// An image is base64 of its stated type: `Base64ImageSource` in `@anthropic-ai/sdk`. The
+    /// limits of bytes and pixels are unconfirmed.
+    Image,
+    /// Anthropic takes at most four cache marks. Unconfirmed.
+    CacheMarks,
+    /// OpenAI's cache key has at most 64 characters. Upstream clamps it to that.
+    CacheKey,
+    /// The output limit is positive, and 16 or more for responses. Upstream:
+    /// `openai-responses.js`.
+    OutputLimit,
+    /// A budget is at least 1,024 and below `max_tokens`: `ThinkingConfigEnabled` in
+    /// `@anthropic-ai/sdk`. That Gemini refuses a budget beside a level is unconfirmed.
+    ThinkingBudget,
+    /// Signed thinking follows the prefix that it was signed for, unless the request allows
+    /// dropping it. `BetaThinkingBlockBinding` in `@anthropic-ai/sdk`.
+    ThinkingBinding,
+    /// `block_binding` comes with its beta header. Upstream: `anthropic-messages.js`.
+    BetaHeader,
+    /// A signature is one that this API sent. `BetaThinkingBlockParam` in `@anthropic-ai/sdk`,
+    /// and upstream's `google-shared.js`.
+    Signature,
+    /// A reasoning item precedes the item that it came with, and neither goes alone. Upstream's
+    /// changelog, on "reasoning without following item", and `openai-responses-shared.js`.
+    ReasoningItem,
+    /// An item's id is unique, short and has its type's prefix. Upstream:
+    /// `openai-responses-shared.js`.
+    ItemId,
+    /// From Gemini 3 on, each step of the current turn has a signature on its first call.
+    /// Upstream: `google-shared.js`.
+    ThoughtSignature,
+}
+
+/// A broken rule, and what broke it.
+#[derive(Debug, Clone)]
+pub struct Refusal {
+    /// The rule.
+    pub rule: Rule,
+    /// The part of the request.
+    pub detail: String,
+}
+
+impl Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "rule {:?}: {}", self.rule, self.detail)
+    }
+}
+
+/// The refusals of one request.
+#[derive(Default)]
+pub(super) struct Report {
+    pub refusals: Vec<Refusal>,
+}
+
+impl Report {
+    pub fn refuse(&mut self, rule: Rule, detail: impl Display) {
+        let detail = detail.to_string();
+        self.refusals.push(Refusal { rule, detail });
+    }
+}

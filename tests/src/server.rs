@@ -289,8 +289,14 @@ impl Server {
 
     /// An entry of `models.json` for this server, whose model `m` thinks and reads images.
     pub fn provider(&self, api: &str) -> Value {
-        let model = json!({ "id": "m", "reasoning": true, "input": ["text", "image"], "cost": { "input": 1, "output": 2 } });
-        json!({ "baseUrl": format!("{}/v1", self.url), "api": api, "apiKey": KEY, "models": [model] })
+        let model = json!({
+            "id": "m",
+            "reasoning": true,
+            "input": ["text", "image"],
+            "cost": { "input": 1, "output": 2 },
+        });
+        let base_url = format!("{}/v1", self.url);
+        json!({ "baseUrl": base_url, "api": api, "apiKey": KEY, "models": [model] })
     }
 }
 

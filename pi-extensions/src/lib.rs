@@ -29,7 +29,7 @@ pub mod subagent;
 pub mod todo;
 mod tools;
 #[cfg(feature = "wire")]
-mod wire;
+pub mod wire;
 
 #[allow(unused_imports, reason = "empty when no tool's feature is on")]
 pub use self::tools::*;

@@ -37,7 +37,10 @@ pub struct Reply {
     model: Arc<Model>,
     /// A side question has none.
     sink: Option<Box<dyn Sink>>,
+    rewrite_call: Option<RewriteCall>,
 }
+
+type RewriteCall = Box<dyn Fn(&mut ToolUse) + Send + Sync>;
 
 #[derive(Default)]
 struct Progress {
@@ -56,6 +59,7 @@ impl Reply {
             progress: Vec::new(),
             model,
             sink,
+            rewrite_call: None,
         }
     }
 
@@ -166,6 +170,12 @@ impl Reply {
         }
     }
 
+    /// Has `rewrite` change each call once its arguments are parsed, as to undo a renaming in the
+    /// request. The streamed pieces stay as they came.
+    pub fn rewrite_calls(&mut self, rewrite: impl Fn(&mut ToolUse) + Send + Sync + 'static) {
+        self.rewrite_call = Some(Box::new(rewrite));
+    }
+
     pub(crate) fn has_calls(&self) -> bool {
         self.message.tool_uses().next().is_some()
     }
@@ -184,6 +194,14 @@ impl Reply {
             cost: self.model.cost.of(&usage),
             ..usage
         };
+    }
+
+    /// Replaces the total that [`set_usage`](Self::set_usage) worked out with what the provider
+    /// says that it billed, in US dollars.
+    pub fn set_billed_cost(&mut self, dollars: f64) {
+        if dollars.is_finite() && dollars >= 0.0 {
+            Arc::make_mut(&mut self.message).usage.cost.total = dollars;
+        }
     }
 
     /// Sets the provider's id for the reply, if it has none yet.
@@ -287,6 +305,7 @@ impl Reply {
     ) -> AssistantMessage {
         let failed = matches!(reason, StopReason::Error | StopReason::Aborted);
         let mut ids = HashSet::new();
+        let rewrite_call = self.rewrite_call.take();
         for index in 0..self.progress.len() {
             let arguments = std::mem::take(&mut self.progress[index].arguments);
             if let Some(call) = self.tool_call_mut(BlockId(index)) {
@@ -299,6 +318,9 @@ impl Reply {
                 match read_arguments(&arguments) {
                     Ok(arguments) => call.arguments = arguments,
                     Err(defect) => call.defect = Some(defect),
+                }
+                if let Some(rewrite) = &rewrite_call {
+                    rewrite(call);
                 }
                 if reason == StopReason::Length {
                     call.defect = Some(CUT_BY_TOKEN_LIMIT.into());

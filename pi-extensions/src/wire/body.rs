@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use pi::Extractor;
 use pi::prelude::*;
-use pi::provider::Request;
-use serde::Serializer;
-use serde::ser::SerializeMap;
+use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
+
+use super::Prepared;
+use super::tools::Aliases;
 
 /// Room for the tools and the other fields, so that a long body is rarely moved as it grows.
 const FIELD_BYTES: usize = 64 << 10;
@@ -16,16 +17,20 @@ const FIELD_BYTES: usize = 64 << 10;
 /// A user's or a model's message, or all the results of one reply's calls.
 pub type Group<'a> = &'a [Arc<Message>];
 
+/// The JSON of a conversation's items, to be a field of a body.
+pub type Items = Vec<Arc<RawValue>>;
+
 /// The groups of the session's last request, each with its JSON.
 #[derive(Default)]
 struct Encoded {
     model: Option<Arc<Model>>,
+    aliases: Aliases,
     groups: Vec<EncodedGroup>,
 }
 
 struct EncodedGroup {
     messages: Vec<Arc<Message>>,
-    items: Vec<Box<RawValue>>,
+    items: Items,
 }
 
 impl EncodedGroup {
@@ -35,16 +40,18 @@ impl EncodedGroup {
     }
 }
 
-/// A body with `fields`, and under `key` a list of `first` and of what `encode` makes of each
-/// group. `finish_last` may mark the items of the last group, as prompt caches need.
-pub fn build(
-    request: &Request,
-    fields: &Value,
-    key: &str,
-    first: &[Value],
-    encode: impl Fn(Group) -> Vec<Value>,
-    finish_last: impl FnOnce(&mut [Value]),
-) -> Result<Vec<u8>> {
+/// The JSON of `first`, and of what `encode` makes of each group. `finish_last` may mark the items
+/// of the last group, as prompt caches need.
+///
+/// `encode` is called only for groups that the last request did not have. So its outcome may depend
+/// on the model and on earlier messages, but on nothing else in the request.
+pub fn items<'a, T: Serialize>(
+    prepared: &Prepared<'a>,
+    first: &[T],
+    encode: impl Fn(Group<'a>) -> Vec<T>,
+    finish_last: impl FnOnce(&mut [T]),
+) -> Result<Items> {
+    let request = prepared.request;
     let are_results = |a: &Arc<Message>, b: &Arc<Message>| {
         a.as_tool_result().is_some() && b.as_tool_result().is_some()
     };
@@ -60,8 +67,9 @@ pub fn build(
         State::default()
     };
     let mut cache = cache.lock();
-    if cache.model.as_ref() != Some(&request.model) {
+    if cache.model.as_ref() != Some(&request.model) || cache.aliases != prepared.tools.aliases {
         cache.groups.clear();
+        cache.aliases = prepared.tools.aliases.clone();
     }
     cache.model = Some(request.model.clone());
     let mut count = 0;
@@ -78,31 +86,47 @@ pub fn build(
     }
     cache.groups.truncate(count);
 
-    let first = to_json(first)?;
-    let last = to_json(&last)?;
-    let mut items: Vec<&RawValue> = first.iter().map(Box::as_ref).collect();
+    let mut items = to_json(first)?;
     for group in &cache.groups {
-        items.extend(group.items.iter().map(Box::as_ref));
+        items.extend_from_slice(&group.items);
     }
-    items.extend(last.iter().map(Box::as_ref));
-    serialize(fields, key, &items)
+    items.extend(to_json(&last)?);
+    Ok(items)
 }
 
-fn to_json(values: &[Value]) -> serde_json::Result<Vec<Box<RawValue>>> {
-    values.iter().map(to_raw_value).collect()
+fn to_json<T: Serialize>(values: &[T]) -> Result<Items> {
+    let mut items = Items::with_capacity(values.len());
+    for value in values {
+        items.push(to_raw_value(value)?.into());
+    }
+    Ok(items)
 }
 
-/// The object `fields`, with `items` added under `key`.
-fn serialize(fields: &Value, key: &str, items: &[&RawValue]) -> Result<Vec<u8>> {
-    let fields = fields.as_object().context("the fields are no object")?;
+/// The bytes of `body`. `items` are those in it, and tell how much room it needs.
+pub fn serialize(body: &impl Serialize, items: &Items) -> Result<Vec<u8>> {
     let item_bytes: usize = items.iter().map(|item| item.get().len() + 1).sum();
-    let mut body = Vec::with_capacity(item_bytes + FIELD_BYTES);
-    let mut serializer = serde_json::Serializer::new(&mut body);
-    let mut object = serializer.serialize_map(None)?;
-    for (name, value) in fields {
-        object.serialize_entry(name, value)?;
+    let mut bytes = Vec::with_capacity(item_bytes + FIELD_BYTES);
+    serde_json::to_writer(&mut bytes, body)?;
+    Ok(bytes)
+}
+
+/// Stands for a tool result that is blank, which several vendors refuse.
+pub const NO_TEXT: &str = "[No text.]";
+
+/// The text of a tool result, which is never blank.
+pub fn result_text(content: &[Content]) -> String {
+    let text = Content::join_text(content);
+    if text.trim().is_empty() {
+        return NO_TEXT.into();
     }
-    object.serialize_entry(key, items)?;
-    object.end()?;
-    Ok(body)
+    text
+}
+
+/// Marks the end of what to cache, for Anthropic's models.
+#[derive(Clone, Copy, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CacheControl {
+    /// Keep it for five minutes.
+    Ephemeral,
 }

@@ -72,6 +72,7 @@ impl Ending {
         Ok(())
     }
 
+    /// Takes the token counts, which tell a full window from a long reply.
     pub fn set_usage(&mut self, usage: &Usage) {
         self.prompt_tokens = usage
             .input
@@ -79,11 +80,7 @@ impl Ending {
             .saturating_add(usage.cache_write);
     }
 
-    #[cfg(any(
-        feature = "anthropic-messages",
-        feature = "openai-completions",
-        feature = "google-generative-ai"
-    ))]
+    /// Whether a finish reason has arrived.
     pub fn has_reason(&self) -> bool {
         self.finish.is_some()
     }

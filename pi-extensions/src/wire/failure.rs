@@ -46,6 +46,25 @@ const RATE_LIMIT: &[&str] = &[
     "wait before trying again", // Amazon Bedrock
 ];
 
+/// Limits of a plan or an account, which last hours or until someone pays. They come with the
+/// status of a rate limit.
+const LASTING_LIMIT: &[&str] = &[
+    "insufficient_quota",     // OpenAI
+    "usage_limit_exceeded",   // Sign in with ChatGPT
+    "usage_limit_reached",    // ChatGPT plans
+    "usagelimiterror",        // OpenCode
+    "usage limit reached",    // OpenCode, Z.ai
+    "available balance",      // OpenCode
+    "insufficient balance",   // Z.ai, Moonshot
+    "exceeded_current_quota", // Moonshot
+    "free-models-per-day",    // OpenRouter
+    "out of budget",          // Various gateways
+    "budget_exceeded",        // LiteLLM
+];
+
+/// Z.ai's code for a plan that is used up. Its message may be in Chinese.
+const ZAI_PLAN_LIMIT: &str = "1308";
+
 /// Failures of the key, the account or the model's name. Neither waiting nor another history mends
 /// them.
 const SETUP: &[&str] = &[
@@ -89,7 +108,7 @@ const CONTENT_FILTER: &[&str] = &[
 const BAD_REQUEST: &[&str] = &["invalid_", "image_", "_policy", "bad_request", "badrequest"];
 
 /// A response whose status is not a success.
-pub fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> ProviderError {
+pub(super) fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> ProviderError {
     let error = pi::json::parse(body).unwrap_or_else(|_| Value::from(body));
     let retry_after = retry_after(headers).or_else(|| retry_delay(&error));
     let mut message = format!("{status}: {}", message_of(&error));
@@ -122,12 +141,21 @@ pub fn in_stream(error: &Value) -> ProviderError {
     ProviderError::new(kind_of(status, &wording, None), message_of(error))
 }
 
+/// The failure that an event tells of, in its field `error` or as a whole.
+pub fn of_event(json: &str) -> pi::Error {
+    let event: Value = pi::json::parse(json).unwrap_or_else(|_| json.into());
+    match &event["error"] {
+        error @ Value::Object(_) => in_stream(error).into(),
+        _ => in_stream(&event).into(),
+    }
+}
+
 fn kind_of(status: u16, wording: &Wording, retry_after: Option<Duration>) -> ErrorKind {
     let transient = ErrorKind::Transient { retry_after };
     match status {
         403 | 451 if wording.mentions(CONTENT_FILTER) => ErrorKind::Refused,
         401..=403 => ErrorKind::Final,
-        _ if wording.mentions(&["insufficient_quota"]) => ErrorKind::Final,
+        _ if wording.is_about_lasting_limit() => ErrorKind::Final,
         429 => transient,
         400 | 413 | 422 | 500.. if wording.mentions(RATE_LIMIT) => transient,
         413 => ErrorKind::Overflow,
@@ -179,6 +207,9 @@ impl Wording {
             }
             Value::Object(fields) => {
                 for (key, field) in fields {
+                    if key == "code" && field.is_number() {
+                        self.add(&field.to_string().into());
+                    }
                     // These fields quote the conversation, which may be about anything.
                     if !matches!(
                         key.as_str(),
@@ -194,6 +225,10 @@ impl Wording {
 
     fn mentions(&self, phrases: &[&str]) -> bool {
         phrases.iter().any(|phrase| self.0.contains(phrase))
+    }
+
+    fn is_about_lasting_limit(&self) -> bool {
+        self.mentions(LASTING_LIMIT) || self.0.lines().any(|line| line == ZAI_PLAN_LIMIT)
     }
 
     fn is_about_setup(&self) -> bool {
@@ -213,7 +248,25 @@ impl Wording {
     }
 }
 
+/// The error's message, and after it that of the provider behind a router.
 fn message_of(error: &Value) -> String {
+    let message = own_message(error);
+    let metadata = &error.get("error").unwrap_or(error)["metadata"];
+    let cause = match &metadata["raw"] {
+        Value::Null => return message,
+        Value::String(raw) => own_message(&pi::json::parse(raw).unwrap_or(raw.as_str().into())),
+        raw => own_message(raw),
+    };
+    if message.contains(&cause) {
+        return message;
+    }
+    match metadata["provider_name"].as_str() {
+        Some(provider) => format!("{message} ({provider}: {cause})"),
+        None => format!("{message} ({cause})"),
+    }
+}
+
+fn own_message(error: &Value) -> String {
     let places = [
         &error["error"]["message"],
         &error["error"],

@@ -1,71 +1,131 @@
-//! The wire APIs, and what they share.
+//! The wire APIs, and the pieces to make others from.
+//!
+//! A [`Wire`] has four pieces, and each can be replaced on its own:
+//!
+//! | Piece | Decides |
+//! |---|---|
+//! | [`Codec`] | The body of a request, and what the events of the response mean |
+//! | [Endpoint](Wire::endpoint) | The URL |
+//! | [`Signer`] | The headers that prove who asks |
+//! | [`Framing`] | How the bytes of the response divide into events |
+//!
+//! Each API's module has a function `wire` that returns the vendor's own combination.
 
 #[cfg(feature = "anthropic-messages")]
 pub mod anthropic;
-mod body;
+pub mod body;
+mod codec;
+pub mod compat;
 #[cfg(feature = "openai-completions")]
 pub mod completions;
 mod ending;
-mod failure;
-mod field;
+mod events;
+pub mod failure;
+pub mod field;
+mod framing;
 #[cfg(feature = "google-generative-ai")]
 pub mod google;
 mod http;
+#[cfg(any(feature = "openai-completions", feature = "openai-responses"))]
+mod openai;
 #[cfg(feature = "openai-responses")]
 pub mod responses;
 mod schema;
+mod signing;
+mod tools;
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use bytes::Bytes;
+use pi::BoxFuture;
+use pi::message::StopReason;
 use pi::prelude::*;
-use pi::provider::Request;
+use pi::provider::{Reply, Request, WireApi};
+pub use reqwest::Url;
 
-/// One of the model's `compat` options, or null.
-fn compat<'a>(request: &'a Request, option: &str) -> &'a Value {
-    request.model.compat.get(option).unwrap_or(&Value::Null)
+pub use self::codec::{Codec, Payload, Prepared};
+pub use self::ending::Ending;
+pub use self::events::{DONE, Events};
+pub use self::framing::{Chunks, Frame, Frames, Framing, Sse};
+pub use self::http::{join_url, under_base_url};
+pub use self::signing::{KeyHeader, Outgoing, Signer};
+pub use self::tools::Tools;
+
+/// HTTP headers, by lower-case name.
+pub type Headers = BTreeMap<String, String>;
+
+type Endpoint = Box<dyn Fn(&Request) -> Result<Url> + Send + Sync>;
+
+/// A way to ask a model over HTTP.
+///
+/// It runs the provider hooks of extensions, and honours the settings for proxies and time-outs.
+pub struct Wire {
+    codec: Box<dyn Codec>,
+    endpoint: Endpoint,
+    signer: Box<dyn Signer>,
+    framing: Box<dyn Framing>,
 }
 
-/// The provider's word for the requested thinking level.
-fn effort(request: &Request) -> &str {
-    request
-        .model
-        .thinking_word(request.thinking)
-        .unwrap_or(request.thinking.name())
+impl Wire {
+    /// Posts to the model's base URL with the key as a bearer token, and reads server-sent events.
+    pub fn new(codec: impl Codec) -> Self {
+        Self {
+            codec: Box::new(codec),
+            endpoint: Box::new(http::base_url),
+            signer: Box::new(KeyHeader::bearer()),
+            framing: Box::new(Sse),
+        }
+    }
+
+    /// Sets where a request goes. [`under_base_url`] and [`join_url`] make the usual URLs.
+    #[must_use]
+    pub fn endpoint(
+        mut self,
+        url: impl Fn(&Request) -> Result<Url> + Send + Sync + 'static,
+    ) -> Self {
+        self.endpoint = Box::new(url);
+        self
+    }
+
+    /// Sets how a request is authenticated.
+    #[must_use]
+    pub fn signer(mut self, signer: impl Signer) -> Self {
+        self.signer = Box::new(signer);
+        self
+    }
+
+    /// Sets how the response divides into events.
+    #[must_use]
+    pub fn framing(mut self, framing: impl Framing) -> Self {
+        self.framing = Box::new(framing);
+        self
+    }
+
+    /// Gets one reply. A stream function can call this after it has picked a wire for the request.
+    pub async fn ask(&self, request: &Request, reply: &mut Reply) -> Result<StopReason> {
+        let prepared = Prepared::new(request)?;
+        prepared.tools.restore_names_in(reply);
+        let payload = self.codec.encode(&prepared)?;
+        let events = http::post(self, &prepared, payload).await?;
+        self.codec.decode(&prepared, events, reply).await
+    }
+
+    /// Makes this serve every model whose API is `name`.
+    pub fn into_api(self, name: impl Into<String>) -> WireApi {
+        let wire = Arc::new(self);
+        api_from_closure(name.into(), move |request, reply| {
+            let wire = wire.clone();
+            Box::pin(async move { wire.ask(request, reply).await })
+        })
+    }
 }
 
-/// How many tokens the model may think for, on APIs that take a number. It leaves room for an
-/// answer.
-#[cfg(any(
-    feature = "anthropic-messages",
-    feature = "openai-completions",
-    feature = "google-generative-ai"
-))]
-fn thinking_budget(request: &Request) -> Result<u64> {
-    let level = request.thinking.min(ThinkingLevel::High);
-    let budgets: Option<std::collections::BTreeMap<ThinkingLevel, u64>> =
-        request.context.config().get("thinkingBudgets")?;
-    let default = match level {
-        ThinkingLevel::Off => 0,
-        ThinkingLevel::Minimal => 1024,
-        ThinkingLevel::Low => 2048,
-        ThinkingLevel::Medium => 8192,
-        _ => 16_384,
-    };
-    let budget = budgets
-        .unwrap_or_default()
-        .remove(&level)
-        .unwrap_or(default);
-    Ok(budget.min(request.max_tokens.saturating_sub(1024)))
+/// The bound tells the compiler that the closure's future borrows its arguments.
+fn api_from_closure<F>(name: String, stream: F) -> WireApi
+where
+    F: for<'a> Fn(&'a Request, &'a mut Reply) -> BoxFuture<'a, Result<StopReason>>,
+    F: Send + Sync + 'static,
+{
+    WireApi::new(name, stream)
 }
-
-/// A number in a provider's JSON, where a missing one means none.
-fn count(value: &Value) -> u64 {
-    value.as_u64().unwrap_or_default()
-}
-
-/// A string in a provider's JSON, where any other value means an empty one. Parts of the reply are
-/// read with [`field`].
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-#[cfg(any(feature = "openai-completions", feature = "openai-responses"))]
-mod openai;

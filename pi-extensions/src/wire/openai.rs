@@ -1,65 +1,81 @@
 //! What OpenAI's two APIs have in common.
 
-use std::collections::BTreeMap;
-
 use pi::message::Usage;
 use pi::prelude::*;
 use pi::provider::Request;
+use serde::{Deserialize, Serialize};
+use serde_json::Map;
 
-use super::{compat, count};
+use super::compat::AffinityFormat;
+use super::field::Field;
+use super::{Headers, Prepared};
 
-pub fn headers(request: &Request) -> BTreeMap<String, String> {
-    let mut headers = BTreeMap::new();
-    if let Some(key) = &request.api_key {
-        headers.insert("authorization".into(), format!("Bearer {key}"));
-    }
-    headers
-}
+/// The API refuses a longer `prompt_cache_key`.
+const MAX_CACHE_KEY_BYTES: usize = 64;
 
-/// Whether the server is OpenAI's own. Others may refuse fields that they do not know.
-pub fn is_official(request: &Request) -> bool {
-    request.model.base_url.starts_with("https://api.openai.com")
-}
-
-/// The items with which a conversation starts: the system prompt, if there is one.
-pub fn system_items(request: &Request) -> Vec<Value> {
-    if request.system_prompt.is_empty() {
-        return Vec::new();
-    }
-    vec![json!({ "role": system_role(request), "content": request.system_prompt })]
-}
-
-fn system_role(request: &Request) -> &'static str {
-    let has_developer_role = compat(request, "supportsDeveloperRole")
-        .as_bool()
-        .unwrap_or(is_official(request));
-    if request.model.reasoning && has_developer_role {
+/// The role of the system prompt.
+pub fn system_role(prepared: &Prepared) -> &'static str {
+    if prepared.request.model.reasoning && prepared.compat.supports_developer_role {
         "developer"
     } else {
         "system"
     }
 }
 
-/// Adds the key of the prompt cache, and the model's own sampling parameters.
-pub fn add_options(fields: &mut Value, request: &Request) {
-    let mode = compat(request, "promptCacheKeyMode");
-    let takes_key = mode == "enabled" || (mode != "disabled" && is_official(request));
-    if takes_key && let Some(key) = &request.cache_key {
-        fields["prompt_cache_key"] = pi::text::head(key, 64).into();
+pub fn cache_key(request: &Request) -> Option<&str> {
+    let key = request.cache_key.as_ref()?;
+    Some(pi::text::head(key, MAX_CACHE_KEY_BYTES))
+}
+
+/// The headers that keep a conversation on the machine that has its cache. The two APIs differ in
+/// the name of the `session` header, and in the `others`.
+pub fn affinity_headers(prepared: &Prepared, session: &str, others: &[&str]) -> Headers {
+    let mut headers = Headers::new();
+    let Some(key) = &prepared.request.cache_key else {
+        return headers;
+    };
+    let names = match prepared.compat.session_affinity_format {
+        AffinityFormat::Openai => [&[session], others].concat(),
+        AffinityFormat::OpenaiNosession => others.to_vec(),
+        AffinityFormat::Openrouter => vec!["x-session-id"],
+    };
+    for name in names {
+        headers.insert(name.into(), key.clone());
     }
-    for (name, value) in &request.model.sampling_params {
-        fields[name] = value.clone();
+    headers
+}
+
+/// The fields of `options`, with the model's sampling parameters over them.
+pub fn with_sampling(options: &impl Serialize, request: &Request) -> Result<Map<String, Value>> {
+    let Value::Object(mut fields) = serde_json::to_value(options)? else {
+        bail!("a request's options are no object");
+    };
+    let model = &request.model;
+    fields.extend(model.sampling_params.clone());
+    if let Some(for_level) = model
+        .sampling_params_by_thinking_level
+        .get(&request.thinking)
+    {
+        fields.extend(for_level.clone());
     }
+    Ok(fields)
 }
 
 pub fn data_url(mime_type: &str, data: &str) -> String {
     format!("data:{mime_type};base64,{data}")
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub struct CacheCounts<'a> {
+    pub cached_tokens: Field<'a>,
+    cache_write_tokens: Field<'a>,
+}
+
 /// OpenAI's count of prompt tokens includes the cached ones.
-pub fn usage(prompt: u64, output: u64, details: &Value) -> Usage {
-    let read = count(&details["cached_tokens"]);
-    let written = count(&details["cache_write_tokens"]);
+pub fn usage(prompt: u64, output: u64, cache: &CacheCounts) -> Usage {
+    let read = cache.cached_tokens.count();
+    let written = cache.cache_write_tokens.count();
     let input = prompt.saturating_sub(read).saturating_sub(written);
     Usage::new(input, output, read, written)
 }

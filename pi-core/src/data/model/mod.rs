@@ -44,6 +44,9 @@ pub struct Model {
     /// Fields to add to the body of requests to OpenAI-compatible APIs.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub sampling_params: Map<String, Value>,
+    /// More such fields for single thinking levels, which win over `sampling_params`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sampling_params_by_thinking_level: BTreeMap<ThinkingLevel, Map<String, Value>>,
     /// How the server departs from its wire API.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub compat: Map<String, Value>,
@@ -72,6 +75,7 @@ impl Model {
             thinking_level_map: BTreeMap::new(),
             headers: BTreeMap::new(),
             sampling_params: Map::new(),
+            sampling_params_by_thinking_level: BTreeMap::new(),
             compat: Map::new(),
         }
     }

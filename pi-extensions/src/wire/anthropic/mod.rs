@@ -3,32 +3,53 @@
 mod request;
 mod stream;
 
-use std::collections::BTreeMap;
-
+use pi::BoxFuture;
 use pi::message::StopReason;
 use pi::prelude::*;
-use pi::provider::{Reply, Request, WireApi};
+use pi::provider::{Reply, WireApi};
 
-use super::http;
+use super::{Codec, Events, KeyHeader, Payload, Prepared, Wire, under_base_url};
 
 pi::extension!("anthropic-messages");
 
 #[pi::provider]
 fn api() -> WireApi {
-    WireApi::new("anthropic-messages", ask)
+    wire().into_api("anthropic-messages")
 }
 
-async fn ask(request: &Request, reply: &mut Reply) -> Result<StopReason> {
-    let mut headers = BTreeMap::from([("anthropic-version".into(), "2023-06-01".into())]);
-    if let Some(key) = &request.api_key {
-        headers.insert("x-api-key".into(), key.clone());
+/// Posts to `v1/messages`, with the key in `x-api-key`.
+pub fn wire() -> Wire {
+    Wire::new(Messages)
+        .signer(KeyHeader::named("x-api-key"))
+        .endpoint(|request| {
+            let has_version = request
+                .model
+                .base_url
+                .trim_end_matches('/')
+                .ends_with("/v1");
+            let path = if has_version {
+                "messages"
+            } else {
+                "v1/messages"
+            };
+            under_base_url(request, path)
+        })
+}
+
+/// The body and the events of Anthropic's Messages API.
+pub struct Messages;
+
+impl Codec for Messages {
+    fn encode(&self, prepared: &Prepared) -> Result<Payload> {
+        request::payload(prepared)
     }
-    let base_url = request.model.base_url.trim_end_matches('/');
-    let path = if base_url.ends_with("/v1") {
-        "messages"
-    } else {
-        "v1/messages"
-    };
-    let events = http::post(request, path, headers, request::body(request)?).await?;
-    stream::read(request, events, reply).await
+
+    fn decode<'a>(
+        &'a self,
+        prepared: &'a Prepared<'a>,
+        events: Events<'a>,
+        reply: &'a mut Reply,
+    ) -> BoxFuture<'a, Result<StopReason>> {
+        Box::pin(stream::read(prepared, events, reply))
+    }
 }

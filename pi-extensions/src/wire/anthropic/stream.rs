@@ -2,11 +2,73 @@
 
 use pi::message::{StopReason, Usage};
 use pi::prelude::*;
-use pi::provider::{BlockId, Reply, Request};
+use pi::provider::{BlockId, Reply};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use crate::wire::ending::Ending;
-use crate::wire::http::{self, DONE, Events};
-use crate::wire::{count, failure, field, text};
+use crate::wire::field::{self, Field};
+use crate::wire::{DONE, Ending, Events, Prepared, failure};
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Event<'a> {
+    r#type: Field<'a>,
+    index: Field<'a>,
+    message: Field<'a>,
+    content_block: Field<'a>,
+    delta: Field<'a>,
+    usage: Field<'a>,
+    error: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct MessageStart<'a> {
+    id: Field<'a>,
+    usage: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct MessageDelta<'a> {
+    stop_reason: Field<'a>,
+    stop_details: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct StopDetails<'a> {
+    explanation: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct BlockStart<'a> {
+    r#type: Field<'a>,
+    id: Field<'a>,
+    name: Field<'a>,
+    input: Field<'a>,
+}
+
+/// The content of a delta. A block's start has its first content under the same names.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Piece<'a> {
+    text: Field<'a>,
+    thinking: Field<'a>,
+    partial_json: Field<'a>,
+    signature: Field<'a>,
+    data: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Counts<'a> {
+    input_tokens: Field<'a>,
+    output_tokens: Field<'a>,
+    cache_read_input_tokens: Field<'a>,
+    cache_creation_input_tokens: Field<'a>,
+}
 
 #[derive(Default)]
 struct Assembly {
@@ -24,51 +86,51 @@ struct Started {
 }
 
 pub async fn read(
-    request: &Request,
+    prepared: &Prepared<'_>,
     mut events: Events<'_>,
     reply: &mut Reply,
 ) -> Result<StopReason> {
     let mut assembly = Assembly::default();
     loop {
-        let event: Value = match events.next().await {
-            Ok(Some(json)) if json == DONE => continue,
-            Ok(Some(json)) => http::parse(&json)?,
+        let frame = match events.next().await {
+            Ok(Some(frame)) if frame.data == DONE => continue,
+            Ok(Some(frame)) => frame,
             Ok(None) | Err(_) if assembly.ending.has_reason() => break,
             Ok(None) => return Err(events.cut_short()),
             Err(error) => return Err(error),
         };
-        let index = event["index"].as_u64();
-        match text(&event["type"]) {
-            "message_start" => reply.set_response_id(text(&event["message"]["id"])),
-            "content_block_start" => {
-                let start = field::object(&event["content_block"])?;
-                assembly.begin(index, start, reply).await?;
+        let event: Event = field::parse(&frame.data)?;
+        let index = event.index.number();
+        match &*event.r#type.label() {
+            "message_start" => {
+                let message: MessageStart = event.message.optional().unwrap_or_default();
+                reply.set_response_id(&message.id.label());
+                assembly.update_usage(message.usage, reply);
             }
-            "content_block_delta" => {
-                let delta = field::object(&event["delta"])?;
-                assembly.add_delta(index, delta, reply).await?;
-            }
+            "content_block_start" => assembly.begin(index, event.content_block, reply).await?,
+            "content_block_delta" => assembly.add_delta(index, event.delta, reply).await?,
             "content_block_stop" => {
                 if let Some(block) = assembly.find(index).and_then(|started| started.block) {
                     reply.end(block).await;
                 }
             }
             "message_delta" => {
-                let delta = field::object(&event["delta"])?;
-                let reason = field::string(&delta["stop_reason"])?;
-                let detail = text(&delta["stop_details"]["explanation"]);
-                assembly.ending.set_reason(reason, detail)?;
+                let delta: MessageDelta = event.delta.object()?;
+                let details: StopDetails = delta.stop_details.optional().unwrap_or_default();
+                let reason = delta.stop_reason.string()?;
+                assembly
+                    .ending
+                    .set_reason(&reason, &details.explanation.label())?;
             }
             "message_stop" => break,
-            "error" => return Err(failure::in_stream(event.get("error").unwrap_or(&event)).into()),
-            "" if !event["error"].is_null() => return Err(failure::in_stream(&event).into()),
-            "" if !event["delta"].is_null() => {
-                return Err(field::damaged("a delta has no type", &event.to_string()));
+            "error" => return Err(failure::of_event(&frame.data)),
+            "" if !event.error.is_null() => return Err(failure::of_event(&frame.data)),
+            "" if !event.delta.is_null() => {
+                return Err(field::damaged("a delta has no type", &frame.data));
             }
             _ => {}
         }
-        assembly.update_usage(&event["message"]["usage"], reply);
-        assembly.update_usage(&event["usage"], reply);
+        assembly.update_usage(event.usage, reply);
     }
     events.finish().await;
     for started in &assembly.blocks {
@@ -79,7 +141,7 @@ pub async fn read(
             reply.append(block, input).await;
         }
     }
-    assembly.ending.stop_reason(request)
+    assembly.ending.stop_reason(prepared.request)
 }
 
 impl Assembly {
@@ -90,24 +152,31 @@ impl Assembly {
             .rfind(|started| index.is_none() || started.index.is_none() || started.index == index)
     }
 
-    async fn begin(&mut self, index: Option<u64>, start: &Value, reply: &mut Reply) -> Result<()> {
+    async fn begin(
+        &mut self,
+        index: Option<u64>,
+        content: Field<'_>,
+        reply: &mut Reply,
+    ) -> Result<()> {
+        let start: BlockStart = content.object()?;
         let mut input = None;
-        let block = match field::string(&start["type"])? {
+        let block = match &*start.r#type.string()? {
             "text" => Some(reply.begin_text().await),
             "thinking" => Some(reply.begin_thinking(false).await),
             "redacted_thinking" => Some(reply.begin_thinking(true).await),
             "tool_use" => {
                 self.ending.has_answer = true;
-                if !field::object(&start["input"])?.is_null() {
-                    input = Some(start["input"].to_string());
+                if !start.input.is_empty() {
+                    let _: IgnoredAny = field::parse(start.input.json())?;
+                    input = Some(start.input.json().to_owned());
                 }
-                let name = field::string(&start["name"])?;
-                Some(reply.begin_tool_call(text(&start["id"]), name).await)
+                let name = start.name.string()?;
+                Some(reply.begin_tool_call(&start.id.label(), &name).await)
             }
             _ => None,
         };
         if let Some(block) = block {
-            self.append(block, start, reply).await?;
+            self.append(block, &content.object()?, reply).await?;
         }
         self.blocks.push(Started {
             index,
@@ -120,68 +189,59 @@ impl Assembly {
     async fn add_delta(
         &mut self,
         index: Option<u64>,
-        delta: &Value,
+        delta: Field<'_>,
         reply: &mut Reply,
     ) -> Result<()> {
+        let piece: Piece = delta.object()?;
         if let Some(started) = self.find(index) {
             if let Some(block) = started.block {
-                self.append(block, delta, reply).await?;
+                self.append(block, &piece, reply).await?;
             }
             return Ok(());
         }
         // The block's start is missing. Text and thinking can do without it, but a call has its
         // name there.
-        if !field::string(&delta["partial_json"])?.is_empty() {
-            return Err(field::damaged(
-                "arguments belong to no call",
-                &delta.to_string(),
-            ));
+        if !piece.partial_json.is_empty() {
+            return Err(field::damaged("arguments belong to no call", delta.json()));
         }
-        reply.thinking(field::string(&delta["thinking"])?).await;
-        let said = field::string(&delta["text"])?;
+        reply.thinking(&piece.thinking.string()?).await;
+        let said = piece.text.string()?;
         self.ending.has_answer |= !said.is_empty();
-        reply.text(said).await;
+        reply.text(&said).await;
         Ok(())
     }
 
-    /// Takes a delta, or a block's start, which has its first content under the same names.
-    async fn append(&mut self, block: BlockId, piece: &Value, reply: &mut Reply) -> Result<()> {
-        let Some(fields) = piece.as_object() else {
-            return Ok(());
-        };
-        for (name, value) in fields {
-            match name.as_str() {
-                "text" => {
-                    let said = field::string(value)?;
-                    self.ending.has_answer |= !said.is_empty();
-                    reply.append(block, said).await;
-                }
-                "thinking" | "partial_json" => reply.append(block, field::string(value)?).await,
-                "signature" | "data" => {
-                    if let Some(signature) = reply.signature_mut(block) {
-                        signature.push_str(field::string(value)?);
-                    }
-                }
-                _ => {}
+    async fn append(&mut self, block: BlockId, piece: &Piece<'_>, reply: &mut Reply) -> Result<()> {
+        self.ending.has_answer |= !piece.text.is_empty();
+        for content in [piece.text, piece.thinking, piece.partial_json] {
+            if !content.is_null() {
+                reply.append(block, &content.string()?).await;
+            }
+        }
+        for opaque in [piece.signature, piece.data] {
+            if !opaque.is_null()
+                && let Some(signature) = reply.signature_mut(block)
+            {
+                signature.push_str(&opaque.string()?);
             }
         }
         Ok(())
     }
 
     /// The counts are totals so far, and an event may leave any of them out.
-    fn update_usage(&mut self, counts: &Value, reply: &mut Reply) {
-        if !counts.is_object() {
+    fn update_usage(&mut self, usage: Field, reply: &mut Reply) {
+        let Some(counts) = usage.optional::<Counts>() else {
             return;
-        }
-        let latest = |name: &str, earlier: u64| match count(&counts[name]) {
+        };
+        let latest = |field: Field, earlier: u64| match field.count() {
             0 => earlier,
             new => new,
         };
         self.usage = Usage::new(
-            latest("input_tokens", self.usage.input),
-            latest("output_tokens", self.usage.output),
-            latest("cache_read_input_tokens", self.usage.cache_read),
-            latest("cache_creation_input_tokens", self.usage.cache_write),
+            latest(counts.input_tokens, self.usage.input),
+            latest(counts.output_tokens, self.usage.output),
+            latest(counts.cache_read_input_tokens, self.usage.cache_read),
+            latest(counts.cache_creation_input_tokens, self.usage.cache_write),
         );
         self.ending.set_usage(&self.usage);
         reply.set_usage(self.usage);

@@ -6,9 +6,37 @@
 
 use pi::prelude::*;
 use pi::provider::{BlockId, Reply};
+use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::wire::{field, text};
+use crate::wire::field::Field;
+
+/// A piece of a call, as the server sent it.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub struct SentCall<'a> {
+    index: Field<'a>,
+    id: Field<'a>,
+    function: Field<'a>,
+    /// Holds Gemini's thought signature.
+    extra_content: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Function<'a> {
+    name: Field<'a>,
+    arguments: Field<'a>,
+}
+
+impl<'a> SentCall<'a> {
+    pub fn of_function(function: Field<'a>) -> Self {
+        Self {
+            function,
+            ..Self::default()
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct Calls(Vec<Call>);
@@ -18,6 +46,38 @@ struct Call {
     id: String,
     name: String,
     block: BlockId,
+    nesting: Nesting,
+}
+
+impl Call {
+    /// Whether its arguments are complete. They are parsed only once their braces are balanced,
+    /// because a parse for each piece would take quadratic time.
+    fn is_whole(&self, reply: &Reply) -> bool {
+        self.nesting.depth == 0 && is_whole(reply.received(self.block))
+    }
+}
+
+/// Follows the braces of JSON text that arrives in pieces.
+#[derive(Default)]
+struct Nesting {
+    depth: i64,
+    in_string: bool,
+    is_escaped: bool,
+}
+
+impl Nesting {
+    fn add(&mut self, piece: &str) {
+        for byte in piece.bytes() {
+            match byte {
+                _ if self.is_escaped => self.is_escaped = false,
+                b'\\' => self.is_escaped = self.in_string,
+                b'"' => self.in_string = !self.in_string,
+                b'{' if !self.in_string => self.depth += 1,
+                b'}' if !self.in_string => self.depth -= 1,
+                _ => {}
+            }
+        }
+    }
 }
 
 struct Piece<'a> {
@@ -52,14 +112,13 @@ impl Calls {
         self.0.is_empty()
     }
 
-    pub async fn add(&mut self, sent: &Value, reply: &mut Reply) -> Result<()> {
-        let sent = field::object(sent)?;
-        let function = field::object(&sent["function"])?;
-        let arguments = field::arguments(&function["arguments"])?;
+    pub async fn add(&mut self, sent: &SentCall<'_>, reply: &mut Reply) -> Result<()> {
+        let function: Function = sent.function.object()?;
+        let arguments = function.arguments.arguments()?;
         let piece = Piece {
-            index: sent["index"].as_u64(),
-            id: text(&sent["id"]),
-            name: field::string(&function["name"])?,
+            index: sent.index.number(),
+            id: &sent.id.label(),
+            name: &function.name.string()?,
             arguments: &arguments,
         };
         let candidate = self.candidate(&piece, reply);
@@ -86,6 +145,7 @@ impl Calls {
                     id: piece.id.into(),
                     name,
                     block,
+                    nesting: Nesting::default(),
                 });
                 self.0.len() - 1
             }
@@ -100,13 +160,11 @@ impl Calls {
                 call.name = piece.name.into();
                 stored.name = piece.name.into();
             }
-            // Gemini's thought signature.
-            if let Some(extra) = sent.get("extra_content")
-                && extra.is_object()
-            {
-                stored.thought_signature = Some(extra.to_string());
+            if sent.extra_content.is_object() {
+                stored.thought_signature = Some(sent.extra_content.value()?.to_string());
             }
         }
+        call.nesting.add(piece.arguments);
         reply.append(call.block, piece.arguments).await;
         Ok(())
     }
@@ -124,9 +182,8 @@ impl Calls {
         }
         // Some servers' index counts the pieces and not the calls.
         let last = self.0.len().checked_sub(1)?;
-        let so_far = reply.received(self.0[last].block);
         let is_same_call = has_id(&self.0[last]) || piece.id.is_empty();
-        if is_same_call && piece.name.is_empty() && !is_whole(so_far) {
+        if is_same_call && piece.name.is_empty() && !self.0[last].is_whole(reply) {
             return Some(last);
         }
         None
@@ -140,11 +197,11 @@ fn continues(call: &Call, piece: &Piece, reply: &Reply) -> bool {
         return false;
     }
     if !differs(piece.id, &call.id) {
-        return !(piece.opens_arguments() && is_whole(so_far));
+        return !(piece.opens_arguments() && call.is_whole(reply));
     }
     // Some servers make up a new id for each piece.
     if so_far.is_empty() {
         return piece.name.is_empty();
     }
-    !is_whole(so_far) && (piece.name.is_empty() || !piece.arguments.is_empty())
+    !call.is_whole(reply) && (piece.name.is_empty() || !piece.arguments.is_empty())
 }

@@ -1,87 +1,102 @@
 //! The chunks of a chat completion.
 
-use std::borrow::Cow;
-
 use pi::message::{StopReason, Usage};
 use pi::prelude::*;
-use pi::provider::{BlockId, Reply, Request};
+use pi::provider::{BlockId, Reply};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use super::REASONING_FIELDS;
-use super::calls::Calls;
-use crate::wire::ending::Ending;
-use crate::wire::http::{self, DONE, Events};
-use crate::wire::{compat, count, failure, field, openai, text};
-
-/// A field that is read only when it is needed. Servers send null for anything, and some send other
-/// types than OpenAI.
-#[derive(Clone, Copy, Default, Deserialize)]
-struct Leaf<'a>(#[serde(borrow)] Option<&'a RawValue>);
-
-impl<'a> Leaf<'a> {
-    /// Does what [`field::string`] does, without a copy in the usual case.
-    fn string(self) -> Result<Cow<'a, str>> {
-        let Some(json) = self.0.map(RawValue::get) else {
-            return Ok(Cow::default());
-        };
-        if let Some(rest) = json.strip_prefix('"')
-            && let Some(plain) = rest.strip_suffix('"')
-            && !plain.contains('\\')
-        {
-            return Ok(plain.into());
-        }
-        match self.value()? {
-            Value::String(unescaped) => Ok(unescaped.into()),
-            other => Ok(field::string(&other)?.to_owned().into()),
-        }
-    }
-
-    fn value(self) -> Result<Value> {
-        let Some(json) = self.0.map(RawValue::get) else {
-            return Ok(Value::Null);
-        };
-        serde_json::from_str(json).map_err(|error| field::damaged(error, json))
-    }
-
-    fn is_list(self) -> bool {
-        self.0.is_some_and(|json| json.get().starts_with('['))
-    }
-}
+use super::calls::{Calls, SentCall};
+use super::tags::ThinkTags;
+use super::{IN_PARTS, REASONING_FIELDS};
+use crate::wire::field::{self, Field, List};
+use crate::wire::openai::CacheCounts;
+use crate::wire::{DONE, Ending, Events, Prepared, failure, openai};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Chunk<'a> {
-    id: Leaf<'a>,
+    id: Field<'a>,
     choices: Option<Vec<Option<Choice<'a>>>>,
-    usage: Leaf<'a>,
-    error: Leaf<'a>,
+    usage: Field<'a>,
+    error: Field<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Choice<'a> {
     delta: Option<Delta<'a>>,
-    finish_reason: Leaf<'a>,
-    usage: Leaf<'a>,
+    finish_reason: Field<'a>,
+    usage: Field<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Delta<'a> {
-    content: Leaf<'a>,
-    refusal: Leaf<'a>,
-    reasoning_content: Leaf<'a>,
-    reasoning: Leaf<'a>,
+    content: Field<'a>,
+    refusal: Field<'a>,
+    reasoning_content: Field<'a>,
+    reasoning: Field<'a>,
+    reasoning_text: Field<'a>,
     reasoning_details: Option<Vec<Value>>,
-    tool_calls: Option<Vec<Value>>,
+    tool_calls: List<SentCall<'a>>,
     /// The older form of a single tool call.
-    function_call: Option<Value>,
+    function_call: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Part<'a> {
+    text: Field<'a>,
+    thinking: List<Part<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Counts<'a> {
+    prompt_tokens: Field<'a>,
+    completion_tokens: Field<'a>,
+    prompt_tokens_details: Field<'a>,
+    /// DeepSeek's place for the cached tokens.
+    prompt_cache_hit_tokens: Field<'a>,
+    /// Moonshot's place for them.
+    cached_tokens: Field<'a>,
+}
+
+/// What OpenRouter adds to the token counts, in US dollars.
+#[derive(Deserialize)]
+struct Bill {
+    cost: f64,
+    /// Whether the user's own key paid the provider, so that `cost` is only the router's fee.
+    is_byok: Option<bool>,
+    cost_details: Option<ProviderBill>,
+}
+
+#[derive(Deserialize)]
+struct ProviderBill {
+    upstream_inference_cost: Option<f64>,
+    upstream_inference_prompt_cost: Option<f64>,
+    upstream_inference_completions_cost: Option<f64>,
+}
+
+impl Bill {
+    /// Without `is_byok` the server is not OpenRouter, and its `cost` may be in any unit.
+    fn total(self) -> Option<f64> {
+        if !self.is_byok? {
+            return Some(self.cost);
+        }
+        let provider = self.cost_details?;
+        if let Some(whole) = provider.upstream_inference_cost {
+            return Some(self.cost + whole);
+        }
+        let prompt = provider.upstream_inference_prompt_cost?;
+        Some(self.cost + prompt + provider.upstream_inference_completions_cost?)
+    }
 }
 
 #[derive(Default)]
 struct Assembly {
     calls: Calls,
+    tags: ThinkTags,
     thinking: Option<BlockId>,
     /// OpenRouter's signed and encrypted reasoning, which has to go back as it came.
     details: Vec<Value>,
@@ -89,59 +104,66 @@ struct Assembly {
 }
 
 pub async fn read(
-    request: &Request,
+    prepared: &Prepared<'_>,
     mut events: Events<'_>,
     reply: &mut Reply,
 ) -> Result<StopReason> {
     let mut assembly = Assembly::default();
     loop {
-        let json = match events.next().await {
-            Ok(Some(json)) if json == DONE => break,
-            Ok(Some(json)) => json,
+        let frame = match events.next().await {
+            Ok(Some(frame)) if frame.data == DONE => break,
+            Ok(Some(frame)) => frame,
             // The reply is whole. Only its token counts may be missing.
             Ok(None) | Err(_) if assembly.ending.has_reason() => break,
-            Ok(None) if compat(request, "supportsFinishReason") == false => break,
+            Ok(None) if prepared.compat.supports_finish_reason == Some(false) => break,
             Ok(None) => return Err(events.cut_short()),
             Err(error) => return Err(error),
         };
-        assembly.add_chunk(http::parse(&json)?, reply).await?;
+        assembly
+            .add_chunk(field::parse(&frame.data)?, reply)
+            .await?;
     }
-    if !events.has_begun {
+    if !events.has_begun() {
         return Err(events.cut_short());
     }
     events.finish().await;
-    let stop_reason = assembly.ending.stop_reason(request)?;
+    assembly.ending.has_answer |= assembly.tags.flush(reply).await;
+    let stop_reason = assembly.ending.stop_reason(prepared.request)?;
     assembly.keep_details(reply).await;
     Ok(stop_reason)
 }
 
-fn usage_of(counts: &Value) -> Usage {
-    let prompt = count(&counts["prompt_tokens"]);
-    let output = count(&counts["completion_tokens"]);
-    // DeepSeek has its own field for cached tokens.
-    if let Some(cached) = counts.get("prompt_cache_hit_tokens") {
-        return openai::usage(prompt, output, &json!({ "cached_tokens": cached }));
+fn usage_of(counts: &Counts) -> Usage {
+    let mut cache: CacheCounts = counts.prompt_tokens_details.optional().unwrap_or_default();
+    for other_place in [counts.prompt_cache_hit_tokens, counts.cached_tokens] {
+        if cache.cached_tokens.count() == 0 {
+            cache.cached_tokens = other_place;
+        }
     }
-    openai::usage(prompt, output, &counts["prompt_tokens_details"])
+    openai::usage(
+        counts.prompt_tokens.count(),
+        counts.completion_tokens.count(),
+        &cache,
+    )
 }
 
 impl Assembly {
     async fn add_chunk(&mut self, chunk: Chunk<'_>, reply: &mut Reply) -> Result<()> {
-        let error = chunk.error.value()?;
-        if !error.is_null() {
-            return Err(failure::in_stream(&error).into());
+        if !chunk.error.is_null() {
+            return Err(failure::in_stream(&chunk.error.value()?).into());
         }
-        if let Ok(id) = chunk.id.string() {
-            reply.set_response_id(&id);
-        }
+        reply.set_response_id(&chunk.id.label());
         let choices = chunk.choices.unwrap_or_default();
         let choice = choices.into_iter().flatten().next().unwrap_or_default();
-        for leaf in [choice.usage, chunk.usage] {
-            let counts = leaf.value()?;
-            if counts.is_object() {
-                let usage = usage_of(&counts);
-                self.ending.set_usage(&usage);
-                reply.set_usage(usage);
+        for sent in [choice.usage, chunk.usage] {
+            let Some(counts) = sent.optional() else {
+                continue;
+            };
+            let usage = usage_of(&counts);
+            self.ending.set_usage(&usage);
+            reply.set_usage(usage);
+            if let Some(dollars) = sent.optional().and_then(Bill::total) {
+                reply.set_billed_cost(dollars);
             }
         }
         let delta = choice.delta.unwrap_or_default();
@@ -150,16 +172,16 @@ impl Assembly {
     }
 
     async fn add_delta(&mut self, delta: Delta<'_>, reply: &mut Reply) -> Result<()> {
-        for (name, leaf) in REASONING_FIELDS
-            .into_iter()
-            .zip([delta.reasoning_content, delta.reasoning])
-        {
-            if let Some(block) = reply.thinking(&leaf.string()?).await {
-                self.thinking = Some(block);
-                if let Some(signature) = reply.signature_mut(block) {
-                    name.clone_into(signature);
-                }
-                // A server that fills both fields says the same in each.
+        let thoughts = [
+            delta.reasoning_content,
+            delta.reasoning,
+            delta.reasoning_text,
+        ];
+        for (field, thought) in REASONING_FIELDS.into_iter().zip(thoughts) {
+            if !thought.is_empty() {
+                self.add_thinking(&thought.string()?, field.name(), reply)
+                    .await;
+                // A server that fills several fields says the same in each.
                 break;
             }
         }
@@ -168,41 +190,55 @@ impl Assembly {
         }
 
         if delta.content.is_list() {
-            self.add_parts(&delta.content.value()?, reply).await?;
+            self.add_parts(&delta.content.list()?, reply).await?;
         } else {
             self.add_text(&delta.content.string()?, reply).await;
         }
         self.add_text(&delta.refusal.string()?, reply).await;
 
-        let mut pieces = delta.tool_calls.unwrap_or_default();
-        if pieces.is_empty()
-            && let Some(function) = delta.function_call
-        {
-            pieces.push(json!({ "function": function }));
+        let older_form = SentCall::of_function(delta.function_call);
+        let mut pieces = delta.tool_calls.items().peekable();
+        let has_list = pieces.peek().is_some();
+        if !has_list && delta.function_call.is_empty() {
+            return Ok(());
         }
-        for piece in &pieces {
+        self.tags.flush(reply).await;
+        for piece in pieces {
             self.calls.add(piece, reply).await?;
+        }
+        if !has_list {
+            self.calls.add(&older_form, reply).await?;
         }
         self.ending.has_answer |= !self.calls.is_empty();
         Ok(())
     }
 
     /// Mistral sends content as a list of parts.
-    async fn add_parts(&mut self, parts: &Value, reply: &mut Reply) -> Result<()> {
-        for part in field::list(parts)? {
-            let part = field::object(part)?;
-            for thought in field::list(&part["thinking"])? {
-                let thought = field::object(thought)?;
-                reply.thinking(field::string(&thought["text"])?).await;
+    async fn add_parts(&mut self, parts: &List<Part<'_>>, reply: &mut Reply) -> Result<()> {
+        for part in parts.items() {
+            for thought in part.thinking.items() {
+                self.add_thinking(&thought.text.string()?, IN_PARTS, reply)
+                    .await;
             }
-            self.add_text(field::string(&part["text"])?, reply).await;
+            self.add_text(&part.text.string()?, reply).await;
         }
         Ok(())
     }
 
+    async fn add_thinking(&mut self, thought: &str, origin: &str, reply: &mut Reply) {
+        let Some(block) = reply.thinking(thought).await else {
+            return;
+        };
+        self.thinking = Some(block);
+        if let Some(signature) = reply.signature_mut(block) {
+            origin.clone_into(signature);
+        }
+    }
+
     async fn add_text(&mut self, said: &str, reply: &mut Reply) {
-        self.ending.has_answer |= !said.is_empty();
-        reply.text(said).await;
+        if !said.is_empty() {
+            self.ending.has_answer |= self.tags.add(said, reply).await;
+        }
     }
 
     /// Text and summaries come in pieces, which belong together while their type and index stay the
@@ -222,7 +258,7 @@ impl Assembly {
                 if let Some(Value::String(so_far)) = last.get_mut(key)
                     && (key == "text" || key == "summary")
                 {
-                    so_far.push_str(text(value));
+                    so_far.push_str(value.as_str().unwrap_or_default());
                 } else {
                     last.insert(key.clone(), value.clone());
                 }

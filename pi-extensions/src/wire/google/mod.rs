@@ -4,28 +4,45 @@
 mod request;
 mod stream;
 
-use std::collections::BTreeMap;
-
+use pi::BoxFuture;
 use pi::message::StopReason;
 use pi::prelude::*;
-use pi::provider::{Reply, Request, WireApi};
+use pi::provider::{Reply, WireApi};
 
-use super::http;
+use super::{Codec, Events, KeyHeader, Payload, Prepared, Wire, under_base_url};
 
 pi::extension!("google-generative-ai");
 
 #[pi::provider]
 fn api() -> WireApi {
-    WireApi::new("google-generative-ai", ask)
+    wire().into_api("google-generative-ai")
 }
 
-async fn ask(request: &Request, reply: &mut Reply) -> Result<StopReason> {
-    let mut headers = BTreeMap::new();
-    if let Some(key) = &request.api_key {
-        headers.insert("x-goog-api-key".into(), key.clone());
+/// Posts to `models/ID:streamGenerateContent`, with the key in `x-goog-api-key`.
+pub fn wire() -> Wire {
+    Wire::new(GenerateContent)
+        .signer(KeyHeader::named("x-goog-api-key"))
+        .endpoint(|request| {
+            let model = request.model.id.trim_start_matches("models/");
+            let path = format!("models/{model}:streamGenerateContent?alt=sse");
+            under_base_url(request, &path)
+        })
+}
+
+/// The body and the events of Gemini's `streamGenerateContent`.
+pub struct GenerateContent;
+
+impl Codec for GenerateContent {
+    fn encode(&self, prepared: &Prepared) -> Result<Payload> {
+        request::payload(prepared)
     }
-    let model = request.model.id.trim_start_matches("models/");
-    let path = format!("models/{model}:streamGenerateContent?alt=sse");
-    let events = http::post(request, &path, headers, request::body(request)?).await?;
-    stream::read(request, events, reply).await
+
+    fn decode<'a>(
+        &'a self,
+        prepared: &'a Prepared<'a>,
+        events: Events<'a>,
+        reply: &'a mut Reply,
+    ) -> BoxFuture<'a, Result<StopReason>> {
+        Box::pin(stream::read(prepared, events, reply))
+    }
 }

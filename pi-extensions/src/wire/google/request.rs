@@ -1,68 +1,192 @@
 //! The body of a request for content.
 
+use std::borrow::Cow;
+
 use pi::message::{AssistantMessage, Block};
 use pi::prelude::*;
-use pi::provider::Request;
+use serde::Serialize;
 
-use crate::wire::body::{self, Group};
-use crate::wire::{compat, effort, schema, thinking_budget};
+use crate::wire::body::{self, Group, Items};
+use crate::wire::compat::ThinkingConfig;
+use crate::wire::{Payload, Prepared};
 
 /// Gemini 3 and later refuse a step's first call without a signature. This one stands for a call of
 /// another model.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
-pub fn body(request: &Request) -> Result<Vec<u8>> {
-    let mut fields = json!({ "generationConfig": { "maxOutputTokens": request.max_tokens } });
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Body<'a> {
+    generation_config: GenerationConfig,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    system_instruction: Option<Instruction<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<[Tools<'a>; 1]>,
+    contents: &'a Items,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct GenerationConfig {
+    max_output_tokens: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thinking_config: Option<Thinking>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Thinking {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    include_thoughts: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thinking_level: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thinking_budget: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct Instruction<'a> {
+    parts: [Data<'a>; 1],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Tools<'a> {
+    function_declarations: Vec<Declaration<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Declaration<'a> {
+    name: &'a str,
+    description: &'a str,
+    /// Unlike `parameters`, this field takes all of JSON Schema.
+    parameters_json_schema: &'a Value,
+}
+
+#[derive(Serialize)]
+struct Turn<'a> {
+    role: &'static str,
+    parts: Vec<Part<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Part<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thought: Option<bool>,
+    #[serde(flatten)]
+    data: Data<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thought_signature: Option<&'a str>,
+}
+
+impl<'a> From<Data<'a>> for Part<'a> {
+    fn from(data: Data<'a>) -> Self {
+        Self {
+            thought: None,
+            data,
+            thought_signature: None,
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+enum Data<'a> {
+    Text(&'a str),
+    InlineData {
+        mime_type: &'a str,
+        data: &'a str,
+    },
+    FunctionCall {
+        name: &'a str,
+        args: Cow<'a, Value>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<&'a str>,
+    },
+    FunctionResponse {
+        name: &'a str,
+        response: Outcome,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<&'a str>,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+enum Outcome {
+    Output(String),
+    Error(String),
+}
+
+pub fn payload(prepared: &Prepared) -> Result<Payload> {
+    let request = prepared.request;
+    let contents = body::items(prepared, &[], |group| encode(prepared, group), |_| {})?;
+    let mut body = Body {
+        generation_config: GenerationConfig {
+            max_output_tokens: request.max_tokens,
+            thinking_config: thinking(prepared)?,
+        },
+        system_instruction: None,
+        tools: None,
+        contents: &contents,
+    };
     if !request.system_prompt.is_empty() {
-        fields["systemInstruction"] = json!({ "parts": [{ "text": request.system_prompt }] });
+        let parts = [Data::Text(&request.system_prompt)];
+        body.system_instruction = Some(Instruction { parts });
     }
-    if !request.tools.is_empty() {
-        // Unlike `parameters`, this field takes all of JSON Schema.
-        let declarations = request.tools.iter().map(|tool| {
-            json!({
-                "name": tool.name,
-                "description": tool.description,
-                "parametersJsonSchema": schema::standard(&tool.parameters),
-            })
+    let mut function_declarations = Vec::new();
+    for tool in prepared.tools.declarations() {
+        function_declarations.push(Declaration {
+            name: &tool.name,
+            description: &tool.description,
+            parameters_json_schema: &tool.parameters,
         });
-        fields["tools"] = json!([{ "functionDeclarations": Value::from_iter(declarations) }]);
     }
-    if request.model.reasoning {
-        let takes_level = match compat(request, "thinkingConfig").as_str() {
-            Some(kind) => kind == "level",
-            None => !is_before_gemini_3(request),
-        };
-        fields["generationConfig"]["thinkingConfig"] = match request.thinking {
-            ThinkingLevel::Off => json!({ "thinkingBudget": 0 }),
-            _ if takes_level => {
-                json!({ "includeThoughts": true, "thinkingLevel": effort(request).to_uppercase() })
-            }
-            _ => json!({ "includeThoughts": true, "thinkingBudget": thinking_budget(request)? }),
-        };
+    if !function_declarations.is_empty() {
+        body.tools = Some([Tools {
+            function_declarations,
+        }]);
     }
-    body::build(
-        request,
-        &fields,
-        "contents",
-        &[],
-        |group| encode(request, group),
-        |_| {},
-    )
+    Ok(Payload::new(body::serialize(&body, &contents)?))
 }
 
-fn is_before_gemini_3(request: &Request) -> bool {
-    ["gemini-1", "gemini-2"]
-        .iter()
-        .any(|family| request.model.id.contains(family))
+fn thinking(prepared: &Prepared) -> Result<Option<Thinking>> {
+    if !prepared.request.model.reasoning {
+        return Ok(None);
+    }
+    let mut thinking = Thinking::default();
+    if !prepared.is_thinking() {
+        thinking.thinking_budget = Some(0);
+        return Ok(Some(thinking));
+    }
+    thinking.include_thoughts = Some(true);
+    let takes_level = match prepared.compat.thinking_config {
+        Some(kind) => kind == ThinkingConfig::Level,
+        None => !is_before_gemini_3(prepared),
+    };
+    if takes_level {
+        thinking.thinking_level = Some(prepared.effort().to_uppercase());
+    } else {
+        thinking.thinking_budget = Some(prepared.thinking_budget()?);
+    }
+    Ok(Some(thinking))
 }
 
-fn has_ids(request: &Request) -> bool {
-    compat(request, "requiresToolCallId")
-        .as_bool()
-        .unwrap_or(!is_before_gemini_3(request))
+fn is_before_gemini_3(prepared: &Prepared) -> bool {
+    let id = &prepared.request.model.id;
+    id.contains("gemini-1") || id.contains("gemini-2")
 }
 
-fn encode(request: &Request, group: Group) -> Vec<Value> {
+/// A call's id, if the model takes ids.
+fn call_id<'a>(prepared: &Prepared, id: &'a str) -> Option<&'a str> {
+    let configured = prepared.compat.requires_tool_call_id;
+    let takes_ids = configured.unwrap_or(!is_before_gemini_3(prepared));
+    takes_ids.then_some(id)
+}
+
+fn encode<'a>(prepared: &Prepared, group: Group<'a>) -> Vec<Turn<'a>> {
     let mut role = "user";
     let mut parts = Vec::new();
     let mut images = Vec::new();
@@ -77,16 +201,20 @@ fn encode(request: &Request, group: Group) -> Vec<Value> {
             }
             Message::Assistant(reply) => {
                 role = "model";
-                parts = reply_parts(request, reply);
+                parts = reply_parts(prepared, reply);
             }
             Message::ToolResult(result) => {
-                let key = if result.is_error { "error" } else { "output" };
-                let mut response =
-                    json!({ "name": result.tool_name, "response": { key: message.text() } });
-                if has_ids(request) {
-                    response["id"] = result.tool_call_id.as_str().into();
-                }
-                parts.push(json!({ "functionResponse": response }));
+                let text = body::result_text(&result.content);
+                let response = if result.is_error {
+                    Outcome::Error(text)
+                } else {
+                    Outcome::Output(text)
+                };
+                parts.push(Part::from(Data::FunctionResponse {
+                    name: &result.tool_name,
+                    response,
+                    id: call_id(prepared, &result.tool_call_id),
+                }));
                 for content in &result.content {
                     if content.as_text().is_none() {
                         images.push(part(content));
@@ -98,66 +226,67 @@ fn encode(request: &Request, group: Group) -> Vec<Value> {
     }
     let mut turns = Vec::new();
     if !parts.is_empty() {
-        turns.push(json!({ "role": role, "parts": parts }));
+        turns.push(Turn { role, parts });
     }
     // A turn of results must have one part for each call and no other, so images get their own.
     if !images.is_empty() {
-        turns.push(json!({ "role": "user", "parts": images }));
+        turns.push(Turn {
+            role: "user",
+            parts: images,
+        });
     }
     turns
 }
 
-fn part(content: &Content) -> Value {
+fn part(content: &Content) -> Part<'_> {
     match content {
-        Content::Text { text } => json!({ "text": text }),
-        Content::Image { data, mime_type } => {
-            json!({ "inlineData": { "mimeType": mime_type, "data": data } })
-        }
+        Content::Text { text } => Data::Text(text).into(),
+        Content::Image { data, mime_type } => Data::InlineData { mime_type, data }.into(),
     }
 }
 
 /// Each signature goes back on the part that it came with.
-fn reply_parts(request: &Request, reply: &AssistantMessage) -> Vec<Value> {
-    let mut needs_stand_in = !is_before_gemini_3(request);
+fn reply_parts<'a>(prepared: &Prepared, reply: &'a AssistantMessage) -> Vec<Part<'a>> {
+    let mut needs_stand_in = !is_before_gemini_3(prepared);
     let mut parts = Vec::new();
     for block in &reply.content {
-        let mut signature;
-        let mut part = match block {
+        let part = match block {
             Block::Text {
                 text,
                 text_signature,
-            } => {
-                signature = text_signature.as_deref();
-                json!({ "text": text })
-            }
+            } => Part {
+                thought: None,
+                data: Data::Text(text),
+                thought_signature: text_signature.as_deref(),
+            },
             Block::Thinking {
                 thinking,
                 thinking_signature,
                 ..
-            } => {
-                signature = thinking_signature.as_deref();
-                json!({ "thought": true, "text": thinking })
-            }
+            } => Part {
+                thought: Some(true),
+                data: Data::Text(thinking),
+                thought_signature: thinking_signature.as_deref(),
+            },
             Block::ToolCall(call) => {
-                signature = call.thought_signature.as_deref();
-                if needs_stand_in && signature.is_none() {
-                    signature = Some(NO_SIGNATURE);
+                let mut part = Part::from(Data::FunctionCall {
+                    name: &call.name,
+                    args: prepared.tools.arguments(call),
+                    id: call_id(prepared, &call.id),
+                });
+                part.thought_signature = call.thought_signature.as_deref();
+                if needs_stand_in {
+                    part.thought_signature.get_or_insert(NO_SIGNATURE);
                 }
                 // Only the first call must have a signature.
                 needs_stand_in = false;
-                let mut function = json!({ "name": call.name, "args": call.arguments });
-                if has_ids(request) {
-                    function["id"] = call.id.as_str().into();
-                }
-                json!({ "functionCall": function })
+                part
             }
         };
-        if let Some(signature) = signature {
-            part["thoughtSignature"] = signature.into();
-        } else if part["text"] == "" {
-            continue;
+        let is_empty = matches!(part.data, Data::Text("")) && part.thought_signature.is_none();
+        if !is_empty {
+            parts.push(part);
         }
-        parts.push(part);
     }
     parts
 }

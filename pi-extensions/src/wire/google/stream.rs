@@ -2,11 +2,67 @@
 
 use pi::message::{StopReason, Usage};
 use pi::prelude::*;
-use pi::provider::{BlockId, ErrorKind, ProviderError, Reply, Request};
+use pi::provider::{BlockId, ErrorKind, ProviderError, Reply};
+use serde::Deserialize;
 
-use crate::wire::ending::Ending;
-use crate::wire::http::{self, DONE, Events};
-use crate::wire::{count, failure, field, text};
+use crate::wire::field::{self, Field, List, Object};
+use crate::wire::{DONE, Ending, Events, Prepared, failure};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Chunk<'a> {
+    candidates: List<Candidate<'a>>,
+    response_id: Field<'a>,
+    usage_metadata: Field<'a>,
+    prompt_feedback: Field<'a>,
+    error: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Feedback<'a> {
+    block_reason: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Candidate<'a> {
+    content: Object<Turn<'a>>,
+    finish_reason: Field<'a>,
+    finish_message: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Turn<'a> {
+    parts: List<Part<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Part<'a> {
+    text: Field<'a>,
+    thought: Field<'a>,
+    thought_signature: Field<'a>,
+    function_call: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Call<'a> {
+    id: Field<'a>,
+    name: Field<'a>,
+    args: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Counts<'a> {
+    prompt_token_count: Field<'a>,
+    cached_content_token_count: Field<'a>,
+    candidates_token_count: Field<'a>,
+    thoughts_token_count: Field<'a>,
+}
 
 #[derive(Default)]
 struct Assembly {
@@ -22,72 +78,78 @@ struct OpenBlock {
 }
 
 pub async fn read(
-    request: &Request,
+    prepared: &Prepared<'_>,
     mut events: Events<'_>,
     reply: &mut Reply,
 ) -> Result<StopReason> {
     let mut assembly = Assembly::default();
     loop {
-        let chunk: Value = match events.next().await {
-            Ok(Some(json)) if json == DONE => continue,
-            Ok(Some(json)) => http::parse(&json)?,
+        let frame = match events.next().await {
+            Ok(Some(frame)) if frame.data == DONE => continue,
+            Ok(Some(frame)) => frame,
             Ok(None) | Err(_) if assembly.ending.has_reason() => break,
             Ok(None) => return Err(events.cut_short()),
             Err(error) => return Err(error),
         };
-        if !chunk["error"].is_null() {
-            return Err(failure::in_stream(&chunk["error"]).into());
+        let chunk: Chunk = field::parse(&frame.data)?;
+        if !chunk.error.is_null() {
+            return Err(failure::of_event(&frame.data));
         }
-        if let Some(cause) = chunk["promptFeedback"]["blockReason"].as_str() {
+        if let Some(feedback) = chunk.prompt_feedback.optional::<Feedback>()
+            && !feedback.block_reason.is_empty()
+        {
+            let cause = feedback.block_reason.label();
             let message = format!("the provider blocked the prompt ({cause})");
             return Err(ProviderError::new(ErrorKind::Refused, message).into());
         }
-        reply.set_response_id(text(&chunk["responseId"]));
-        if let Some(counts) = chunk.get("usageMetadata") {
-            let usage = usage_of(counts);
+        reply.set_response_id(&chunk.response_id.label());
+        if let Some(counts) = chunk.usage_metadata.optional() {
+            let usage = usage_of(&counts);
             assembly.ending.set_usage(&usage);
             reply.set_usage(usage);
         }
-        let Some(candidate) = field::list(&chunk["candidates"])?.first() else {
+        let Some(candidate) = chunk.candidates.items().next() else {
             continue;
         };
-        let candidate = field::object(candidate)?;
-        let content = field::object(&candidate["content"])?;
-        for part in field::list(&content["parts"])? {
-            assembly.add(field::object(part)?, reply).await?;
+        let Object(turn) = &candidate.content;
+        for part in turn.parts.items() {
+            assembly.add(part, reply).await?;
         }
-        let reason = field::string(&candidate["finishReason"])?;
+        let reason = candidate.finish_reason.string()?;
         assembly
             .ending
-            .set_reason(reason, text(&candidate["finishMessage"]))?;
+            .set_reason(&reason, &candidate.finish_message.label())?;
     }
-    assembly.ending.stop_reason(request)
+    assembly.ending.stop_reason(prepared.request)
 }
 
 /// The prompt's count includes the cached tokens, and the reply's leaves out the thoughts.
-fn usage_of(counts: &Value) -> Usage {
-    let cached = count(&counts["cachedContentTokenCount"]);
-    let input = count(&counts["promptTokenCount"]).saturating_sub(cached);
-    let output =
-        count(&counts["candidatesTokenCount"]).saturating_add(count(&counts["thoughtsTokenCount"]));
+fn usage_of(counts: &Counts) -> Usage {
+    let cached = counts.cached_content_token_count.count();
+    let input = counts.prompt_token_count.count().saturating_sub(cached);
+    let thoughts = counts.thoughts_token_count.count();
+    let output = counts
+        .candidates_token_count
+        .count()
+        .saturating_add(thoughts);
     Usage::new(input, output, cached, 0)
 }
 
 impl Assembly {
-    async fn add(&mut self, part: &Value, reply: &mut Reply) -> Result<()> {
-        let said = field::string(&part["text"])?;
-        let signature = field::string(&part["thoughtSignature"])?;
-        let call = field::object(&part["functionCall"])?;
-        let block = if !call.is_null() {
+    async fn add(&mut self, part: &Part<'_>, reply: &mut Reply) -> Result<()> {
+        let said = part.text.string()?;
+        let signature = part.thought_signature.string()?;
+        let block = if !part.function_call.is_empty() {
+            let call: Call = part.function_call.object()?;
             self.close(reply).await;
             self.ending.has_answer = true;
             let block = reply
-                .begin_tool_call(text(&call["id"]), field::string(&call["name"])?)
+                .begin_tool_call(&call.id.label(), &call.name.string()?)
                 .await;
-            reply.append(block, &call["args"].to_string()).await;
+            reply.append(block, call.args.json()).await;
             block
         } else if !said.is_empty() || !signature.is_empty() {
-            self.add_text(said, part["thought"] == true, reply).await
+            self.add_text(&said, part.thought.is_true(), reply).await
         } else {
             return Ok(());
         };
@@ -95,7 +157,7 @@ impl Assembly {
         if !signature.is_empty()
             && let Some(stored) = reply.signature_mut(block)
         {
-            signature.clone_into(stored);
+            *stored = signature.into_owned();
             self.close(reply).await;
         }
         Ok(())

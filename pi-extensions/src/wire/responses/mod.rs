@@ -10,22 +10,51 @@
 mod request;
 mod stream;
 
+use pi::BoxFuture;
 use pi::message::StopReason;
 use pi::prelude::*;
-use pi::provider::{Reply, Request, WireApi};
+use pi::provider::{Reply, WireApi};
+use serde::{Deserialize, Serialize};
 
-use super::{http, openai};
+use super::{Codec, Events, Payload, Prepared, Wire, under_base_url};
 
 pi::extension!("openai-responses");
 
 #[pi::provider]
 fn api() -> WireApi {
-    WireApi::new("openai-responses", ask)
+    wire().into_api("openai-responses")
 }
 
-async fn ask(request: &Request, reply: &mut Reply) -> Result<StopReason> {
-    let headers = openai::headers(request);
-    let body = request::body(request)?;
-    let events = http::post(request, "responses", headers, body).await?;
-    stream::read(request, events, reply).await
+/// Posts to `responses`, with the key as a bearer token.
+pub fn wire() -> Wire {
+    Wire::new(Responses).endpoint(|request| under_base_url(request, "responses"))
+}
+
+/// The body and the events of OpenAI's Responses API.
+pub struct Responses;
+
+impl Codec for Responses {
+    fn encode(&self, prepared: &Prepared) -> Result<Payload> {
+        request::payload(prepared)
+    }
+
+    fn decode<'a>(
+        &'a self,
+        prepared: &'a Prepared<'a>,
+        events: Events<'a>,
+        reply: &'a mut Reply,
+    ) -> BoxFuture<'a, Result<StopReason>> {
+        Box::pin(stream::read(prepared, events, reply))
+    }
+}
+
+/// What a text block's signature holds.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct TextSignature {
+    /// The version of this format.
+    v: u32,
+    id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    phase: Option<String>,
 }

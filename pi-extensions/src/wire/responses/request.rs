@@ -2,75 +2,198 @@
 
 use pi::message::Block;
 use pi::prelude::*;
-use pi::provider::Request;
+use serde::Serialize;
+use serde_json::Map;
 
-use crate::wire::body::{self, Group};
-use crate::wire::{compat, effort, openai, schema};
+use super::TextSignature;
+use crate::wire::body::{self, Group, Items};
+use crate::wire::compat::CacheKeyMode;
+use crate::wire::{Payload, Prepared, openai};
 
 /// The API refuses a smaller limit.
 const MIN_OUTPUT_TOKENS: u64 = 16;
 
-pub fn body(request: &Request) -> Result<Vec<u8>> {
-    let mut fields = json!({ "model": request.model.id, "stream": true, "store": false });
-    if compat(request, "supportsMaxOutputTokens") != false {
-        fields["max_output_tokens"] = request.max_tokens.max(MIN_OUTPUT_TOKENS).into();
-    }
-    if !request.tools.is_empty() {
-        // Left out, `strict` is on, and then every optional parameter becomes required.
-        let tools = request.tools.iter().map(|tool| {
-            let parameters = schema::standard(&tool.parameters);
-            json!({
-                "type": "function",
-                "name": tool.name,
-                "description": tool.description,
-                "parameters": parameters,
-                "strict": false,
-            })
-        });
-        fields["tools"] = tools.collect();
-    }
-    if request.thinking != ThinkingLevel::Off {
-        fields["reasoning"] = json!({ "effort": effort(request), "summary": "auto" });
-        fields["include"] = json!(["reasoning.encrypted_content"]);
-    } else if request.model.reasoning {
-        let word = request.model.thinking_word(ThinkingLevel::Off);
-        fields["reasoning"] = json!({ "effort": word.unwrap_or("none") });
-    }
-    openai::add_options(&mut fields, request);
-    let system = openai::system_items(request);
-    body::build(request, &fields, "input", &system, encode, |_| {})
+#[derive(Serialize)]
+struct Body<'a> {
+    #[serde(flatten)]
+    options: Map<String, Value>,
+    input: &'a Items,
 }
 
-fn encode(group: Group) -> Vec<Value> {
+#[derive(Default, Serialize)]
+struct Options<'a> {
+    model: &'a str,
+    stream: bool,
+    store: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_output_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning: Option<Reasoning<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    include: Vec<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prompt_cache_key: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Tool<'a> {
+    name: &'a str,
+    description: &'a str,
+    parameters: &'a Value,
+    /// Left out, it is on, and then every optional parameter becomes required.
+    strict: bool,
+}
+
+#[derive(Serialize)]
+struct Reasoning<'a> {
+    effort: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    summary: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Item<'a> {
+    Message {
+        role: &'static str,
+        status: &'static str,
+        content: [Part<'a>; 1],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        phase: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<String>,
+    },
+    FunctionCall {
+        call_id: &'a str,
+        name: &'a str,
+        arguments: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<&'a str>,
+    },
+    FunctionCallOutput {
+        call_id: &'a str,
+        output: Input<'a>,
+    },
+    #[serde(untagged)]
+    Input {
+        role: &'static str,
+        content: Input<'a>,
+    },
+    /// A reasoning item, as it came.
+    #[serde(untagged)]
+    Reasoning(Value),
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Input<'a> {
+    Text(String),
+    Parts(Vec<Part<'a>>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Part<'a> {
+    InputText {
+        text: &'a str,
+    },
+    InputImage {
+        detail: &'static str,
+        image_url: String,
+    },
+    OutputText {
+        text: &'a str,
+        annotations: [(); 0],
+    },
+}
+
+pub fn payload(prepared: &Prepared) -> Result<Payload> {
+    let request = prepared.request;
+    let mut system = Vec::new();
+    if !request.system_prompt.is_empty() {
+        system.push(Item::Input {
+            role: openai::system_role(prepared),
+            content: Input::Text(request.system_prompt.clone()),
+        });
+    }
+    let input = body::items(prepared, &system, |group| encode(prepared, group), |_| {})?;
+    let body = Body {
+        options: openai::with_sampling(&options(prepared), request)?,
+        input: &input,
+    };
+    let mut payload = Payload::new(body::serialize(&body, &input)?);
+    if prepared.compat.send_session_affinity_headers != Some(false) {
+        let others = ["x-client-request-id"];
+        payload.headers = openai::affinity_headers(prepared, "session-id", &others);
+    }
+    Ok(payload)
+}
+
+fn options<'a>(prepared: &'a Prepared) -> Options<'a> {
+    let request = prepared.request;
+    let mut options = Options {
+        model: &request.model.id,
+        stream: true,
+        ..Options::default()
+    };
+    if prepared.compat.supports_max_output_tokens != Some(false) {
+        options.max_output_tokens = Some(request.max_tokens.max(MIN_OUTPUT_TOKENS));
+    }
+    for tool in prepared.tools.declarations() {
+        options.tools.push(Tool {
+            name: &tool.name,
+            description: &tool.description,
+            parameters: &tool.parameters,
+            strict: false,
+        });
+    }
+    if prepared.is_thinking() {
+        options.reasoning = Some(Reasoning {
+            effort: prepared.effort(),
+            summary: Some("auto"),
+        });
+        options.include.push("reasoning.encrypted_content");
+    } else if request.model.reasoning {
+        let word = request.model.thinking_word(ThinkingLevel::Off);
+        options.reasoning = Some(Reasoning {
+            effort: word.unwrap_or("none"),
+            summary: None,
+        });
+    }
+    if prepared.compat.prompt_cache_key_mode != CacheKeyMode::Disabled {
+        options.prompt_cache_key = openai::cache_key(request);
+    }
+    options
+}
+
+fn encode<'a>(prepared: &Prepared, group: Group<'a>) -> Vec<Item<'a>> {
     let mut items = Vec::new();
     for message in group {
         match &**message {
-            Message::User(user) => {
-                items.push(json!({ "role": "user", "content": parts(&user.content) }));
-            }
+            Message::User(user) => items.push(Item::Input {
+                role: "user",
+                content: parts(&user.content),
+            }),
             Message::Assistant(reply) => {
                 // An item's id refers to the reasoning before it, and is refused without that.
                 let is_thinking = |block: &Block| matches!(block, Block::Thinking { .. });
                 let has_reasoning = reply.content.iter().any(is_thinking);
                 for block in &reply.content {
-                    if let Some(item) = item(block, has_reasoning) {
-                        items.push(item);
-                    }
+                    items.extend(item(prepared, block, has_reasoning));
                 }
             }
             Message::ToolResult(result) => {
                 let is_plain = result.content.iter().all(|part| part.as_text().is_some());
                 let output = if is_plain {
-                    message.text().into()
+                    Input::Text(body::result_text(&result.content))
                 } else {
                     parts(&result.content)
                 };
                 let (call_id, _) = split_id(&result.tool_call_id);
-                items.push(json!({
-                    "type": "function_call_output",
-                    "call_id": call_id,
-                    "output": output,
-                }));
+                items.push(Item::FunctionCallOutput { call_id, output });
             }
             _ => {}
         }
@@ -86,55 +209,57 @@ fn split_id(id: &str) -> (&str, Option<&str>) {
     }
 }
 
-fn parts(content: &[Content]) -> Value {
-    let part = |part: &Content| match part {
-        Content::Text { text } => json!({ "type": "input_text", "text": text }),
-        Content::Image { data, mime_type } => {
-            let url = openai::data_url(mime_type, data);
-            json!({ "type": "input_image", "detail": "auto", "image_url": url })
+fn parts(content: &[Content]) -> Input<'_> {
+    let mut parts = Vec::new();
+    for part in content {
+        match part {
+            Content::Text { text } if text.trim().is_empty() => {}
+            Content::Text { text } => parts.push(Part::InputText { text }),
+            Content::Image { data, mime_type } => parts.push(Part::InputImage {
+                detail: "auto",
+                image_url: openai::data_url(mime_type, data),
+            }),
         }
-    };
-    content.iter().map(part).collect()
+    }
+    Input::Parts(parts)
 }
 
-fn item(block: &Block, keeps_ids: bool) -> Option<Value> {
-    let parse = |signature: &Option<String>| pi::json::parse::<Value>(signature.as_deref()?).ok();
+fn item<'a>(prepared: &Prepared, block: &'a Block, keeps_ids: bool) -> Option<Item<'a>> {
     match block {
         Block::Thinking {
             thinking_signature, ..
-        } => parse(thinking_signature).filter(|item| item["type"] == "reasoning"),
+        } => {
+            let item: Value = pi::json::parse(thinking_signature.as_ref()?).ok()?;
+            if item["type"] != "reasoning" {
+                return None;
+            }
+            Some(Item::Reasoning(item))
+        }
         Block::Text {
             text,
             text_signature,
         } => {
-            let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
-            let mut item = json!({
-                "type": "message",
-                "role": "assistant",
-                "status": "completed",
-                "content": content,
-            });
-            let signature = parse(text_signature).unwrap_or_default();
-            if let Some(phase) = signature["phase"].as_str() {
-                item["phase"] = phase.into();
-            }
-            if keeps_ids && let Some(id) = signature["id"].as_str() {
-                item["id"] = id.into();
-            }
-            Some(item)
+            let signature = text_signature.as_deref().unwrap_or_default();
+            let signature: TextSignature = pi::json::parse(signature).unwrap_or_default();
+            Some(Item::Message {
+                role: "assistant",
+                status: "completed",
+                content: [Part::OutputText {
+                    text,
+                    annotations: [],
+                }],
+                phase: signature.phase,
+                id: if keeps_ids { signature.id } else { None },
+            })
         }
         Block::ToolCall(call) => {
             let (call_id, id) = split_id(&call.id);
-            let mut item = json!({
-                "type": "function_call",
-                "call_id": call_id,
-                "name": call.name,
-                "arguments": call.arguments.to_string(),
-            });
-            if keeps_ids && let Some(id) = id {
-                item["id"] = id.into();
-            }
-            Some(item)
+            Some(Item::FunctionCall {
+                call_id,
+                name: &call.name,
+                arguments: prepared.tools.arguments(call).to_string(),
+                id: if keeps_ids { id } else { None },
+            })
         }
     }
 }

@@ -3,10 +3,68 @@
 use pi::message::StopReason;
 use pi::prelude::*;
 use pi::provider::{BlockId, Reply, Request};
+use serde::Deserialize;
 
-use crate::wire::ending::Ending;
-use crate::wire::http::{self, DONE, Events};
-use crate::wire::{count, failure, field, openai, text};
+use super::TextSignature;
+use crate::wire::field::{self, Field};
+use crate::wire::{DONE, Ending, Events, Prepared, failure, openai};
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Event<'a> {
+    r#type: Field<'a>,
+    output_index: Field<'a>,
+    summary_index: Field<'a>,
+    item_id: Field<'a>,
+    item: Field<'a>,
+    delta: Field<'a>,
+    response: Field<'a>,
+    error: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct OutputItem<'a> {
+    r#type: Field<'a>,
+    id: Field<'a>,
+    call_id: Field<'a>,
+    name: Field<'a>,
+    arguments: Field<'a>,
+    content: Field<'a>,
+    summary: Field<'a>,
+    phase: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Part<'a> {
+    text: Field<'a>,
+    refusal: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Response<'a> {
+    id: Field<'a>,
+    status: Field<'a>,
+    usage: Field<'a>,
+    incomplete_details: Field<'a>,
+    error: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct IncompleteDetails<'a> {
+    reason: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Counts<'a> {
+    input_tokens: Field<'a>,
+    output_tokens: Field<'a>,
+    input_tokens_details: Field<'a>,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -28,69 +86,77 @@ struct Item {
 struct Items(Vec<Item>);
 
 pub async fn read(
-    request: &Request,
+    prepared: &Prepared<'_>,
     mut events: Events<'_>,
     reply: &mut Reply,
 ) -> Result<StopReason> {
     let mut items = Items::default();
-    let last_event = loop {
-        let event: Value = match events.next().await? {
-            Some(json) if json == DONE => continue,
-            Some(json) => http::parse(&json)?,
+    loop {
+        let frame = match events.next().await? {
+            Some(frame) if frame.data == DONE => continue,
+            Some(frame) => frame,
             None => return Err(events.cut_short()),
         };
-        let index = event["output_index"].as_u64();
-        match type_of(&event) {
+        let event: Event = field::parse(&frame.data)?;
+        let index = event.output_index.number();
+        match event.r#type.label().trim_start_matches("response.") {
             "output_item.added" => {
-                let item = field::object(&event["item"])?;
-                if let Some(kind) = kind_of(item) {
-                    items.begin(kind, item, index, reply).await?;
+                let item = event.item.object()?;
+                if let Some(kind) = kind_of(&item) {
+                    items.begin(kind, &item, index, reply).await?;
                 }
             }
             "output_text.delta" | "refusal.delta" => {
-                if items.open(Kind::Message, &event).is_none() {
-                    items
-                        .begin(Kind::Message, &Value::Null, None, reply)
-                        .await?;
-                }
-                let delta = field::string(&event["delta"])?;
-                items.append(Kind::Message, &event, delta, reply).await;
+                let block = match items.open(Kind::Message, &event) {
+                    Some(block) => block,
+                    None => {
+                        let item = OutputItem::default();
+                        let at = items.begin(Kind::Message, &item, None, reply).await?;
+                        items.0[at].block
+                    }
+                };
+                reply.append(block, &event.delta.string()?).await;
             }
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
-                let delta = field::string(&event["delta"])?;
-                items.append(Kind::Reasoning, &event, delta, reply).await;
+                let delta = event.delta.string()?;
+                items.append(Kind::Reasoning, &event, &delta, reply).await;
             }
-            "reasoning_summary_part.added" if count(&event["summary_index"]) > 0 => {
+            "reasoning_summary_part.added" if event.summary_index.count() > 0 => {
                 items.append(Kind::Reasoning, &event, "\n\n", reply).await;
             }
             "function_call_arguments.delta" => {
-                let delta = field::string(&event["delta"])?;
-                items.append(Kind::Call, &event, delta, reply).await;
+                let delta = event.delta.string()?;
+                items.append(Kind::Call, &event, &delta, reply).await;
             }
-            "output_item.done" => {
-                let item = field::object(&event["item"])?;
-                items.finish(item, index, reply).await?;
+            "output_item.done" => items.finish(event.item, index, reply).await?,
+            last @ ("completed" | "incomplete" | "failed") => {
+                events.finish().await;
+                let response = event.response.object()?;
+                return conclude(prepared.request, last, &response, &items, reply);
             }
-            "completed" | "incomplete" | "failed" => break event,
-            "error" => return Err(failure::in_stream(event.get("error").unwrap_or(&event)).into()),
-            "" if !event["error"].is_null() => return Err(failure::in_stream(&event).into()),
-            "" if !event["delta"].is_null() => {
-                return Err(field::damaged("a delta has no type", &event.to_string()));
+            "error" => return Err(failure::of_event(&frame.data)),
+            "" if !event.error.is_null() => return Err(failure::of_event(&frame.data)),
+            "" if !event.delta.is_null() => {
+                return Err(field::damaged("a delta has no type", &frame.data));
             }
             _ => {}
         }
-    };
-    events.finish().await;
+    }
+}
 
-    let response = field::object(&last_event["response"])?;
-    let counts = &response["usage"];
-    let output_tokens = count(&counts["output_tokens"]);
-    let usage = openai::usage(
-        count(&counts["input_tokens"]),
-        output_tokens,
-        &counts["input_tokens_details"],
-    );
-    reply.set_response_id(text(&response["id"]));
+/// Reads the response in the last event, whose type is `last_type`.
+fn conclude(
+    request: &Request,
+    last_type: &str,
+    response: &Response,
+    items: &Items,
+    reply: &mut Reply,
+) -> Result<StopReason> {
+    let counts: Counts = response.usage.optional().unwrap_or_default();
+    let output_tokens = counts.output_tokens.count();
+    let details = counts.input_tokens_details.optional().unwrap_or_default();
+    let usage = openai::usage(counts.input_tokens.count(), output_tokens, &details);
+    reply.set_response_id(&response.id.label());
     reply.set_usage(usage);
 
     let mut ending = Ending::default();
@@ -98,21 +164,21 @@ pub async fn read(
     ending.set_usage(&usage);
     // The type of the last event and the status should agree. If either tells of trouble, that
     // holds.
-    let status = match type_of(&last_event) {
-        "completed" => field::string(&response["status"])?,
-        other => other,
+    let status = match last_type {
+        "completed" => response.status.string()?,
+        other => other.into(),
     };
-    if matches!(status, "failed" | "cancelled") && !response["error"].is_null() {
-        return Err(failure::in_stream(&response["error"]).into());
+    if matches!(&*status, "failed" | "cancelled") && !response.error.is_null() {
+        return Err(failure::in_stream(&response.error.value()?).into());
     }
-    let details = field::object(&response["incomplete_details"])?;
-    ending.set_reason(field::string(&details["reason"])?, "")?;
+    let details: IncompleteDetails = response.incomplete_details.object()?;
+    ending.set_reason(&details.reason.string()?, "")?;
     if status == "incomplete" {
         // Some servers give no reason for a cut. An incomplete reply is never whole, whatever
         // reason it has.
         ending.set_reason("max_output_tokens", "")?;
     } else {
-        ending.set_reason(status, "")?;
+        ending.set_reason(&status, "")?;
     }
     // llama.cpp calls a reply completed that its limit has cut.
     if output_tokens == request.max_tokens {
@@ -121,12 +187,8 @@ pub async fn read(
     ending.stop_reason(request)
 }
 
-fn type_of(event: &Value) -> &str {
-    text(&event["type"]).trim_start_matches("response.")
-}
-
-fn kind_of(item: &Value) -> Option<Kind> {
-    match text(&item["type"]) {
+fn kind_of(item: &OutputItem) -> Option<Kind> {
+    match &*item.r#type.label() {
         "message" => Some(Kind::Message),
         "reasoning" => Some(Kind::Reasoning),
         "function_call" => Some(Kind::Call),
@@ -135,24 +197,20 @@ fn kind_of(item: &Value) -> Option<Kind> {
 }
 
 /// Joins the texts of a message's or a summary's parts.
-fn join_parts(parts: &Value, separator: &str) -> Result<String> {
+fn join_parts(parts: Field, separator: &str) -> Result<String> {
     let mut texts = Vec::new();
-    for part in field::list(parts)? {
-        let part = field::object(part)?;
-        let said = if part["text"].is_null() {
-            &part["refusal"]
-        } else {
-            &part["text"]
-        };
-        if !said.is_null() {
-            texts.push(field::string(said)?);
+    for part in parts.list::<Part>()?.items() {
+        if !part.text.is_null() {
+            texts.push(part.text.string()?);
+        } else if !part.refusal.is_null() {
+            texts.push(part.refusal.string()?);
         }
     }
     Ok(texts.join(separator))
 }
 
-fn ids_of(item: &Value) -> Vec<String> {
-    [text(&item["call_id"]), text(&item["id"])]
+fn ids_of(item: &OutputItem) -> Vec<String> {
+    [item.call_id.label(), item.id.label()]
         .into_iter()
         .filter(|id| !id.is_empty())
         .map(Into::into)
@@ -162,13 +220,14 @@ fn ids_of(item: &Value) -> Vec<String> {
 impl Items {
     /// Items may overlap. An event names its own by id or by index, or failing both means the
     /// latest of its kind.
-    fn find(&self, kind: Kind, ids: &[String], index: Option<u64>) -> Option<usize> {
+    fn find(&self, kind: Kind, ids: &[impl AsRef<str>], index: Option<u64>) -> Option<usize> {
         let latest = |fits: &dyn Fn(&Item) -> bool| {
             self.0
                 .iter()
                 .rposition(|item| item.kind == kind && !item.is_done && fits(item))
         };
-        let has_id = |item: &Item| item.ids.iter().any(|id| ids.contains(id));
+        let is_named = |id: &String| ids.iter().any(|named| named.as_ref() == id);
+        let has_id = |item: &Item| item.ids.iter().any(is_named);
         let has_index = |item: &Item| index.is_some() && item.index == index;
         latest(&|item| has_id(item) && has_index(item))
             .or_else(|| latest(&has_id))
@@ -176,13 +235,12 @@ impl Items {
             .or_else(|| latest(&|_| true))
     }
 
-    fn open(&self, kind: Kind, event: &Value) -> Option<BlockId> {
-        let id = text(&event["item_id"]).to_owned();
-        let at = self.find(kind, &[id], event["output_index"].as_u64())?;
+    fn open(&self, kind: Kind, event: &Event<'_>) -> Option<BlockId> {
+        let at = self.find(kind, &[event.item_id.label()], event.output_index.number())?;
         Some(self.0[at].block)
     }
 
-    async fn append(&self, kind: Kind, event: &Value, piece: &str, reply: &mut Reply) {
+    async fn append(&self, kind: Kind, event: &Event<'_>, piece: &str, reply: &mut Reply) {
         if let Some(block) = self.open(kind, event) {
             reply.append(block, piece).await;
         }
@@ -200,7 +258,7 @@ impl Items {
     async fn begin(
         &mut self,
         kind: Kind,
-        item: &Value,
+        item: &OutputItem<'_>,
         index: Option<u64>,
         reply: &mut Reply,
     ) -> Result<usize> {
@@ -209,8 +267,8 @@ impl Items {
             Kind::Message => reply.begin_text().await,
             Kind::Reasoning => reply.begin_thinking(false).await,
             Kind::Call => {
-                let name = field::string(&item["name"])?;
-                reply.begin_tool_call(&ids.join("|"), name).await
+                let name = item.name.string()?;
+                reply.begin_tool_call(&ids.join("|"), &name).await
             }
         };
         self.0.push(Item {
@@ -224,7 +282,13 @@ impl Items {
     }
 
     /// The finished item has all of its content, also what was never streamed.
-    async fn finish(&mut self, item: &Value, index: Option<u64>, reply: &mut Reply) -> Result<()> {
+    async fn finish(
+        &mut self,
+        sent: Field<'_>,
+        index: Option<u64>,
+        reply: &mut Reply,
+    ) -> Result<()> {
+        let item = &sent.object()?;
         let Some(kind) = kind_of(item) else {
             return Ok(());
         };
@@ -234,13 +298,17 @@ impl Items {
         };
         self.0[at].is_done = true;
         let whole = match kind {
-            Kind::Message => join_parts(&item["content"], "")?,
-            Kind::Reasoning => join_parts(&item["summary"], "\n\n")?,
-            Kind::Call => field::arguments(&item["arguments"])?.into_owned(),
+            Kind::Message => join_parts(item.content, "")?,
+            Kind::Reasoning => join_parts(item.summary, "\n\n")?,
+            Kind::Call => item.arguments.arguments()?.into_owned(),
         };
         let signature = match kind {
-            Kind::Message => Some(json!({ "v": 1, "id": item["id"], "phase": item["phase"] })),
-            Kind::Reasoning => Some(item.clone()),
+            Kind::Message => Some(serde_json::to_string(&TextSignature {
+                v: 1,
+                id: serde_json::from_str(item.id.json()).ok(),
+                phase: serde_json::from_str(item.phase.json()).ok(),
+            })?),
+            Kind::Reasoning => Some(sent.value()?.to_string()),
             Kind::Call => None,
         };
         let block = self.0[at].block;
@@ -250,7 +318,7 @@ impl Items {
         if let Some(signature) = signature
             && let Some(stored) = reply.signature_mut(block)
         {
-            *stored = signature.to_string();
+            *stored = signature;
         }
         reply.end(block).await;
         Ok(())

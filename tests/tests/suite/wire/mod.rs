@@ -1,11 +1,13 @@
 //! The wire APIs, over HTTP on loopback.
 
 mod calls;
+mod composed;
 mod connections;
 mod failures;
 mod google;
 mod outcomes;
 mod requests;
+mod vendors;
 
 use fastrand::Rng;
 use pi::message::StopReason;

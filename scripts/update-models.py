@@ -22,13 +22,12 @@ OUTPUT = HERE.parent / "pi-extensions/src/providers/data"
 
 Json = dict[str, Any]
 
-FIELDS = ("id", "name", "reasoning", "input", "cost", "contextWindow", "maxTokens", "thinkingLevelMap")
+FIELDS = ("id", "name", "reasoning", "input", "cost", "contextWindow", "maxTokens", "thinkingLevelMap", "promptCache")
 
 # The options for features of the source that we do not have.
 UNUSED_OPTIONS = {
     "allowedFallbackModels",
     "supportsAdditionalTools",
-    "supportsMidConvoEffort",
     "supportsMidConvoSystemMessages",
     "supportsMidConvoToolAdditions",
     "supportsMidConvoToolChanges",

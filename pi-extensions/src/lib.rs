@@ -5,6 +5,8 @@
 
 #[cfg(feature = "ask")]
 pub mod ask;
+#[cfg(feature = "cache-warming")]
+pub mod cache_warming;
 #[cfg(feature = "checkpoint")]
 pub mod checkpoint;
 #[cfg(feature = "http")]
@@ -94,5 +96,7 @@ pub mod standard {
         crate::ask,
         #[cfg(feature = "checkpoint")]
         crate::checkpoint,
+        #[cfg(feature = "cache-warming")]
+        crate::cache_warming,
     ];
 }

@@ -30,6 +30,8 @@ pub struct Exchange<'a> {
     pub prompt_tokens: u64,
     /// Whether that rests on the provider's count at the last reply.
     pub is_counted: bool,
+    /// A lower limit on the reply than the model's own.
+    pub reply_limit: Option<u64>,
     pub cache_key: Option<String>,
 }
 
@@ -65,6 +67,7 @@ impl<'a> Exchange<'a> {
             tools: Vec::new(),
             prompt_tokens: 0,
             is_counted: false,
+            reply_limit: None,
             cache_key: None,
         }
     }
@@ -205,7 +208,11 @@ impl<'a> Exchange<'a> {
         // Digits and punctuation can take two or three times the tokens that are estimated.
         let sure_room = likely_room.saturating_sub(2 * self.estimated_tokens());
         let room = sure_room.max(likely_room.min(USUAL_REPLY_TOKENS));
-        room.max(MARGIN_TOKENS).min(self.model.max_tokens)
+        let limit = self
+            .reply_limit
+            .unwrap_or(u64::MAX)
+            .min(self.model.max_tokens);
+        room.max(MARGIN_TOKENS).min(limit)
     }
 
     /// The part of `prompt_tokens` that no provider has counted.

@@ -26,7 +26,12 @@ use crate::plain::json;
 pub const PROJECT_DIR: &str = ".pi";
 
 /// Settings that a project may not change, even a trusted one.
-const USER_ONLY: [&str; 3] = ["defaultProjectTrust", "httpProxy", "maskSecrets"];
+const USER_ONLY: [&str; 4] = [
+    "cacheWarming",
+    "defaultProjectTrust",
+    "httpProxy",
+    "maskSecrets",
+];
 
 /// `PI_CODING_AGENT_DIR`, or else `~/.pi/agent`.
 pub fn default_agent_dir() -> Option<PathBuf> {

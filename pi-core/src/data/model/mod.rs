@@ -38,6 +38,9 @@ pub struct Model {
     /// The provider's word for each thinking level, or `None` for a level that the model lacks.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub thinking_level_map: BTreeMap<ThinkingLevel, Option<String>>,
+    /// How many seconds the provider keeps a prompt in its cache, under the key `short`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub prompt_cache: BTreeMap<String, f64>,
     /// Headers to add to requests. They may hold credentials, so they are never serialised.
     #[serde(skip_serializing)]
     pub headers: BTreeMap<String, String>,
@@ -73,6 +76,7 @@ impl Model {
             context_window: 128_000,
             max_tokens: 16_384,
             thinking_level_map: BTreeMap::new(),
+            prompt_cache: BTreeMap::new(),
             headers: BTreeMap::new(),
             sampling_params: Map::new(),
             sampling_params_by_thinking_level: BTreeMap::new(),

@@ -54,6 +54,8 @@ pub struct Question {
     /// Names a series of questions in which each starts with the one before, so that the provider
     /// caches them.
     pub cache_key: Option<String>,
+    /// A lower limit on the reply than the model's own.
+    pub max_tokens: Option<u64>,
 }
 
 impl<T: Into<String>> From<T> for Question {
@@ -259,6 +261,7 @@ impl Context {
         exchange.tools = question.tools;
         exchange.thinking = model.clamp_thinking(question.thinking);
         exchange.cache_key = question.cache_key;
+        exchange.reply_limit = question.max_tokens;
         let reply = exchange.ask_aside(|_, _, _| {}).await?;
         self.append_usage(&model, reply.usage)?;
         Ok(reply)

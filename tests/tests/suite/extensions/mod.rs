@@ -1,5 +1,6 @@
 //! The optional extensions that ship with the agent.
 
+mod cache_warming;
 mod checkpoint;
 mod guard;
 mod mcp;

@@ -1,0 +1,165 @@
+//! Keeps the provider's prompt cache from expiring during a long tool call or a pause, by repeating
+//! the last request for one token. That costs money, so it is off unless `cacheWarming` is set.
+//!
+//! The figures are upstream Pi's.
+
+use std::time::{Duration, Instant};
+
+use pi::message::Usage;
+use pi::prelude::*;
+use pi::{CancellationToken, Extractor, Handler, Question};
+
+pi::extension!("cache-warming");
+
+/// How long after the real request the cache is kept warm, in a run and after it.
+const MAX_AGE_IN_RUN: Duration = Duration::from_secs(60 * 60);
+const MAX_AGE_WHEN_IDLE: Duration = Duration::from_secs(30 * 60);
+/// How likely an idle user is to go on before the cache would expire again.
+const CHANCE_OF_USE_WHEN_IDLE: f64 = 0.15;
+const MIN_SAVING_IN_DOLLARS: f64 = 0.05;
+const MARGIN_SECONDS: f64 = 10.0;
+
+#[pi::data]
+#[derive(Clone, Copy, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Setting {
+    Off,
+    /// Only during a run.
+    Streaming,
+    /// Also between runs.
+    Idle,
+}
+
+/// Ends the warming for the last request.
+#[derive(Default)]
+struct Current(CancellationToken);
+
+/// The handler is added only if it is wanted, because its event costs every request a little.
+#[pi::on("session_start")]
+fn start(_: &SessionStart, ctx: Context) -> Result<()> {
+    let setting = ctx.config().get("cacheWarming")?.unwrap_or(Setting::Off);
+    if setting != Setting::Off {
+        ctx.add_handler(Handler::observe(move |request: &ContextWithSystem, ctx| {
+            Box::pin(async move { follow(request, setting, ctx) })
+        }))?;
+    }
+    Ok(())
+}
+
+// After each of these, the next request will not start as the last one did.
+
+#[pi::on("session_compact")]
+fn stop_after_compaction(_: &SessionCompact, current: State<Current>) {
+    current.lock().0.cancel();
+}
+
+#[pi::on("session_tree")]
+fn stop_after_move(_: &SessionTree, current: State<Current>) {
+    current.lock().0.cancel();
+}
+
+#[pi::on("model_select")]
+fn stop_for_other_model(_: &ModelSelect, current: State<Current>) {
+    current.lock().0.cancel();
+}
+
+/// Begins to keep `request` warm, in place of the one before.
+fn follow(request: &ContextWithSystem, setting: Setting, ctx: &Context) -> Result<()> {
+    if ctx.parent().is_some() {
+        return Ok(());
+    }
+    let cancel = CancellationToken::new();
+    let current = State::<Current>::extract(ctx)?;
+    let previous = std::mem::replace(&mut current.lock().0, cancel.clone());
+    previous.cancel();
+
+    let question = repetition(request, ctx)?;
+    let context = ctx.clone();
+    ctx.spawn(async move {
+        let warming = keep_warm(question, setting, &context);
+        if let Some(Err(error)) = cancel.run_until_cancelled(warming).await {
+            context.ui().warn(format!(
+                "the prompt cache could not be kept warm: {error:#}"
+            ));
+        }
+        Ok(())
+    })?;
+    Ok(())
+}
+
+fn repetition(request: &ContextWithSystem, ctx: &Context) -> Result<Question> {
+    let mut question = Question::default();
+    let mut prompts = Vec::new();
+    for message in &request.messages {
+        if let Message::System(system) = &**message {
+            prompts.push(message.text());
+            question.tools.extend(system.tools_added.iter().cloned());
+        } else {
+            question.messages.push(message.clone());
+        }
+    }
+    question.system_prompt = prompts.join("\n\n");
+    question.model = ctx.model();
+    question.thinking = ctx.thinking_level();
+    question.cache_key = Some(ctx.session()?.id());
+    question.max_tokens = Some(1);
+    Ok(question)
+}
+
+async fn keep_warm(question: Question, setting: Setting, ctx: &Context) -> Result<()> {
+    let Some(model) = &question.model else {
+        return Ok(());
+    };
+    let Some(interval) = interval(model, question.thinking) else {
+        return Ok(());
+    };
+    let sent = Instant::now();
+    loop {
+        pi::tokio::time::sleep(interval).await;
+        if !is_worthwhile(model, setting, sent.elapsed(), ctx) {
+            return Ok(());
+        }
+        let reply = ctx.ask(question.clone()).await?;
+        // The cache has gone, or a later handler changes the real requests.
+        if reply.usage.cache_read == 0 {
+            return Ok(());
+        }
+    }
+}
+
+/// How often to repeat a request, or `None` if that would not keep it in the cache.
+fn interval(model: &Model, thinking: ThinkingLevel) -> Option<Duration> {
+    // Anthropic's cache depends on the thinking budget, which must be below the limit of one token.
+    let is_adaptive = model.compat.get("forceAdaptiveThinking") == Some(&json!(true));
+    let has_budget =
+        model.api == "anthropic-messages" && thinking != ThinkingLevel::Off && !is_adaptive;
+    let lifetime = *model.prompt_cache.get("short")?;
+    if has_budget || lifetime <= MARGIN_SECONDS {
+        return None;
+    }
+    let seconds = f64::min(lifetime * 0.9, lifetime - MARGIN_SECONDS);
+    Duration::try_from_secs_f64(seconds).ok()
+}
+
+fn is_worthwhile(model: &Model, setting: Setting, age: Duration, ctx: &Context) -> bool {
+    let mut chance_of_use = 1.0;
+    if ctx.is_idle() {
+        if setting != Setting::Idle || age > MAX_AGE_WHEN_IDLE {
+            return false;
+        }
+        chance_of_use = CHANCE_OF_USE_WHEN_IDLE;
+    }
+    let Some(usage) = ctx.context_usage() else {
+        return false;
+    };
+    let price = |usage: Usage| model.cost.of(&usage).total;
+    let hit = price(Usage::new(0, 0, usage.tokens, 0));
+    let miss = if model.cost.cache_write > 0.0 {
+        price(Usage::new(0, 0, 0, usage.tokens))
+    } else {
+        price(Usage::new(usage.tokens, 0, 0, 0))
+    };
+    let warming = price(Usage::new(0, 1, usage.tokens, 0));
+    let saving = chance_of_use * (miss - hit) - warming;
+    age <= MAX_AGE_IN_RUN && saving >= MIN_SAVING_IN_DOLLARS
+}

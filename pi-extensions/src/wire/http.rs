@@ -16,10 +16,12 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 /// How long the server may be silent. There is no limit on a whole reply, because local models take
 /// minutes.
 fn idle_timeout(ctx: &Context) -> Result<Duration> {
-    if ctx.config().settings()["httpIdleTimeoutMs"] == "disabled" {
-        return Ok(Duration::MAX);
-    }
-    let milliseconds = ctx.config().get("httpIdleTimeoutMs")?.unwrap_or(300_000);
+    let config = ctx.config();
+    let milliseconds = match config.get("retry.provider.timeoutMs")? {
+        Some(milliseconds) => milliseconds,
+        None if config.settings()["httpIdleTimeoutMs"] == "disabled" => 0,
+        None => config.get("httpIdleTimeoutMs")?.unwrap_or(300_000),
+    };
     if milliseconds == 0 {
         return Ok(Duration::MAX);
     }

@@ -343,12 +343,12 @@ async fn each_thinking_format_has_its_own_fields() -> Result<()> {
         ("string-thinking", "thinking", json!("medium")),
         ("mistral", "prompt_mode", json!("reasoning")),
     ] {
-        let compat = json!({ "thinkingFormat": format, "thinkingTokenBudgetField": "budget" });
+        let compat = json!({ "thinkingFormat": format, "thinkingTokenBudgetField": "thinking_token_budget" });
         let (test, server) = with_compat(COMPLETIONS, compat).await?;
         server.play([replies::say("ok")]);
         test.prompt("go").await?;
         assert_eq!(server.last().json()[field], expected);
-        assert_eq!(server.last().json()["budget"], 8192);
+        assert_eq!(server.last().json()["thinking_token_budget"], 8192);
     }
     Ok(())
 }

@@ -20,6 +20,8 @@ pub fn read<T: DeserializeOwned>(model: &Model) -> Result<T> {
 pub struct Compat {
     /// How many tools a request may declare.
     pub max_tools: Option<usize>,
+    /// Whether the status 400 without a body means that the prompt is too long.
+    pub empty_error_means_overflow: bool,
     /// A header that carries the session's id in every request.
     pub session_header: Option<String>,
     /// Whether to send the headers that keep a conversation on one machine.

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use pi::prelude::*;
-use pi::provider::{ProviderError, Request};
+use pi::provider::{ErrorKind, ProviderError, Request};
 use pi::tokio::time::timeout;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Response, Url};
+use reqwest::{Response, StatusCode, Url};
 
 use super::{Events, Headers, Outgoing, Payload, Prepared, Wire, failure};
 use crate::client;
@@ -96,7 +96,12 @@ pub async fn post<'a>(
         return Ok(Events::new(request, response, &*wire.framing, idle_timeout));
     }
     let body = error_body(response, idle_timeout).await;
-    Err(failure::of_response(status, &received, &body).into())
+    let mut failure = failure::of_response(status, &received, &body);
+    let is_bare = status == StatusCode::BAD_REQUEST && body.trim().is_empty();
+    if is_bare && prepared.compat.empty_error_means_overflow {
+        failure.kind = ErrorKind::Overflow;
+    }
+    Err(failure.into())
 }
 
 /// Runs the hooks of extensions, and then signs what they have left.

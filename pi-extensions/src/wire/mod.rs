@@ -13,6 +13,8 @@
 
 #[cfg(feature = "anthropic-messages")]
 pub mod anthropic;
+#[cfg(any(feature = "anthropic-messages", feature = "openai-completions"))]
+mod bill;
 pub mod body;
 mod codec;
 pub mod compat;

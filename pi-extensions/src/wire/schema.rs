@@ -243,7 +243,7 @@ fn rewrite(schema: &mut Value) {
             }
         }
     }
-    // OpenAPI's own keyword, for which newer Claude models refuse the request.
+    // This keyword is OpenAPI's own, and servers that check schemas may refuse it.
     if keywords.shift_remove("nullable") == Some(true.into())
         && let Some(kind @ Value::String(_)) = keywords.get_mut("type")
         && kind != "null"

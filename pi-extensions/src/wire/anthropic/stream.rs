@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::wire::field::{self, Field};
-use crate::wire::{DONE, Ending, Events, Prepared, failure};
+use crate::wire::{DONE, Ending, Events, Prepared, bill, failure};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
@@ -245,5 +245,6 @@ impl Assembly {
         );
         self.ending.set_usage(&self.usage);
         reply.set_usage(self.usage);
+        bill::apply(usage, reply);
     }
 }

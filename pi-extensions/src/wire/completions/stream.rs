@@ -10,7 +10,7 @@ use super::tags::ThinkTags;
 use super::{IN_PARTS, REASONING_FIELDS};
 use crate::wire::field::{self, Field, List};
 use crate::wire::openai::CacheCounts;
-use crate::wire::{DONE, Ending, Events, Prepared, failure, openai};
+use crate::wire::{DONE, Ending, Events, Prepared, bill, failure, openai};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
@@ -60,37 +60,6 @@ struct Counts<'a> {
     prompt_cache_hit_tokens: Field<'a>,
     /// Moonshot's place for them.
     cached_tokens: Field<'a>,
-}
-
-/// What OpenRouter adds to the token counts, in US dollars.
-#[derive(Deserialize)]
-struct Bill {
-    cost: f64,
-    /// Whether the user's own key paid the provider, so that `cost` is only the router's fee.
-    is_byok: Option<bool>,
-    cost_details: Option<ProviderBill>,
-}
-
-#[derive(Deserialize)]
-struct ProviderBill {
-    upstream_inference_cost: Option<f64>,
-    upstream_inference_prompt_cost: Option<f64>,
-    upstream_inference_completions_cost: Option<f64>,
-}
-
-impl Bill {
-    /// Without `is_byok` the server is not OpenRouter, and its `cost` may be in any unit.
-    fn total(self) -> Option<f64> {
-        if !self.is_byok? {
-            return Some(self.cost);
-        }
-        let provider = self.cost_details?;
-        if let Some(whole) = provider.upstream_inference_cost {
-            return Some(self.cost + whole);
-        }
-        let prompt = provider.upstream_inference_prompt_cost?;
-        Some(self.cost + prompt + provider.upstream_inference_completions_cost?)
-    }
 }
 
 #[derive(Default)]
@@ -162,9 +131,7 @@ impl Assembly {
             let usage = usage_of(&counts);
             self.ending.set_usage(&usage);
             reply.set_usage(usage);
-            if let Some(dollars) = sent.optional().and_then(Bill::total) {
-                reply.set_billed_cost(dollars);
-            }
+            bill::apply(sent, reply);
         }
         let delta = choice.delta.unwrap_or_default();
         self.add_delta(delta, reply).await?;

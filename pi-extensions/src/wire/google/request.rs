@@ -108,6 +108,8 @@ enum Data<'a> {
     FunctionResponse {
         name: &'a str,
         response: Outcome,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        parts: Vec<Part<'a>>,
         #[serde(skip_serializing_if = "Option::is_none")]
         id: Option<&'a str>,
     },
@@ -210,16 +212,21 @@ fn encode<'a>(prepared: &Prepared, group: Group<'a>) -> Vec<Turn<'a>> {
                 } else {
                     Outcome::Output(text)
                 };
+                let mut own_images = Vec::new();
+                for content in &result.content {
+                    if content.as_text().is_none() {
+                        own_images.push(part(content));
+                    }
+                }
+                if is_before_gemini_3(prepared) {
+                    images.append(&mut own_images);
+                }
                 parts.push(Part::from(Data::FunctionResponse {
                     name: &result.tool_name,
                     response,
+                    parts: own_images,
                     id: call_id(prepared, &result.tool_call_id),
                 }));
-                for content in &result.content {
-                    if content.as_text().is_none() {
-                        images.push(part(content));
-                    }
-                }
             }
             _ => {}
         }
@@ -228,7 +235,8 @@ fn encode<'a>(prepared: &Prepared, group: Group<'a>) -> Vec<Turn<'a>> {
     if !parts.is_empty() {
         turns.push(Turn { role, parts });
     }
-    // A turn of results must have one part for each call and no other, so images get their own.
+    // Older models take no images in a result. A turn of results must have one part for each call
+    // and no other, so the images get their own.
     if !images.is_empty() {
         turns.push(Turn {
             role: "user",

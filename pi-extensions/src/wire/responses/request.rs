@@ -70,6 +70,8 @@ enum Item<'a> {
         call_id: &'a str,
         name: &'a str,
         arguments: String,
+        /// OpenAI drops later reasoning if a call does not go back as it came, with its status.
+        status: &'static str,
         #[serde(skip_serializing_if = "Option::is_none")]
         id: Option<&'a str>,
     },
@@ -155,13 +157,16 @@ fn options<'a>(prepared: &'a Prepared) -> Options<'a> {
             effort: prepared.effort(),
             summary: Some("auto"),
         });
-        options.include.push("reasoning.encrypted_content");
     } else if request.model.reasoning {
         let word = request.model.thinking_word(ThinkingLevel::Off);
         options.reasoning = Some(Reasoning {
             effort: word.unwrap_or("none"),
             summary: None,
         });
+    }
+    // Some models reason even when asked not to, and that cannot go back without this.
+    if request.model.reasoning {
+        options.include.push("reasoning.encrypted_content");
     }
     if prepared.compat.prompt_cache_key_mode != CacheKeyMode::Disabled {
         options.prompt_cache_key = openai::cache_key(request);
@@ -254,11 +259,13 @@ fn item<'a>(prepared: &Prepared, block: &'a Block, keeps_ids: bool) -> Option<It
         }
         Block::ToolCall(call) => {
             let (call_id, id) = split_id(&call.id);
+            // Upstream's sessions may have the id of a custom tool call, which is refused here.
             Some(Item::FunctionCall {
                 call_id,
                 name: &call.name,
                 arguments: prepared.tools.arguments(call).to_string(),
-                id: if keeps_ids { id } else { None },
+                status: "completed",
+                id: id.filter(|id| keeps_ids && id.starts_with("fc")),
             })
         }
     }

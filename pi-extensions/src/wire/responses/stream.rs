@@ -33,6 +33,7 @@ struct OutputItem<'a> {
     content: Field<'a>,
     summary: Field<'a>,
     phase: Field<'a>,
+    encrypted_content: Field<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -47,6 +48,7 @@ struct Part<'a> {
 struct Response<'a> {
     id: Field<'a>,
     status: Field<'a>,
+    output: Field<'a>,
     usage: Field<'a>,
     incomplete_details: Field<'a>,
     error: Field<'a>,
@@ -158,6 +160,9 @@ fn conclude(
     let usage = openai::usage(counts.input_tokens.count(), output_tokens, &details);
     reply.set_response_id(&response.id.label());
     reply.set_usage(usage);
+    for sent in response.output.list().unwrap_or_default().items() {
+        items.add_encrypted_content(sent, reply);
+    }
 
     let mut ending = Ending::default();
     ending.has_answer = items.has_answer(reply);
@@ -243,6 +248,24 @@ impl Items {
     async fn append(&self, kind: Kind, event: &Event<'_>, piece: &str, reply: &mut Reply) {
         if let Some(block) = self.open(kind, event) {
             reply.append(block, piece).await;
+        }
+    }
+
+    /// Azure may send a reasoning item's encrypted content only in the last event.
+    fn add_encrypted_content(&self, sent: &OutputItem, reply: &mut Reply) {
+        let id = sent.id.label().into_owned();
+        let content = sent.encrypted_content.label();
+        let is_same = |item: &&Item| item.kind == Kind::Reasoning && item.ids.contains(&id);
+        if !content.is_empty()
+            && let Some(item) = self.0.iter().find(is_same)
+            && let Some(signature) = reply.signature_mut(item.block)
+            && let Ok(mut stored @ Value::Object(_)) = pi::json::parse(signature)
+            && stored["encrypted_content"]
+                .as_str()
+                .is_none_or(str::is_empty)
+        {
+            stored["encrypted_content"] = content.into();
+            *signature = stored.to_string();
         }
     }
 

@@ -371,3 +371,48 @@ async fn long_arguments_with_a_new_id_in_each_piece_are_one_call() -> Result<()>
     assert_eq!(test.tool_results(), [r#"{"\}}"#.repeat(2000)]);
     Ok(())
 }
+
+#[pi::test]
+async fn the_billed_cost_is_read_on_anthropics_api_too() -> Result<()> {
+    let (test, server) = connect(EXTENSIONS, ANTHROPIC).await?;
+    let usage = json!({ "output_tokens": 1, "cost": 0.5, "is_byok": false });
+    server.play([Response::events([
+        json!({ "type": "content_block_start", "content_block": { "type": "text", "text": "ok" } }),
+        json!({ "type": "message_delta", "delta": { "stop_reason": "end_turn" }, "usage": usage }),
+    ])]);
+    test.prompt("go").await?;
+    assert_eq!(replies_of(&test)[0].usage.cost.total, 0.5);
+    Ok(())
+}
+
+#[pi::test]
+async fn encrypted_reasoning_that_comes_only_at_the_end_goes_back() -> Result<()> {
+    let (test, server) = connect(EXTENSIONS, "openai-responses").await?;
+    let done = |item| json!({ "type": "response.output_item.done", "item": item });
+    let output = json!([{ "type": "reasoning", "id": "rs_1", "encrypted_content": "late" }]);
+    let first = Response::events([
+        done(json!({ "type": "reasoning", "id": "rs_1", "summary": [] })),
+        done(json!({ "type": "function_call", "call_id": "c", "name": "echo" })),
+        json!({ "type": "response.completed", "response": { "output": output } }),
+    ]);
+    server.play([first, Response::stream(capture("responses-text.sse"))]);
+    test.prompt("go").await?;
+    let input = &server.last().json()["input"];
+    assert_eq!(input[2]["encrypted_content"], "late");
+    assert_eq!(input[3]["status"], "completed");
+    Ok(())
+}
+
+#[pi::test]
+async fn gemini_3_gets_an_image_inside_its_result() -> Result<()> {
+    let (test, server) = connect(EXTENSIONS, "google-generative-ai").await?;
+    let echo = pi::Tool::new("echo", "", |_: probe::Echo, _| async {
+        Ok(ToolOutput::new([Content::image(&pictures::dot()).unwrap()]))
+    });
+    test.context().add_tool(echo.overrides())?;
+    server.play([super::google::signed_call(), super::google::answer()]);
+    test.prompt("go").await?;
+    let result = &server.last().json()["contents"][2]["parts"][0]["functionResponse"];
+    assert_eq!(result["parts"][0]["inlineData"]["mimeType"], "image/png");
+    Ok(())
+}

@@ -47,7 +47,43 @@ fn flatten_root(schema: &mut Value) {
     if !root.get("required").is_some_and(Value::is_array) {
         root.shift_remove("required");
     }
-    *schema = root.into();
+    let original = std::mem::replace(schema, root.into());
+    for keyword in ["allOf", "anyOf", "oneOf"] {
+        if let Some(members) = original.get(keyword) {
+            keep_if_referred_to(schema, keyword, members);
+        }
+    }
+}
+
+/// Moves the root's former alternatives to `$defs`, if a reference would otherwise lead nowhere.
+fn keep_if_referred_to(schema: &mut Value, keyword: &str, members: &Value) {
+    let name = format!("root_{keyword}");
+    let old = format!("#/{keyword}/");
+    let new = format!("#/$defs/{name}/{keyword}/");
+    if !redirect_references(schema, &old, &new) {
+        return;
+    }
+    let mut definition = json!({ keyword: members });
+    redirect_references(&mut definition, &old, &new);
+    if !schema["$defs"].is_object() {
+        schema["$defs"] = json!({});
+    }
+    schema["$defs"][name] = definition;
+}
+
+/// Replaces the start of references, and says whether any had it.
+fn redirect_references(schema: &mut Value, old: &str, new: &str) -> bool {
+    let mut has_any = false;
+    for child in pi::schema::children_mut(schema) {
+        has_any |= redirect_references(child, old, new);
+    }
+    if let Some(Value::String(reference)) = schema.get_mut("$ref")
+        && let Some(rest) = reference.strip_prefix(old)
+    {
+        *reference = format!("{new}{rest}");
+        has_any = true;
+    }
+    has_any
 }
 
 fn flatten(object: &mut Map<String, Value>, document: &Value, references_left: &mut usize) {

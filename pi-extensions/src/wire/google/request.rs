@@ -46,7 +46,7 @@ struct Thinking {
 
 #[derive(Serialize)]
 struct Instruction<'a> {
-    parts: [Data<'a>; 1],
+    parts: [PartKind<'a>; 1],
 }
 
 #[derive(Serialize)]
@@ -76,13 +76,13 @@ struct Part<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     thought: Option<bool>,
     #[serde(flatten)]
-    data: Data<'a>,
+    data: PartKind<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     thought_signature: Option<&'a str>,
 }
 
-impl<'a> From<Data<'a>> for Part<'a> {
-    fn from(data: Data<'a>) -> Self {
+impl<'a> From<PartKind<'a>> for Part<'a> {
+    fn from(data: PartKind<'a>) -> Self {
         Self {
             thought: None,
             data,
@@ -93,7 +93,7 @@ impl<'a> From<Data<'a>> for Part<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-enum Data<'a> {
+enum PartKind<'a> {
     Text(&'a str),
     InlineData {
         mime_type: &'a str,
@@ -135,7 +135,7 @@ pub fn payload(prepared: &Prepared) -> Result<Payload> {
         contents: &contents,
     };
     if !request.system_prompt.is_empty() {
-        let parts = [Data::Text(&request.system_prompt)];
+        let parts = [PartKind::Text(&request.system_prompt)];
         body.system_instruction = Some(Instruction { parts });
     }
     let mut function_declarations = Vec::new();
@@ -221,7 +221,7 @@ fn encode<'a>(prepared: &Prepared, group: Group<'a>) -> Vec<Turn<'a>> {
                 if is_before_gemini_3(prepared) {
                     images.append(&mut own_images);
                 }
-                parts.push(Part::from(Data::FunctionResponse {
+                parts.push(Part::from(PartKind::FunctionResponse {
                     name: &result.tool_name,
                     response,
                     parts: own_images,
@@ -248,8 +248,8 @@ fn encode<'a>(prepared: &Prepared, group: Group<'a>) -> Vec<Turn<'a>> {
 
 fn part(content: &Content) -> Part<'_> {
     match content {
-        Content::Text { text } => Data::Text(text).into(),
-        Content::Image { data, mime_type } => Data::InlineData { mime_type, data }.into(),
+        Content::Text { text } => PartKind::Text(text).into(),
+        Content::Image { data, mime_type } => PartKind::InlineData { mime_type, data }.into(),
     }
 }
 
@@ -264,7 +264,7 @@ fn reply_parts<'a>(prepared: &Prepared, reply: &'a AssistantMessage) -> Vec<Part
                 text_signature,
             } => Part {
                 thought: None,
-                data: Data::Text(text),
+                data: PartKind::Text(text),
                 thought_signature: text_signature.as_deref(),
             },
             Block::Thinking {
@@ -273,11 +273,11 @@ fn reply_parts<'a>(prepared: &Prepared, reply: &'a AssistantMessage) -> Vec<Part
                 ..
             } => Part {
                 thought: Some(true),
-                data: Data::Text(thinking),
+                data: PartKind::Text(thinking),
                 thought_signature: thinking_signature.as_deref(),
             },
             Block::ToolCall(call) => {
-                let mut part = Part::from(Data::FunctionCall {
+                let mut part = Part::from(PartKind::FunctionCall {
                     name: &call.name,
                     args: prepared.tools.arguments(call),
                     id: call_id(prepared, &call.id),
@@ -291,7 +291,7 @@ fn reply_parts<'a>(prepared: &Prepared, reply: &'a AssistantMessage) -> Vec<Part
                 part
             }
         };
-        let is_empty = matches!(part.data, Data::Text("")) && part.thought_signature.is_none();
+        let is_empty = matches!(part.data, PartKind::Text("")) && part.thought_signature.is_none();
         if !is_empty {
             parts.push(part);
         }

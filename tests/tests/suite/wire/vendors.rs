@@ -1,5 +1,8 @@
 //! What single vendors demand, and what only they send.
 
+use std::io::{Read, Write};
+use std::net::TcpListener;
+
 use pi::message::Block;
 use pi::provider::{ErrorKind, ProviderError};
 use pi_tests::replies::{delta, finish};
@@ -414,5 +417,41 @@ async fn gemini_3_gets_an_image_inside_its_result() -> Result<()> {
     test.prompt("go").await?;
     let result = &server.last().json()["contents"][2]["parts"][0]["functionResponse"];
     assert_eq!(result["parts"][0]["inlineData"]["mimeType"], "image/png");
+    Ok(())
+}
+
+#[pi::test]
+async fn a_reference_into_a_roots_union_still_leads_somewhere() -> Result<()> {
+    let (test, server) = connect(EXTENSIONS, ANTHROPIC).await?;
+    let first = json!({ "properties": { "a": { "type": "string" } } });
+    let second = json!({ "properties": { "b": { "$ref": "#/anyOf/0/properties/a" } } });
+    add_foreign_tool(&test, json!({ "type": "object", "anyOf": [first, second] }))?;
+    server.play([anthropic_text()]);
+    test.prompt("go").await?;
+    let sent = &server.last().json()["tools"][0]["input_schema"];
+    let reference = sent["properties"]["b"]["$ref"].as_str().unwrap();
+    assert_eq!(sent.pointer(&reference[1..]).unwrap()["type"], "string");
+    Ok(())
+}
+
+#[pi::test]
+async fn an_error_without_a_body_can_mean_an_overflow() -> Result<()> {
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let url = format!("http://{}", listener.local_addr()?);
+    std::thread::spawn(move || -> std::io::Result<u64> {
+        let (mut connection, _) = listener.accept()?;
+        connection.read_exact(&mut [0])?;
+        connection.write_all(b"HTTP/1.1 400 Bad Request\r\ncontent-length: 0\r\n\r\n")?;
+        std::io::copy(&mut connection, &mut std::io::sink())
+    });
+    let changes = json!({ "baseUrl": url, "compat": { "emptyErrorMeansOverflow": true } });
+    let (test, _server) = connect_with(EXTENSIONS, COMPLETIONS, changes, json!({})).await?;
+    let error = test
+        .context()
+        .ask(pi::Question::from("go"))
+        .await
+        .err()
+        .unwrap();
+    assert_eq!(error.downcast::<ProviderError>()?.kind, ErrorKind::Overflow);
     Ok(())
 }

@@ -16,6 +16,7 @@ import tomllib
 from collections import Counter
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 HERE = Path(__file__).resolve().parent
 OUTPUT = HERE.parent / "pi-extensions/src/providers/data"
@@ -86,6 +87,7 @@ def main(node_modules: Path) -> None:
         routes = Counter((model["api"], model["baseUrl"]) for model in models)
         usual_route = routes.most_common(1)[0][0]
         provider = {"id": provider_id, "api": usual_route[0], "baseUrl": usual_route[1], **entry}
+        provider.setdefault("host", urlsplit(provider["baseUrl"]).hostname or "")
         provider["compat"] = entry.get("compat", {}) | shared_options(models)
         providers.append(provider)
         write_list(provider_id, [convert(model, provider, usual_route) for model in models])

@@ -10,7 +10,7 @@ use parking_lot::{Mutex, RwLock};
 use super::{Credential, Definition, auth, file};
 use crate::data::config::values::Variables;
 use crate::data::model::Model;
-use crate::plain::catch_panic;
+use crate::plain::{catch_panic, text};
 
 /// The models that a session can use, and their providers' credentials.
 ///
@@ -137,7 +137,8 @@ impl Catalog {
         if let Some(known) = self.resolved.read().get(id) {
             return Some(known.clone());
         }
-        let definition = self.definition(id)?;
+        let mut definition = self.definition(id)?;
+        self.add_compat_of_host(&mut definition);
         let mut models = definition.completed_models();
         if let Some(renewal) = &definition.renewal
             && let Some(Credential::Login(tokens)) = self.credential(&definition)
@@ -155,6 +156,26 @@ impl Catalog {
         let resolved = Arc::new(Resolved { definition, models });
         self.resolved.write().insert(id.into(), resolved.clone());
         Some(resolved)
+    }
+
+    /// A user's own provider at a known vendor's host needs that vendor's quirks.
+    fn add_compat_of_host(&self, definition: &mut Definition) {
+        if definition.compat_host.is_some() {
+            return;
+        }
+        let Some(host) = definition.host() else {
+            return;
+        };
+        let layers = self.layers.read();
+        let vendor = layers.iter().find(|layer| {
+            let pattern = layer.definition.compat_host.as_ref();
+            pattern.is_some_and(|pattern| text::matches(pattern, host))
+        });
+        if let Some(vendor) = vendor {
+            let mut compat = vendor.definition.compat.clone();
+            compat.append(&mut definition.compat);
+            definition.compat = compat;
+        }
     }
 
     /// The models of one provider. The first is its default.

@@ -35,6 +35,7 @@ pub struct Definition {
     pub auth_header: bool,
     pub headers: BTreeMap<String, String>,
     pub compat: Map<String, Value>,
+    pub compat_host: Option<String>,
     pub lazy_models: Vec<ModelList>,
     pub models: Vec<Model>,
     pub model_overrides: Map<String, Value>,
@@ -85,12 +86,21 @@ impl Definition {
             base_url: later.base_url.or(self.base_url),
             api: later.api.or(self.api),
             api_key: later.api_key.or(self.api_key),
+            compat_host: later.compat_host.or(self.compat_host),
             key_header: later.key_header.or(self.key_header),
             auth_header: later.auth_header || self.auth_header,
             has_own_stream: later.has_own_stream || self.has_own_stream,
             renewal: later.renewal.or(self.renewal),
             ..self
         }
+    }
+
+    /// The host in its base URL.
+    pub fn host(&self) -> Option<&str> {
+        let (_, rest) = self.base_url.as_ref()?.split_once("://")?;
+        let authority = rest.split('/').next()?;
+        let host_and_port = authority.rsplit('@').next()?;
+        host_and_port.split(':').next()
     }
 
     /// All of its models. Of two with one id, the later one takes the place of the earlier.

@@ -73,6 +73,7 @@ struct Entry<'a> {
     name: &'a str,
     api: &'a str,
     base_url: &'a str,
+    host: &'a str,
     keys: Vec<&'a str>,
     bearer_token: Option<&'a str>,
     variables: Vec<Vec<&'a str>>,
@@ -99,6 +100,7 @@ fn provider(entry: Entry, models: &'static str) -> Provider {
         .name(entry.name)
         .api(entry.api)
         .base_url(entry.base_url)
+        .compat_host(entry.host)
         .catalogue(move || serde_json::from_str(models).expect("a test parses each list"));
     for (index, variable) in entry.keys.iter().enumerate() {
         if index == 0 {

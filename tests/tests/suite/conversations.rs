@@ -83,12 +83,22 @@ impl Conversation {
             let api = Api::at(&request.path).expect("the path of a wire API");
             Reply::new(0).text("Done.").response(api)
         });
+        // The seeds take turns by API, and then by whether the Claude models are recent ones.
+        let binds_thinking = (seed as usize / APIS.len()).is_multiple_of(2);
+        if !binds_thinking {
+            server.waive(
+                pi_tests::strict::Rule::ThinkingBinding,
+                "older Claude models do not bind thinking",
+            );
+        }
         let mut providers = json!({});
         for (_, name) in APIS {
             let mut provider = server.provider(name);
             let reading = provider["models"][0].take();
             let small = json!({ "id": "small", "reasoning": true, "maxTokens": 1500 });
             provider["models"] = json!([reading, small, { "id": "gemini-2-plain" }]);
+            provider["compat"] =
+                json!({ "maxTools": 128, "supportsMidConvoEffort": binds_thinking });
             providers[name] = provider;
         }
         let extensions = pi::extensions![

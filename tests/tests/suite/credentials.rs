@@ -166,3 +166,29 @@ fn the_providers_retries_add_to_the_agents() {
         .play([Response::failure(503, "busy"), replies::say("ok")]);
     assert_has!(world.run(&["-p", "hi"]).stderr, "retry 1 of 1");
 }
+
+#[pi::test]
+async fn a_users_own_models_get_the_quirks_of_their_provider_or_its_host() -> Result<()> {
+    let own = |url: &str| json!({ "baseUrl": url, "api": "openai-completions", "models": [{ "id": "m" }] });
+    let models = json!({ "providers": {
+        "groq": { "models": [{ "id": "m" }] },
+        "work": own("https://api.openai.com/v1"),
+        "cloud": own("https://acme.openai.azure.com/openai/v1"),
+        "other": own("https://api.openai.com.example/v1"),
+    } });
+    let setup = Test::setup(pi::extensions![pi_extensions::providers]);
+    let test = setup
+        .file("../agent/models.json", models.to_string())
+        .start()
+        .await?;
+    let options = |provider| json!(test.context().models().find(provider, "m").unwrap().compat);
+    for provider in ["groq", "work", "cloud"] {
+        assert_eq!(
+            options(provider)["maxTokensField"],
+            "max_completion_tokens",
+            "{provider}"
+        );
+    }
+    assert_eq!(options("other"), json!({}));
+    Ok(())
+}

@@ -179,6 +179,14 @@ impl Provider {
         self
     }
 
+    /// Makes this provider's `compat` options the defaults of any other whose base URL has this
+    /// host. In it, `*` stands for any text.
+    #[must_use]
+    pub fn compat_host(mut self, host: impl Into<String>) -> Self {
+        self.definition.compat_host = Some(host.into());
+        self
+    }
+
     /// Adds a model, or replaces the one with its id. The first model is the provider's default.
     #[must_use]
     pub fn model(mut self, model: Model) -> Self {

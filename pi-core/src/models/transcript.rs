@@ -42,6 +42,7 @@ pub fn for_model(conversation: &[Arc<Message>], model: &Model) -> Vec<Arc<Messag
         };
         let content = from_user.content().unwrap_or_default();
         if !content.iter().all(is_blank) {
+            let from_user = without_blank_parts(from_user);
             fitted.push(without_unreadable_images(from_user, model));
         }
     }
@@ -63,6 +64,15 @@ fn summary_message(intro: &str, summary: &str) -> Arc<Message> {
 
 fn is_blank(part: &Content) -> bool {
     part.as_text().is_some_and(|text| text.trim().is_empty())
+}
+
+/// An image may come with a blank prompt, and vendors refuse a blank part.
+fn without_blank_parts(mut message: Arc<Message>) -> Arc<Message> {
+    let has_blank_part = message.content().unwrap_or_default().iter().any(is_blank);
+    if has_blank_part && let Some(content) = Arc::make_mut(&mut message).content_mut() {
+        content.retain(|part| !is_blank(part));
+    }
+    message
 }
 
 fn results_before_next_reply(later: &[Arc<Message>]) -> VecDeque<&Arc<Message>> {

@@ -24,6 +24,7 @@ pub type Items = Vec<Arc<RawValue>>;
 #[derive(Default)]
 struct Encoded {
     model: Option<Arc<Model>>,
+    is_thinking: bool,
     aliases: Aliases,
     groups: Vec<EncodedGroup>,
 }
@@ -67,8 +68,12 @@ pub fn items<'a, T: Serialize>(
         State::default()
     };
     let mut cache = cache.lock();
-    if cache.model.as_ref() != Some(&request.model) || cache.aliases != prepared.tools.aliases {
+    let is_encoded_alike = cache.model.as_ref() == Some(&request.model)
+        && cache.is_thinking == prepared.is_thinking()
+        && cache.aliases == prepared.tools.aliases;
+    if !is_encoded_alike {
         cache.groups.clear();
+        cache.is_thinking = prepared.is_thinking();
         cache.aliases = prepared.tools.aliases.clone();
     }
     cache.model = Some(request.model.clone());

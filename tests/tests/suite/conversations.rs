@@ -172,7 +172,9 @@ impl Conversation {
                 let _ = self.test.context().compact(None).await;
             }
             Step::AbortStream => {
-                let stream = self.calls().unfinished(self.api, &mut self.rng);
+                // Blank text would give no event to abort at.
+                let reply = self.reply().text("Calling.").call("echo", text("words"));
+                let stream = reply.unfinished(self.api, &mut self.rng);
                 self.abort_at(stream.ending(Ending::Stall), "message_update")
                     .await?;
             }

@@ -331,6 +331,12 @@ fn part(content: &Content) -> Option<Part<'_>> {
 fn reply_part<'a>(prepared: &Prepared, block: &'a Block) -> Option<Part<'a>> {
     match block {
         Block::Text { text, .. } => text_part(text),
+        // Only a request with thinking on can let the server drop a block whose prefix has changed.
+        Block::Thinking { .. }
+            if prepared.compat.supports_mid_convo_effort && !prepared.is_thinking() =>
+        {
+            None
+        }
         Block::Thinking {
             thinking,
             thinking_signature,

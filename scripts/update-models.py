@@ -46,6 +46,9 @@ def read_models(source: Path, provider: str, default: str) -> list[Json]:
     if models[0]["id"] != default:
         sys.exit(f"{provider} no longer lists {default}: choose another default")
     for model in models:
+        if (provider, model["api"]) == ("azure", "openai-completions"):
+            # The source picks Azure's address by the provider's id, and we pick it by the API.
+            model["api"] = "azure-openai-completions"
         options = model.get("compat", {})
         model["compat"] = {name: value for name, value in options.items() if name not in UNUSED_OPTIONS}
     return models

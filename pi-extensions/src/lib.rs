@@ -9,6 +9,8 @@ pub mod ask;
 pub mod checkpoint;
 #[cfg(feature = "http")]
 mod client;
+#[cfg(any(feature = "azure", feature = "bedrock", feature = "vertex"))]
+pub mod cloud;
 #[cfg(feature = "guard")]
 pub mod guard;
 #[cfg(feature = "local-providers")]
@@ -35,6 +37,12 @@ mod tools;
 #[cfg(feature = "wire")]
 pub mod wire;
 
+#[cfg(feature = "azure")]
+pub use self::cloud::azure;
+#[cfg(feature = "bedrock")]
+pub use self::cloud::bedrock;
+#[cfg(feature = "vertex")]
+pub use self::cloud::vertex;
 #[allow(unused_imports, reason = "empty when no tool's feature is on")]
 pub use self::tools::*;
 #[cfg(feature = "anthropic-messages")]
@@ -71,6 +79,12 @@ pub mod standard {
         crate::openai_responses,
         #[cfg(feature = "google-generative-ai")]
         crate::google_generative_ai,
+        #[cfg(feature = "azure")]
+        crate::azure,
+        #[cfg(feature = "vertex")]
+        crate::vertex,
+        #[cfg(feature = "bedrock")]
+        crate::bedrock,
         #[cfg(feature = "providers")]
         crate::providers,
         #[cfg(feature = "logins")]

@@ -25,7 +25,7 @@ async fn each_built_in_provider_has_models_on_a_wire_api_that_we_have() -> Resul
     let mut hosted = ctx.models().providers();
     hosted
         .retain(|id| !["scripted", "offline", "ollama", "lmstudio", "llama.cpp"].contains(&&**id));
-    assert_eq!(hosted.len(), 36);
+    assert_eq!(hosted.len(), 39);
     for id in hosted {
         let models = ctx.models().of(&id);
         assert!(models[0].context_window >= 100_000, "{:?}", models[0]);

@@ -1,0 +1,329 @@
+//! Azure, Vertex AI and Bedrock, through the binary.
+
+use std::os::unix::fs::PermissionsExt;
+
+use aws_smithy_eventstream::frame::write_message_to;
+use aws_smithy_types::event_stream::{Header, HeaderValue, Message as AwsMessage};
+use pi_tests::world::{Finished, finish};
+
+use crate::prelude::*;
+
+const CLAUDE: &str = "amazon-bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0";
+const GEMINI: &str = "google-vertex/gemini-4-argon";
+const BEARER: (&str, &str) = ("AWS_BEARER_TOKEN_BEDROCK", "bedrock-key-81c2d7");
+const PROJECT: [(&str, &str); 2] = [
+    ("GOOGLE_CLOUD_PROJECT", "work"),
+    ("GOOGLE_CLOUD_LOCATION", "global"),
+];
+
+/// A world in which `provider` is on the test server.
+fn world_with(provider: &str) -> World {
+    let world = world();
+    let models = json!({ "providers": { provider: { "baseUrl": world.server.url } } });
+    world.file("../agent/models.json", models.to_string());
+    world.file("note.txt", "a note");
+    world
+}
+
+/// Sends one prompt. Only stand-ins are on the PATH, and the test server is the proxy for HTTPS, so
+/// no request can leave the machine.
+fn ask(world: &World, model: &str, variables: &[(&str, &str)]) -> Finished {
+    let mut command = world.command(&["--model", model, "-p", "hi"]);
+    command.env("PATH", world.cwd.join("../bin"));
+    command.env("HTTPS_PROXY", &world.server.url);
+    finish(command.envs(variables.iter().copied()))
+}
+
+/// Installs a program that logs its arguments in `runs`, and then runs `script`.
+fn stand_in(world: &World, name: &str, script: &str) {
+    let text = format!("#!/bin/sh\necho \"$@\" >> runs\n{script}\n");
+    let path = world.file(format!("../bin/{name}"), text);
+    std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+fn gemini(part: Value) -> Response {
+    let content = json!({ "role": "model", "parts": [part] });
+    Response::events([json!({ "candidates": [{ "content": content, "finishReason": "STOP" }] })])
+}
+
+fn aws_bytes(events: &[(&'static str, Value)]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for (name, payload) in events {
+        let (kind, header) = if name.ends_with("Exception") {
+            ("exception", ":exception-type")
+        } else {
+            ("event", ":event-type")
+        };
+        let message = AwsMessage::new(payload.to_string())
+            .add_header(Header::new(
+                ":message-type",
+                HeaderValue::String(kind.into()),
+            ))
+            .add_header(Header::new(header, HeaderValue::String((*name).into())));
+        write_message_to(&message, &mut bytes).unwrap();
+    }
+    bytes
+}
+
+fn delta(index: u64, delta: Value) -> (&'static str, Value) {
+    let event = json!({ "contentBlockIndex": index, "delta": delta });
+    ("contentBlockDelta", event)
+}
+
+fn stop(reason: &str) -> (&'static str, Value) {
+    ("messageStop", json!({ "stopReason": reason }))
+}
+
+fn bedrock_answer() -> Vec<u8> {
+    aws_bytes(&[delta(0, json!({ "text": "Done." })), stop("end_turn")])
+}
+
+fn bedrock_call() -> Response {
+    let start = json!({ "toolUse": { "toolUseId": "t1", "name": "read" } });
+    let bytes = aws_bytes(&[
+        delta(0, json!({ "reasoningContent": { "text": "Hm." } })),
+        delta(0, json!({ "reasoningContent": { "signature": "sig" } })),
+        delta(
+            1,
+            json!({ "reasoningContent": { "redactedContent": "YQ==" } }),
+        ),
+        delta(
+            1,
+            json!({ "reasoningContent": { "redactedContent": "Yg==" } }),
+        ),
+        (
+            "contentBlockStart",
+            json!({ "contentBlockIndex": 2, "start": start }),
+        ),
+        delta(2, json!({ "toolUse": { "input": "{\"path\":" } })),
+        delta(2, json!({ "toolUse": { "input": "\"note.txt\"}" } })),
+        stop("tool_use"),
+        (
+            "metadata",
+            json!({ "usage": { "inputTokens": 7, "cacheReadInputTokens": 900 } }),
+        ),
+    ]);
+    Response::stream(bytes).split(|| 7)
+}
+
+#[test]
+fn azure_takes_its_address_version_and_deployments_from_variables() {
+    let world = world();
+    let variables = [
+        ("AZURE_OPENAI_API_KEY", "azure-key-77"),
+        ("AZURE_OPENAI_BASE_URL", &world.server.url),
+        ("AZURE_OPENAI_API_VERSION", "preview"),
+        (
+            "AZURE_OPENAI_DEPLOYMENT_NAME_MAP",
+            "gpt-6.2-sol=work, deepseek-v4-pro = deep",
+        ),
+    ];
+    let completed = json!({ "type": "response.completed", "response": { "status": "completed" } });
+    let text = json!({ "type": "response.output_text.delta", "delta": "Done." });
+    world
+        .server
+        .play([Response::events([text, completed]), replies::say("Done.")]);
+
+    ask(&world, "azure/gpt-6.2-sol", &variables).ok();
+    let request = world.server.last();
+    assert_eq!(request.path, "/responses?api-version=preview");
+    assert_eq!(request.headers["api-key"], "azure-key-77");
+    assert_eq!(request.json()["model"], "work");
+
+    ask(&world, "azure/deepseek-v4-pro", &variables).ok();
+    let request = world.server.last();
+    assert_eq!(request.path, "/chat/completions");
+    assert_eq!(request.json()["model"], "deep");
+}
+
+#[test]
+fn a_variable_cannot_change_the_domain() {
+    let world = world();
+    let azure = ("AZURE_OPENAI_API_KEY", "azure-key-77");
+    for (model, credential, name) in [
+        ("azure/gpt-6.2-sol", azure, "AZURE_OPENAI_RESOURCE_NAME"),
+        (GEMINI, PROJECT[0], "GOOGLE_CLOUD_LOCATION"),
+        (CLAUDE, BEARER, "AWS_REGION"),
+    ] {
+        let error = ask(&world, model, &[credential, (name, "other.invalid/")]).failed();
+        assert!(error.contains(&format!("{name} may have only")), "{error}");
+    }
+    assert_eq!(world.server.connection_count(), 0);
+}
+
+#[test]
+fn the_host_follows_the_resource_location_or_region() {
+    let world = world();
+    world.settings(json!({ "retry": { "enabled": false } }));
+    stand_in(&world, "gcloud", "echo ya29.token-5d1e90c7ab");
+    stand_in(&world, "aws", "echo ap-south-1");
+    let host = |model, variables: &[(&str, &str)]| {
+        ask(&world, model, variables).failed();
+        world.server.last().path.replace(":443", "")
+    };
+    let azure = [
+        ("AZURE_OPENAI_API_KEY", "k"),
+        ("AZURE_OPENAI_RESOURCE_NAME", "ours"),
+    ];
+    assert_eq!(host("azure/gpt-6.2-sol", &azure), "ours.openai.azure.com");
+    for (location, expected) in [
+        ("global", "aiplatform.googleapis.com"),
+        ("eu", "aiplatform.eu.rep.googleapis.com"),
+        ("us-east5", "us-east5-aiplatform.googleapis.com"),
+    ] {
+        assert_eq!(
+            host(GEMINI, &[PROJECT[0], (PROJECT[1].0, location)]),
+            expected
+        );
+    }
+    for (variable, region) in [
+        (BEARER, "us-east-1"),
+        (("AWS_DEFAULT_REGION", "eu-west-1"), "eu-west-1"),
+        (("AWS_PROFILE", "work"), "ap-south-1"),
+    ] {
+        let expected = format!("bedrock-runtime.{region}.amazonaws.com");
+        assert_eq!(host(CLAUDE, &[BEARER, variable]), expected);
+    }
+}
+
+#[test]
+fn vertex_sends_a_key() {
+    let world = world_with("google-vertex");
+    world.server.play([gemini(json!({ "text": "Done." }))]);
+    ask(&world, GEMINI, &[("GOOGLE_CLOUD_API_KEY", "vertex-key-3")]).ok();
+    let request = world.server.last();
+    let path = "/v1/publishers/google/models/gemini-4-argon:streamGenerateContent?alt=sse";
+    assert_eq!(request.path, path);
+    assert_eq!(request.headers["x-goog-api-key"], "vertex-key-3");
+}
+
+#[test]
+fn vertex_asks_gcloud_once_and_keeps_its_token_from_the_model() {
+    let world = world_with("google-vertex");
+    let error = ask(&world, GEMINI, &PROJECT).failed();
+    assert!(error.contains("`gcloud` is not installed"), "{error}");
+
+    let token = "made-up-5d1e90c7ab44f0";
+    stand_in(&world, "gcloud", &format!("echo {token}"));
+    world.file("note.txt", token);
+    let call = json!({ "name": "read", "args": { "path": "note.txt" } });
+    world.server.play([
+        gemini(json!({ "functionCall": call, "thoughtSignature": "c2ln" })),
+        gemini(json!({ "text": "Done." })),
+    ]);
+    ask(&world, GEMINI, &PROJECT).ok();
+    let request = world.server.last();
+    assert_eq!(request.headers["authorization"], format!("Bearer {token}"));
+    assert!(!request.text.contains(token));
+    assert_eq!(
+        world.read("runs"),
+        "auth application-default print-access-token\n"
+    );
+}
+
+#[test]
+fn bedrock_gets_back_its_thinking_and_calls() {
+    let world = world_with("amazon-bedrock");
+    world
+        .server
+        .play([bedrock_call(), Response::stream(bedrock_answer())]);
+    assert_eq!(ask(&world, CLAUDE, &[BEARER]).ok().trim(), "Done.");
+    let request = world.server.last();
+    let path = "/model/us.anthropic.claude-sonnet-4-5-20250929-v1%3A0/converse-stream";
+    assert_eq!(request.path, path);
+    assert_eq!(
+        request.headers["authorization"],
+        format!("Bearer {}", BEARER.1)
+    );
+    let messages = &request.json()["messages"];
+    let expected = json!([
+        { "reasoningContent": { "reasoningText": { "text": "Hm.", "signature": "sig" } } },
+        { "reasoningContent": { "redactedContent": "YWI=" } },
+        { "toolUse": { "toolUseId": "t1", "name": "read", "input": { "path": "note.txt" } } },
+    ]);
+    assert_eq!(messages[1]["content"], expected);
+    assert_eq!(messages[2]["content"][0]["toolResult"]["status"], "success");
+    assert_eq!(
+        messages[2]["content"][1],
+        json!({ "cachePoint": { "type": "default" } })
+    );
+    assert!(
+        world
+            .read(&world.sessions()[0])
+            .contains("\"cacheRead\":900")
+    );
+}
+
+#[test]
+fn bedrock_keeps_exported_keys_until_they_expire() {
+    for (expiration, runs) in [
+        ("2999-01-01T00:00:00+00:00", 1),
+        ("2001-01-01T00:00:00Z", 2),
+    ] {
+        let world = world_with("amazon-bedrock");
+        let secret = "made-up-9f31c07be2d8";
+        let keys = json!({
+            "AccessKeyId": "ASIAMADEUP",
+            "SecretAccessKey": secret,
+            "SessionToken": "session-4be1a9c3",
+            "Expiration": expiration,
+        });
+        stand_in(&world, "aws", &format!("echo '{keys}'"));
+        world.file("note.txt", secret);
+        world
+            .server
+            .play([bedrock_call(), Response::stream(bedrock_answer())]);
+        ask(
+            &world,
+            CLAUDE,
+            &[("AWS_PROFILE", "work"), ("AWS_REGION", "eu-west-1")],
+        )
+        .ok();
+        let request = world.server.last();
+        let signature = &request.headers["authorization"];
+        assert!(signature.starts_with("AWS4-HMAC-SHA256 Credential=ASIAMADEUP/"));
+        assert!(signature.contains("/eu-west-1/bedrock/aws4_request"));
+        assert_eq!(request.headers["x-amz-security-token"], "session-4be1a9c3");
+        assert!(!request.text.contains(secret));
+        let line = "configure export-credentials --format process --profile=work\n";
+        assert_eq!(world.read("runs"), line.repeat(runs));
+    }
+}
+
+#[test]
+fn bedrock_retries_only_what_may_pass() {
+    let throttled = (
+        "throttlingException",
+        json!({ "message": "Too many tokens." }),
+    );
+    let mut flipped = bedrock_answer();
+    flipped[40] ^= 1;
+    let world = world_with("amazon-bedrock");
+    for bytes in [
+        aws_bytes(&[throttled]),
+        flipped,
+        bedrock_answer()[..50].to_vec(),
+        b"<html>This is not an event stream.</html>".to_vec(),
+    ] {
+        world
+            .server
+            .play([Response::stream(bytes), Response::stream(bedrock_answer())]);
+        assert_eq!(ask(&world, CLAUDE, &[BEARER]).ok().trim(), "Done.");
+    }
+
+    let unknown = json!({ "message": "The provided model identifier is invalid." });
+    let blocked = [
+        delta(0, json!({ "text": "No." })),
+        stop("guardrail_intervened"),
+    ];
+    for (response, expected) in [
+        (Response::json(400, unknown), "model identifier"),
+        (Response::stream(aws_bytes(&blocked)), "guardrail"),
+    ] {
+        world.server.forget();
+        world.server.play([response]);
+        let error = ask(&world, CLAUDE, &[BEARER]).failed();
+        assert!(error.contains(expected), "{error}");
+        assert_eq!(world.server.requests().len(), 1);
+    }
+}

@@ -5,6 +5,7 @@ mod arguments;
 mod builder;
 mod children;
 mod cli;
+mod cloud;
 mod compaction;
 mod config;
 mod context;

@@ -49,6 +49,7 @@ def read_models(source: Path, provider: str, default: str) -> list[Json]:
         if (provider, model["api"]) == ("azure", "openai-completions"):
             # The source picks Azure's address by the provider's id, and we pick it by the API.
             model["api"] = "azure-openai-completions"
+            model.setdefault("compat", {}).setdefault("supportsDeveloperRole", False)
         options = model.get("compat", {})
         model["compat"] = {name: value for name, value in options.items() if name not in UNUSED_OPTIONS}
     return models

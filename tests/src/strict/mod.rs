@@ -3,6 +3,7 @@
 //! Each API has `types`, which follow its SDK, and rules for what types cannot say.
 
 mod anthropic;
+mod bedrock;
 mod calls;
 mod completions;
 mod content;
@@ -30,6 +31,8 @@ pub enum Api {
     Responses,
     /// Gemini's content generation.
     Google,
+    /// Bedrock's `ConverseStream`.
+    Bedrock,
 }
 
 impl Api {
@@ -44,6 +47,8 @@ impl Api {
             Some(Self::Responses)
         } else if path.ends_with(":streamGenerateContent") || path.ends_with(":generateContent") {
             Some(Self::Google)
+        } else if path.ends_with("/converse-stream") {
+            Some(Self::Bedrock)
         } else {
             None
         }
@@ -62,6 +67,7 @@ impl Api {
                     json!({ "message": message, "type": kind, "param": null, "code": null });
                 json!({ "error": error })
             }
+            Self::Bedrock => json!({ "message": message }),
             Self::Google => {
                 let status = "INVALID_ARGUMENT";
                 json!({ "error": { "code": 400, "message": message, "status": status } })
@@ -90,6 +96,7 @@ impl Vendor {
         };
         match api {
             Api::Anthropic => anthropic::check(request, &body, &self.signatures, &mut report),
+            Api::Bedrock => bedrock::check(&body, &mut report),
             Api::Completions => completions::check(&body, &mut report),
             Api::Responses => responses::check(&body, &self.signatures, &mut report),
             Api::Google => google::check(request, &body, &self.signatures, &mut report),

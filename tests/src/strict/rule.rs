@@ -8,7 +8,8 @@ use std::fmt::{self, Display};
 /// known behaviour that neither upstream nor an SDK records.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rule {
-    /// The body fits the types of `openai`, `@anthropic-ai/sdk` or `@google/genai`.
+    /// The body fits the types of `openai`, `@anthropic-ai/sdk`, `@google/genai` or
+    /// `@aws-sdk/client-bedrock-runtime`.
     Types,
     /// Each call is followed by exactly one result. Upstream: `transform-messages.js`, and
     /// `anthropic-messages.js` for results that come first in their message.
@@ -19,7 +20,8 @@ pub enum Rule {
     /// `FunctionDeclaration` in `@google/genai`.
     ToolName,
     /// Chat completions take 1 to 128 tools. Upstream's changelog has vLLM's refusal of an empty
-    /// list, which only proxies of Anthropic want, with earlier calls. The 128 is unconfirmed.
+    /// list, which only proxies of Anthropic want, with earlier calls. The 128 is unconfirmed,
+    /// and so is that Bedrock needs a tool with earlier calls.
     ToolCount,
     /// A schema's root is an object, for Anthropic without a union. Upstream:
     /// `anthropic-messages.js`.

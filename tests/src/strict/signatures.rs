@@ -25,7 +25,7 @@ impl Signatures {
             Api::Anthropic => self.record_thinking(request, &events(stream)),
             Api::Responses => self.record_reasoning(&events(stream)),
             Api::Google => self.record_thoughts(&events(stream)),
-            Api::Completions => {}
+            Api::Completions | Api::Bedrock => {}
         }
     }
 

@@ -42,7 +42,7 @@ pub fn check<'a>(
 fn is_legal_name(api: Api, name: &str) -> bool {
     match api {
         Api::Anthropic => is_name(name, "_-", 128),
-        Api::Completions | Api::Responses => is_name(name, "_-", 64),
+        Api::Completions | Api::Responses | Api::Bedrock => is_name(name, "_-", 64),
         Api::Google => {
             let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
             starts_well && is_name(name, "_.:-", 128)

@@ -327,3 +327,40 @@ fn bedrock_retries_only_what_may_pass() {
         assert_eq!(world.server.requests().len(), 1);
     }
 }
+
+#[test]
+fn bedrock_gets_a_tool_with_earlier_calls_even_if_none_is_active() {
+    let world = world_with("amazon-bedrock");
+    world.server.play([bedrock_call()]);
+    world.server.handle(|_| Response::stream(bedrock_answer()));
+    ask(&world, CLAUDE, &[BEARER]).ok();
+    let mut command = world.command(&["--continue", "--no-tools", "-p", "again"]);
+    finish(command.envs([BEARER])).ok();
+    let tools = &world.server.last().json()["toolConfig"]["tools"];
+    assert_eq!(tools[0]["toolSpec"]["name"], "no_tools");
+}
+
+#[test]
+fn bad_aws_credentials_are_explained() {
+    let world = world_with("amazon-bedrock");
+    let profile = [("AWS_PROFILE", "work"), ("AWS_REGION", "eu-west-1")];
+    for (script, expected) in [
+        (
+            "echo The SSO session has expired. >&2; exit 1",
+            "SSO session has expired",
+        ),
+        ("echo '[]'", "did not print credentials"),
+    ] {
+        stand_in(&world, "aws", script);
+        let error = ask(&world, CLAUDE, &profile).failed();
+        assert!(error.contains(expected), "{error}");
+    }
+    let keys = [
+        ("AWS_ACCESS_KEY_ID", "AKIAMADEUP"),
+        ("AWS_SECRET_ACCESS_KEY", "made-up-9f31c07be2d8"),
+        ("AWS_SESSION_TOKEN", "two\nlines"),
+    ];
+    let error = ask(&world, CLAUDE, &keys).failed();
+    assert!(error.contains("cannot sign"), "{error}");
+    assert!(world.server.requests().is_empty());
+}

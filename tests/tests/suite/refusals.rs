@@ -75,6 +75,7 @@ fn good(api: Api) -> Value {
                 ],
             })
         }
+        Api::Bedrock => unreachable!("Bedrock has its own tests"),
     }
 }
 
@@ -87,6 +88,7 @@ fn vendor(api: Api) -> Vendor {
         Completions => vec![],
         Responses => vec![done(&body["input"][1]), done(&body["input"][2])],
         Google => vec![json!({ "candidates": [{ "content": body["contents"][1] }] })],
+        Api::Bedrock => unreachable!("Bedrock has its own tests"),
     };
     body["messages"] = json!([body["messages"][0]]);
     let mut vendor = Vendor::default();

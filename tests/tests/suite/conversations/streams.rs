@@ -63,6 +63,7 @@ impl Reply {
                 Api::Completions => completions(block, index),
                 Api::Responses => responses(block, index, &id),
                 Api::Google => google(block, &id),
+                Api::Bedrock => unreachable!("Bedrock has its own tests"),
             });
         }
         let has_calls = matches!(self.blocks.last(), Some(Block::Call(..)));
@@ -84,6 +85,7 @@ impl Reply {
                 events.push(json!({ "type": "response.completed", "response": response }));
             }
             Api::Google => events.push(json!({ "candidates": [{ "finishReason": "STOP" }] })),
+            Api::Bedrock => unreachable!("Bedrock has its own tests"),
         }
         events
     }

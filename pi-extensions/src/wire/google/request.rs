@@ -93,6 +93,7 @@ impl<'a> From<PartKind<'a>> for Part<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[allow(clippy::enum_variant_names, reason = "they are the API's names")]
 enum PartKind<'a> {
     Text(&'a str),
     InlineData {

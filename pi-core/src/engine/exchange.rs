@@ -203,7 +203,8 @@ impl<'a> Exchange<'a> {
 
     /// Some servers refuse a request whose prompt and reply could together pass the window.
     fn max_tokens(&self) -> u64 {
-        let taken = self.prompt_tokens.saturating_add(MARGIN_TOKENS);
+        let margin = (self.model.context_window / 32).clamp(MARGIN_TOKENS, 4 * MARGIN_TOKENS);
+        let taken = self.prompt_tokens.saturating_add(margin);
         let likely_room = self.model.context_window.saturating_sub(taken);
         // Digits and punctuation can take two or three times the tokens that are estimated.
         let sure_room = likely_room.saturating_sub(2 * self.estimated_tokens());

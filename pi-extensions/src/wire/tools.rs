@@ -27,6 +27,36 @@ pub struct Tools {
 #[derive(Default)]
 struct LastWarning(String);
 
+/// The portable form of each tool's latest schema, so that it is not made again in each turn.
+#[derive(Default)]
+struct KnownSchemas(BTreeMap<String, Portable>);
+
+#[derive(Clone)]
+struct Portable {
+    original: Arc<Value>,
+    schema: Arc<Value>,
+    renames: Renames,
+}
+
+impl KnownSchemas {
+    fn portable(&mut self, tool: &ToolDeclaration) -> Portable {
+        if let Some(known) = self.0.get(&tool.name)
+            && Arc::ptr_eq(&known.original, &tool.parameters)
+        {
+            return known.clone();
+        }
+        let mut schema = Value::clone(&tool.parameters);
+        let renames = schema::make_portable(&mut schema);
+        let portable = Portable {
+            original: tool.parameters.clone(),
+            schema: Arc::new(schema),
+            renames,
+        };
+        self.0.insert(tool.name.clone(), portable.clone());
+        portable
+    }
+}
+
 impl Tools {
     pub(super) fn of(request: &Request, max_tools: Option<usize>) -> Result<Self> {
         let limit = max_tools.unwrap_or(usize::MAX).min(request.tools.len());
@@ -36,10 +66,12 @@ impl Tools {
         }
         let mut declarations = kept.to_vec();
         let mut aliases = Aliases::new();
+        let known = State::<KnownSchemas>::extract(&request.context)?;
         for tool in &mut declarations {
-            let renames = schema::make_portable(Arc::make_mut(&mut tool.parameters));
-            if !renames.is_empty() {
-                aliases.insert(tool.name.clone(), renames);
+            let portable = known.lock().portable(tool);
+            tool.parameters = portable.schema;
+            if !portable.renames.is_empty() {
+                aliases.insert(tool.name.clone(), portable.renames);
             }
         }
         Ok(Self {

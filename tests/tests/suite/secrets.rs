@@ -415,3 +415,14 @@ async fn output_is_never_cut_inside_a_secret() -> Result<()> {
     assert!(run.output.starts_with('y'));
     Ok(())
 }
+
+#[pi::test]
+async fn a_file_whose_lines_end_in_carriage_returns_is_read_too() -> Result<()> {
+    let test = Test::setup(pi::extensions![probe])
+        .file(".env", "# keys\rPORT=3000\rAPI_TOKEN=Lm42hhTq90ppW\r")
+        .start()
+        .await?;
+    let result = test.call("echo", text("Lm42hhTq90ppW 3000")).await?;
+    assert_eq!(result.to_text(), "[pi-secret:API_TOKEN] 3000");
+    Ok(())
+}

@@ -266,6 +266,12 @@ impl Secrets {
             let Ok(text) = files.read_text(&file) else {
                 continue;
             };
+            // Programs that load these files also take a lone carriage return for a line's end.
+            let text = if text.contains('\n') {
+                text
+            } else {
+                text.replace('\r', "\n")
+            };
             let values = files::values(&file, &text);
             let mut names = BTreeSet::new();
             for (name, value) in &values {

@@ -193,7 +193,8 @@ impl Catalog {
         if !tokens.are_fresh() {
             let turn = self.renewal.clone().lock_owned().await;
             let renewing = auth::refresh(file.clone(), provider.id.clone(), renewal.clone(), turn);
-            tokens = renewing.await.context("its login could not be renewed")?;
+            let (renewed, _turn) = renewing.await.context("its login could not be renewed")?;
+            tokens = renewed;
             self.remember(&provider.id, Some(Credential::Login(tokens.clone())));
         }
         Ok(Some(renewal.key(&tokens)))

@@ -85,66 +85,63 @@ pub trait Renewal: Send + Sync {
     fn adjust_models(&self, models: &mut Vec<Model>, tokens: &Tokens);
 }
 
+/// What the file holds, by provider.
+#[derive(Default)]
+pub(super) struct Saved {
+    pub credentials: BTreeMap<String, Credential>,
+    /// The `env` of each entry that has one.
+    pub variables: BTreeMap<String, Variables>,
+}
+
 /// Entries of kinds that we do not know stay in the file, and are not used.
-pub(super) fn read(path: &Path) -> Result<BTreeMap<String, Credential>> {
-    let mut credentials = BTreeMap::new();
+pub(super) fn read(path: &Path) -> Result<Saved> {
+    let mut saved = Saved::default();
     let Some(Value::Object(entries)) = read_json(path)? else {
-        return Ok(credentials);
+        return Ok(saved);
     };
+    // Serde's messages would quote a value, which may be a secret.
     for (id, entry) in entries {
         let is_key = entry["type"] == "api_key" && entry.get("key").is_some();
         let is_login = entry["type"] == "oauth";
-        if !is_key && !is_login {
-            continue;
+        if is_key || is_login {
+            let Ok(credential) = Credential::deserialize(&entry) else {
+                bail!(
+                    "{}: `{id}` needs a `key` as text, or `access`, `refresh` and `expires`",
+                    path.display()
+                );
+            };
+            saved.credentials.insert(id.clone(), credential);
         }
-        // Serde's message would quote a value, which may be a secret.
-        let Ok(credential) = Credential::deserialize(&entry) else {
-            bail!(
-                "{}: `{id}` needs a `key` as text, or `access`, `refresh` and `expires`",
-                path.display()
-            );
-        };
-        credentials.insert(id, credential);
-    }
-    Ok(credentials)
-}
-
-/// The `env` of each entry that has one.
-pub(super) fn read_variables(path: &Path) -> Result<BTreeMap<String, Variables>> {
-    let mut by_provider = BTreeMap::new();
-    let Some(Value::Object(entries)) = read_json(path)? else {
-        return Ok(by_provider);
-    };
-    for (id, entry) in entries {
-        if entry["env"].is_null() {
-            continue;
+        if !entry["env"].is_null() {
+            let Ok(variables) = BTreeMap::deserialize(&entry["env"]) else {
+                bail!("{}: `{id}.env` needs a text for each name", path.display());
+            };
+            saved.variables.insert(id, Variables(variables));
         }
-        let Ok(variables) = BTreeMap::deserialize(&entry["env"]) else {
-            bail!("{}: `{id}.env` needs a text for each name", path.display());
-        };
-        by_provider.insert(id, Variables(variables));
     }
-    Ok(by_provider)
+    Ok(saved)
 }
 
 /// A refresh token may be good for one use only. So the file stays locked from reading it until its
 /// successor is saved, in a task that an abort does not end.
+///
+/// `turn` comes back with the tokens, so that no login can replace them before the caller has taken
+/// note of them.
 pub(super) async fn refresh(
     path: PathBuf,
     provider: String,
     renewal: Arc<dyn Renewal>,
     turn: OwnedMutexGuard<()>,
-) -> Result<Tokens> {
+) -> Result<(Tokens, OwnedMutexGuard<()>)> {
     let task = tokio::spawn(async move {
-        let _turn = turn;
         let file = path.clone();
         let lock =
             tokio::task::spawn_blocking(move || Lock::take(&file, 2 * REFRESH_TIMEOUT)).await??;
-        let Some(Credential::Login(saved)) = read(&path)?.remove(&provider) else {
+        let Some(Credential::Login(saved)) = read(&path)?.credentials.remove(&provider) else {
             bail!("the user has logged out")
         };
         if saved.are_fresh() {
-            return Ok(saved);
+            return Ok((saved, turn));
         }
         let refreshing = tokio::time::timeout(REFRESH_TIMEOUT, renewal.refresh(saved.clone()));
         let finished = keeping_lock_fresh(&lock, refreshing).await;
@@ -153,7 +150,7 @@ pub(super) async fn refresh(
         extra.extend(new.extra);
         new.extra = extra;
         lock.set(&[&provider], Some(&json!(Credential::Login(new.clone()))))?;
-        Ok(new)
+        Ok((new, turn))
     });
     task.await?
 }

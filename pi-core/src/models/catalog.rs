@@ -48,13 +48,12 @@ impl Catalog {
     /// A catalog with these definitions, and with the files in `agent_dir`.
     pub(crate) fn load(mut definitions: Vec<Definition>, agent_dir: Option<&Path>) -> Result<Self> {
         let mut auth_file = None;
-        let mut saved = BTreeMap::new();
-        let mut saved_variables = BTreeMap::new();
+        let mut saved = auth::Saved::default();
         if let Some(folder) = agent_dir {
             definitions.extend(file::read_providers(&folder.join("models.json"))?);
             let file = folder.join("auth.json");
             saved = auth::read(&file)?;
-            saved_variables = auth::read_variables(&file)?;
+
             auth_file = Some(file);
         }
         let layers = definitions.into_iter().map(|definition| Layer {
@@ -65,8 +64,8 @@ impl Catalog {
             layers: RwLock::new(layers.collect()),
             resolved: RwLock::default(),
             auth_file,
-            saved: RwLock::new(saved),
-            saved_variables: RwLock::new(saved_variables),
+            saved: RwLock::new(saved.credentials),
+            saved_variables: RwLock::new(saved.variables),
             given_keys: RwLock::default(),
             has_new_secrets: Mutex::new(true),
             renewal: Arc::default(),

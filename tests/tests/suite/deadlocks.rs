@@ -64,7 +64,12 @@ async fn waiting_for_ones_own_run_or_lock_is_an_error() -> Result<()> {
     Ok(())
 }
 
-struct SlowRenewal(Arc<Notify>);
+/// A login whose renewal lasts until the test ends it.
+#[derive(Clone, Default)]
+struct SlowRenewal {
+    has_begun: Arc<Notify>,
+    may_end: Arc<Notify>,
+}
 
 impl OAuth for SlowRenewal {
     fn login(&self, _: Context) -> pi::BoxFuture<'_, Result<Tokens>> {
@@ -79,8 +84,8 @@ impl OAuth for SlowRenewal {
 
     fn refresh(&self, _: Tokens) -> pi::BoxFuture<'_, Result<Tokens>> {
         Box::pin(async {
-            self.0.notify_one();
-            pi::tokio::time::sleep(Duration::from_millis(50)).await;
+            self.has_begun.notify_one();
+            self.may_end.notified().await;
             Ok(Tokens::new(
                 "from-the-renewal",
                 "refresh",
@@ -94,17 +99,20 @@ impl OAuth for SlowRenewal {
 async fn a_login_during_a_renewal_waits_for_it_and_wins() -> Result<()> {
     let test = Test::start(pi::extensions![probe]).await?;
     let ctx = test.context();
-    let has_begun = Arc::new(Notify::new());
-    ctx.add_provider(Provider::new("slow").oauth(SlowRenewal(has_begun.clone())))?;
+    let renewal = SlowRenewal::default();
+    ctx.add_provider(Provider::new("slow").oauth(renewal.clone()))?;
     ctx.models()
         .save_credential("slow", Some(Credential::Login(Tokens::default())))?;
     let log_in = async {
-        has_begun.notified().await;
+        renewal.has_begun.notified().await;
         assert_has!(
             error_of(ctx.models().save_credential("slow", None)),
             "being renewed"
         );
-        ctx.models().log_in("slow", (*ctx).clone()).await
+        let logging_in = ctx.models().log_in("slow", (*ctx).clone());
+        let end_renewal = async { renewal.may_end.notify_one() };
+        let (logged_in, ()) = pi::tokio::join!(biased; logging_in, end_renewal);
+        logged_in
     };
     pi::tokio::try_join!(ctx.models().api_key("slow"), log_in)?;
     assert_eq!(

@@ -1,5 +1,6 @@
 //! What the user asks of the agent: prompts, commands, shell commands and aborts.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
@@ -21,6 +22,7 @@ impl App {
         self.spawn_or_else(work, |_| {});
     }
 
+    /// Like [`spawn`](Self::spawn), and calls `on_failure` before a failure is shown.
     fn spawn_or_else<F: Future<Output = Result<()>> + Send + 'static>(
         &mut self,
         work: impl FnOnce(Agent) -> F,
@@ -88,7 +90,7 @@ impl App {
     pub fn submit_built_in(&mut self, delivery: Delivery) {
         let cwd = match &self.context {
             Some(context) => context.cwd().to_owned(),
-            None => Default::default(),
+            None => PathBuf::new(),
         };
         let mut prompt = match self.composer.take(&cwd) {
             Ok(Some(prompt)) => prompt,
@@ -109,10 +111,8 @@ impl App {
         if self.agent.is_none() {
             // The agent is still starting, and `attach` will send the prompt.
             self.options.prompts.push(prompt);
-        } else if let Some(command) = prompt.text.strip_prefix("!!") {
-            self.run_shell(command.trim(), true);
-        } else if let Some(command) = prompt.text.strip_prefix('!') {
-            self.run_shell(command.trim(), false);
+        } else if let Some(line) = prompt.text.strip_prefix('!') {
+            self.run_shell(line);
         } else if prompt.text.starts_with('/') {
             self.dialogs.expect_dialog();
             self.spawn(|agent| submit_prompt(agent, prompt));
@@ -126,10 +126,12 @@ impl App {
         }
     }
 
-    /// Runs a command of the user's. The model does not get to see one that `is_private`.
-    fn run_shell(&mut self, command: &str, is_private: bool) {
-        let index = self.transcript.begin_shell(command);
-        let command = command.to_owned();
+    /// Runs the `line` that the user has typed after `!`. A second `!` makes the command private,
+    /// which means that the model does not get to see it.
+    fn run_shell(&mut self, line: &str) {
+        let is_private = line.starts_with('!');
+        let command = line.strip_prefix('!').unwrap_or(line).trim().to_owned();
+        let index = self.transcript.begin_shell(&command);
         let bridge = self.bridge.clone();
         let run = move |agent: Agent| async move {
             let on_output = |piece: &str| {

@@ -53,11 +53,21 @@ pub enum Effect {
     Title(String),
     /// Lets the thread that reads keys go on, by dropping the sender that it waits for.
     ResumeInput(std::sync::mpsc::Sender<()>),
-    Leave {
-        /// Whether the user is done with the program. If so, the agent is aborted and the
-        /// conversation is printed. That is not wanted before a restart, or if start-up fails.
-        user_quits: bool,
-    },
+    Leave(LeaveReason),
+}
+
+/// Why the screen closes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LeaveReason {
+    /// The user is done with the program. Only then is the agent aborted and the conversation
+    /// printed.
+    UserQuits,
+    /// Start-up has failed or was interrupted.
+    NotStarted,
+    /// A rebuilt binary is about to take over.
+    Restart,
+    /// The terminal can no longer be read.
+    TerminalGone,
 }
 
 impl App {
@@ -135,7 +145,7 @@ impl App {
         *self.bridge.draft.lock() = draft;
     }
 
-    pub fn update(&mut self, update: Update) {
+    pub fn apply_update(&mut self, update: Update) {
         match update {
             Update::Notice { level, message } => self.transcript.notice(level, message),
             Update::Status { key, text } => self.footer.set_segment(key, text),
@@ -147,9 +157,10 @@ impl App {
                 Some(lines) => {
                     let text = Text::from_iter(lines);
                     let component = Box::new(move |_: &View| text.clone());
-                    self.parts.set(key, placement, Hosted::new("pi", component));
+                    self.parts
+                        .set_widget(key, placement, Hosted::new("pi", component));
                 }
-                None => self.parts.remove(&key),
+                None => self.parts.remove_widget(&key),
             },
             Update::Title(title) => self.effects.push(Effect::Title(title)),
             Update::EditorText(text) => self.set_draft(&text),
@@ -157,7 +168,8 @@ impl App {
         }
     }
 
-    pub fn change(&mut self, owner: &'static str, visual: Visual) {
+    /// Applies a change that the extension `owner` makes to the screen.
+    pub fn apply_visual(&mut self, owner: &'static str, visual: Visual) {
         match visual {
             Visual::Component {
                 key,
@@ -165,7 +177,7 @@ impl App {
                 component,
             } => {
                 let component = Hosted::new(owner, component);
-                self.parts.set(key, placement, component);
+                self.parts.set_widget(key, placement, component);
             }
             Visual::Modal(modal) => self.dialogs.open_custom(Hosted::new(owner, modal)),
             Visual::Editor(editor) => self.set_custom_editor(owner, editor),

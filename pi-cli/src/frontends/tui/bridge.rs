@@ -88,14 +88,14 @@ impl Frontend for Bridge {
             self.draft.lock().clone_from(text);
         }
         let posted = update.clone();
-        if !self.post(move |app| app.update(posted)) {
+        if !self.post(move |app| app.apply_update(posted)) {
             // The screen has closed, so a notice goes to standard error.
             Console::new(Mode::Tui).show(update);
         }
     }
 
     fn change(&self, extension: &'static Extension, visual: Visual) {
-        self.post(move |app| app.change(extension.name(), visual));
+        self.post(move |app| app.apply_visual(extension.name(), visual));
     }
 
     fn editor_text(&self) -> String {

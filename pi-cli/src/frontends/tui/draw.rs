@@ -7,7 +7,6 @@ use pi::ui::{Color, Level, Line, Placement, Position, Role, Stylize, View};
 
 use super::app::App;
 use super::dialogs::Drawn;
-
 use super::keymap::Action;
 use super::text::{self, MARGIN, Pane};
 use super::transcript::Painter;
@@ -24,13 +23,10 @@ impl App {
         self.prepare_frame(&view);
 
         let situation = self.situation();
-        let dialog = self
+        let mut inline_dialog = self
             .dialogs
             .render(&view, &self.keymap, situation, &self.faults);
-        let (overlay, inline_dialog) = match dialog {
-            Some(dialog) if dialog.is_overlay => (Some(dialog), None),
-            other => (None, other),
-        };
+        let overlay = inline_dialog.take_if(|dialog| dialog.is_overlay);
 
         let (mut bottom, status_row) = self.bottom(inline_dialog, &view);
         let height = area.height.saturating_sub(bottom.lines.len() as u16);
@@ -84,13 +80,14 @@ impl App {
     /// Renders all that is below the conversation. Also returns the index of the line that is left
     /// blank for the status, unless the screen is too low for it.
     fn bottom(&mut self, dialog: Option<Drawn>, view: &View) -> (Pane, Option<usize>) {
-        let mut small = *view;
-        small.height = (view.height / 4).max(1);
-        let above = self.widgets(Placement::AboveEditor, &small);
-        let below = self.widgets(Placement::BelowEditor, &small);
-        let custom_footer = self.widgets(Placement::Footer, &small);
+        // The queue, the completions and each widget get at most a quarter of the screen.
+        let mut quarter = *view;
+        quarter.height = (view.height / 4).max(1);
+        let above = self.widgets(Placement::AboveEditor, &quarter);
+        let below = self.widgets(Placement::BelowEditor, &quarter);
+        let custom_footer = self.widgets(Placement::Footer, &quarter);
 
-        let mut pane = Pane::from(self.queue(&small));
+        let mut pane = Pane::from(self.queue(&quarter));
         pane.lines.extend(above.unwrap_or_default());
         let status_row = pane.lines.len();
         pane.lines.push(Line::default());
@@ -108,7 +105,7 @@ impl App {
         if shows_editor {
             pane.append(self.editor(view));
             pane.lines.push(rule);
-            suggestions = self.composer.suggestions(&small);
+            suggestions = self.composer.suggestions(&quarter);
         }
 
         // The list of completions takes the footer's place.
@@ -122,7 +119,8 @@ impl App {
         // On a low screen, the lines down to the first rule are dropped here. If that is not
         // enough, the last lines fall off the screen.
         let excess = pane.lines.len().saturating_sub(view.height.into());
-        let dropped = excess.min(status_row + 2);
+        let first_rule_row = status_row + 1;
+        let dropped = excess.min(first_rule_row + 1);
         pane.drop_first(dropped);
         (pane, status_row.checked_sub(dropped))
     }
@@ -151,10 +149,11 @@ impl App {
         lines
     }
 
+    /// Renders the editor, which gets at most a third of the screen.
     fn editor(&mut self, view: &View) -> Pane {
         let mut view = *view;
         view.height = (view.height / 3).max(1);
-        match self.call_custom_editor(|editor| Pane::of(editor, &view)) {
+        match self.call_custom_editor(|editor| Pane::from_component(editor, &view)) {
             Some(pane) => pane,
             None => self.composer.draft.field.render(&view),
         }
@@ -244,7 +243,8 @@ impl App {
 /// Draws `pane` over the middle of the screen, and returns the position of its cursor.
 fn draw_centred(pane: &Pane, buffer: &mut Buffer) -> Option<Position> {
     let screen = buffer.area;
-    let width = pane.lines.iter().map(text::width).max().unwrap_or_default() as u16;
+    let widest = pane.lines.iter().map(text::width).max();
+    let width = widest.unwrap_or_default() as u16;
     let height = pane.lines.len() as u16;
     let x = screen.width.saturating_sub(width) / 2;
     let y = screen.height.saturating_sub(height) / 2;

@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result, ensure};
 use crossterm::execute;
 use pi::ui::{Line, Role, View};
 
-use super::app::{App, Effect};
+use super::app::{App, Effect, LeaveReason};
 use super::bridge::Job;
 use super::clipboard::{Clipboard, Pasted};
 use super::preferences::ExitOutput;
@@ -36,8 +36,8 @@ pub fn run(app: App, jobs: &Receiver<Job>, tty: File) -> Result<()> {
     // captured for the screen that is going away.
     let outcome = pi::catch_panic(|| event_loop.run(jobs));
     event_loop.release_screen();
-    let user_quits = outcome.context("the screen failed")??;
-    if user_quits {
+    let reason = outcome.context("the screen failed")??;
+    if reason == LeaveReason::UserQuits {
         event_loop.print_exit_output()?;
     }
     Ok(())
@@ -51,8 +51,8 @@ struct EventLoop {
 }
 
 impl EventLoop {
-    /// Runs until an [`Effect::Leave`], and returns its `user_quits`.
-    fn run(&mut self, jobs: &Receiver<Job>) -> Result<bool> {
+    /// Runs until an [`Effect::Leave`], and returns its reason.
+    fn run(&mut self, jobs: &Receiver<Job>) -> Result<LeaveReason> {
         self.take_screen()?;
         let bridge = self.app.bridge.clone();
         std::thread::Builder::new()
@@ -69,7 +69,7 @@ impl EventLoop {
                 screen.draw(|buffer| self.app.draw(buffer))?;
                 next_frame = Instant::now() + FRAME_INTERVAL;
                 // A component that has panicked in this frame is reported in the next.
-                needs_frame = self.app.faults.any();
+                needs_frame = !self.app.faults.is_empty();
             }
 
             let timeout = if needs_frame {
@@ -83,13 +83,15 @@ impl EventLoop {
             needs_frame = true;
 
             for effect in std::mem::take(&mut self.app.effects) {
-                if let Effect::Leave { user_quits } = effect {
-                    // The abort comes from this thread, so that an extension that is blocking the
-                    // agent's sends and runs nothing more.
-                    if user_quits && let Some(agent) = &self.app.agent {
+                if let Effect::Leave(reason) = effect {
+                    // An extension may be blocking the agent's thread. Aborting from this thread
+                    // ensures that nothing more is sent or run when that extension returns.
+                    if reason == LeaveReason::UserQuits
+                        && let Some(agent) = &self.app.agent
+                    {
                         agent.abort();
                     }
-                    return Ok(user_quits);
+                    return Ok(reason);
                 }
                 if let Err(error) = self.apply(effect) {
                     self.app.report_error(&error);
@@ -148,8 +150,10 @@ impl EventLoop {
                 let title = title.replace(char::is_control, " ");
                 execute!(self.tty, crossterm::terminal::SetTitle(title))?;
             }
-            Effect::ResumeInput(waiting) => drop(waiting),
-            Effect::Leave { .. } => {}
+            // The thread that reads keys waits until this sender is dropped.
+            Effect::ResumeInput(sender) => drop(sender),
+            // `run` has handled this one.
+            Effect::Leave(_) => {}
         }
         Ok(())
     }

@@ -24,8 +24,11 @@ pub fn forward(event: &AgentEvent, bridge: &Bridge) {
         forward_delta(delta, bridge);
         return;
     }
-    let is_shown = post_change(event, bridge) && bridge.post(|app| app.footer.is_stale = true);
-    if !is_shown {
+    let mut is_open = post_change(event, bridge);
+    if is_open {
+        is_open = bridge.post(|app| app.footer.is_stale = true);
+    }
+    if !is_open {
         // The screen has closed, so errors and warnings go to standard error.
         crate::console::report_event(event);
     }

@@ -11,6 +11,12 @@ use pi::{Context, ContextUsage};
 use super::text;
 use crate::numbers::tokens;
 
+/// Above these percentages, the use of the context window is shown as a warning and as an error.
+const WARNING_PERCENT: f64 = 70.0;
+const ERROR_PERCENT: f64 = 90.0;
+/// How much of a commit's id is shown, which is as much as git shows.
+const SHORT_ID_LENGTH: usize = 7;
+
 #[derive(Default)]
 pub struct Footer {
     /// Whether an event may have changed the fields below. They are too costly to read in each
@@ -62,9 +68,9 @@ impl Footer {
         let location = view.span(Role::Dim, self.location.clone());
         let mut spent = Line::from(view.span(Role::Dim, self.spent.clone()));
         if let Some(usage) = self.usage {
-            let role = if usage.percent > 90.0 {
+            let role = if usage.percent > ERROR_PERCENT {
                 Role::Error
-            } else if usage.percent > 70.0 {
+            } else if usage.percent > WARNING_PERCENT {
                 Role::Warning
             } else {
                 Role::Dim
@@ -140,9 +146,9 @@ fn git_branch(cwd: &Path) -> Option<String> {
     {
         git_dir = root.join(target.trim());
     }
-    let head = pi::fs::read_text(&git_dir.join("HEAD")).ok()??;
+    let head = pi::fs::read_text(&git_dir.join("HEAD")).ok().flatten()?;
     match head.trim().strip_prefix("ref: refs/heads/") {
         Some(branch) => Some(branch.into()),
-        None => Some(pi::text::head(&head, 7).into()),
+        None => Some(pi::text::head(&head, SHORT_ID_LENGTH).into()),
     }
 }

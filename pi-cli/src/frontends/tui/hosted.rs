@@ -24,8 +24,8 @@ impl Faults {
         }
     }
 
-    pub fn any(&self) -> bool {
-        !self.0.borrow().is_empty()
+    pub fn is_empty(&self) -> bool {
+        self.0.borrow().is_empty()
     }
 
     pub fn take(&self) -> Vec<String> {
@@ -82,7 +82,7 @@ pub struct Parts {
 
 impl Parts {
     /// A widget that is set again keeps its place among the others.
-    pub fn set(
+    pub fn set_widget(
         &mut self,
         key: String,
         placement: Placement,
@@ -106,7 +106,7 @@ impl Parts {
             .is_some_and(|editor| editor.get().is_some())
     }
 
-    pub fn remove(&mut self, key: &str) {
+    pub fn remove_widget(&mut self, key: &str) {
         self.widgets.retain(|widget| widget.key != key);
     }
 
@@ -126,9 +126,8 @@ impl Parts {
                 .component
                 .call(faults, |component| component.render(view));
             if let Some(rendered) = rendered {
-                lines
-                    .get_or_insert_default()
-                    .extend(text::fit(rendered, view));
+                let lines = lines.get_or_insert_default();
+                lines.extend(text::fit(rendered, view));
             }
         }
         lines

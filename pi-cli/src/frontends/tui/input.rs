@@ -7,9 +7,9 @@ use crossterm::event::{Event, MouseButton, MouseEvent, MouseEventKind};
 use pi::Delivery;
 use pi::ui::{Key, Step};
 
-use super::app::{App, Effect};
+use super::app::{App, Effect, LeaveReason};
 use super::dialogs::KeyUse;
-use super::editor::{PickOutcome, Sources};
+use super::editor::{CompletionCause, PickOutcome, Sources};
 use super::keymap::Action;
 use super::preferences::DoubleEscape;
 use super::transcript::Scroll;
@@ -92,7 +92,7 @@ impl App {
             }
         }
         if !self.parts.has_working_editor() && self.composer.draft.key(key, &keymap) {
-            self.complete(false);
+            self.complete(CompletionCause::Typing);
         }
     }
 
@@ -118,7 +118,8 @@ impl App {
     /// Returns whether one of the extensions' listeners took the key.
     fn offer_to_listeners(&mut self, key: Key) -> bool {
         for listener in &mut self.parts.listeners {
-            if listener.call(&self.faults, |listen| listen(key)) == Some(true) {
+            let is_taken = listener.call(&self.faults, |listen| listen(key));
+            if is_taken == Some(true) {
                 return true;
             }
         }
@@ -131,7 +132,7 @@ impl App {
             PickOutcome::PassOn => false,
             PickOutcome::Handled => true,
             PickOutcome::CompleteAgain => {
-                self.complete(false);
+                self.complete(CompletionCause::Typing);
                 true
             }
         }
@@ -150,7 +151,7 @@ impl App {
         }
     }
 
-    pub fn complete(&mut self, is_explicit: bool) {
+    pub fn complete(&mut self, cause: CompletionCause) {
         let Some(context) = &self.context else { return };
         let sources = Sources {
             context,
@@ -158,7 +159,7 @@ impl App {
             completers: &mut self.parts.completers,
             faults: &self.faults,
         };
-        self.composer.complete(sources, is_explicit);
+        self.composer.complete(sources, cause);
     }
 
     /// Applies an action that only changes what is visible. Returns `false` for any other.
@@ -197,7 +198,7 @@ impl App {
                 }
             }
             Action::FollowUp => self.submit(Delivery::FollowUp),
-            Action::Complete => self.complete(true),
+            Action::Complete => self.complete(CompletionCause::Tab),
             Action::Interrupt => self.interrupt(key, is_repeat),
             Action::Clear if !is_repeat => {
                 self.set_draft("");
@@ -205,7 +206,9 @@ impl App {
                 self.status.flash = Some(format!("{key} twice exits"));
             }
             Action::Exit if !self.draft().is_empty() => return false,
-            Action::Clear | Action::Exit => self.effects.push(Effect::Leave { user_quits: true }),
+            Action::Clear | Action::Exit => {
+                self.effects.push(Effect::Leave(LeaveReason::UserQuits))
+            }
             Action::Suspend => self.effects.push(Effect::Suspend),
             Action::ExternalEditor => self.effects.push(Effect::ExternalEditor),
             Action::PasteClipboard => self.effects.push(Effect::PasteClipboard),
@@ -222,8 +225,10 @@ impl App {
                 agent.cycle_thinking_level().await?;
                 Ok(())
             }),
-            Action::NextModel => self.cycle_model(true),
-            Action::PreviousModel => self.cycle_model(false),
+            Action::NextModel | Action::PreviousModel => {
+                let forward = action == Action::NextModel;
+                self.cycle_model(forward);
+            }
             _ => return false,
         }
         true

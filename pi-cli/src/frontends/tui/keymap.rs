@@ -104,7 +104,9 @@ const RESERVED: [Action; 11] = [
 ];
 
 /// The keys of each action, in the order of `Action`.
-pub struct Keymap(Vec<Vec<Key>>);
+pub struct Keymap {
+    bindings: Vec<Vec<Key>>,
+}
 
 impl Default for Keymap {
     fn default() -> Self {
@@ -112,7 +114,7 @@ impl Default for Keymap {
         for definition in DEFINITIONS {
             bindings.push(definition.keys.split(' ').filter_map(Key::parse).collect());
         }
-        Self(bindings)
+        Self { bindings }
     }
 }
 
@@ -128,15 +130,16 @@ impl Keymap {
         let file = pi::config::read_json(&path)?.unwrap_or_default();
         for Definition { action, id, .. } in DEFINITIONS {
             if !file[id].is_null() {
-                keymap.0[*action as usize] =
+                let keys =
                     parse_keys(&file[id]).with_context(|| format!("{}: `{id}`", path.display()))?;
+                keymap.bindings[*action as usize] = keys;
             }
         }
         Ok(keymap)
     }
 
     fn keys(&self, action: Action) -> &[Key] {
-        &self.0[action as usize]
+        &self.bindings[action as usize]
     }
 
     pub fn is(&self, key: Key, action: Action) -> bool {

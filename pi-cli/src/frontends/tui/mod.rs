@@ -39,7 +39,7 @@ use anyhow::{Result, anyhow, ensure};
 use pi::CancellationToken;
 use pi::agent::Prompt;
 
-use self::app::{App, Effect};
+use self::app::{App, Effect, LeaveReason};
 pub use self::bench::Bench;
 use self::bridge::{Bridge, Job};
 pub use self::keymap::Keymap;
@@ -64,6 +64,9 @@ pub struct StartOptions {
 
 /// How long the agent's thread has to notice that the user has left.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// The exit status that shells give a program that Ctrl+C has ended.
+const INTERRUPTED_STATUS: i32 = 130;
 
 pub struct Terminal;
 
@@ -106,14 +109,14 @@ async fn run(
     let started = tokio::select! {
         started = start_agent(launch, &bridge) => started,
         status = screen.interrupted(&signals) => {
-            screen.close(false)?;
+            screen.close(LeaveReason::NotStarted)?;
             return Ok(status);
         }
     };
     let agent = match started {
         Ok(agent) => agent,
         Err(error) => {
-            screen.close(false)?;
+            screen.close(LeaveReason::NotStarted)?;
             return Err(error);
         }
     };
@@ -135,8 +138,12 @@ async fn run(
     bridge.post(move |app| {
         let _ = image_sender.send(app.composer.draft.images());
     });
-    let user_quits = !should_restart;
-    let closed = screen.close(user_quits);
+    let reason = if should_restart {
+        LeaveReason::Restart
+    } else {
+        LeaveReason::UserQuits
+    };
+    let closed = screen.close(reason);
     let mut state = None;
     if should_restart && closed.is_ok() {
         state = Some(FrontendState {
@@ -186,6 +193,7 @@ impl ScreenThread {
         let bridge_for_app = bridge.clone();
         let run_screen = move || {
             let result = event_loop::run(App::new(options, bridge_for_app), &jobs, tty);
+            // This cancels `ended`. It is a guard so that a panic cancels it too.
             drop(cancel_on_drop);
             if acknowledged.recv_timeout(EXIT_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
                 exit_blocked();
@@ -212,10 +220,11 @@ impl ScreenThread {
     }
 
     /// Ends the event loop if it still runs, and waits until the terminal has been given back.
-    fn close(self, user_quits: bool) -> Result<()> {
+    fn close(self, reason: LeaveReason) -> Result<()> {
+        // The screen's thread ends the process unless this sender is dropped in time.
         drop(self.acknowledgement);
         self.bridge
-            .post(move |app| app.effects.push(Effect::Leave { user_quits }));
+            .post(move |app| app.effects.push(Effect::Leave(reason)));
         match self.handle.join() {
             Ok(result) => result,
             Err(_) => Err(anyhow!("the screen failed")),
@@ -240,5 +249,5 @@ fn exit_blocked() -> ! {
     crate::console::report_error(
         "an extension is blocking, so the program ends without waiting for it",
     );
-    std::process::exit(130)
+    std::process::exit(INTERRUPTED_STATUS)
 }

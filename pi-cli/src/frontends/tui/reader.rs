@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crossterm::event::{self, Event, KeyCode, KeyModifiers, MouseEventKind};
 
-use super::app::Effect;
+use super::app::{Effect, LeaveReason};
 use super::bridge::Bridge;
 
 /// A screen that has not taken a key after this long is blocked.
@@ -36,8 +36,7 @@ pub fn read_input(bridge: &Bridge) {
         }
         wait_for_screen(&resumed, interrupts, &mut read_ahead);
     }
-    // The terminal is gone, so nothing can be printed on the way out.
-    bridge.post(|app| app.effects.push(Effect::Leave { user_quits: false }));
+    bridge.post(|app| app.effects.push(Effect::Leave(LeaveReason::TerminalGone)));
 }
 
 fn next_event(read_ahead: &mut VecDeque<Event>) -> std::io::Result<Event> {
@@ -68,7 +67,8 @@ fn wait_for_screen(done: &Receiver<()>, mut interrupts: usize, read_ahead: &mut 
 }
 
 fn is_interrupt(event: &Event) -> bool {
-    event
-        .as_key_press_event()
-        .is_some_and(|key| key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL)
+    let Some(key) = event.as_key_press_event() else {
+        return false;
+    };
+    key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL
 }

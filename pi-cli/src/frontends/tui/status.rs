@@ -8,6 +8,9 @@ use pi::ui::{Line, Role, View};
 use crate::numbers::duration;
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
+const SPINNER_FRAME_MS: u128 = 100;
+/// Most commands end within this time, and the line would only flicker if it showed them.
+const COMMAND_DELAY: Duration = Duration::from_millis(200);
 
 /// Of several at once, the last in this order is shown.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +61,8 @@ impl Status {
 
     pub fn retry(&mut self, attempt: u32, attempts: u32, delay: Duration) {
         let label = format!("Retry {attempt} of {attempts}");
-        self.retry = Instant::now().checked_add(delay).map(|due| (label, due));
+        let due = Instant::now().checked_add(delay);
+        self.retry = due.map(|due| (label, due));
     }
 
     pub fn is_busy(&self) -> bool {
@@ -84,6 +88,7 @@ impl Status {
     fn retry_countdown(&self) -> Option<String> {
         let (label, due) = self.retry.as_ref()?;
         let time_left = due.checked_duration_since(Instant::now())?;
+        // `duration` drops fractions of a second, and a countdown should round up.
         let rounded_up = time_left + Duration::from_millis(999);
         Some(format!("{label} in {}", duration(rounded_up)))
     }
@@ -92,11 +97,11 @@ impl Status {
         let name = match self.shown() {
             Some((Activity::Compacting, _)) => "Compacting",
             Some((Activity::Working, _)) => "Working",
-            // Most commands end within this time, and the line would only flicker for them.
-            Some((Activity::Waiting, _)) if view.elapsed > Duration::from_millis(200) => "Running",
+            Some((Activity::Waiting, _)) if view.elapsed > COMMAND_DELAY => "Running",
             _ => return Line::default(),
         };
-        let frame = SPINNER[(view.elapsed.as_millis() / 100) as usize % SPINNER.len()];
+        let frame_count = (view.elapsed.as_millis() / SPINNER_FRAME_MS) as usize;
+        let frame = SPINNER[frame_count % SPINNER.len()];
         let text = self
             .retry_countdown()
             .unwrap_or_else(|| format!("{name} {}", duration(view.elapsed)));

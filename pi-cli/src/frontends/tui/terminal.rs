@@ -25,6 +25,9 @@ use crate::platform::OutputCapture;
 /// give it back.
 static TAKEN: Mutex<Option<(File, OutputCapture)>> = Mutex::new(None);
 
+/// This holds a usual frame, so that it reaches the terminal in one write.
+const FRAME_BUFFER_BYTES: usize = 64 << 10;
+
 pub fn is_taken() -> bool {
     TAKEN.lock().is_some()
 }
@@ -51,14 +54,17 @@ pub fn restore() {
 }
 
 /// The full screen. Dropping it gives the terminal back.
-pub struct Screen(Terminal<CrosstermBackend<BufWriter<File>>>);
+pub struct Screen {
+    terminal: Terminal<CrosstermBackend<BufWriter<File>>>,
+}
 
 impl Screen {
     /// `on_stray` gets what anything else in the process prints meanwhile.
     pub fn take(mut tty: &File, on_stray: impl FnMut(String) + Send + 'static) -> io::Result<Self> {
-        let writer = BufWriter::with_capacity(64 << 10, tty.try_clone()?);
+        let writer = BufWriter::with_capacity(FRAME_BUFFER_BYTES, tty.try_clone()?);
+        let terminal = Terminal::new(CrosstermBackend::new(writer))?;
         // This comes first, so that its `drop` restores the terminal if a later step fails.
-        let screen = Self(Terminal::new(CrosstermBackend::new(writer))?);
+        let screen = Self { terminal };
         let capture = OutputCapture::begin(on_stray)?;
         *TAKEN.lock() = Some((tty.try_clone()?, capture));
         crossterm::terminal::enable_raw_mode()?;
@@ -79,19 +85,19 @@ impl Screen {
     }
 
     pub fn draw(&mut self, draw: impl FnOnce(&mut Buffer) -> Option<Position>) -> io::Result<()> {
-        queue!(self.0.backend_mut(), BeginSynchronizedUpdate)?;
-        self.0.draw(|frame| {
+        queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
+        self.terminal.draw(|frame| {
             if let Some(cursor) = draw(frame.buffer_mut()) {
                 frame.set_cursor_position(cursor);
             }
         })?;
-        execute!(self.0.backend_mut(), EndSynchronizedUpdate)
+        execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)
     }
 }
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        let _ = self.0.backend_mut().flush();
+        let _ = self.terminal.backend_mut().flush();
         restore();
     }
 }

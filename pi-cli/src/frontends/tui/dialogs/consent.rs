@@ -11,6 +11,7 @@ use crate::frontends::tui::keymap::{Action, Keymap};
 
 const SECOND_QUESTION: &str = "This is saved, and you will not be asked again.";
 const SECOND_CHOICES: [&str; 2] = ["Go back", "Save it"];
+/// The index of "Save it" in `SECOND_CHOICES`.
 const SAVE_INDEX: usize = 1;
 
 pub struct Consent {
@@ -20,6 +21,7 @@ pub struct Consent {
     list: List,
     /// The index of an "always" choice, while the second question about it is shown.
     unconfirmed: Option<usize>,
+    /// Turns the index of a choice into the answer that the asker expects.
     to_answer: fn(usize) -> Answer,
     keymap: Arc<Keymap>,
 }
@@ -38,9 +40,10 @@ impl Consent {
     }
 
     pub fn yes_or_no(message: &str, keymap: Arc<Keymap>) -> Self {
+        const YES_INDEX: usize = 1;
         let choices = vec![("No".into(), Grant::Nothing), ("Yes".into(), Grant::Once)];
         Self {
-            to_answer: |index| Answer::Confirmed(index == 1),
+            to_answer: |index| Answer::Confirmed(index == YES_INDEX),
             ..Self::new(message, choices, keymap)
         }
     }
@@ -78,6 +81,7 @@ impl Component for Consent {
             // The second question takes a row.
             height -= 1;
         }
+        // The choices leave at least one row for the message.
         let rows = count.min(height - 1).max(1);
         let mut pane = self.message.render(height - rows, view, &self.keymap);
         if self.unconfirmed.is_some() {

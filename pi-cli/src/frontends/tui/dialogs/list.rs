@@ -13,8 +13,9 @@ pub struct List {
     pub selected: usize,
     /// Whether the user has moved the highlight.
     pub has_moved: bool,
-    /// The first visible row, and the number of rows, in the last frame.
+    /// The first row that was visible in the last frame.
     first: usize,
+    /// How many rows the last frame had room for.
     height: usize,
 }
 

@@ -50,6 +50,7 @@ impl Message {
             self.page_rows = None;
             return rows.into();
         }
+        // The hint below the page takes a row.
         let page_rows = height.saturating_sub(1).max(1);
         self.page_rows = Some(page_rows);
         self.first_row = self.first_row.min(rows.len() - page_rows);

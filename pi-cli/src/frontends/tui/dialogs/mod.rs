@@ -25,11 +25,13 @@ use super::keymap::{Action, Keymap};
 use super::text::{self, Pane};
 
 const OVERLAY_WIDTH: u16 = 72;
+/// The cells that an overlay's frame takes at each side: a line and a space.
+const FRAME_WIDTH: u16 = 2;
 
 const MAX_TITLE_ROWS: usize = 3;
 /// The rows that a dialog leaves for the status line, the rules around it and the footer.
 const RESERVED_ROWS: u16 = 5;
-/// The dialogs count on this height, also on a lower screen.
+/// A dialog gets this height even on a lower screen, so it can subtract its fixed rows unchecked.
 const MIN_HEIGHT: u16 = 3;
 
 pub type PendingAnswer = BoxFuture<'static, Option<Answer>>;
@@ -95,16 +97,16 @@ impl Dialogs {
         keymap: Arc<Keymap>,
     ) -> PendingAnswer {
         let whole_title = dialog.title().to_owned();
-        let (title, more) = split_title(&whole_title);
+        let (title, details) = split_title(&whole_title);
         match dialog {
             Dialog::Select {
                 options, selected, ..
             } => {
-                let picker = Picker::new(more, options, selected, keymap);
+                let picker = Picker::new(details, options, selected, keymap);
                 self.open(title, picker, TextUse::Filter, timeout)
             }
             Dialog::Confirm { message, .. } => {
-                let consent = Consent::yes_or_no(&format!("{more}\n{message}"), keymap);
+                let consent = Consent::yes_or_no(&format!("{details}\n{message}"), keymap);
                 self.open(title, consent, TextUse::Never, timeout)
             }
             Dialog::Input {
@@ -112,11 +114,11 @@ impl Dialogs {
                 is_secret,
                 ..
             } => {
-                let question = Question::line(more, placeholder, is_secret, keymap);
+                let question = Question::line(details, placeholder, is_secret, keymap);
                 self.open(title, question, TextUse::Always, timeout)
             }
             Dialog::Editor { prefill, .. } => {
-                let question = Question::lines(more, &prefill, keymap);
+                let question = Question::lines(details, &prefill, keymap);
                 self.open(title, question, TextUse::Always, timeout)
             }
             // A custom component comes through `Frontend::change`.
@@ -142,7 +144,8 @@ impl Dialogs {
         text_use: TextUse,
         timeout: Option<Duration>,
     ) -> PendingAnswer {
-        let (modal, answer) = Modal::new(title, component, false);
+        let is_overlay = false;
+        let (modal, answer) = Modal::new(title, component, is_overlay);
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         self.open.push_back(Open {
             modal: Hosted::new("pi", modal),
@@ -251,8 +254,8 @@ impl Dialogs {
 fn render_modal(modal: &mut Modal, notes: String, has_focus: bool, screen: &View) -> Drawn {
     let mut view = *screen;
     if modal.is_overlay {
-        // The frame takes two cells at each side.
-        view.width = screen.width.saturating_sub(4).clamp(1, OVERLAY_WIDTH);
+        let room = screen.width.saturating_sub(2 * FRAME_WIDTH);
+        view.width = room.clamp(1, OVERLAY_WIDTH);
     }
 
     let mut pane = Pane::default();
@@ -266,7 +269,7 @@ fn render_modal(modal: &mut Modal, notes: String, has_focus: bool, screen: &View
     }
     let used_rows = RESERVED_ROWS + pane.lines.len() as u16;
     view.height = screen.height.saturating_sub(used_rows).max(MIN_HEIGHT);
-    pane.append(Pane::of(&mut *modal.component, &view));
+    pane.append(Pane::from_component(&mut *modal.component, &view));
 
     if !has_focus {
         pane.cursor = None;
@@ -281,12 +284,13 @@ fn render_modal(modal: &mut Modal, notes: String, has_focus: bool, screen: &View
     }
 }
 
-fn framed(inner: Pane, view: &View) -> Pane {
+fn framed(content: Pane, view: &View) -> Pane {
     let border = |text: String| view.span(Role::Border, text);
+    // The rule also runs along the space at each side of the content.
     let rule = "─".repeat(usize::from(view.width) + 2);
 
     let mut lines = vec![Line::from(border(format!("╭{rule}╮")))];
-    for line in inner.lines {
+    for line in content.lines {
         let mut row = Line::from(border("│ ".into()));
         row.extend(text::pad(line, view.width).spans);
         row.push_span(border(" │".into()));
@@ -294,9 +298,9 @@ fn framed(inner: Pane, view: &View) -> Pane {
     }
     lines.push(Line::from(border(format!("╰{rule}╯"))));
 
-    let mut cursor = inner.cursor;
+    let mut cursor = content.cursor;
     if let Some(cursor) = &mut cursor {
-        cursor.x = cursor.x.saturating_add(2);
+        cursor.x = cursor.x.saturating_add(FRAME_WIDTH);
         cursor.y = cursor.y.saturating_add(1);
     }
     Pane { lines, cursor }

@@ -11,6 +11,8 @@ use crate::frontends::tui::keymap::{Action, Keymap};
 use crate::frontends::tui::text::{self, Pane};
 
 const MAX_ROWS: usize = 12;
+/// Only this much of a paste goes into the query.
+const MAX_PASTE_BYTES: usize = 200;
 /// A list up to this length shows its search only once something is typed.
 const SHORT_LIST_ROWS: usize = 5;
 
@@ -120,7 +122,7 @@ impl Interactive for Picker {
     }
 
     fn paste(&mut self, text: &str) {
-        let start = pi::text::head(text, 200);
+        let start = pi::text::head(text, MAX_PASTE_BYTES);
         self.query.insert(&start.replace(['\r', '\n'], " "));
         self.search();
     }

@@ -38,12 +38,16 @@ impl Question {
     }
 
     pub fn lines(message: &str, prefill: &str, keymap: Arc<Keymap>) -> Self {
-        let mut question = Self {
+        let mut field = Field::default();
+        field.set_text(prefill);
+        Self {
             kind: Kind::Lines,
-            ..Self::line(message, String::new(), false, keymap)
-        };
-        question.field.set_text(prefill);
-        question
+            message: message.into(),
+            placeholder: String::new(),
+            field,
+            keymap,
+            cursor: None,
+        }
     }
 }
 

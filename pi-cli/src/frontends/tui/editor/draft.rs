@@ -76,11 +76,12 @@ impl Draft {
     /// Returns the length of the marker that ends at the cursor, if there is one.
     fn marker_before_cursor(&self) -> Option<usize> {
         let before = self.field.before_cursor();
-        let (marker, _) = self
-            .folded
-            .iter()
-            .find(|(marker, _)| before.ends_with(marker))?;
-        Some(marker.len())
+        for (marker, _) in &self.folded {
+            if before.ends_with(marker) {
+                return Some(marker.len());
+            }
+        }
+        None
     }
 
     fn recall_older(&mut self) {
@@ -254,7 +255,7 @@ fn dropped_image(pasted: &str) -> Option<Content> {
     if !path.is_absolute() {
         return None;
     }
-    read_image(path).ok()?
+    read_image(path).ok().flatten()
 }
 
 /// Returns `None` if there is no image at `path`.

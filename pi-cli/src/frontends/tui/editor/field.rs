@@ -79,13 +79,15 @@ impl Field {
 
     /// Returns whether the key edits or moves. Up in the first row and down in the last do not.
     pub fn key(&mut self, key: Key, keymap: &Keymap) -> bool {
-        if keymap.actions(key).any(|action| self.apply(action)) {
-            return true;
+        for action in keymap.actions(key) {
+            if self.apply(action) {
+                return true;
+            }
         }
         let Some(character) = key.typed() else {
             return false;
         };
-        self.insert(character.encode_utf8(&mut [0; 4]));
+        self.insert(&character.to_string());
         if !character.is_whitespace() {
             self.typing_at = Some(self.cursor);
         }
@@ -188,7 +190,8 @@ impl Field {
     }
 
     fn layout(&self) -> Layout {
-        // Before the first frame there is no width, and nothing is wrapped.
+        // Before the first frame there is no width, and nothing is wrapped. The maximum is halved
+        // so that `text::rows` can add to it without overflow.
         let width = self.width.unwrap_or(usize::MAX / 2);
         let rows: Vec<_> = text::rows(&self.text, width).collect();
         let cursor_row = rows

@@ -3,35 +3,40 @@
 
 use std::path::Path;
 
+use super::CompletionCause;
 use crate::frontends::tui::bridge::Bridge;
 
 /// The walk stops here, because listing a whole home folder could take minutes.
 const MAX_PATHS: usize = 100_000;
 
 #[derive(Default)]
-pub struct Files(Option<Vec<String>>);
+pub struct Files {
+    /// This is `None` until the thread has been started.
+    paths: Option<Vec<String>>,
+}
 
 impl Files {
     /// Returns the paths. The first call starts the thread, and the list is empty until that has
-    /// finished. It then runs the completion again, with the same `is_explicit`.
-    pub fn all(&mut self, cwd: &Path, bridge: &Bridge, is_explicit: bool) -> &[String] {
-        if self.0.is_none() {
+    /// finished. It then runs the completion again, with the same `cause`.
+    pub fn all(&mut self, cwd: &Path, bridge: &Bridge, cause: CompletionCause) -> &[String] {
+        if self.paths.is_none() {
             let cwd = cwd.to_owned();
             let bridge = bridge.clone();
             std::thread::spawn(move || {
                 let paths = list(&cwd);
                 bridge.post(move |app| {
-                    app.composer.files = Self(Some(paths));
-                    app.complete(is_explicit);
+                    app.composer.files.paths = Some(paths);
+                    app.complete(cause);
                 });
             });
         }
-        self.0.get_or_insert_default()
+        self.paths.get_or_insert_default()
     }
 }
 
 /// Lists the paths that git does not ignore, with the shallow ones first. Folders end in a slash.
 fn list(root: &Path) -> Vec<String> {
+    // `hidden(false)` turns off the filter that would leave hidden files out.
     let walk = ignore::WalkBuilder::new(root)
         .hidden(false)
         .filter_entry(|entry| entry.file_name() != ".git")

@@ -21,6 +21,15 @@ use super::keymap::{Action, Keymap};
 
 const MAX_SUGGESTION_ROWS: usize = 8;
 
+/// Why completions are looked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CompletionCause {
+    /// The text has changed, or the cursor has moved.
+    Typing,
+    /// The user has pressed Tab, so any word may be a path.
+    Tab,
+}
+
 /// What the list of completions did with a key.
 pub enum PickOutcome {
     /// The key goes on to the editor or the program.
@@ -55,20 +64,17 @@ impl Composer {
         self.draft.take(cwd)
     }
 
-    /// Finds what to offer at the cursor. `is_explicit` says that the user has pressed Tab, in
-    /// which case any word may be a path.
-    pub fn complete(&mut self, sources: Sources, is_explicit: bool) {
+    /// Finds what to offer at the cursor.
+    pub fn complete(&mut self, sources: Sources, mut cause: CompletionCause) {
         // The list of paths that Tab has opened stays open while the user types on.
-        let continues_path = match &self.offer {
-            Some((offer, _)) => offer.scope == Scope::Path && offer.typed_bytes > 0,
-            None => false,
-        };
+        if let Some((offer, _)) = &self.offer
+            && offer.scope == Scope::Path
+            && offer.typed_bytes > 0
+        {
+            cause = CompletionCause::Tab;
+        }
         let before_cursor = self.draft.field.before_cursor();
-        let offer = sources.offer(
-            before_cursor,
-            &mut self.files,
-            is_explicit || continues_path,
-        );
+        let offer = sources.offer(before_cursor, &mut self.files, cause);
         self.offer = if offer.completions.is_empty() {
             None
         } else {

@@ -3,6 +3,7 @@
 use pi::ui::Completer;
 use pi::{Completion, Context};
 
+use super::CompletionCause;
 use super::files::Files;
 use crate::frontends::tui::bridge::Bridge;
 use crate::frontends::tui::hosted::{Faults, Hosted};
@@ -51,7 +52,7 @@ impl Sources<'_> {
         mut self,
         before_cursor: &str,
         files: &mut Files,
-        is_explicit: bool,
+        cause: CompletionCause,
     ) -> Offer {
         if let Some(command_line) = before_cursor.strip_prefix('/') {
             let Some((name, argument)) = command_line.split_once(' ') else {
@@ -69,10 +70,10 @@ impl Sources<'_> {
             .unwrap_or_default();
         let mut completions = self.ask_extensions(word);
         if let Some(typed) = word.strip_prefix('@') {
-            let paths = files.all(self.context.cwd(), self.bridge, is_explicit);
+            let paths = files.all(self.context.cwd(), self.bridge, cause);
             completions.extend(complete_path(typed, paths, "@"));
-        } else if is_explicit && completions.is_empty() && !word.is_empty() {
-            let paths = files.all(self.context.cwd(), self.bridge, is_explicit);
+        } else if cause == CompletionCause::Tab && completions.is_empty() && !word.is_empty() {
+            let paths = files.all(self.context.cwd(), self.bridge, cause);
             return Offer::new(Scope::Path, word, complete_path(word, paths, ""));
         }
         Offer::new(Scope::Word, word, completions)

@@ -31,10 +31,13 @@ static ROLES: LazyLock<Vec<(Scope, Role)>> = LazyLock::new(|| {
         ("markup.inserted", Role::DiffAdded),
         ("markup.deleted", Role::DiffRemoved),
     ];
-    roles
-        .into_iter()
-        .filter_map(|(name, role)| Some((Scope::new(name).ok()?, role)))
-        .collect()
+    let mut scopes = Vec::new();
+    for (name, role) in roles {
+        if let Ok(scope) = Scope::new(name) {
+            scopes.push((scope, role));
+        }
+    }
+    scopes
 });
 
 /// Remembers the whole lines of the last block, so that one that is streaming costs only its new

@@ -55,7 +55,10 @@ impl Markdown {
             // All that comes before a new top-level block is finished. But until that block's first
             // line is whole, it may still turn out to be part of the one before.
             if depth == 0 && tail[range.start..].contains('\n') {
-                let line_start = tail[..range.start].rfind('\n').map_or(0, |end| end + 1);
+                let line_start = match tail[..range.start].rfind('\n') {
+                    Some(line_feed) => line_feed + 1,
+                    None => 0,
+                };
                 self.frozen_bytes = tail_start + line_start;
                 self.frozen_rows = writer.rows.len();
             }
@@ -135,17 +138,17 @@ impl Writer<'_> {
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
                 match &mut self.open.code {
                     Some(code) => code.text.push_str(&text),
-                    None => self.add(&text, Style::new()),
+                    None => self.add_text(&text, Style::new()),
                 }
             }
-            Event::Code(code) => self.add(&code, self.view.theme.style(Role::Code)),
+            Event::Code(code) => self.add_text(&code, self.view.theme.style(Role::Code)),
             // A soft break is kept as a line break, because models do not wrap their text by hand.
-            Event::SoftBreak | Event::HardBreak => self.add("\n", Style::new()),
+            Event::SoftBreak | Event::HardBreak => self.add_text("\n", Style::new()),
             Event::TaskListMarker(is_done) => {
-                self.add(if is_done { "[x] " } else { "[ ] " }, Style::new())
+                self.add_text(if is_done { "[x] " } else { "[ ] " }, Style::new())
             }
             Event::Rule => {
-                self.gap();
+                self.begin_block();
                 let rule = "─".repeat(self.room().min(MAX_RULE_WIDTH).into());
                 self.emit(self.view.span(Role::BorderMuted, rule).into());
                 self.needs_gap = true;
@@ -156,7 +159,7 @@ impl Writer<'_> {
 
     fn start(&mut self, tag: Tag) {
         if starts_block(&tag) {
-            self.gap();
+            self.begin_block();
         }
         let style = self.style().patch(tag_style(&tag, self.view));
         self.styles.push(style);
@@ -259,23 +262,20 @@ impl Writer<'_> {
         let Some(url) = self.open.links.pop() else {
             return;
         };
-        let is_shown = self
-            .open
-            .spans
-            .last()
-            .is_some_and(|span| span.content == url);
+        let last_span = self.open.spans.last();
+        let is_shown = last_span.is_some_and(|span| span.content == url);
         if !is_shown {
-            self.add(&format!(" ({url})"), self.view.theme.style(Role::LinkUrl));
+            self.add_text(&format!(" ({url})"), self.view.theme.style(Role::LinkUrl));
         }
     }
 
     fn end_code_block(&mut self) {
         let code = self.open.code.take().unwrap_or_default();
         self.open.margins.push(Margin::uniform(Span::raw("  ")));
-        for line in self
+        let lines = self
             .highlighter
-            .lines(&code.language, &code.text, self.view)
-        {
+            .lines(&code.language, &code.text, self.view);
+        for line in lines {
             self.emit(line);
         }
         self.open.margins.pop();
@@ -295,7 +295,7 @@ impl Writer<'_> {
         self.styles.last().copied().unwrap_or_default()
     }
 
-    fn add(&mut self, text: &str, style: Style) {
+    fn add_text(&mut self, text: &str, style: Style) {
         let style = self.style().patch(style);
         self.open.spans.push(Span::styled(text.to_owned(), style));
     }
@@ -343,7 +343,7 @@ impl Writer<'_> {
     }
 
     /// Ends the text so far, and leaves a blank row if a block came before.
-    fn gap(&mut self) {
+    fn begin_block(&mut self) {
         self.flush();
         if self.needs_gap {
             self.needs_gap = false;

@@ -225,8 +225,10 @@ pub fn more_lines(view: &View, count: usize) -> Line<'static> {
     view.span(Role::Dim, format!("… {count} more lines")).into()
 }
 
-pub fn pad(mut line: Line<'static>, to: u16) -> Line<'static> {
-    line.push_span(" ".repeat(usize::from(to).saturating_sub(width(&line))));
+/// Adds spaces to the end of `line` until it takes `total` cells.
+pub fn pad(mut line: Line<'static>, total: u16) -> Line<'static> {
+    let missing = usize::from(total).saturating_sub(width(&line));
+    line.push_span(" ".repeat(missing));
     line
 }
 

@@ -20,7 +20,7 @@ impl From<Vec<Line<'static>>> for Pane {
 
 impl Pane {
     /// Renders a component within its view. The cursor is dropped if its line was cut off.
-    pub fn of(component: &mut (impl Interactive + ?Sized), view: &View) -> Self {
+    pub fn from_component(component: &mut (impl Interactive + ?Sized), view: &View) -> Self {
         let lines = super::fit(component.render(view), view);
         let cursor = component
             .cursor()

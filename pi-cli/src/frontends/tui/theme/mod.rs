@@ -1,4 +1,4 @@
-//! The build_theme-in themes, and Pi's theme files.
+//! The built-in themes, and Pi's theme files.
 
 mod colour;
 
@@ -19,7 +19,7 @@ pub fn is_colourless() -> bool {
     *IS_SET
 }
 
-/// The few colours that the build_theme-in themes are made of.
+/// The few colours that the built-in themes are made of.
 #[derive(Clone, Copy)]
 enum Swatch {
     Text,
@@ -112,10 +112,8 @@ fn read_files(context: &Context) -> Vec<ThemeFile> {
         {
             name.into()
         } else {
-            path.file_stem()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into()
+            let stem = path.file_stem().unwrap_or_default();
+            stem.to_string_lossy().into()
         };
         files.push(ThemeFile { name, content });
     }
@@ -133,7 +131,9 @@ pub fn names(context: &Context) -> Vec<String> {
 /// Some terminals give the index of their background colour as the last field of `COLORFGBG`.
 fn has_light_background() -> bool {
     let colours = std::env::var("COLORFGBG").unwrap_or_default();
-    matches!(colours.rsplit(';').next(), Some("7" | "15"))
+    let background = colours.rsplit(';').next();
+    // These are the indices of white and bright white.
+    matches!(background, Some("7" | "15"))
 }
 
 /// Loads a theme by its name. As in Pi, `LIGHT/DARK` names one theme for each background.

@@ -92,8 +92,8 @@ impl Call {
     fn heading(&self, painter: &Painter) -> Text<'static> {
         if let Some(arguments) = &self.arguments {
             let data = || arguments.clone();
-            let custom =
-                painter.render_by_extension(Subject::Call, &self.name, &painter.inner(), data);
+            let view = painter.view_beside_gutter();
+            let custom = painter.render_by_extension(Subject::Call, &self.name, &view, data);
             if let Some(text) = custom {
                 return text;
             }
@@ -102,7 +102,7 @@ impl Call {
     }
 
     fn body(&self, output: &Output, painter: &Painter) -> Text<'static> {
-        let view = painter.inner();
+        let view = painter.view_beside_gutter();
         let data = || {
             json!({
                 "params": self.arguments,

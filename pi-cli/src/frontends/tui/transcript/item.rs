@@ -210,7 +210,8 @@ fn render_prompt(prompt: &str, painter: &Painter) -> Vec<Line<'static>> {
     let view = &painter.view;
     let bar = view.span(Role::Accent, "▌ ");
     let content = view.span(Role::UserMessageText, prompt.to_owned());
-    let wrapped = text::wrap(content.into(), view.width.saturating_sub(2));
+    let room = view.width.saturating_sub(bar.width() as u16);
+    let wrapped = text::wrap(content.into(), room);
 
     let mut rows = Vec::new();
     for line in painter.shorten(wrapped) {

@@ -34,7 +34,8 @@ pub struct Transcript {
 
 impl Default for Transcript {
     fn default() -> Self {
-        let items = vec![Item::new(Kind::Header(Vec::new()), false)];
+        let has_gap = false;
+        let items = vec![Item::new(Kind::Header(Vec::new()), has_gap)];
         Self {
             items,
             streaming: Vec::new(),

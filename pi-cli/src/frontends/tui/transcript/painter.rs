@@ -45,7 +45,9 @@ impl Painter<'_> {
                 continue;
             }
             let owner = registered.extension.name();
-            if let Some(Some(text)) = self.faults.catch(owner, || renderer.render(&data, view)) {
+            // There is no text if the renderer has panicked, or if the data does not fit its type.
+            let rendered = self.faults.catch(owner, || renderer.render(&data, view));
+            if let Some(text) = rendered.flatten() {
                 return Some(text);
             }
         }
@@ -76,8 +78,7 @@ impl Painter<'_> {
         rows
     }
 
-    /// Returns the view for what goes beside the gutter.
-    pub fn inner(&self) -> View<'_> {
+    pub fn view_beside_gutter(&self) -> View<'_> {
         let mut view = self.view;
         view.width = view.width.saturating_sub(GUTTER).max(1);
         view
@@ -92,7 +93,7 @@ impl Painter<'_> {
         note: String,
         body: Text<'static>,
     ) -> Vec<Line<'static>> {
-        let width = self.inner().width;
+        let width = self.view_beside_gutter().width;
         let heading_width = width.saturating_sub(note.len() as u16).max(1);
         let mut rows = Vec::new();
         if self.view.is_expanded {

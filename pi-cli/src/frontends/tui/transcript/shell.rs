@@ -21,7 +21,8 @@ pub struct Shell {
 pub fn append_bounded(text: &mut String, piece: &str) {
     text.push_str(piece);
     if text.len() > 2 * MAX_OUTPUT_BYTES {
-        text.drain(..text.ceil_char_boundary(text.len() - MAX_OUTPUT_BYTES));
+        let kept_from = text.ceil_char_boundary(text.len() - MAX_OUTPUT_BYTES);
+        text.drain(..kept_from);
     }
 }
 
@@ -53,15 +54,21 @@ impl Shell {
 
     pub fn render(&self, painter: &Painter) -> Vec<Line<'static>> {
         let view = &painter.view;
-        let state = match self.result.exit_code {
-            _ if self.is_running => State::Running,
-            Some(0) => State::Succeeded,
-            _ => State::Failed,
+        let state = if self.is_running {
+            State::Running
+        } else if self.result.exit_code == Some(0) {
+            State::Succeeded
+        } else {
+            State::Failed
         };
-        let note = match self.result.exit_code {
-            _ if self.result.cancelled => " stopped".into(),
-            Some(0) | None => String::new(),
-            Some(code) => format!(" exit {code}"),
+        let note = if self.result.cancelled {
+            " stopped".into()
+        } else if let Some(code) = self.result.exit_code
+            && code != 0
+        {
+            format!(" exit {code}")
+        } else {
+            String::new()
         };
         let heading = view.span(Role::BashMode, format!("! {}", self.command));
         painter.block(state, heading.bold().into(), note, self.body(view))

@@ -117,7 +117,8 @@ impl Transcript {
             Scroll::PreviousPrompt => {
                 // The item at the top counts if its start has been scrolled out of view.
                 let limit = if top.row > 0 { top.item + 1 } else { top.item };
-                RowPosition::start_of((0..limit).rfind(is_prompt).unwrap_or(0))
+                let previous = (0..limit).rfind(is_prompt);
+                RowPosition::start_of(previous.unwrap_or(0))
             }
             Scroll::NextPrompt => match (top.item + 1..self.items.len()).find(is_prompt) {
                 Some(index) => RowPosition::start_of(index),

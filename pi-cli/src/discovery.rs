@@ -129,7 +129,7 @@ pub fn is_linked(folder: &Path) -> bool {
 /// Lists the extensions in `folder`. An extension may be a safety gate, so whatever could be one
 /// and cannot be used is an error.
 pub fn in_folder(folder: &Path) -> Result<Vec<Source>> {
-    // `entries` takes a folder that it cannot read for an empty one.
+    // `entries` treats a folder that it cannot read as empty, so that error is looked for here.
     if folder.symlink_metadata().is_ok() {
         folder
             .read_dir()

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 pub fn tokens(count: u64) -> String {
+    // Each range ends where rounding would give `10.0k` or `1000k`.
     match count {
         0..1000 => count.to_string(),
         1000..9950 => format!("{:.1}k", count as f64 / 1e3),
@@ -20,9 +21,14 @@ pub fn duration(time: Duration) -> String {
 }
 
 pub fn age(time: Duration) -> String {
-    match time.as_secs() / 60 {
-        minutes @ 0..120 => format!("{minutes} min ago"),
-        minutes @ 120..2880 => format!("{} h ago", minutes / 60),
-        minutes => format!("{} days ago", minutes / 1440),
+    let minutes = time.as_secs() / 60;
+    let hours = minutes / 60;
+    let days = hours / 24;
+    if hours < 2 {
+        format!("{minutes} min ago")
+    } else if days < 2 {
+        format!("{hours} h ago")
+    } else {
+        format!("{days} days ago")
     }
 }

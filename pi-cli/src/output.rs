@@ -53,6 +53,7 @@ impl Output {
                 self.broken.cancel();
             }
             batch.clear();
+            // One huge record must not leave its memory allocated for good.
             batch.shrink_to(2 * BACKLOG_BYTES);
         }
     }
@@ -105,6 +106,7 @@ impl Output {
 
     async fn wait_until(&self, condition: fn(&Queue) -> bool) {
         loop {
+            // The future is made before the check, so that a notification between the two counts.
             let progress = self.progress.notified();
             if condition(&self.queue.lock()) {
                 return;

@@ -157,6 +157,7 @@ impl Records {
         if flush == Flush::Now || encoder.buffer.len() >= BATCH_BYTES {
             self.flush(&mut encoder);
         } else if start == 0 {
+            // Only the first line of a batch has to wake the task that flushes it.
             self.has_unflushed.notify_one();
         }
     }
@@ -164,6 +165,7 @@ impl Records {
     fn flush(&self, encoder: &mut Encoder) {
         self.output.send(&encoder.buffer);
         encoder.buffer.clear();
+        // One huge record must not leave its memory allocated for good.
         encoder.buffer.shrink_to(2 * BATCH_BYTES);
     }
 

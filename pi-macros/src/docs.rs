@@ -7,13 +7,14 @@ use syn::{Attribute, Expr, ExprLit, Lit, Meta};
 /// An expression for the doc comment's raw text, or `None` if it is missing or blank.
 /// It is left to `concat!`, so that `#[doc = include_str!(..)]` works too.
 pub fn text(attrs: &[Attribute]) -> Option<TokenStream> {
-    let lines: Vec<&Expr> = attrs
-        .iter()
-        .filter_map(|attr| match &attr.meta {
-            Meta::NameValue(doc) if doc.path.is_ident("doc") => Some(&doc.value),
-            _ => None,
-        })
-        .collect();
+    let mut lines = Vec::new();
+    for attr in attrs {
+        if let Meta::NameValue(doc) = &attr.meta
+            && doc.path.is_ident("doc")
+        {
+            lines.push(&doc.value);
+        }
+    }
     if lines.iter().copied().all(is_blank) {
         return None;
     }

@@ -65,6 +65,8 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
     } else {
         quote!(observe)
     };
+    // This is a marker for the type that the function returns, without a `Result` around it. From
+    // that, `observe` tells a handler that only watches from one that decides.
     let plain = local_at("plain", function.return_span());
     let outcome = quote_spanned! {function.return_span()=>
         ::pi::__private::outcome::<__PiEvent, _, _>(#returned, #plain)

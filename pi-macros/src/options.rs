@@ -49,10 +49,18 @@ pub fn set<T: Parse>(slot: &mut Option<T>, meta: &ParseNestedMeta) -> Result<()>
 
 /// The candidate that `name` is most likely a misspelling of.
 pub fn closest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    /// A candidate must be more alike than this, on a scale from 0 to 1.
+    const MIN_LIKENESS: f64 = 0.85;
+
     let name = name.to_lowercase();
-    candidates
-        .map(|candidate| (strsim::jaro_winkler(&name, candidate), candidate))
-        .filter(|(likeness, _)| *likeness > 0.85)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, candidate)| candidate)
+    let mut best = None;
+    let mut best_likeness = MIN_LIKENESS;
+    for candidate in candidates {
+        let likeness = strsim::jaro_winkler(&name, candidate);
+        if likeness > MIN_LIKENESS && likeness >= best_likeness {
+            best = Some(candidate);
+            best_likeness = likeness;
+        }
+    }
+    best
 }

@@ -19,13 +19,16 @@ pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
         }
     };
     // The type is derived even after an error, so that its uses do not add errors of their own.
-    let mut beside = Vec::new();
+    let mut extra_items = Vec::new();
     if let Err(error) = options::none(tokens) {
-        beside.push(error.into_compile_error());
+        extra_items.push(error.into_compile_error());
     }
     let owner = input.ident.clone();
     for (index, field) in fields(&mut input.data).enumerate() {
-        beside.push(field::rewrite(&owner, index, field).unwrap_or_else(Error::into_compile_error));
+        match field::rewrite(&owner, index, field) {
+            Ok(items) => extra_items.push(items),
+            Err(error) => extra_items.push(error.into_compile_error()),
+        }
     }
     keep_variant_order(&mut input.data);
 
@@ -36,7 +39,7 @@ pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
     };
     if is_never_an_object(&input.data) {
         let (generics, arguments, bounds) = input.generics.split_for_impl();
-        beside.push(
+        extra_items.push(
             quote!(impl #generics ::pi::__private::NotAnObject for #owner #arguments #bounds {}),
         );
     }
@@ -45,7 +48,7 @@ pub fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
         #[serde(crate = "::pi::serde")]
         #[schemars(crate = "::pi::schemars")]
         #input
-        #(#beside)*
+        #(#extra_items)*
     }
 }
 
@@ -132,8 +135,8 @@ fn derives_serialize(input: &DeriveInput) -> bool {
     })
 }
 
-/// A struct with one unnamed field has that field's schema, which only the start-up check can
-/// judge.
+/// Whether the type's schema is certain not to be an object. A struct with one unnamed field has
+/// that field's schema, which only the start-up check can judge.
 fn is_never_an_object(data: &Data) -> bool {
     match data {
         Data::Struct(data) => {

@@ -9,6 +9,8 @@ use crate::function::Function;
 use crate::registration::{entry, local};
 use crate::{docs, options};
 
+const MAX_NAME_LENGTH: usize = 64;
+
 const OPTIONS: &[&str] = &[
     "name",
     "label",
@@ -80,6 +82,7 @@ impl Options {
                         parsed.setters.push(quote!(.sequential()));
                     }
                 }
+                // Each of the other options is a method of the builder that takes no argument.
                 _ => {
                     if option == "overrides" && meta.input.peek(Token![=]) {
                         options::set(&mut parsed.name, meta)?;
@@ -89,9 +92,9 @@ impl Options {
             }
             Ok(())
         })?;
-        let change = parsed.effects.iter().find(|(option, _)| option != "reads");
+        let changing_effect = parsed.effects.iter().find(|(option, _)| option != "reads");
         if let Some(read_only) = &parsed.read_only
-            && let Some((option, _)) = change
+            && let Some((option, _)) = changing_effect
         {
             return Err(Error::new_spanned(
                 read_only,
@@ -106,17 +109,14 @@ impl Options {
 /// the same rule.
 fn check_name(name: &LitStr) -> Result<()> {
     let text = name.value();
-    let legal = text.len() <= 64
-        && text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
-    if legal {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    let starts_well = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    if text.len() <= MAX_NAME_LENGTH && starts_well && text.chars().all(is_allowed) {
         return Ok(());
     }
     let message = format!(
-        "providers reject the tool name `{text}`: use `name = \"…\"` with 1 to 64 ASCII letters, \
-         digits, `_` or `-`, starting with a letter or `_`"
+        "providers reject the tool name `{text}`: use `name = \"…\"` with 1 to {MAX_NAME_LENGTH} \
+         ASCII letters, digits, `_` or `-`, starting with a letter or `_`"
     );
     Err(Error::new(name.span(), message))
 }

@@ -83,6 +83,7 @@ impl Cache {
     /// version's source if it is missing.
     pub async fn lock(&self, progress: &Progress) -> Result<File> {
         let file = File::create(self.root.join("lock")).context("cannot lock the cache")?;
+        // This takes the lock if it is free.
         let is_locked_elsewhere = || matches!(file.try_lock(), Err(TryLockError::WouldBlock));
         if is_locked_elsewhere() {
             progress.report("waiting for another build");

@@ -81,6 +81,7 @@ pub async fn build(
     profile: &str,
     progress: &Progress,
 ) -> Result<PathBuf> {
+    // Cargo puts what it builds with the profile `dev` into `debug`.
     let profile_folder = if profile == "dev" { "debug" } else { profile };
     if !cache.target().join(profile_folder).exists() {
         progress.report("the first build takes a few minutes, and later ones take seconds");

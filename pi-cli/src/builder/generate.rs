@@ -87,8 +87,7 @@ pub async fn standalone(
     write_lock_file(folder, cache).await
 }
 
-/// Starts from the versions that this binary was built with. A crate from a registry or from git
-/// may still bring in one with the name of ours, and that must not be built.
+/// What to do when a dependency brings in another copy of one of the framework's crates.
 const SECOND_COPY_ADVICE: &str = "A crate that the extensions depend on names it. \
     Add that crate by its path or its own git URL instead";
 

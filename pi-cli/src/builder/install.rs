@@ -70,9 +70,11 @@ fn refers_to(entry: &str, folder: &Path, source: &Source) -> bool {
 pub async fn install(text: &str, scope: &Scope) -> Result<String> {
     let folder = scope.folder()?;
     let cwd = std::env::current_dir()?;
-    let source = git::pin(Source::parse(text, &cwd)?, &Cache::open()?).await?;
+    let source = Source::parse(text, &cwd)?;
+    let source = git::pin(source, &Cache::open()?).await?;
     // The extension is built first, because one that does not build would stop every start.
-    super::build_binary(&source.clone().expand()?, &Progress::Terminal).await?;
+    let extensions = source.clone().expand()?;
+    super::build_binary(&extensions, &Progress::Terminal).await?;
 
     let entry = if scope.local
         && let Source::Path(path) = &source
@@ -84,10 +86,10 @@ pub async fn install(text: &str, scope: &Scope) -> Result<String> {
         source.to_string()
     };
     let mut entries = read_entries(&folder)?;
-    match entries
+    let installed_at = entries
         .iter()
-        .position(|old| refers_to(old, &folder, &source))
-    {
+        .position(|old| refers_to(old, &folder, &source));
+    match installed_at {
         Some(index) => entries[index] = entry,
         None => entries.push(entry),
     }

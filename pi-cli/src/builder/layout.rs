@@ -41,6 +41,8 @@ const UNOPTIMISED: [&str; 6] = [
 pub const VENDORED: &str = "vendor/pi";
 /// The way from an extension's folder to the distribution's.
 const EXTENSION_TO_ROOT: &str = "../../";
+/// The way from the distribution's own manifest to its folder.
+const AT_ROOT: &str = "";
 
 pub struct Layout<'a> {
     pub crates: &'a Crates,
@@ -147,7 +149,7 @@ impl Layout<'_> {
             ("pi-cli", &cli_features),
             ("pi-extensions", &recipe.standard),
         ] {
-            let mut dependency = self.framework_dependency(name, "")?;
+            let mut dependency = self.framework_dependency(name, AT_ROOT)?;
             dependency.insert("default-features", false.into());
             dependency.insert("features", Array::from_iter(features).into());
             table(&mut manifest, &["dependencies"])[name] = value(dependency);
@@ -176,7 +178,7 @@ impl Layout<'_> {
                 dependency.insert("version", version.into());
                 // A published crate names the framework by version, which a patch can replace.
                 for patched in ["pi-core", "pi-extensions"] {
-                    let replacement = self.framework_dependency(patched, "")?;
+                    let replacement = self.framework_dependency(patched, AT_ROOT)?;
                     table(manifest, &["patch", "crates-io"])[patched] = value(replacement);
                 }
             }
@@ -317,6 +319,7 @@ impl Layout<'_> {
             let (url, query) = git.split_once('?').unwrap_or((git, ""));
             entry.insert("git", url.into());
             if let Some((kind, name)) = query.split_once('=') {
+                // The name is URL-encoded, and that of a branch may have slashes.
                 entry.insert(kind, name.replace("%2F", "/").into());
             }
         } else {

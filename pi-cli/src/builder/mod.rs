@@ -66,8 +66,9 @@ pub fn at_start(
     }
 }
 
-/// The extensions that need no question come first. One of them may then decide whether to trust
-/// the project, so that is asked in the binary that has them.
+/// Builds in two steps. The first adds the extensions that can be used without asking for trust.
+/// One of those may decide whether to trust the project, so the second step, which asks and adds
+/// the project's extensions, runs in the binary that the first has built.
 fn command_with_extensions(
     distribution: &Distribution,
     registry: &Arc<Registry>,
@@ -85,7 +86,7 @@ fn command_with_extensions(
             return Ok(Some(same_command(&binary, None)));
         }
     }
-    if args.no_extensions || !trust::is_open(&options)? {
+    if args.no_extensions || !trust::needs_decision(&options)? {
         return Ok(None);
     }
 
@@ -108,7 +109,12 @@ fn binary_for(
 ) -> Result<Option<PathBuf>> {
     let mut config = None;
     if !args.no_extensions {
-        config = Some(load_config(options, is_trusted)?);
+        let project = if is_trusted {
+            ProjectFiles::Read
+        } else {
+            ProjectFiles::Skip
+        };
+        config = Some(load_config(options, project)?);
     }
     let sources = discovery::find(&args.extension, config.as_ref())?;
     tracing::debug!(count = sources.len(), "looked for extensions to build");
@@ -119,10 +125,19 @@ fn binary_for(
         return Ok(Some(binary));
     }
     withhold_credentials(options, registry)?;
-    block_on(build_binary(&sources, &Progress::Terminal)).map(Some)
+    let binary = block_on(build_binary(&sources, &Progress::Terminal))?;
+    Ok(Some(binary))
 }
 
-fn load_config(options: &Options, with_project: bool) -> Result<Config> {
+/// Whether a configuration includes the project's own files.
+#[derive(PartialEq, Eq)]
+enum ProjectFiles {
+    Read,
+    Skip,
+}
+
+fn load_config(options: &Options, project: ProjectFiles) -> Result<Config> {
+    let with_project = project == ProjectFiles::Read;
     Config::load(
         &options.working_folder()?,
         options.agent_dir.as_deref(),
@@ -135,9 +150,9 @@ fn load_config(options: &Options, with_project: bool) -> Result<Config> {
 /// before there is an agent. The project's files are read even if it is not trusted, because they
 /// can only add to what is withheld.
 fn withhold_credentials(options: &Options, registry: &Registry) -> Result<()> {
-    let without_project = load_config(options, false)?;
+    let without_project = load_config(options, ProjectFiles::Skip)?;
     environment::withhold(options.withheld_variables(registry, &without_project)?);
-    if let Ok(with_project) = load_config(options, true) {
+    if let Ok(with_project) = load_config(options, ProjectFiles::Read) {
         environment::withhold(options.withheld_variables(registry, &with_project)?);
     }
     Ok(())
@@ -170,7 +185,7 @@ struct ExtensionArgs {
 /// This is global because the `extend` tool needs it, and gets nothing but its context.
 static EXTENSION_ARGS: std::sync::OnceLock<ExtensionArgs> = std::sync::OnceLock::new();
 
-/// Has reloads rebuild what has changed.
+/// Has reloads rebuild what has changed. The hook returns whether a new binary is to take over.
 pub fn attach(builder: Builder, args: &Args, successor: Arc<Successor>) -> Builder {
     EXTENSION_ARGS.get_or_init(|| ExtensionArgs {
         paths: args.extension.clone(),
@@ -202,7 +217,8 @@ async fn rebuild(config: &Config, context: &Context) -> Result<Option<PathBuf>> 
     let sources = discovery::find(&args.paths, searched)?;
     let running = std::env::current_exe()?;
     // A binary from the cache has extensions, so it is rebuilt also when the last one is removed.
-    if sources.is_empty() && !Cache::open().is_ok_and(|cache| cache.contains(&running)) {
+    let runs_from_cache = || Cache::open().is_ok_and(|cache| cache.contains(&running));
+    if sources.is_empty() && !runs_from_cache() {
         return Ok(None);
     }
 

@@ -17,15 +17,17 @@ mod template;
 /// The copy of the framework that cargo and rust-analyzer use. `pi` itself builds against its own.
 const FRAMEWORK_COPY: &str = ".pi-framework";
 const TEMPLATE: &str = include_str!("template.rs");
+/// The template puts the name in front of a tool's, and providers limit the length of that.
+const MAX_NAME_LENGTH: usize = 48;
 
 /// Returns the last part of a path, if it can name a package.
 pub fn name_of(path: &Path) -> Result<String> {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
     let starts_with_letter = name.starts_with(|c: char| c.is_ascii_alphabetic());
     ensure!(
-        starts_with_letter && is_package_name(&name) && name.len() <= 48,
+        starts_with_letter && is_package_name(&name) && name.len() <= MAX_NAME_LENGTH,
         "`{name}` cannot be a name: \
-         use up to 48 ASCII letters, digits, `-` or `_`, and a letter first"
+         use up to {MAX_NAME_LENGTH} ASCII letters, digits, `-` or `_`, and a letter first"
     );
     ensure!(
         !framework::has_crate(&name),

@@ -121,7 +121,8 @@ fn with_descendants(path: PathBuf) -> Vec<PathBuf> {
 /// and so must count as out of date.
 fn stamp_before(path: &Path, build_started: SystemTime) -> Stamp {
     let (size, modified) = stamp(path)?;
-    if (build_started..=SystemTime::now()).contains(&modified) {
+    let during_build = build_started..=SystemTime::now();
+    if during_build.contains(&modified) {
         return None;
     }
     Some((size, modified))

@@ -18,7 +18,7 @@ use crate::discovery;
 use crate::executor::block_on;
 
 /// Whether the project has extensions that are left out of this binary and may yet be trusted.
-pub fn is_open(options: &Options) -> Result<bool> {
+pub fn needs_decision(options: &Options) -> Result<bool> {
     let cwd = options.working_folder()?;
     let is_decided = options.trust.is_some() || options.trust_decisions.contains_key(&cwd);
     if is_decided || !has_extensions(&cwd.join(PROJECT_DIR)) {
@@ -31,12 +31,13 @@ pub fn is_open(options: &Options) -> Result<bool> {
 pub fn decide(options: Options, registry: Arc<Registry>) -> Result<bool> {
     let builder = Builder::new(registry)
         .configure(|defaults| *defaults = options)
-        .frontend(Arc::new(Lines))
+        .frontend(Arc::new(LinePrompter))
         .on_event(console::report_event);
     block_on(builder.decide_trust())
 }
 
-/// What cannot be read counts, so that the error shows once the project is trusted.
+/// Whether the project's `folder` has or lists extensions. A folder of extensions that cannot be
+/// read counts as having some, so that the error is reported once the project is trusted.
 fn has_extensions(folder: &Path) -> bool {
     let is_folder_empty = match discovery::in_folder(&folder.join("extensions")) {
         Ok(found) => found.is_empty(),
@@ -52,9 +53,9 @@ fn has_extensions(folder: &Path) -> bool {
 }
 
 /// A front end that prints a question on the terminal and reads a line as the answer.
-struct Lines;
+struct LinePrompter;
 
-impl Frontend for Lines {
+impl Frontend for LinePrompter {
     fn mode(&self) -> Mode {
         if self.has_ui() {
             Mode::Tui
@@ -75,7 +76,8 @@ impl Frontend for Lines {
                     choose(&title, &options).map(Answer::Chosen)
                 }
                 Dialog::Confirm { title, message } => {
-                    Some(Answer::Confirmed(confirm(&format!("{title}\n{message}"))))
+                    let is_confirmed = confirm(&format!("{title}\n{message}"));
+                    Some(Answer::Confirmed(is_confirmed))
                 }
                 Dialog::Input {
                     title,
@@ -117,7 +119,10 @@ fn choose(question: &str, options: &[impl AsRef<str>]) -> Option<usize> {
     text += "Type a number: ";
     let number: usize = read_answer(&text)?.parse().ok()?;
     let index = number.checked_sub(1)?;
-    (index < options.len()).then_some(index)
+    if index >= options.len() {
+        return None;
+    }
+    Some(index)
 }
 
 fn confirm(question: &str) -> bool {
@@ -131,11 +136,10 @@ fn read_answer(question: &str) -> Option<String> {
     } else {
         Box::new(io::stdout())
     };
-    // What was typed ahead was meant for the editor.
+    // What the user has typed ahead was meant for the editor, and must not answer this question.
     crate::platform::discard_typed_input();
-    terminal
-        .write_all(pi::text::printable(question).as_bytes())
-        .ok()?;
+    let question = pi::text::printable(question);
+    terminal.write_all(question.as_bytes()).ok()?;
     terminal.flush().ok()?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).ok()?;

@@ -55,8 +55,9 @@ async fn pick_method(id: &str, ctx: &Context) -> Option<LoginMethod> {
         return Some(LoginMethod::Usual);
     }
     let options = ["With an API key", "In the browser"];
+    let methods = [LoginMethod::Key, LoginMethod::Browser];
     let index = ctx.ui().choose("Log in", options).await?;
-    Some([LoginMethod::Key, LoginMethod::Browser][index])
+    Some(methods[index])
 }
 
 /// Runs the provider's login, or asks for a key. Returns `false` if the user gave no key.

@@ -17,7 +17,8 @@ pi::extension!("commands");
 
 /// Returns the start of `text` as one line, for a row of a list.
 fn one_line(text: &str) -> String {
-    let start = pi::text::excerpt(text.trim(), 300);
+    const MAX_BYTES: usize = 300;
+    let start = pi::text::excerpt(text.trim(), MAX_BYTES);
     let words: Vec<_> = start.split_whitespace().collect();
     words.join(" ")
 }

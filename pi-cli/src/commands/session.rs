@@ -37,7 +37,7 @@ async fn pick_session(ctx: &CommandContext) -> Result<Option<PathBuf>> {
         Some(folder) => locate::in_folder(&folder),
         None => Vec::new(),
     };
-    let mut rows = read_rows(local.clone(), false).await?;
+    let mut rows = read_rows(local.clone(), Origin::ThisFolder).await?;
     rows.push("Sessions of all folders…".into());
     let Some(index) = ctx.ui().choose(TITLE, rows).await else {
         return Ok(None);
@@ -50,23 +50,26 @@ async fn pick_session(ctx: &CommandContext) -> Result<Option<PathBuf>> {
         Some(agent_dir) => locate::everywhere(agent_dir),
         None => Vec::new(),
     };
-    let rows = read_rows(all.clone(), true).await?;
+    let rows = read_rows(all.clone(), Origin::AllFolders).await?;
     let index = ctx.ui().choose(TITLE, rows).await;
     Ok(index.map(|index| all[index].path.clone()))
 }
 
+/// Where the sessions of a list come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    ThisFolder,
+    /// Each row then names its session's folder.
+    AllFolders,
+}
+
 /// Each row needs its session's file, so they are read on another thread.
-async fn read_rows(sessions: Vec<Saved>, with_folder: bool) -> Result<Vec<String>> {
-    let read = move || {
-        sessions
-            .iter()
-            .map(|saved| row(saved, with_folder))
-            .collect()
-    };
+async fn read_rows(sessions: Vec<Saved>, origin: Origin) -> Result<Vec<String>> {
+    let read = move || sessions.iter().map(|saved| row(saved, origin)).collect();
     Ok(tokio::task::spawn_blocking(read).await?)
 }
 
-fn row(saved: &Saved, with_folder: bool) -> String {
+fn row(saved: &Saved, origin: Origin) -> String {
     let session = Session::read(&saved.path).ok();
     let title = session
         .as_ref()
@@ -74,7 +77,9 @@ fn row(saved: &Saved, with_folder: bool) -> String {
         .unwrap_or_else(|| saved.path.display().to_string());
     let age = age(saved.modified.elapsed().unwrap_or_default());
     let mut row = format!("{}\t{age}", one_line(&title));
-    if with_folder && let Some(session) = session {
+    if origin == Origin::AllFolders
+        && let Some(session) = session
+    {
         row += &format!(" · {}", session.header().cwd.display());
     }
     row

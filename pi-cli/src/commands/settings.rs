@@ -159,9 +159,10 @@ async fn set_trust(_: String, ctx: CommandContext) -> Result<()> {
         "Trust {}?\nIts settings, prompts and extensions can run code.",
         ctx.cwd().display()
     );
-    let choices = ["Do not trust it", "Trust it"];
+    const TRUST: &str = "Trust it";
+    let choices = ["Do not trust it", TRUST];
     if let Some(choice) = ctx.ui().choose(title, choices).await {
-        let is_trusted = choice == 1;
+        let is_trusted = choices[choice] == TRUST;
         trust::save(agent_dir, ctx.cwd(), is_trusted)?;
         ctx.ui().notify("Saved. It holds from the next start.");
     }

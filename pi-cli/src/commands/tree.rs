@@ -46,6 +46,10 @@ async fn clone(_: String, ctx: CommandContext) -> Result<()> {
 /// Move to another point of the session's tree, or label one
 #[pi::command]
 pub(crate) async fn tree(_: String, ctx: CommandContext) -> Result<()> {
+    const GO: &str = "Go there";
+    const GO_WITH_SUMMARY: &str = "Go there with a summary of this branch";
+    const LABEL: &str = "Label it";
+
     let rows = rows(ctx.session()?);
     ensure!(!rows.is_empty(), "the session is empty");
     let ui = ctx.ui();
@@ -57,17 +61,15 @@ pub(crate) async fn tree(_: String, ctx: CommandContext) -> Result<()> {
 
     let row = &rows[index];
     let title = row.text.replace('\t', " ");
-    let choices = [
-        "Go there",
-        "Go there with a summary of this branch",
-        "Label it",
-    ];
-    match ui.choose(title.trim(), choices).await {
-        Some(0) => navigate(&row.entry_id, false, &ctx).await,
-        Some(1) => navigate(&row.entry_id, true, &ctx).await,
-        Some(_) => edit_label(&row.entry_id, &ctx).await,
-        None => Ok(()),
+    let choices = [GO, GO_WITH_SUMMARY, LABEL];
+    let Some(index) = ui.choose(title.trim(), choices).await else {
+        return Ok(());
+    };
+    if choices[index] == LABEL {
+        return edit_label(&row.entry_id, &ctx).await;
     }
+    let summarize = choices[index] == GO_WITH_SUMMARY;
+    navigate(&row.entry_id, summarize, &ctx).await
 }
 
 async fn navigate(entry_id: &str, summarize: bool, ctx: &CommandContext) -> Result<()> {

@@ -11,6 +11,13 @@ use tokio::sync::watch;
 /// How long an orderly shutdown may take before the process just exits.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
+const SIGHUP: u8 = 1;
+const SIGINT: u8 = 2;
+#[cfg(unix)]
+const SIGTERM: u8 = 15;
+/// Shells report a program that a signal has ended with this status plus the signal's number.
+const SIGNAL_STATUS_BASE: u8 = 128;
+
 /// Watches for SIGINT, SIGTERM and SIGHUP on a thread of its own, so that the process can be ended
 /// even while an extension blocks the agent's thread. A second signal exits at once.
 #[derive(Clone)]
@@ -58,7 +65,7 @@ async fn shut_down_on_signal(
     status_sender: &watch::Sender<Option<u8>>,
     agent: &OnceLock<Agent>,
 ) {
-    let status = 128 + next_signal().await;
+    let status = SIGNAL_STATUS_BASE + next_signal().await;
     status_sender.send_replace(Some(status));
     if let Some(agent) = agent.get() {
         agent.abort();
@@ -81,9 +88,9 @@ fn listen() -> io::Result<impl AsyncFnMut() -> u8 + Send + use<>> {
     let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move || {
         tokio::select! {
-            _ = hangup.recv() => 1,
-            _ = interrupt.recv() => 2,
-            _ = terminate.recv() => 15,
+            _ = hangup.recv() => SIGHUP,
+            _ = interrupt.recv() => SIGINT,
+            _ = terminate.recv() => SIGTERM,
         }
     })
 }
@@ -92,7 +99,7 @@ fn listen() -> io::Result<impl AsyncFnMut() -> u8 + Send + use<>> {
 fn listen() -> io::Result<impl AsyncFnMut() -> u8 + Send + use<>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move || match interrupt.recv().await {
-        Some(()) => 2,
-        None => 1,
+        Some(()) => SIGINT,
+        None => SIGHUP,
     })
 }

@@ -31,7 +31,8 @@ pub fn wait_for_stdin() {}
 
 /// Windows cannot replace a process, so this one waits for the other.
 pub fn replace_process(command: &mut std::process::Command) -> io::Result<std::process::ExitCode> {
-    std::process::exit(command.status()?.code().unwrap_or(1))
+    let status = command.status()?;
+    std::process::exit(status.code().unwrap_or(1))
 }
 
 /// Does nothing, because making a symbolic link takes a privilege on Windows. Only a crate that

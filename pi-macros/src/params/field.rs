@@ -117,11 +117,12 @@ pub fn rewrite(owner: &Ident, index: usize, field: &mut Field) -> Result<TokenSt
         pattern,
     } = options;
     let ty = field.ty.clone();
-    let mut beside = TokenStream::new();
+    let mut extra_items = TokenStream::new();
     // schemars ignores a bound that does not fit the type. This makes it an error.
     let mut require = |check: &str| {
         let check = Ident::new(check, ty.span());
-        beside.extend(quote_spanned!(ty.span()=> const _: fn() = ::pi::__private::#check::<#ty>;));
+        extra_items
+            .extend(quote_spanned!(ty.span()=> const _: fn() = ::pi::__private::#check::<#ty>;));
     };
 
     if min.is_some() || max.is_some() {
@@ -145,7 +146,7 @@ pub fn rewrite(owner: &Ident, index: usize, field: &mut Field) -> Result<TokenSt
         let path = function.to_string();
         let value = default_value(&ty, &default);
         field.attrs.push(parse_quote!(#[serde(default = #path)]));
-        beside.extend(quote!(#[allow(non_snake_case)] fn #function() -> #ty { #value }));
+        extra_items.extend(quote!(#[allow(non_snake_case)] fn #function() -> #ty { #value }));
     }
-    Ok(beside)
+    Ok(extra_items)
 }

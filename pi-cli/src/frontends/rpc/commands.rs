@@ -15,6 +15,9 @@ use serde_json::{Value, json};
 
 use super::{Server, queries};
 
+/// How much of an unknown command's name the error repeats.
+const MAX_QUOTED_NAME_BYTES: usize = 80;
+
 #[derive(Deserialize)]
 #[serde(
     tag = "type",
@@ -116,7 +119,7 @@ impl Command {
         ensure!(
             !matches!(command, Self::Unknown),
             "Unknown command: {}",
-            pi::text::excerpt(name, 80)
+            pi::text::excerpt(name, MAX_QUOTED_NAME_BYTES)
         );
         Ok(command)
     }
@@ -256,7 +259,8 @@ impl Server {
 
     async fn cycle_model(&self) -> Outcome {
         let context = self.agent.context();
-        let Some(model) = self.agent.cycle_model(true).await? else {
+        let forward = true;
+        let Some(model) = self.agent.cycle_model(forward).await? else {
             return data(Value::Null);
         };
         data(json!({

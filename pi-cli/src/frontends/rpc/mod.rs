@@ -193,6 +193,7 @@ impl Server {
         if let Some(catching_up) = self.records.output.backlog() {
             catching_up.await;
         }
+        // In Pi's protocol, the response to a request without a type names the command `parse`.
         let name = request["type"].as_str().unwrap_or("parse");
         respond(&self.records, &request["id"], name, outcome);
     }

@@ -90,7 +90,7 @@ pub fn commands(context: &Context) -> Value {
     let mut commands = Vec::new();
     for command in context.commands() {
         let is_builtin = command.source == CommandSource::Extension;
-        let is_projects = !is_builtin && is_project_file(&command.path, context);
+        let is_from_project = !is_builtin && is_project_file(&command.path, context);
         commands.push(json!({
             "name": command.name,
             "description": command.description,
@@ -98,7 +98,7 @@ pub fn commands(context: &Context) -> Value {
             "sourceInfo": {
                 "path": command.path.to_string_lossy(),
                 "source": if is_builtin { "builtin" } else { "local" },
-                "scope": if is_projects { "project" } else { "user" },
+                "scope": if is_from_project { "project" } else { "user" },
                 "origin": "top-level",
             },
         }));
@@ -150,7 +150,8 @@ pub fn tree(session: &Session) -> Result<Box<RawValue>> {
             write!(text, r#""label":{},"#, json!(label))?;
         }
         text.push_str(r#""children":["#);
-        stack.push(children.remove(&Some(id)).unwrap_or_default().into_iter());
+        let below = children.remove(&Some(id)).unwrap_or_default();
+        stack.push(below.into_iter());
     }
     Ok(RawValue::from_string(text)?)
 }

@@ -17,6 +17,9 @@ use crate::records::Records;
 /// This leaves room for a prompt with a dozen of the largest images.
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
+/// How many commands are read ahead of those that have been started.
+const MAX_READ_AHEAD: usize = 16;
+
 /// How long a handover waits for the client to finish the line that it is sending.
 const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -37,7 +40,7 @@ impl Requests {
         ui: Arc<RemoteUi>,
         records: Arc<Records>,
     ) -> io::Result<Self> {
-        let (sender, receiver) = mpsc::channel(16);
+        let (sender, receiver) = mpsc::channel(MAX_READ_AHEAD);
         let stdin = crate::platform::raw_stdin()?;
         let input = BufReader::new(Cursor::new(earlier_input).chain(stdin));
         let requests = Self {
@@ -170,7 +173,8 @@ fn parse(line: &[u8]) -> Result<Option<Value>> {
     if text.trim().is_empty() {
         return Ok(None);
     }
-    pi::json::parse(&text)
-        .map(Some)
-        .map_err(|error| anyhow!("Failed to parse command: {error}"))
+    match pi::json::parse(&text) {
+        Ok(message) => Ok(Some(message)),
+        Err(error) => Err(anyhow!("Failed to parse command: {error}")),
+    }
 }

@@ -34,17 +34,14 @@ mod ten {
 /// Emits an event as many times as the prompt says, through the real runner, and replies with the
 /// nanoseconds.
 async fn emit(request: &Request, reply: &mut Reply) -> Result<StopReason> {
-    let count: u64 = request
-        .messages
-        .last()
-        .context("there is no prompt")?
-        .text()
-        .parse()?;
+    let prompt = request.messages.last().context("there is no prompt")?;
+    let count: u64 = prompt.text().parse()?;
     let started = Instant::now();
     for _ in 0..count {
         black_box(request).report_response(200, BTreeMap::new).await;
     }
-    reply.text(&started.elapsed().as_nanos().to_string()).await;
+    let nanoseconds = started.elapsed().as_nanos();
+    reply.text(&nanoseconds.to_string()).await;
     Ok(StopReason::Stop)
 }
 
@@ -56,10 +53,9 @@ fn boxed(status: &u16) -> BoxFuture<'_, Result<()>> {
 }
 
 async fn call_directly(count: u64) -> Result<Duration> {
-    let (function, started) = (
-        black_box(boxed as fn(&u16) -> BoxFuture<'_, Result<()>>),
-        Instant::now(),
-    );
+    // `black_box` keeps the compiler from inlining the function, as it cannot inline a handler.
+    let function = black_box(boxed as fn(&u16) -> BoxFuture<'_, Result<()>>);
+    let started = Instant::now();
     for _ in 0..count {
         function(&200).await?;
     }
@@ -79,15 +75,12 @@ pub fn run(criterion: &mut Criterion, runtime: &Runtime) -> Result<()> {
         let provider = Provider::new("emitting")
             .model(Model::new("m"))
             .stream(emit);
-        let agent = runtime.block_on(
-            Agent::builder(extensions)?
-                .configure(|options| options.providers.push(provider))
-                .start(),
-        )?;
-        let time = |count: u64| {
-            Ok::<_, pi::Error>(Duration::from_nanos(
-                runtime.block_on(agent.prompt(count.to_string()))?.parse()?,
-            ))
+        let builder =
+            Agent::builder(extensions)?.configure(|options| options.providers.push(provider));
+        let agent = runtime.block_on(builder.start())?;
+        let time = |count: u64| -> Result<Duration> {
+            let nanoseconds = runtime.block_on(agent.prompt(count.to_string()))?;
+            Ok(Duration::from_nanos(nanoseconds.parse()?))
         };
         group.bench_function(name, |bench| {
             bench.iter_custom(|count| time(count).expect("a time"))

@@ -4,6 +4,7 @@
 use criterion::Criterion;
 use pi::Agent;
 use pi::agent::{AgentEvent, SessionChoice};
+use pi::message::Usage;
 use pi::prelude::*;
 use pi::provider::Delta;
 use pi::tokio::runtime::Runtime;
@@ -14,36 +15,39 @@ const ANSWER: &str = "It is **mended**, in `parse`:\n\n- the offset counts bytes
 
 /// The lines of a session with this many messages.
 fn session(messages: usize) -> String {
-    let entries = (0..messages).map(|index| {
-        let role = ["user", "assistant"][index % 2];
-        let text = format!("{index}: {}", ["Please mend the parser.", ANSWER][index % 2]);
-        let message = json!({ "role": role, "content": [{ "type": "text", "text": text }], "stopReason": "stop" });
-        let parent = index.checked_sub(1).map(|parent| parent.to_string());
-        json!({ "type": "message", "id": index.to_string(), "parentId": parent, "message": message })
-    });
-    [json!({ "type": "session", "version": 3, "id": "bench" })]
-        .into_iter()
-        .chain(entries)
-        .map(|line| format!("{line}\n"))
-        .collect()
+    let header = json!({ "type": "session", "version": 3, "id": "bench" });
+    let mut lines = format!("{header}\n");
+    let mut parent_id = None;
+    for index in 0..messages {
+        let (role, text) = if index % 2 == 0 {
+            ("user", "Please mend the parser.")
+        } else {
+            ("assistant", ANSWER)
+        };
+        let content = json!([{ "type": "text", "text": format!("{index}: {text}") }]);
+        let message = json!({ "role": role, "content": content, "stopReason": "stop" });
+        let id = index.to_string();
+        let entry =
+            json!({ "type": "message", "id": id, "parentId": parent_id, "message": message });
+        lines += &format!("{entry}\n");
+        parent_id = Some(id);
+    }
+    lines
 }
 
 fn open(messages: usize, runtime: &Runtime) -> Result<(Bench, Agent)> {
-    let (file, _entered) = (
-        tempfile::NamedTempFile::with_suffix(".jsonl")?,
-        runtime.enter(),
-    );
+    // The screen looks for the current runtime when it is made.
+    let _entered = runtime.enter();
+    let file = tempfile::NamedTempFile::with_suffix(".jsonl")?;
     std::fs::write(&file, session(messages))?;
     let choice = SessionChoice::Open(file.path().display().to_string());
-    let (mut screen, builder) = Bench::attach(
-        Agent::builder(pi::extensions![])?.configure(|options| options.session = choice),
-    );
+    let builder = Agent::builder(pi::extensions![])?.configure(|options| options.session = choice);
+    let (mut screen, builder) = Bench::attach(builder);
     let agent = runtime.block_on(builder.start())?;
     screen.frame();
+    let last_answer = format!("{}: It is mended", messages - 1);
     ensure!(
-        screen
-            .text()
-            .contains(&format!("{}: It is mended", messages - 1)),
+        screen.text().contains(&last_answer),
         "the conversation is not shown"
     );
     Ok((screen, agent))
@@ -52,11 +56,11 @@ fn open(messages: usize, runtime: &Runtime) -> Result<(Bench, Agent)> {
 pub fn run(criterion: &mut Criterion, runtime: &Runtime) -> Result<()> {
     let mut group = criterion.benchmark_group("frame");
     for messages in [100, 10_000] {
-        // It goes up 300 rows and down again, which both conversations have.
-        let ((mut screen, _agent), mut steps) = (
-            open(messages, runtime)?,
-            [[-3; 100], [3; 100]].concat().into_iter().cycle(),
-        );
+        let (mut screen, _agent) = open(messages, runtime)?;
+        // It scrolls up 300 rows and down again, 3 at a time. Both conversations have that many.
+        let up = std::iter::repeat_n(-3, 100);
+        let down = std::iter::repeat_n(3, 100);
+        let mut steps = up.chain(down).cycle();
         group.bench_function(format!("scrolling/{messages}"), |bench| {
             bench.iter(|| {
                 screen.scroll(steps.next().unwrap_or_default());
@@ -64,13 +68,11 @@ pub fn run(criterion: &mut Criterion, runtime: &Runtime) -> Result<()> {
             })
         });
 
-        let ((mut screen, _agent), mut words) = (
-            open(messages, runtime)?,
-            ANSWER.split_inclusive(' ').cycle(),
-        );
+        let (mut screen, _agent) = open(messages, runtime)?;
+        let mut words = ANSWER.split_inclusive(' ').cycle();
         let send = |screen: &Bench, delta| {
             screen.event(&AgentEvent::MessageUpdate {
-                usage: &<_>::default(),
+                usage: &Usage::default(),
                 delta: &delta,
             })
         };

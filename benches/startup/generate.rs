@@ -1,11 +1,17 @@
 //! Writes the extension of the binary `crowded`. `CROWD` changes its size, for measuring compile
 //! time.
 
+use std::path::PathBuf;
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-env-changed=CROWD");
-    let count: usize = std::env::var("CROWD").map_or(Ok(1000), |count| count.parse())?;
-    let items = (0..count).map(|number| {
-        format!(
+    let count: usize = match std::env::var("CROWD") {
+        Ok(count) => count.parse()?,
+        Err(_) => 1000,
+    };
+    let mut code = String::new();
+    for number in 0..count {
+        code += &format!(
             r#"
             #[pi::params]
             struct Params{number} {{
@@ -25,10 +31,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             async fn handler_{number}(turn: &pi::events::TurnStart) {{
                 std::hint::black_box(turn.turn_index);
             }}"#
-        )
-    });
-    Ok(std::fs::write(
-        std::path::Path::new(&std::env::var("OUT_DIR")?).join("crowd.rs"),
-        items.collect::<String>(),
-    )?)
+        );
+    }
+    let out_dir = PathBuf::from(std::env::var("OUT_DIR")?);
+    std::fs::write(out_dir.join("crowd.rs"), code)?;
+    Ok(())
 }

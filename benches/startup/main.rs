@@ -4,10 +4,8 @@
 use std::process::{Command, Stdio};
 
 fn main() -> std::io::Result<()> {
-    let (mut criterion, folder) = (
-        criterion::Criterion::default().configure_from_args(),
-        tempfile::tempdir()?,
-    );
+    let mut criterion = criterion::Criterion::default().configure_from_args();
+    let folder = tempfile::tempdir()?;
     for (name, binary) in [
         ("plain", env!("CARGO_BIN_EXE_plain")),
         ("crowded", env!("CARGO_BIN_EXE_crowded")),

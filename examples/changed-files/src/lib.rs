@@ -21,11 +21,11 @@ impl Changes {
             return Text::default();
         }
         let heading = view.span(Role::Accent, format!("Changed files: {}", self.paths.len()));
-        let paths = self
-            .paths
-            .iter()
-            .map(|path| view.span(Role::Muted, format!("  {path}")));
-        [heading].into_iter().chain(paths).map(Line::from).collect()
+        let mut lines = vec![Line::from(heading)];
+        for path in &self.paths {
+            lines.push(view.span(Role::Muted, format!("  {path}")).into());
+        }
+        lines.into()
     }
 }
 
@@ -40,16 +40,18 @@ fn add_widget(_: &SessionStart, changes: State<Changes>, ctx: Context) {
 
 #[pi::on("tool_result")]
 fn record(result: &ToolResult, changes: State<Changes>) {
-    if ["edit", "write"].contains(&result.tool_name.as_str()) && !result.is_error {
-        changes
-            .lock()
-            .paths
-            .extend(result.input["path"].as_str().map(String::from));
+    let changes_file = result.tool_name == "edit" || result.tool_name == "write";
+    if changes_file
+        && !result.is_error
+        && let Some(path) = result.input["path"].as_str()
+    {
+        changes.lock().paths.insert(path.into());
     }
 }
 
 /// Show or hide the changed files
 #[pi::shortcut("alt+c")]
 fn toggle(changes: State<Changes>) {
-    changes.lock().is_shown ^= true;
+    let mut changes = changes.lock();
+    changes.is_shown = !changes.is_shown;
 }

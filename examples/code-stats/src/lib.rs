@@ -54,18 +54,18 @@ impl Stats {
         self.lines += 1;
         match keyword.unwrap_or_default() {
             _ if line.is_empty() => self.blank += 1,
-            word if word == "#"
-                || word == "*"
-                || ["//", "/*", "*/"].iter().any(|mark| word.starts_with(mark)) =>
-            {
-                self.comments += 1
-            }
+            word if starts_comment(word) => self.comments += 1,
             "fn" | "function" | "def" | "func" => self.functions += 1,
             "struct" | "enum" | "trait" | "class" | "interface" | "type" => self.types += 1,
             "use" | "import" | "from" => self.imports += 1,
             _ => {}
         }
     }
+}
+
+/// `#` and `*` count only as whole words, because `#[derive]` and `*pointer` are code.
+fn starts_comment(word: &str) -> bool {
+    word == "#" || word == "*" || ["//", "/*", "*/"].iter().any(|mark| word.starts_with(mark))
 }
 
 #[cfg(test)]

@@ -11,13 +11,13 @@ pi::extension!("context-command");
 async fn context(args: String, ctx: CommandContext) -> Result<()> {
     match args.as_str() {
         "" => {}
-        "--compact" => drop(ctx.compact(None).await?),
+        "--compact" => {
+            ctx.compact(None).await?;
+        }
         other => bail!("`{other}` is no option: the only one is `--compact`"),
     }
-    let (model, usage) = ctx
-        .model()
-        .zip(ctx.context_usage())
-        .context("no model is selected")?;
+    let model = ctx.model().context("no model is selected")?;
+    let usage = ctx.context_usage().context("no model is selected")?;
     ctx.ui().notify(format!(
         "{}: {} of {} tokens ({:.1}%)",
         model.full_id(),
@@ -29,11 +29,11 @@ async fn context(args: String, ctx: CommandContext) -> Result<()> {
 }
 
 fn options(typed: &str, _: &Context) -> Vec<Completion> {
-    Vec::from_iter(
-        "--compact"
-            .starts_with(typed)
-            .then(|| Completion::new("--compact", "Summarise older messages")),
-    )
+    if "--compact".starts_with(typed) {
+        vec![Completion::new("--compact", "Summarise older messages")]
+    } else {
+        Vec::new()
+    }
 }
 
 #[cfg(test)]

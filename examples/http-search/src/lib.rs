@@ -31,12 +31,12 @@ struct Search {
 async fn search(params: Search, service: Settings<Service>, ctx: ToolContext) -> Result<String> {
     ctx.update(ToolOutput::text(format!("Searching for {}…", params.query)));
     let body = json!({ "q": params.query, "limit": params.top_k }).to_string();
-    let request = reqwest::Client::builder()
+    let client = reqwest::Client::builder()
         .timeout(Duration::from_secs(30))
-        .build()?
-        .post(&service.url);
+        .build()?;
     // Cancellation needs no code: an abort drops this future, and that closes the connection.
-    let response = request
+    let response = client
+        .post(&service.url)
         .header("content-type", "application/json")
         .body(body)
         .send()
@@ -64,7 +64,8 @@ mod tests {
         test.replies([call("search", json!({ "query": "crabs" }))]);
         test.agent().submit("Look it up".into()).await?;
 
-        let (mut connection, mut request) = (service.accept().await?.0, Vec::new());
+        let (mut connection, _) = service.accept().await?;
+        let mut request = Vec::new();
         while !request.ends_with(br#"{"q":"crabs","limit":5}"#) {
             ensure!(
                 connection.read_buf(&mut request).await? > 0,

@@ -33,13 +33,11 @@ mod tests {
     async fn the_model_needs_no_key() -> Result<()> {
         let test = Test::start(pi::extensions![crate]).await?;
         let ctx = test.context();
-        ctx.set_model(ctx.models().choose(None, "my-model")?.model)
-            .await?;
-        assert_eq!(
-            ctx.model()
-                .map(|model| (model.full_id(), model.context_window)),
-            Some(("my-local-llm/my-model".into(), 32_768))
-        );
+        let choice = ctx.models().choose(None, "my-model")?;
+        ctx.set_model(choice.model).await?;
+        let model = ctx.model().context("no model is selected")?;
+        assert_eq!(model.full_id(), "my-local-llm/my-model");
+        assert_eq!(model.context_window, 32_768);
         Ok(())
     }
 }

@@ -15,49 +15,48 @@ const QUESTIONS: [(&str, [&str; 3]); 3] = [
 
 #[derive(Default)]
 struct Questionnaire {
+    /// The index of the question that the arrows act on.
     row: usize,
-    chosen: [usize; 3],
+    /// The index of the chosen answer to each question.
+    chosen: [usize; QUESTIONS.len()],
 }
 
 impl Component for Questionnaire {
     fn render(&mut self, view: &View) -> Text<'static> {
-        let rows = QUESTIONS.iter().zip(self.chosen).enumerate().map(
-            |(row, ((question, answers), chosen))| {
-                let label = view.span(
-                    if row == self.row {
-                        Role::Accent
-                    } else {
-                        Role::Text
-                    },
-                    format!("{question:8}"),
-                );
-                let answers =
-                    answers
-                        .iter()
-                        .enumerate()
-                        .map(|(index, answer)| match index == chosen {
-                            true => view.span(Role::Text, format!(" [{answer}]")).bold(),
-                            false => view.span(Role::Muted, format!("  {answer} ")),
-                        });
-                [label].into_iter().chain(answers).collect::<Line>()
-            },
-        );
-        rows.chain([view
-            .span(Role::Dim, "arrows choose · enter accepts · esc cancels")
-            .into()])
-            .collect()
+        let mut lines = Vec::new();
+        for (row, (question, answers)) in QUESTIONS.iter().enumerate() {
+            let role = if row == self.row {
+                Role::Accent
+            } else {
+                Role::Text
+            };
+            let mut line = Line::from(view.span(role, format!("{question:8}")));
+            for (index, answer) in answers.iter().enumerate() {
+                if index == self.chosen[row] {
+                    line.push_span(view.span(Role::Text, format!(" [{answer}]")).bold());
+                } else {
+                    line.push_span(view.span(Role::Muted, format!("  {answer} ")));
+                }
+            }
+            lines.push(line);
+        }
+        let hint = view.span(Role::Dim, "arrows choose · enter accepts · esc cancels");
+        lines.push(hint.into());
+        lines.into()
     }
 }
 
 impl Interactive for Questionnaire {
-    type Output = [usize; 3];
+    type Output = [usize; QUESTIONS.len()];
 
-    fn key(&mut self, key: Key) -> Step<[usize; 3]> {
+    fn key(&mut self, key: Key) -> Step<Self::Output> {
+        let (_, answers) = QUESTIONS[self.row];
+        let chosen = &mut self.chosen[self.row];
         match key.code {
-            KeyCode::Up => self.row = (self.row + 2) % 3,
-            KeyCode::Down => self.row = (self.row + 1) % 3,
-            KeyCode::Left => self.chosen[self.row] = (self.chosen[self.row] + 2) % 3,
-            KeyCode::Right => self.chosen[self.row] = (self.chosen[self.row] + 1) % 3,
+            KeyCode::Up => self.row = previous(self.row, QUESTIONS.len()),
+            KeyCode::Down => self.row = next(self.row, QUESTIONS.len()),
+            KeyCode::Left => *chosen = previous(*chosen, answers.len()),
+            KeyCode::Right => *chosen = next(*chosen, answers.len()),
             KeyCode::Enter => return Step::Done(self.chosen),
             _ => return Step::Ignored,
         }
@@ -65,21 +64,27 @@ impl Interactive for Questionnaire {
     }
 }
 
+fn previous(index: usize, count: usize) -> usize {
+    if index == 0 { count - 1 } else { index - 1 }
+}
+
+fn next(index: usize, count: usize) -> usize {
+    if index + 1 == count { 0 } else { index + 1 }
+}
+
 /// Answer three questions, and get them as the start of a prompt
 #[pi::command]
 async fn brief(_args: String, ctx: CommandContext) {
-    let Some(chosen) = ctx
-        .ui()
-        .overlay("How should I work?", Questionnaire::default())
-        .await
-    else {
+    let ui = ctx.ui();
+    let overlay = ui.overlay("How should I work?", Questionnaire::default());
+    let Some(chosen) = overlay.await else {
         return;
     };
-    let lines = QUESTIONS
-        .iter()
-        .zip(chosen)
-        .map(|((question, answers), index)| format!("{question}: {}.\n", answers[index]));
-    ctx.ui().set_editor_text(lines.collect::<String>());
+    let mut draft = String::new();
+    for ((question, answers), index) in QUESTIONS.iter().zip(chosen) {
+        draft += &format!("{question}: {}.\n", answers[index]);
+    }
+    ui.set_editor_text(draft);
 }
 
 #[cfg(test)]

@@ -19,7 +19,8 @@ pub struct Connection {
 impl Connection {
     pub fn new(host: &str, config: Option<&Path>) -> io::Result<Self> {
         let mut options: Vec<OsString> = Vec::new();
-        // The terminal belongs to the agent, and a host that has gone away must not hold a call.
+        // `ssh` must not ask for a password, because the terminal belongs to the agent. The time
+        // limits keep a call from waiting for ever on a host that has gone away.
         for option in [
             "BatchMode=yes",
             "ConnectTimeout=15",
@@ -39,6 +40,7 @@ impl Connection {
 
     /// The arguments with which `ssh` runs a bash script. In it, `$1` and so on are `values`.
     pub fn arguments(&self, script: &str, values: &[&OsStr]) -> io::Result<Vec<OsString>> {
+        // The word after the script becomes its `$0`.
         let mut words = vec!["exec", "bash", "-c", script, "pi"];
         for value in values {
             words.push(value.to_str().ok_or(ErrorKind::InvalidFilename)?);
@@ -53,7 +55,7 @@ impl Connection {
 
     /// Runs a script to its end, and returns its output.
     pub fn run(&self, script: &str, values: &[&OsStr], input: &[u8]) -> io::Result<Vec<u8>> {
-        // An error's kind is told from its English text.
+        // The locale makes errors English, because their kind is told from their text below.
         let script = format!("export LC_ALL=C\n{script}");
         let mut ssh = self
             .shared_ssh()

@@ -80,7 +80,7 @@ impl Files for RemoteFiles {
         Ok(())
     }
 
-    // One round trip, where the default takes one for each part of the path.
+    // This takes one round trip, where the default takes one for each part of the path.
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
         let resolved = self.query(r#"realpath -mz -- "$1""#, path)?;
         Ok(resolved.trim_end_matches('\0').into())
@@ -92,8 +92,12 @@ fn parse_metadata(line: &str) -> Option<Metadata> {
     let kind = kind_of(fields.next()?);
     let size = fields.next()?.parse().ok()?;
     let seconds: f64 = fields.next()?.parse().ok()?;
-    let age = Duration::try_from_secs_f64(seconds).unwrap_or_default();
-    Some(Metadata::new(kind, size, UNIX_EPOCH.checked_add(age)?))
+    let since_epoch = Duration::try_from_secs_f64(seconds).unwrap_or_default();
+    Some(Metadata::new(
+        kind,
+        size,
+        UNIX_EPOCH.checked_add(since_epoch)?,
+    ))
 }
 
 /// The kind in a mode such as `drwxr-xr-x`.

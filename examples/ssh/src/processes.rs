@@ -45,7 +45,8 @@ impl Processes for RemoteProcesses {
         values.extend(command.arguments.iter().map(OsString::as_os_str));
 
         let mut ssh = Command::new("ssh", &self.local_folder);
-        // A login of its own, so that its end is seen on the host.
+        // The command does not use the shared login, because the watcher in `RUN` relies on the
+        // login ending when this `ssh` does.
         ssh.arguments = vec!["-S".into(), "none".into()];
         ssh.arguments
             .extend(self.connection.arguments(RUN, &values)?);

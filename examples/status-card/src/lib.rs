@@ -23,10 +23,8 @@ async fn status(args: String, ctx: CommandContext) -> Result<()> {
     let build = Build {
         passed: verdict == "pass",
     };
-    let text = format!(
-        "The build {}. {remark}",
-        if build.passed { "passes" } else { "fails" }
-    );
+    let outcome = if build.passed { "passes" } else { "fails" };
+    let text = format!("The build {outcome}. {remark}");
     ctx.add_message(CustomMessage::new("build-status", text).details(json!(build)))
         .await
 }

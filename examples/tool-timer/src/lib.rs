@@ -16,17 +16,25 @@ struct Options {
     slow_tool_ms: u64,
 }
 
-/// The number of calls and their total time, by tool.
 #[derive(Default)]
-struct Timings(BTreeMap<String, (u32, Duration)>);
+struct Timings {
+    by_tool: BTreeMap<String, Timing>,
+}
+
+#[derive(Default)]
+struct Timing {
+    calls: u32,
+    total: Duration,
+}
 
 #[pi::on("tool_execution_end")]
 fn record(end: &ToolExecutionEnd, timings: State<Timings>, options: Flags<Options>, ctx: Context) {
     // A call that was blocked has no duration.
     let Some(duration) = end.duration else { return };
     let mut timings = timings.lock();
-    let (calls, total) = timings.0.entry(end.tool_name.clone()).or_default();
-    (*calls, *total) = (*calls + 1, *total + duration);
+    let timing = timings.by_tool.entry(end.tool_name.clone()).or_default();
+    timing.calls += 1;
+    timing.total += duration;
     if duration >= Duration::from_millis(options.slow_tool_ms) {
         ctx.ui()
             .notify(format!("{} took {duration:.1?}", end.tool_name));
@@ -36,17 +44,16 @@ fn record(end: &ToolExecutionEnd, timings: State<Timings>, options: Flags<Option
 /// Show how long each tool has taken in this session.
 #[pi::command]
 fn timings(_args: String, timings: State<Timings>, ctx: CommandContext) {
-    let timings = timings.lock();
-    let lines: Vec<_> = timings
-        .0
-        .iter()
-        .map(|(tool, (calls, total))| format!("{tool}: {calls} × {:.1?}", *total / *calls))
-        .collect();
-    ctx.ui().notify(if lines.is_empty() {
-        "No tool has run yet.".into()
+    let mut lines = Vec::new();
+    for (tool, timing) in &timings.lock().by_tool {
+        let mean = timing.total / timing.calls;
+        lines.push(format!("{tool}: {} × {mean:.1?}", timing.calls));
+    }
+    if lines.is_empty() {
+        ctx.ui().notify("No tool has run yet.");
     } else {
-        lines.join("\n")
-    });
+        ctx.ui().notify(lines.join("\n"));
+    }
 }
 
 #[cfg(test)]

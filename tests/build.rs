@@ -5,35 +5,35 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    println!("cargo::rerun-if-changed=../docs\ncargo::rerun-if-changed=../README.md");
-    let pages = Path::new("../docs")
-        .read_dir()?
-        .map(|entry| entry.map(|entry| entry.path()));
-    let mut modules = String::new();
-    for page in pages
-        .collect::<Result<Vec<_>, _>>()?
-        .into_iter()
-        .chain([PathBuf::from("../README.md")])
-    {
-        if page.extension().is_some_and(|extension| extension == "md") {
-            let (name, text) = (
-                page.file_stem().unwrap_or_default().to_string_lossy(),
-                std::fs::read_to_string(&page)?,
-            );
-            let code: String = text
-                .split("```rust\n")
-                .skip(1)
-                .filter_map(|rest| rest.split("```").next())
-                .collect();
-            writeln!(
-                modules,
-                "mod {} {{\n{code}}}",
-                name.to_lowercase().replace('-', "_")
-            )?;
+    println!("cargo::rerun-if-changed=../docs");
+    println!("cargo::rerun-if-changed=../README.md");
+    let mut pages = Vec::new();
+    for entry in Path::new("../docs").read_dir()? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|extension| extension == "md") {
+            pages.push(path);
         }
     }
-    Ok(std::fs::write(
-        Path::new(&std::env::var("OUT_DIR")?).join("docs.rs"),
-        modules,
-    )?)
+    pages.push("../README.md".into());
+
+    let mut modules = String::new();
+    for page in pages {
+        let stem = page.file_stem().unwrap_or_default().to_string_lossy();
+        let name = stem.to_lowercase().replace('-', "_");
+        let code = rust_code(&std::fs::read_to_string(&page)?);
+        writeln!(modules, "mod {name} {{\n{code}}}")?;
+    }
+    let out_dir = PathBuf::from(std::env::var("OUT_DIR")?);
+    std::fs::write(out_dir.join("docs.rs"), modules)?;
+    Ok(())
+}
+
+/// Joins the page's blocks of Rust code.
+fn rust_code(page: &str) -> String {
+    let mut code = String::new();
+    for rest in page.split("```rust\n").skip(1) {
+        let (block, _) = rest.split_once("```").unwrap_or((rest, ""));
+        code += block;
+    }
+    code
 }

@@ -16,7 +16,8 @@ use std::time::{Duration, Instant};
 #[macro_export]
 macro_rules! assert_has {
     ($text:expr, $part:expr) => {{
-        let (text, part) = ($text.to_string(), $part.to_string());
+        let text = $text.to_string();
+        let part = $part.to_string();
         assert!(text.contains(&part), "{part:?} is not in:\n{text}");
     }};
 }
@@ -25,7 +26,8 @@ macro_rules! assert_has {
 #[macro_export]
 macro_rules! assert_lacks {
     ($text:expr, $part:expr) => {{
-        let (text, part) = ($text.to_string(), $part.to_string());
+        let text = $text.to_string();
+        let part = $part.to_string();
         assert!(!text.contains(&part), "{part:?} is in:\n{text}");
     }};
 }
@@ -36,15 +38,17 @@ pub fn error_of<T>(result: pi::Result<T>) -> String {
     format!("{:#}", result.err().expect("an error"))
 }
 
-/// Waits until `condition` holds, and says whether it did within ten seconds.
+/// Waits until `condition` holds, and says whether it did within [`TIMEOUT`].
 pub fn eventually(condition: impl FnMut() -> bool) -> bool {
-    within(PATIENCE, condition)
+    within(TIMEOUT, condition)
 }
 
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a test waits for something that must happen. It leaves room for a loaded machine, and
+/// is below the minute after which the processes that tests expect to be killed end by themselves.
+pub const TIMEOUT: Duration = Duration::from_secs(30);
 
-fn within(patience: Duration, mut condition: impl FnMut() -> bool) -> bool {
-    let deadline = Instant::now() + patience;
+fn within(timeout: Duration, mut condition: impl FnMut() -> bool) -> bool {
+    let deadline = Instant::now() + timeout;
     while !condition() {
         if Instant::now() > deadline {
             return false;

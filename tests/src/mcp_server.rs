@@ -20,11 +20,10 @@ fn main() -> std::io::Result<()> {
     tools.extend(["grow", "hang", "crash", "secret"].map(|name| tool(name, json!({}))));
     for line in std::io::stdin().lines() {
         let request: Value = line?.parse()?;
-        let (method, params) = (
-            request["method"].as_str().unwrap_or_default(),
-            &request["params"],
-        );
-        let result = match (method, params["name"].as_str()) {
+        let method = request["method"].as_str().unwrap_or_default();
+        let params = &request["params"];
+        let tool_name = params["name"].as_str();
+        let result = match (method, tool_name) {
             ("initialize", _) => {
                 let info = json!({ "name": "test", "version": "1" });
                 json!({ "protocolVersion": "2025-06-18", "capabilities": { "tools": {} }, "serverInfo": info })

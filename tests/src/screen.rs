@@ -7,17 +7,37 @@ use parking_lot::Mutex;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
 use crate::world::World;
-use crate::{PATIENCE, eventually, within};
+use crate::{TIMEOUT, eventually, within};
 
 /// The terminal. Its program is killed when it is dropped.
 pub struct Terminal {
     /// The program.
     pub child: Box<dyn Child + Send + Sync>,
     /// How long to wait for a frame.
-    pub patience: std::time::Duration,
+    pub timeout: std::time::Duration,
     pty: Box<dyn MasterPty + Send>,
     keyboard: Box<dyn Write + Send>,
-    received: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
+    received: Arc<Mutex<Received>>,
+}
+
+const COLUMNS: u16 = 80;
+const ROWS: u16 = 30;
+
+/// The program's output so far.
+struct Received {
+    emulator: vt100::Parser,
+    bytes: Vec<u8>,
+}
+
+impl Received {
+    /// Whether a frame has begun and not ended. The program marks each as a synchronised update.
+    fn is_within_frame(&self) -> bool {
+        const BEGIN: &[u8] = b"\x1b[?2026h";
+        const END: &[u8] = b"\x1b[?2026l";
+        let mut codes = self.bytes.windows(BEGIN.len());
+        let last_mark = codes.rfind(|code| *code == BEGIN || *code == END);
+        last_mark == Some(BEGIN)
+    }
 }
 
 fn size(cols: u16, rows: u16) -> PtySize {
@@ -43,43 +63,43 @@ impl Terminal {
     /// Starts the world's binary with more variables in its environment.
     pub fn spawn(world: &World, arguments: &[&str], variables: &[(&str, &str)]) -> Self {
         let pair = portable_pty::native_pty_system()
-            .openpty(size(80, 30))
+            .openpty(size(COLUMNS, ROWS))
             .expect("a terminal");
         let mut command = CommandBuilder::new(&world.binary);
         command.args(arguments);
         command.cwd(&world.cwd);
         command.env_clear();
-        world
-            .environment()
-            .into_iter()
-            .for_each(|(name, value)| command.env(name, value));
-        variables
-            .iter()
-            .for_each(|(name, value)| command.env(name, value));
+        for (name, value) in world.environment() {
+            command.env(name, value);
+        }
+        for (name, value) in variables {
+            command.env(name, value);
+        }
         let child = pair
             .slave
             .spawn_command(command)
             .expect("the binary to start");
 
-        let received = Arc::new(Mutex::new((
-            vt100::Parser::new(positive(30), positive(80), 0),
-            Vec::new(),
-        )));
-        let (mut output, shared) = (
-            pair.master.try_clone_reader().expect("a reader"),
-            received.clone(),
-        );
+        let scrollback_rows = 0;
+        let received = Arc::new(Mutex::new(Received {
+            emulator: vt100::Parser::new(positive(ROWS), positive(COLUMNS), scrollback_rows),
+            bytes: Vec::new(),
+        }));
+        let mut output = pair.master.try_clone_reader().expect("a reader");
+        let shared = received.clone();
         std::thread::spawn(move || {
             let mut piece = [0; 64 << 10];
-            while let Ok(count @ 1..) = output.read(&mut piece) {
-                let (parser, bytes) = &mut *shared.lock();
-                parser.process(&piece[..count]);
-                bytes.extend_from_slice(&piece[..count]);
+            while let Ok(count) = output.read(&mut piece)
+                && count > 0
+            {
+                let mut received = shared.lock();
+                received.emulator.process(&piece[..count]);
+                received.bytes.extend_from_slice(&piece[..count]);
             }
         });
         Self {
             child,
-            patience: PATIENCE,
+            timeout: TIMEOUT,
             keyboard: pair.master.take_writer().expect("a writer"),
             pty: pair.master,
             received,
@@ -96,7 +116,7 @@ impl Terminal {
 
     /// The screen now.
     pub fn screen(&self) -> vt100::Screen {
-        self.received.lock().0.screen().clone()
+        self.received.lock().emulator.screen().clone()
     }
 
     /// The text of the screen, a row on each line.
@@ -106,20 +126,19 @@ impl Terminal {
 
     /// All that the program has written.
     pub fn raw(&self) -> String {
-        String::from_utf8_lossy(&self.received.lock().1).into()
+        String::from_utf8_lossy(&self.received.lock().bytes).into()
     }
 
     /// Waits for a whole frame of which `holds` is true, and returns it.
     #[track_caller]
     pub fn until(&self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> vt100::Screen {
         let mut found = None;
-        within(self.patience, || {
-            let (parser, bytes) = &*self.received.lock();
-            let is_within_frame = bytes
-                .windows(8)
-                .rfind(|code| code.starts_with(b"\x1b[?2026"))
-                == Some(b"\x1b[?2026h");
-            found = (!is_within_frame && holds(parser.screen())).then(|| parser.screen().clone());
+        within(self.timeout, || {
+            let received = self.received.lock();
+            let screen = received.emulator.screen();
+            if !received.is_within_frame() && holds(screen) {
+                found = Some(screen.clone());
+            }
             found.is_some()
         });
         let Some(found) = found else {
@@ -155,11 +174,13 @@ impl Terminal {
     #[track_caller]
     pub fn find(&self, part: &str) -> (u16, u16) {
         let text = self.expect(part);
-        let found = text
-            .lines()
-            .zip(0..)
-            .find_map(|(line, row)| Some((row, line[..line.find(part)?].chars().count() as u16)));
-        found.expect("the text to be within one row")
+        for (row, line) in text.lines().enumerate() {
+            if let Some((before, _)) = line.split_once(part) {
+                let column = before.chars().count();
+                return (row as u16, column as u16);
+            }
+        }
+        panic!("{part:?} is not within one row")
     }
 
     /// The cell at which this text begins, once it is there.
@@ -173,7 +194,7 @@ impl Terminal {
     pub fn resize(&self, columns: u16, rows: u16) {
         self.received
             .lock()
-            .0
+            .emulator
             .screen_mut()
             .set_size(positive(rows), positive(columns));
         self.pty
@@ -183,14 +204,14 @@ impl Terminal {
 
     /// Whether the terminal is as a shell needs it.
     pub fn is_restored(&self) -> bool {
-        let (screen, modes) = (
-            self.screen(),
-            format!("{:?}", self.pty.get_termios().expect("modes").local_flags),
-        );
-        let is_ours = screen.alternate_screen() || screen.bracketed_paste() || screen.hide_cursor();
-        !is_ours
-            && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
-            && modes.contains("ICANON")
+        let screen = self.screen();
+        let has_screen_modes =
+            screen.alternate_screen() || screen.bracketed_paste() || screen.hide_cursor();
+        let reports_mouse = screen.mouse_protocol_mode() != vt100::MouseProtocolMode::None;
+        // Raw mode turns off `ICANON`, the flag for reading whole lines.
+        let flags = self.pty.get_termios().expect("modes").local_flags;
+        let is_raw = !format!("{flags:?}").contains("ICANON");
+        !has_screen_modes && !reports_mouse && !is_raw
     }
 
     /// Waits for the program to end, and gives its exit status.
@@ -205,19 +226,17 @@ impl Terminal {
 }
 
 fn text_of(screen: &vt100::Screen) -> String {
+    let (_, columns) = screen.size();
     screen
-        .rows(0, screen.size().1.get())
+        .rows(0, columns.get())
         .map(|row| row.trim_end().to_owned() + "\n")
         .collect()
 }
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        if let Some(pid) = self
-            .child
-            .process_id()
-            .filter(|_| matches!(self.child.try_wait(), Ok(None)))
-        {
+        let is_running = matches!(self.child.try_wait(), Ok(None));
+        if is_running && let Some(pid) = self.child.process_id() {
             crate::world::signal(pid, rustix::process::Signal::KILL);
             let _ = self.child.wait();
         }

@@ -13,6 +13,9 @@ use serde_json::{Value, json};
 
 use crate::strict::{Api, Refusal, Rule, Vendor};
 
+/// The empty chunk that ends a body.
+const LAST_CHUNK: &[u8] = b"0\r\n\r\n";
+
 /// One response.
 #[derive(Clone)]
 pub struct Response {
@@ -61,12 +64,11 @@ impl Response {
 
     /// A stream with one event for each value.
     pub fn events(events: impl IntoIterator<Item = Value>) -> Self {
-        Self::stream(
-            events
-                .into_iter()
-                .map(|event| format!("data: {event}\n\n"))
-                .collect::<String>(),
-        )
+        let mut body = String::new();
+        for event in events {
+            body += &format!("data: {event}\n\n");
+        }
+        Self::stream(body)
     }
 
     /// A response with a JSON body.
@@ -117,32 +119,31 @@ impl Response {
         if self.hangs_up {
             return Ok(false);
         }
-        let headers: String = self
-            .headers
-            .iter()
-            .map(|(name, value)| format!("{name}: {value}\r\n"))
-            .collect();
-        connection.write_all(
-            format!(
-                "HTTP/1.1 {} X\r\n{headers}transfer-encoding: chunked\r\n\r\n",
-                self.status
-            )
-            .as_bytes(),
-        )?;
-        for chunk in self.chunks.iter().filter(|chunk| !chunk.is_empty()) {
+        let mut head = format!("HTTP/1.1 {} X\r\n", self.status);
+        for (name, value) in &self.headers {
+            head += &format!("{name}: {value}\r\n");
+        }
+        head += "transfer-encoding: chunked\r\n\r\n";
+        connection.write_all(head.as_bytes())?;
+
+        for chunk in &self.chunks {
+            // An empty chunk would end the body.
+            if chunk.is_empty() {
+                continue;
+            }
             std::thread::sleep(self.pause);
-            connection.write_all(
-                &[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat(),
-            )?;
+            let size_line = format!("{:x}\r\n", chunk.len());
+            let framed = [size_line.as_bytes(), chunk, b"\r\n"].concat();
+            connection.write_all(&framed)?;
         }
         match self.ending {
             Ending::Clean => {
-                connection.write_all(b"0\r\n\r\n")?;
+                connection.write_all(LAST_CHUNK)?;
                 return Ok(true);
             }
             Ending::Cut => {}
             Ending::Stale => {
-                connection.write_all(b"0\r\n\r\n")?;
+                connection.write_all(LAST_CHUNK)?;
                 connection.peek(&mut [0])?;
             }
             Ending::Stall => {
@@ -173,31 +174,28 @@ impl Request {
     fn read(connection: &mut impl BufRead) -> Option<Self> {
         let mut head = Vec::new();
         while !head.ends_with(b"\r\n\r\n") {
-            connection
-                .read_until(b'\n', &mut head)
-                .ok()
-                .filter(|count| *count > 0)?;
+            let count = connection.read_until(b'\n', &mut head).ok()?;
+            if count == 0 {
+                return None;
+            }
         }
         let mut room = [httparse::EMPTY_HEADER; 64];
         let mut parsed = httparse::Request::new(&mut room);
         parsed.parse(&head).ok()?;
-        let pair = |header: &httparse::Header| {
-            (
-                header.name.to_lowercase(),
-                String::from_utf8_lossy(header.value).into(),
-            )
-        };
-        let headers: BTreeMap<String, String> = parsed.headers.iter().map(pair).collect();
+        let mut headers = BTreeMap::new();
+        for header in parsed.headers.iter() {
+            let value = String::from_utf8_lossy(header.value).into_owned();
+            headers.insert(header.name.to_lowercase(), value);
+        }
         let length = headers
             .get("content-length")
             .and_then(|length| length.parse().ok())
             .unwrap_or(0);
         let mut text = String::new();
-        connection
-            .take(length)
-            .read_to_string(&mut text)
-            .ok()
-            .filter(|count| *count as u64 == length)?;
+        let count = connection.take(length).read_to_string(&mut text).ok()?;
+        if count as u64 != length {
+            return None;
+        }
         Some(Self {
             path: parsed.path?.into(),
             headers,
@@ -209,7 +207,7 @@ impl Request {
 type Handler = Arc<dyn Fn(&Request) -> Response + Send + Sync>;
 
 #[derive(Default)]
-struct Log {
+struct State {
     script: VecDeque<Response>,
     handler: Option<Handler>,
     requests: Vec<Request>,
@@ -225,7 +223,7 @@ struct Log {
 pub struct Server {
     /// Its address, without a slash at the end.
     pub url: String,
-    log: Arc<Mutex<Log>>,
+    state: Arc<Mutex<State>>,
 }
 
 impl Server {
@@ -234,13 +232,13 @@ impl Server {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a port");
         let server = Self {
             url: format!("http://{}", listener.local_addr().expect("an address")),
-            log: Arc::default(),
+            state: Arc::default(),
         };
-        let log = server.log.clone();
+        let state = server.state.clone();
         std::thread::spawn(move || {
             for connection in listener.incoming().flatten() {
-                let log = log.clone();
-                std::thread::spawn(move || serve(connection, &log));
+                let state = state.clone();
+                std::thread::spawn(move || serve(connection, &state));
             }
         });
         server
@@ -248,43 +246,48 @@ impl Server {
 
     /// Replaces the responses that are yet to be played.
     pub fn play(&self, responses: impl IntoIterator<Item = Response>) {
-        self.log.lock().script = responses.into_iter().collect();
+        self.state.lock().script = responses.into_iter().collect();
     }
 
     /// Answers with a function once the prepared responses have run out.
     pub fn handle(&self, handler: impl Fn(&Request) -> Response + Send + Sync + 'static) {
-        self.log.lock().handler = Some(Arc::new(handler));
+        self.state.lock().handler = Some(Arc::new(handler));
     }
 
     /// Accepts requests that break this rule. The reason is for the test's reader.
     pub fn waive(&self, rule: Rule, reason: &str) {
         assert!(!reason.is_empty(), "a waiver needs a reason");
-        self.log.lock().waived.push(rule);
+        self.state.lock().waived.push(rule);
     }
 
     /// Takes the refusals so far, which then no longer fail the test.
     pub fn take_refusals(&self) -> Vec<Refusal> {
-        std::mem::take(&mut self.log.lock().refusals)
+        std::mem::take(&mut self.state.lock().refusals)
     }
 
     /// The requests so far.
     pub fn requests(&self) -> Vec<Request> {
-        self.log.lock().requests.clone()
+        self.state.lock().requests.clone()
     }
 
     /// How many connections clients have opened.
     pub fn connection_count(&self) -> usize {
-        self.log.lock().connection_count
+        self.state.lock().connection_count
     }
 
     /// Drops the requests so far.
     pub fn forget(&self) {
-        self.log.lock().requests.clear();
+        self.state.lock().requests.clear();
     }
 
     /// The latest request.
     pub fn last(&self) -> Request {
-        self.log.lock().requests.last().expect("a request").clone()
+        self.state
+            .lock()
+            .requests
+            .last()
+            .expect("a request")
+            .clone()
     }
 
     /// An entry of `models.json` for this server, whose model `m` thinks and reads images.
@@ -316,12 +319,12 @@ impl Drop for Server {
 /// The key of [`Server::provider`].
 pub const KEY: &str = "test-key-5f1c9a";
 
-fn serve(connection: TcpStream, log: &Mutex<Log>) -> io::Result<()> {
-    log.lock().connection_count += 1;
+fn serve(connection: TcpStream, state: &Mutex<State>) -> io::Result<()> {
+    state.lock().connection_count += 1;
     connection.set_nodelay(true)?;
     let mut connection = BufReader::new(connection);
     while let Some(request) = Request::read(&mut connection) {
-        let response = respond(&request, log);
+        let response = respond(&request, state);
         if !response.send(connection.get_mut())? {
             break;
         }
@@ -329,36 +332,38 @@ fn serve(connection: TcpStream, log: &Mutex<Log>) -> io::Result<()> {
     Ok(())
 }
 
-fn respond(request: &Request, log: &Mutex<Log>) -> Response {
-    log.lock().requests.push(request.clone());
+fn respond(request: &Request, state: &Mutex<State>) -> Response {
+    state.lock().requests.push(request.clone());
     let Some(api) = Api::at(&request.path) else {
-        return next_response(request, log);
+        return next_response(request, state);
     };
-    if let Some(refusal) = refuse(api, request, &mut log.lock()) {
+    if let Some(refusal) = refuse(api, request, &mut state.lock()) {
         return refusal;
     }
-    let response = next_response(request, log);
-    log.lock()
+    let response = next_response(request, state);
+    state
+        .lock()
         .vendor
         .sign(api, request, &response.chunks.concat());
     response
 }
 
-fn refuse(api: Api, request: &Request, log: &mut Log) -> Option<Response> {
-    let mut refusals = log.vendor.check(api, request);
-    refusals.retain(|refusal| !log.waived.contains(&refusal.rule));
+fn refuse(api: Api, request: &Request, state: &mut State) -> Option<Response> {
+    let mut refusals = state.vendor.check(api, request);
+    refusals.retain(|refusal| !state.waived.contains(&refusal.rule));
     let response = api.refuse(refusals.first()?);
-    log.refusals.extend(refusals);
+    state.refusals.extend(refusals);
     Some(response)
 }
 
-fn next_response(request: &Request, log: &Mutex<Log>) -> Response {
-    let mut log = log.lock();
-    if let Some(prepared) = log.script.pop_front() {
+fn next_response(request: &Request, state: &Mutex<State>) -> Response {
+    let mut state = state.lock();
+    if let Some(prepared) = state.script.pop_front() {
         return prepared;
     }
-    let handler = log.handler.clone();
-    drop(log);
+    let handler = state.handler.clone();
+    // A handler may take its time, and other requests must be served meanwhile.
+    drop(state);
     match handler {
         Some(handler) => handler(request),
         // The agent neither retries this status nor tries to recover from it, as it would from a

@@ -14,6 +14,9 @@ use tempfile::TempDir;
 use crate::eventually;
 use crate::server::Server;
 
+/// How long to wait for output that may come only after cargo has built the whole framework.
+pub const BUILD_TIMEOUT: Duration = Duration::from_secs(900);
+
 /// The folders, and the server whose model is the default.
 pub struct World {
     /// The model server.
@@ -22,7 +25,7 @@ pub struct World {
     pub cwd: PathBuf,
     /// The binary to run.
     pub binary: PathBuf,
-    /// More of its environment, which comes first where both have a variable.
+    /// More of its environment, which wins over the usual variables.
     pub variables: Vec<(OsString, OsString)>,
     _home: TempDir,
 }
@@ -111,11 +114,12 @@ impl World {
             ("TMPDIR", home.into()),
             ("PI_CODING_AGENT_DIR", home.join("agent")),
         ];
-        usual
-            .map(|(name, value)| (name.into(), value.into()))
-            .into_iter()
-            .chain(self.variables.clone())
-            .collect()
+        let mut environment = Vec::new();
+        for (name, value) in usual {
+            environment.push((name.into(), value.into()));
+        }
+        environment.extend(self.variables.clone());
+        environment
     }
 
     /// The binary with these arguments, empty input and piped output.
@@ -173,12 +177,10 @@ impl World {
 /// Runs a command to its end.
 pub fn finish(command: &mut Command) -> Finished {
     let output = command.output().expect("the command to start");
-    let [stdout, stderr] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     Finished {
         status: output.status.code(),
-        stdout,
-        stderr,
+        stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
     }
 }
 
@@ -201,39 +203,36 @@ impl Running {
             .stderr(Stdio::inherit())
             .spawn()
             .expect("the binary to start");
-        let (stdout, (sender, lines)) = (
-            BufReader::new(child.stdout.take().expect("a pipe")),
-            sync_channel(0),
-        );
+        let stdout = BufReader::new(child.stdout.take().expect("a pipe"));
+        // The channel holds no line, so the binary's output is read only as fast as the test asks.
+        let (sender, lines) = sync_channel(0);
         std::thread::spawn(move || {
-            stdout
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(line))
+            for line in stdout.lines() {
+                let Ok(line) = line else { break };
+                if sender.send(line).is_err() {
+                    break;
+                }
+            }
         });
         Self { child, lines }
     }
 
     /// Writes a line to its input.
     pub fn send(&mut self, line: impl std::fmt::Display) {
-        self.child
-            .stdin
-            .as_mut()
-            .expect("a pipe")
-            .write_all(format!("{line}\n").as_bytes())
-            .expect("it to read");
+        let stdin = self.child.stdin.as_mut().expect("a pipe");
+        let line = format!("{line}\n");
+        stdin.write_all(line.as_bytes()).expect("it to read");
     }
 
     /// Reads up to the next record of this type.
     #[track_caller]
     pub fn next(&self, kind: &str) -> Value {
         loop {
-            let Ok(line) = self.lines.recv_timeout(Duration::from_secs(900)) else {
+            let Ok(line) = self.lines.recv_timeout(BUILD_TIMEOUT) else {
                 panic!("no `{kind}` came")
             };
-            if let Some(record) = json_lines(&line)
-                .pop()
-                .filter(|record| record["type"] == kind)
+            if let Some(record) = json_lines(&line).pop()
+                && record["type"] == kind
             {
                 return record;
             }
@@ -260,7 +259,8 @@ impl Running {
     /// Waits for it to end, and gives its exit status.
     pub fn status(&mut self) -> Option<i32> {
         let has_ended = eventually(|| {
-            self.lines.try_iter().for_each(drop);
+            // Its output is discarded, because it cannot end while it waits to write.
+            while self.lines.try_recv().is_ok() {}
             self.child.try_wait().is_ok_and(|status| status.is_some())
         });
         assert!(has_ended, "it did not end");

@@ -24,11 +24,9 @@ mod fixture {
     #[pi::command]
     fn greet(name: String, options: Flags<Options>, ctx: CommandContext) -> Result<()> {
         ensure!(!name.is_empty(), "say whom to greet");
-        ctx.ui().notify(
-            format!("{} {name}. ", options.greeting)
-                .repeat(options.greet_times)
-                .trim_end(),
-        );
+        let greeting = format!("{} {name}. ", options.greeting);
+        ctx.ui()
+            .notify(greeting.repeat(options.greet_times).trim_end());
         Ok(())
     }
 
@@ -51,7 +49,7 @@ mod fixture {
     }
 }
 
-/// Linked, and not listed.
+/// This extension is linked into the binary and left out of its list, so it must have no effect.
 mod bystander {
     pi::extension!("bystander");
 

@@ -48,14 +48,16 @@ impl Interactive for Capitals {
     type Output = String;
 
     fn key(&mut self, key: Key) -> Step<String> {
-        key.typed().map_or(Step::Ignored, |character| {
-            self.0.extend(character.to_uppercase());
-            Step::Handled
-        })
+        let Some(character) = key.typed() else {
+            return Step::Ignored;
+        };
+        self.0.extend(character.to_uppercase());
+        Step::Handled
     }
 
     fn cursor(&self) -> Option<Position> {
-        Some(Position::new(5 + self.0.len() as u16, 0))
+        let column = "CAPS ".len() + self.0.len();
+        Some(Position::new(column as u16, 0))
     }
 }
 
@@ -82,13 +84,10 @@ async fn show(what: String, ctx: CommandContext) -> Result<()> {
                 Placement::Footer,
                 Placement::Working,
             ];
-            places.into_iter().for_each(|place| {
-                ui.set_widget(
-                    &format!("{place:?}"),
-                    place,
-                    [format!("in {place:?}\x1b[2J")],
-                )
-            });
+            for place in places {
+                let key = format!("{place:?}");
+                ui.set_widget(&key, place, [format!("in {key}\x1b[2J")]);
+            }
             ui.set_component("second", Placement::Footer, |view: &View| {
                 view.widget("second footer", 1)
             });
@@ -103,9 +102,11 @@ async fn show(what: String, ctx: CommandContext) -> Result<()> {
             ui.add_completer('#', |typed| vec![format!("#{typed}42").into()]);
             let listener = ctx.clone();
             ui.on_key(move |key| {
-                key.is("f2")
-                    .then(|| listener.ui().paste("from f2"))
-                    .is_some()
+                let is_taken = key.is("f2");
+                if is_taken {
+                    listener.ui().paste("from f2");
+                }
+                is_taken
             });
             ui.notify("listening");
         }
@@ -128,8 +129,8 @@ async fn show(what: String, ctx: CommandContext) -> Result<()> {
                 .confirm("Too late?", "")
                 .timeout(Duration::from_millis(50))
                 .await;
-            let [first, second] = [ui.select("First?", ["red", "green"]), ui.secret("Second?")]
-                .map(IntoFuture::into_future);
+            let first = ui.select("First?", ["red", "green"]).into_future();
+            let second = ui.secret("Second?").into_future();
             ui.notify(format!("{late} {:?}", pi::tokio::join!(first, second)));
         }
         _ => {

@@ -8,11 +8,9 @@ use pi_tests::fuzz::{TARGETS, Target};
 
 static TARGET: LazyLock<Target> = LazyLock::new(|| {
     let wanted = std::env::var("FUZZ_TARGET").unwrap_or_default();
-    TARGETS
-        .into_iter()
-        .find(|(name, _)| *name == wanted)
-        .expect("FUZZ_TARGET to name a target")
-        .1
+    let found = TARGETS.into_iter().find(|(name, _)| *name == wanted);
+    let (_, target) = found.expect("FUZZ_TARGET to name a target");
+    target
 });
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| TARGET(input));

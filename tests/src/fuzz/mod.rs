@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use pi::agent::AgentEvent;
+use pi::message::Usage;
 use pi::prelude::*;
 use pi::provider::Delta;
 use pi::session::Session;
@@ -58,26 +59,31 @@ static AGENT: LazyLock<Test> = LazyLock::new(|| {
 });
 
 /// The first byte picks the API, and the rest is its response. A reply that is accepted can be sent
-/// back to each API.
+/// back to that API.
 fn stream(input: &[u8]) {
-    let (Some((first, body)), context) = (input.split_first(), AGENT.context()) else {
+    let Some((first, body)) = input.split_first() else {
         return;
     };
+    let api = APIS[usize::from(*first) % APIS.len()];
+    let context = AGENT.context();
     let mut question = pi::Question::from("go");
     SERVER.forget();
-    for api in [APIS[usize::from(*first) % APIS.len()]; 2] {
+    // The second request has the first reply in it.
+    for _ in 0..2 {
         question.model = context.models().find(api, "m");
         SERVER.play([Response::stream(body)]);
         match RUNTIME.block_on(context.ask(question.clone())) {
             Ok(reply) => {
-                assert!(
-                    reply
-                        .tool_uses()
-                        .all(|call| call.arguments.is_object() && !call.id.is_empty())
-                );
+                for call in reply.tool_uses() {
+                    assert!(call.arguments.is_object());
+                    assert!(!call.id.is_empty());
+                }
                 question.messages.push(Arc::new(Message::Assistant(reply)));
             }
-            Err(error) => return assert_lacks!(format!("{error:#}"), "it panicked"),
+            Err(error) => {
+                assert_lacks!(format!("{error:#}"), "it panicked");
+                return;
+            }
         }
         assert!(SERVER.last().json().is_object());
     }
@@ -93,12 +99,11 @@ fn session(input: &[u8]) {
     assert!(session.branch().len() <= session.entries().len());
     assert!(session.messages().len() <= session.branch().len());
     assert!(session.stats().total_messages <= session.stored_entries(None).expect("entries").len());
-    let _ = (
-        session.title(),
-        session.labels(),
-        session.recent_entries(),
-        session.last_answer(),
-    );
+    // These only have to return without a panic.
+    session.title();
+    session.labels();
+    session.recent_entries();
+    session.last_answer();
 }
 
 /// The input is `[SCHEMA, ARGUMENTS]`. Repair reports what is left, and never spoils what fits.
@@ -117,13 +122,13 @@ fn arguments(input: &[u8]) {
 /// The input is `OLD|NEW|FILE`. A refused edit changes nothing, and a plain one nothing but its
 /// passage.
 fn edit(input: &[u8]) {
-    let [old, new, file] = input.splitn(3, |byte| *byte == b'|').collect::<Vec<_>>()[..] else {
+    let parts: Vec<_> = input.splitn(3, |byte| *byte == b'|').collect();
+    let [old, new, file] = parts[..] else {
         return;
     };
-    let ([old, new], path) = (
-        [old, new].map(String::from_utf8_lossy),
-        AGENT.cwd().join("edited"),
-    );
+    let old = String::from_utf8_lossy(old);
+    let new = String::from_utf8_lossy(new);
+    let path = AGENT.cwd().join("edited");
     std::fs::write(&path, file).expect("a file");
     let arguments = json!({ "path": "edited", "edits": [{ "oldText": old, "newText": new }] });
     let output = RUNTIME
@@ -131,40 +136,44 @@ fn edit(input: &[u8]) {
         .expect("an output");
     assert_lacks!(output.to_text(), "it panicked");
     let edited = std::fs::read(path).expect("a file");
-    let plain = str::from_utf8(input)
-        .ok()
-        .filter(|all| !all.contains('\r'))
-        .and(str::from_utf8(file).ok());
-    match plain.filter(|text| text.contains(&*old)) {
-        _ if output.is_error => assert_eq!(edited, file),
-        Some(text) => assert_eq!(
+    if output.is_error {
+        assert_eq!(edited, file);
+        return;
+    }
+    // The tool adapts an edit to other encodings and line ends, so only without those is it the
+    // same as a replacement.
+    let is_plain = str::from_utf8(input).is_ok() && !input.contains(&b'\r');
+    let text = String::from_utf8_lossy(file);
+    if is_plain && text.contains(&*old) {
+        assert_eq!(
             String::from_utf8_lossy(&edited),
             text.replacen(&*old, &new, 1)
-        ),
-        None => {}
+        );
     }
 }
 
 /// The first byte is the screen's width, and the rest a reply that streams in two pieces. No
 /// control reaches a cell.
 fn screen(input: &[u8]) {
-    let (Some((width, text)), _entered) = (input.split_first(), RUNTIME.enter()) else {
+    let Some((width, text)) = input.split_first() else {
         return;
     };
-    let (mut screen, _) =
-        pi_cli::Bench::attach(pi::Agent::builder(pi::extensions![]).expect("a builder"));
+    // The screen looks for the current runtime when it is made.
+    let _entered = RUNTIME.enter();
+    let builder = pi::Agent::builder(pi::extensions![]).expect("a builder");
+    let (mut screen, _) = pi_cli::Bench::attach(builder);
     screen.resize(u16::from(width % 64), 12);
     let (first, second) = text.split_at(text.len() / 2);
-    let pieces = [first, second].map(|piece| Delta::TextDelta {
-        content_index: 0,
-        delta: String::from_utf8_lossy(piece),
-    });
-    for delta in [Delta::TextStart { content_index: 0 }]
-        .iter()
-        .chain(&pieces)
-    {
+    let mut deltas = vec![Delta::TextStart { content_index: 0 }];
+    for piece in [first, second] {
+        deltas.push(Delta::TextDelta {
+            content_index: 0,
+            delta: String::from_utf8_lossy(piece),
+        });
+    }
+    for delta in &deltas {
         screen.event(&AgentEvent::MessageUpdate {
-            usage: &<_>::default(),
+            usage: &Usage::default(),
             delta,
         });
         screen.frame();

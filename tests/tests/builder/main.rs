@@ -10,20 +10,26 @@ use pi_tests::world::World;
 fn world() -> World {
     let mut world = World::new(env!("CARGO_BIN_EXE_test-stock"));
     let home = std::env::home_dir().unwrap();
-    let cache = std::env::var_os("PI_SCRATCH").map_or(home.join(".cache/pi-rust-dev"), Into::into);
+    let cache = match std::env::var_os("PI_SCRATCH") {
+        Some(folder) => folder.into(),
+        None => home.join(".cache/pi-rust-dev"),
+    };
     let places = [
         ("CARGO_HOME", home.join(".cargo")),
         ("RUSTUP_HOME", home.join(".rustup")),
         ("PI_CACHE_DIR", cache),
     ];
-    world.variables = places
-        .map(|(name, place)| (name.into(), std::env::var_os(name).unwrap_or(place.into())))
-        .into();
-    let is_for_downloads =
-        |name: &str| name.starts_with("SSL_") || name.to_lowercase().ends_with("_proxy");
-    world
-        .variables
-        .extend(std::env::vars_os().filter(|(name, _)| is_for_downloads(&name.to_string_lossy())));
+    for (name, default) in places {
+        let value = std::env::var_os(name).unwrap_or(default.into());
+        world.variables.push((name.into(), value));
+    }
+    // Cargo may need the certificates and the proxies for its downloads.
+    for (name, value) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("SSL_") || text.to_lowercase().ends_with("_proxy") {
+            world.variables.push((name, value));
+        }
+    }
     world
 }
 

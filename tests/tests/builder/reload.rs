@@ -1,9 +1,8 @@
 //! Changed code comes into force, and the conversation goes on.
 
-use std::time::Duration;
-
 use pi::prelude::*;
 use pi_tests::screen::Terminal;
+use pi_tests::world::{BUILD_TIMEOUT, Running};
 use pi_tests::{assert_has, assert_lacks, replies};
 
 use crate::{extension, world};
@@ -31,7 +30,8 @@ fn counter(word: &str) -> String {
         /// Reload.
         #[pi::shortcut("alt+r")]
         async fn again(ctx: CommandContext) -> Result<()> {
-            ctx.reload().await.map(drop)
+            ctx.reload().await?;
+            Ok(())
         }
     "#
     .replace("WORD", word)
@@ -42,9 +42,8 @@ fn in_the_terminal_a_change_takes_effect_and_a_broken_one_leaves_the_old_gate() 
     let world = world();
     world.file(FILE, counter("old"));
     let mut terminal = Terminal::spawn(&world, &["--approve", "--model", "offline"], &[]);
-    terminal.patience = Duration::from_secs(900);
+    terminal.timeout = BUILD_TIMEOUT;
     terminal.expect("% of ");
-    terminal.patience = Duration::from_secs(180);
     terminal.resize(100, 80);
     terminal.press("count\r").expect("old number 1");
 
@@ -59,12 +58,9 @@ fn in_the_terminal_a_change_takes_effect_and_a_broken_one_leaves_the_old_gate() 
     world.file(FILE, counter("newer"));
     terminal.press("count\x1br");
     terminal.until("the second restart", |screen| {
-        screen
-            .contents()
-            .split("new number 2")
-            .last()
-            .unwrap()
-            .contains("Rebuilt")
+        let text = screen.contents();
+        let after_last_count = text.rsplit("new number 2").next().unwrap();
+        after_last_count.contains("Rebuilt")
     });
     terminal.press("\r").expect("newer number 3");
 
@@ -87,7 +83,7 @@ fn over_rpc_without_a_session_file_all_is_carried_over() {
     world.file(FILE, counter("old"));
     let mut rpc = world.start(&["--approve", "--mode", "rpc", "--no-session"]);
     rpc.ask(json!({ "type": "set_model", "provider": "offline", "modelId": "offline" }));
-    let count = |rpc: &mut pi_tests::world::Running| {
+    let count = |rpc: &mut Running| {
         rpc.send(json!({ "type": "prompt", "message": "count" }));
         let text = rpc.next("tool_execution_end")["result"]["content"][0]["text"].clone();
         rpc.next("agent_settled");
@@ -132,10 +128,14 @@ fn the_agent_writes_an_extension_reads_the_errors_and_asks_for_a_reload() {
     ]);
     let mut rpc = world.start(&["--approve", "--mode", "rpc"]);
     rpc.send(json!({ "type": "prompt", "message": "extend yourself" }));
+    // Both the check and the reload ask the user first.
     for _ in 0..2 {
-        let dialog = std::iter::repeat_with(|| rpc.next("extension_ui_request"))
-            .find(|one| one["method"] == "confirm");
-        rpc.send(json!({ "type": "extension_ui_response", "id": dialog.unwrap()["id"], "confirmed": true }));
+        let mut request = rpc.next("extension_ui_request");
+        while request["method"] != "confirm" {
+            request = rpc.next("extension_ui_request");
+        }
+        let id = &request["id"];
+        rpc.send(json!({ "type": "extension_ui_response", "id": id, "confirmed": true }));
     }
     rpc.next("agent_settled");
     assert_has!(world.server.last().text, "cannot find value `missing`");

@@ -15,6 +15,7 @@ fn write_crate(world: &World, folder: &str, dependencies: &str, code: &str) {
     world.file(format!("{folder}/src/lib.rs"), code);
 }
 
+/// Commits all files in `folder`, and returns the repository's URL.
 fn commit(world: &World, folder: &str) -> String {
     let script = "git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm change";
     finish(
@@ -87,6 +88,7 @@ fn an_unchanged_start_needs_no_cargo_and_two_builds_at_once_do_not_mix() {
             scope.spawn(move || assert_eq!(call(world, "same"), number));
         }
     });
+    // With an empty `PATH`, a start that ran cargo would fail.
     worlds[0].variables.push(("PATH".into(), "".into()));
     assert_eq!(
         worlds[0]
@@ -129,7 +131,8 @@ fn a_registry_crate_gets_our_framework() {
         "pi-core = \"0.1\"",
         &extension("published", "3"),
     );
-    // Cargo's own configuration stands in for publishing it.
+    // In place of publishing the crate, a wrapper around cargo patches it into the registry. The
+    // wrapper takes its own folder off the front of `PATH`, so that it finds the real cargo.
     let cargo = format!(
         "#!/bin/sh\nPATH=${{PATH#*:}} exec cargo --config 'patch.crates-io.published.path={:?}' \"$@\"",
         world.cwd.join("published")

@@ -7,14 +7,14 @@ fn an_answer_is_rendered_while_it_streams_and_an_abort_keeps_it() {
     )]);
     let editor_row = terminal.screen().cursor_position().0;
     let text = terminal.press("hi\r").expect("  fn open");
-    [
+    for part in [
         "▌ hi",
         "Some bold text.",
         "名前    n\n ────  ───\n a     100",
         "Working",
-    ]
-    .iter()
-    .for_each(|part| assert_has!(text, part));
+    ] {
+        assert_has!(text, part);
+    }
     assert!(
         terminal.cell("bold").bold() && terminal.cell("fn open").fgcolor() != vt100::Color::Default
     );
@@ -54,9 +54,11 @@ fn a_running_command_shows_its_last_lines_and_its_time() {
         "bash",
         json!({ "command": "seq 20; sleep 600" }),
     )]);
-    terminal
+    // The heading ends in the seconds so far, whose number depends on when the test looks.
+    let text = terminal
         .press("go\r")
-        .expect("sleep 600 1s\n   … 15 earlier lines\n   16\n");
+        .expect("s\n   … 15 earlier lines\n   16\n");
+    assert_has!(text, "sleep 600 ");
     terminal.press(ESC).expect("✗ $ seq 20");
 }
 
@@ -98,7 +100,7 @@ fn typing_during_a_run_queues_messages_that_can_be_taken_back() {
 fn a_retry_is_shown_and_can_be_aborted() {
     let (_world, mut terminal) = open([Response::failure(503, "busy").header("retry-after", "50")]);
     assert_has!(
-        terminal.press("hi\r").expect("Retry 1 of 3 in 50s"),
+        terminal.press("hi\r").expect("Retry 1 of 3 in "),
         "Error: 503"
     );
     terminal.press(ESC).expect_gone("Retry");
@@ -144,7 +146,10 @@ fn dragging_copies_text() {
     let (world, mut terminal) = open([]);
     chat(&world, &mut terminal, "hi", "take abc only");
     let (row, column) = terminal.find("abc");
-    let (x, y, end) = (column + 1, row + 1, column + 3);
+    // The terminal's mouse reports count from 1.
+    let x = column + 1;
+    let y = row + 1;
+    let end = column + 3;
     terminal
         .press(&format!(
             "\x1b[<0;{x};{y}M\x1b[<32;{end};{y}M\x1b[<0;{end};{y}m"

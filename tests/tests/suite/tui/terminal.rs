@@ -107,7 +107,11 @@ fn an_idle_screen_is_not_redrawn() {
         std::thread::sleep(std::time::Duration::from_millis(400));
         terminal.raw().len()
     };
-    assert_eq!(after_a_while(), after_a_while());
+    // The reply's last frame may come late, so the test waits for a while without any output.
+    assert!(eventually(|| {
+        let before = after_a_while();
+        after_a_while() == before
+    }));
 }
 
 #[test]

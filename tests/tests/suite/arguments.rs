@@ -162,7 +162,8 @@ fn any_schema(rng: &mut Rng, depth: u8) -> Value {
 
 #[test]
 fn the_validator_agrees_with_the_oracle_and_repair_keeps_what_fits() {
-    let (mut rng, mut fitting) = (Rng::with_seed(1), 0);
+    let mut rng = Rng::with_seed(1);
+    let mut fitting = 0;
     for _ in 0..1500 {
         let schema = any_schema(&mut rng, 3);
         // TypeBox writes tuples as draft 7 does.

@@ -54,9 +54,9 @@ async fn a_second_includes_the_first_and_what_it_kept() -> Result<()> {
         .compact(Some("names".into()))
         .await?;
     let asked = test.requests()[3].texts().concat();
-    ["First notes.", "kept reply", "The user adds: names"]
-        .iter()
-        .for_each(|part| assert_has!(asked, part));
+    for part in ["First notes.", "kept reply", "The user adds: names"] {
+        assert_has!(asked, part);
+    }
     assert_eq!(test.history(), ["Second notes.", "second"]);
     Ok(())
 }

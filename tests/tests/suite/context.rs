@@ -45,10 +45,8 @@ async fn count(test: &Test) -> Result<String> {
 async fn state_lasts_a_session_and_stored_data_follows_the_branch() -> Result<()> {
     let test = Test::start(pi::extensions![counter]).await?;
     assert_eq!([count(&test).await?, count(&test).await?], ["1 1", "2 2"]);
-    let (file, early) = (
-        test.context().session()?.file().unwrap(),
-        test.entry_id("Done."),
-    );
+    let file = test.context().session()?.file().unwrap();
+    let early = test.entry_id("Done.");
 
     test.context().reload().await?;
     assert_eq!(count(&test).await?, "1 3");
@@ -67,10 +65,8 @@ async fn state_lasts_a_session_and_stored_data_follows_the_branch() -> Result<()
 
 #[pi::test]
 async fn two_agents_share_nothing() -> Result<()> {
-    let (one, other) = (
-        Test::start(pi::extensions![counter]).await?,
-        Test::start(pi::extensions![counter]).await?,
-    );
+    let one = Test::start(pi::extensions![counter]).await?;
+    let other = Test::start(pi::extensions![counter]).await?;
     assert_eq!([count(&one).await?, count(&other).await?], ["1 1", "1 1"]);
     one.context().set_active_tools([""; 0])?;
     assert_eq!(other.context().active_tools(), ["count"]);

@@ -71,7 +71,8 @@ fn models_are_listed_and_found_by_a_part_of_their_name() {
 
 #[test]
 fn a_local_server_is_asked_for_its_models_only_when_it_is_picked() {
-    let (world, local) = (world(), Server::start());
+    let world = world();
+    let local = Server::start();
     local.handle(|request| match &*request.path {
         "/v1/models" => Response::json(
             200,
@@ -103,7 +104,8 @@ fn a_local_server_is_asked_for_its_models_only_when_it_is_picked() {
 
 #[test]
 fn a_proxy_variable_is_honoured() {
-    let (world, proxy) = (world(), Server::start());
+    let world = world();
+    let proxy = Server::start();
     world.file(
         "../agent/models.json",
         world
@@ -159,9 +161,9 @@ fn a_key_is_saved_privately_beside_what_is_there_and_removed_again() {
 #[test]
 fn login_in_the_terminal_leaves_the_offline_model() {
     let world = world();
-    ["models", "settings"]
-        .iter()
-        .for_each(|name| drop(world.file(format!("../agent/{name}.json"), "{}")));
+    for name in ["models", "settings"] {
+        world.file(format!("../agent/{name}.json"), "{}");
+    }
     let mut terminal = Terminal::start(&world, &[]);
     terminal.press("/login\r").expect("Log in to");
     terminal.press("deepseek\r").expect("API key for DeepSeek");
@@ -175,7 +177,9 @@ fn login_in_the_terminal_leaves_the_offline_model() {
 /// An authorisation server that checks PKCE, and takes each refresh token once. Its first tokens
 /// expire at once.
 fn authorisation_server() -> Server {
-    let (server, challenge, issued) = (Server::start(), Mutex::new(String::new()), Mutex::new(0));
+    let server = Server::start();
+    let challenge = Mutex::new(String::new());
+    let issued = Mutex::new(0);
     server.handle(move |request: &Request| {
         let (path, query) = request
             .path
@@ -207,12 +211,11 @@ fn authorisation_server() -> Server {
         }
         *issued.lock() += 1;
         let count = *issued.lock();
+        // The delay gives other processes the chance to attempt a renewal at the same time.
         std::thread::sleep(std::time::Duration::from_millis(200));
-        let (access, refresh, seconds) = (
-            format!("access-{count}"),
-            format!("refresh-{count}"),
-            (count - 1) * 3600,
-        );
+        let access = format!("access-{count}");
+        let refresh = format!("refresh-{count}");
+        let seconds = (count - 1) * 3600;
         Response::json(
             200,
             json!({
@@ -230,10 +233,8 @@ fn authorisation_server() -> Server {
 /// What a browser would get, up to the end of the first line of text in the body.
 fn browse(url: &str) -> String {
     let url = Url::parse(url.trim()).unwrap();
-    let (mut connection, mut response) = (
-        std::net::TcpStream::connect(url.authority()).unwrap(),
-        String::new(),
-    );
+    let mut connection = std::net::TcpStream::connect(url.authority()).unwrap();
+    let mut response = String::new();
     write!(
         connection,
         "GET {}?{} HTTP/1.1\r\n\r\n",
@@ -248,7 +249,8 @@ fn browse(url: &str) -> String {
 
 #[test]
 fn a_login_with_pkce_is_renewed_once_by_several_processes() {
-    let (world, server) = (world(), authorisation_server());
+    let world = world();
+    let server = authorisation_server();
     let command = |arguments: &[&str]| {
         let mut command = world.command(arguments);
         command.env("ACME_URL", &server.url);

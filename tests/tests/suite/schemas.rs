@@ -68,7 +68,8 @@ macro_rules! shapes {
             struct Shape { $($fields)* }
 
             let typebox: Value = include_str!("schemas.json").parse().unwrap();
-            let (ours, theirs) = (Shape::schema(), &typebox[stringify!($name)]);
+            let ours = Shape::schema();
+            let theirs = &typebox[stringify!($name)];
             assert_eq!((&ours, field_order(&ours)), (theirs, field_order(theirs)));
         }
     )*};

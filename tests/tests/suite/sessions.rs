@@ -45,7 +45,8 @@ fn a_session_is_private_and_only_grows() {
 #[test]
 fn flags_choose_the_session_and_where_it_is_kept() {
     let (world, file) = two_exchanges();
-    let (before, id) = (world.read(&file), Session::read(&file).unwrap().id());
+    let before = world.read(&file);
+    let id = Session::read(&file).unwrap().id();
     assert_eq!(
         chat(&world, &["--session", &id[..12], "--no-session"], "three").0,
         WHOLE
@@ -117,9 +118,11 @@ fn older_versions_are_migrated_and_newer_ones_left_alone() {
         said("hookMessage", "hooked"),
     ];
     let save = |version: u8, entries: &[Value]| {
-        let header =
-            json!({ "type": "session", "id": "old", "version": (version > 1).then_some(version) });
-        let header = header.to_string().replace(",\"version\":null", "");
+        let mut header = json!({ "type": "session", "id": "old" });
+        if version > 1 {
+            header["version"] = version.into();
+        }
+        let header = header.to_string();
         world.file(
             "old.jsonl",
             entries
@@ -193,7 +196,8 @@ fn an_export_keeps_all_content_as_text() {
 
 #[test]
 fn random_damage_costs_only_the_lines_that_it_touches() {
-    let ((world, file), mut rng) = (two_exchanges(), fastrand::Rng::with_seed(5));
+    let (world, file) = two_exchanges();
+    let mut rng = fastrand::Rng::with_seed(5);
     let whole = world.read(&file).into_bytes();
     for _ in 0..500 {
         let mut lines: Vec<Vec<u8>> = whole
@@ -201,7 +205,8 @@ fn random_damage_costs_only_the_lines_that_it_touches() {
             .map(Into::into)
             .collect();
         let line = &mut lines[rng.usize(..7)];
-        let (from, count) = (rng.usize(..line.len() - 1), rng.usize(..20));
+        let from = rng.usize(..line.len() - 1);
+        let count = rng.usize(..20);
         line.splice(
             from..(from + count).min(line.len() - 1),
             (0..rng.u8(..4)).map(|_| b"\"{}\\\0\xff:a"[rng.usize(..8)]),

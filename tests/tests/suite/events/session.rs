@@ -270,7 +270,8 @@ mod session_before_tree {
     #[pi::test]
     async fn cancels_or_supplies_the_summary() -> Result<()> {
         let test = crate::events::with_two_exchanges(pi::extensions![self]).await?;
-        let (ctx, target) = (test.context(), test.entry_id("first"));
+        let ctx = test.context();
+        let target = test.entry_id("first");
         assert!(
             ctx.navigate_tree(&target, Navigation::default())
                 .await?

@@ -50,10 +50,9 @@ async fn repository(test: &Test) -> Result<Vec<u8>> {
 #[pi::test]
 async fn a_move_restores_the_files_both_ways_and_leaves_the_repository_alone() -> Result<()> {
     let test = after_changes().await?;
-    let (before, ctx) = (
-        repository(&test).await?,
-        test.answer(true).answer(true).context(),
-    );
+    let before = repository(&test).await?;
+    test.answer(true).answer(true);
+    let ctx = test.context();
     ctx.navigate_tree(&test.entry_id("Call bash."), Navigation::default())
         .await?;
     assert_eq!(files(&test), ["old\r\n", "kept", "", "ignored\n"]);

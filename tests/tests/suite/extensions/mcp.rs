@@ -40,13 +40,13 @@ async fn bad_servers_and_schemas_do_not_break_the_rest_and_calls_pass_the_gates(
         ["say_hello", "grow", "hang", "crash"].map(|name| format!("mcp__my_own__{name}"))
     );
     let notices = test.notices().join("\n");
-    [
+    for part in [
         "cannot run no-such-program",
         "old SSE transport",
         "`mcp__my_own__broken` is left out",
-    ]
-    .iter()
-    .for_each(|part| assert_has!(notices, part));
+    ] {
+        assert_has!(notices, part);
+    }
     assert_eq!(test.notices().len(), 3);
 
     test.context()

@@ -66,10 +66,8 @@ async fn the_to_do_list_is_shown_and_follows_the_branch() -> Result<()> {
 #[pi::test]
 async fn ask_gives_a_choice_free_text_or_says_why_not() -> Result<()> {
     let setup = || Test::setup(pi::extensions![pi_extensions::ask]).tools(["ask"]);
-    let (test, question) = (
-        setup().start().await?,
-        json!({ "question": "Which?", "options": ["red", "green"] }),
-    );
+    let test = setup().start().await?;
+    let question = json!({ "question": "Which?", "options": ["red", "green"] });
     test.answer("green")
         .answer("Something else…")
         .answer("blue");

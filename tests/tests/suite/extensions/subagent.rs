@@ -44,7 +44,8 @@ async fn a_child_has_its_own_context_and_tools_the_parents_gates_and_a_share_of_
 
 #[pi::test]
 async fn children_run_side_by_side_and_stop_with_the_parent() -> Result<()> {
-    let (test, task) = (start().await?, json!({ "task": "Wait." }));
+    let test = start().await?;
+    let task = json!({ "task": "Wait." });
     test.replies([
         call("subagent", task.clone()).and_call("subagent", task),
         say("").stall(),

@@ -42,7 +42,8 @@ fn a_full_disk_stops_the_run_and_leaves_no_half_line() {
 
 #[test]
 fn a_write_that_fails_leaves_the_old_file_whole() {
-    let (world, large) = (world(), "x".repeat(9000));
+    let world = world();
+    let large = "x".repeat(9000);
     std::fs::hard_link(world.file("linked", "old"), world.cwd.join("other name")).unwrap();
     world.file("plain", "old");
     for path in ["plain", "linked"] {
@@ -95,7 +96,9 @@ fn a_closed_standard_output_is_an_error_and_the_session_keeps_what_it_had() {
         &["--mode", "json", "second"],
         &["--mode", "rpc"],
     ] {
-        let (world, (reader, writer)) = (with_a_session(), std::io::pipe().unwrap());
+        let world = with_a_session();
+        let (reader, writer) = std::io::pipe().unwrap();
+        // Without a reader, each write to the pipe fails.
         drop(reader);
         world.server.handle(|_| replies::say("continued"));
         let input = if mode.contains(&"rpc") {

@@ -36,9 +36,9 @@ fn script() -> impl Iterator<Item = Response> {
 
 /// Kills the run a moment after it has reported `records`, and gives all that it reported.
 fn killed_run(world: &World, records: usize, moment: Duration) -> Vec<Value> {
-    ["edited", "written"]
-        .iter()
-        .for_each(|name| drop(world.file(name, content(0))));
+    for name in ["edited", "written"] {
+        world.file(name, content(0));
+    }
     world.server.play(script());
     let mut agent = world.start(&["--mode", "json", "go"]);
     let seen = agent.lines(records);
@@ -53,7 +53,8 @@ fn killed_run(world: &World, records: usize, moment: Duration) -> Vec<Value> {
 
 #[test]
 fn nothing_that_was_reported_is_lost_and_no_file_is_half_changed() {
-    let (mut rng, mut counts) = (Rng::with_seed(7), HashSet::new());
+    let mut rng = Rng::with_seed(7);
+    let mut counts = HashSet::new();
     let length = killed_run(&world(), usize::MAX, Duration::ZERO).len();
     for _ in 0..200 {
         let world = world();
@@ -68,10 +69,9 @@ fn nothing_that_was_reported_is_lost_and_no_file_is_half_changed() {
             .collect();
         let stored = stored_messages(&world);
         assert!(stored.len() >= finished.len());
-        finished
-            .iter()
-            .zip(&stored)
-            .for_each(|(record, message)| assert_eq!(record["message"], *message));
+        for (record, message) in finished.iter().zip(&stored) {
+            assert_eq!(record["message"], *message);
+        }
         for name in ["edited", "written"] {
             assert!(
                 (0..=TURNS).any(|version| world.read(name) == content(version)),

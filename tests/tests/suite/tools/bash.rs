@@ -66,10 +66,8 @@ async fn a_flood_keeps_its_tail_in_whole_characters_and_spills_privately() -> Re
             command("yes 🦀 | head -n 200000 | tr -d '\\n'; printf end"),
         )
         .await?;
-    let (text, spill) = (
-        output.to_text(),
-        output.details["fullOutputPath"].as_str().unwrap(),
-    );
+    let text = output.to_text();
+    let spill = output.details["fullOutputPath"].as_str().unwrap();
     assert!(
         text.starts_with('🦀')
             && text.contains("🦀end\n")

@@ -3,9 +3,9 @@ use super::*;
 #[test]
 fn without_credentials_it_opens_on_offline_and_says_so() {
     let world = world();
-    ["models", "settings"]
-        .iter()
-        .for_each(|name| drop(world.file(format!("../agent/{name}.json"), "{}")));
+    for name in ["models", "settings"] {
+        world.file(format!("../agent/{name}.json"), "{}");
+    }
     let mut terminal = Terminal::start(&world, &[]);
     terminal.expect("not a language model. /login");
     terminal

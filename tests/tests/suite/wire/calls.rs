@@ -15,10 +15,10 @@ const HEAD: &str = r#"{"text":"#;
 async fn results_of(pieces: &[Piece], ending: &str) -> Result<Vec<String>> {
     let (test, server) = chat_completions().await?;
     let chunks = pieces.iter().map(|(index, id, name, arguments)| {
-        let [id, name] = [id, name].map(|text| Some(text).filter(|text| !text.is_empty()));
-        delta(json!({
-            "tool_calls": [{ "index": index, "id": id, "function": { "name": name, "arguments": arguments } }],
-        }))
+        let id = if id.is_empty() { None } else { Some(id) };
+        let name = if name.is_empty() { None } else { Some(name) };
+        let function = json!({ "name": name, "arguments": arguments });
+        delta(json!({ "tool_calls": [{ "index": index, "id": id, "function": function }] }))
     });
     server.play([
         Response::events(chunks.chain([finish(ending)])),
@@ -45,7 +45,8 @@ async fn results_of(pieces: &[Piece], ending: &str) -> Result<Vec<String>> {
 
 #[pi::test]
 async fn two_calls_stay_two_whatever_is_omitted_repeated_or_reused() -> Result<()> {
-    let (first, second) = (Some(0), Some(1));
+    let first = Some(0);
+    let second = Some(1);
     let habits: [&[Piece]; 7] = [
         &[
             (first, "1", "echo", HEAD),
@@ -113,7 +114,9 @@ async fn a_call_in_the_older_form_runs() -> Result<()> {
 async fn blocks_may_overlap_or_lack_their_index() -> Result<()> {
     let start = |index: Value, id| json!({ "type": "content_block_start", "index": index, "content_block": { "type": "tool_use", "id": id, "name": "echo" } });
     let piece = |index: Value, json| json!({ "type": "content_block_delta", "index": index, "delta": { "partial_json": json } });
-    let (open, a, b) = (r#"{"text":"#, r#""a"}"#, r#""b"}"#);
+    let open = r#"{"text":"#;
+    let a = r#""a"}"#;
+    let b = r#""b"}"#;
     let overlapping =
         [(0, open), (1, open), (1, b), (0, a)].map(|(index, json)| piece(index.into(), json));
     let overlapping = [start(0.into(), "1"), start(1.into(), "2")]

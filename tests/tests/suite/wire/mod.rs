@@ -158,9 +158,12 @@ async fn a_damaged_stream_never_panics_or_hangs() -> Result<()> {
         for _ in 0..40 {
             let mut events: Vec<_> = stream.split_inclusive("\n\n").collect();
             for _ in 0..rng.u8(1..6) {
-                let (from, to) = (rng.usize(..events.len()), rng.usize(..events.len()));
+                let from = rng.usize(..events.len());
+                let to = rng.usize(..events.len());
                 match rng.u8(..3) {
-                    0 => drop(events.remove(from)),
+                    0 => {
+                        events.remove(from);
+                    }
                     1 => events.swap(from, to),
                     _ => events.insert(to, events[from]),
                 }

@@ -71,7 +71,8 @@ async fn chat_completions_has_images_effort_and_the_key() -> Result<()> {
     let (test, server) = chat_completions().await?;
     server.play([replies::say("A dot.")]);
     test.prompt(with_image()).await?;
-    let (request, body) = (server.last(), server.last().json());
+    let request = server.last();
+    let body = request.json();
     assert_eq!(
         (&*request.path, &request.headers["authorization"]),
         ("/v1/chat/completions", &format!("Bearer {KEY}"))
@@ -143,7 +144,8 @@ async fn anthropic_has_images_cache_marks_and_thinking_as_it_came() -> Result<()
         Response::stream(capture("messages-text.sse")),
     ]);
     test.prompt(with_image()).await?;
-    let (request, body) = (server.last(), server.last().json());
+    let request = server.last();
+    let body = request.json();
     assert_eq!(
         (&*request.path, &*request.headers["x-api-key"]),
         ("/v1/messages", KEY)

@@ -193,7 +193,8 @@ impl<'a> Sanitizer<'a> {
         masks.sort();
         masks.dedup();
         for mask in masks {
-            match self.services.secrets.value_of(&mask) {
+            let first_file = files.first().map_or("", String::as_str);
+            match self.services.secrets.value_in(first_file, &mask) {
                 Some(value) if is_in_files(&value) => {
                     for text in json::strings_mut(&mut input) {
                         *text = text.replace(&mask, &value);
@@ -203,7 +204,7 @@ impl<'a> Sanitizer<'a> {
                 _ => bail!(
                     "The call did not run: {mask} is a mask, and not the secret's value. \
                      It can be used only to rewrite a file that holds that value already. \
-                     Elsewhere, have the program read the variable from its file."
+                     Otherwise edit around it, or have the program read the variable from its file."
                 ),
             }
         }

@@ -5,7 +5,7 @@
 //! servers' tokens: they are masked, and commands do not inherit them. The **project's** secrets
 //! are in files such as `.env` and `~/.aws/credentials`: they are masked, and programs may use
 //! them. A private key is also masked by its form alone. A mask looks like
-//! `[pi-secret:DB_PASSWORD]`.
+//! `[pi-secret:DB_PASSWORD]`, or for a part or an encoding like `[pi-secret:DB_PASSWORD.base64]`.
 
 mod classify;
 mod configured;
@@ -13,6 +13,7 @@ mod dotenv;
 mod files;
 mod pem;
 mod project;
+mod traces;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -26,6 +27,7 @@ use serde_json::Value;
 
 pub use self::files::is_credential_file;
 use self::project::ProjectFiles;
+use self::traces::Traces;
 use crate::data::config::Config;
 use crate::plain::environment::Environment;
 
@@ -46,6 +48,7 @@ pub struct Secrets {
 #[derive(Default)]
 struct Known {
     secrets: Vec<Secret>,
+    traces: Traces,
     /// The environment variables that the configuration names as holding credentials.
     variables: BTreeSet<String>,
     /// The lines of the private keys that the user has allowed the model to read.
@@ -63,19 +66,27 @@ struct Secret {
 
 impl Known {
     /// Where the secrets in `text` are, in order, each with its mask.
-    fn places(&self, text: &str) -> Vec<(Range<usize>, &str)> {
+    fn places(&self, text: &str) -> Vec<(Range<usize>, Cow<'_, str>)> {
         let mut places = Vec::new();
         for secret in self.secrets.iter().filter(|secret| !secret.is_revealed) {
             for start in memmem::find_iter(text.as_bytes(), &secret.value) {
-                places.push((start..start + secret.value.len(), secret.mask.as_str()));
+                places.push((start..start + secret.value.len(), Cow::from(&secret.mask)));
             }
         }
         for line in pem::key_lines(text) {
             if !self.revealed_key_lines.contains(&text[line.clone()]) {
-                places.push((line, PEM_MASK));
+                places.push((line, PEM_MASK.into()));
             }
         }
-        // Of two secrets that start together, the longer one is masked, and covers the other.
+        for (place, form) in self.traces.find(text) {
+            let secret = &self.secrets[form.secret];
+            if !secret.is_revealed {
+                let mask = secret.mask.replace(']', &format!(".{}]", form.label));
+                places.push((place, mask.into()));
+            }
+        }
+        // Of two that start together, the longer one is masked, and covers the other. The sort is
+        // stable, so a whole value keeps its own mask.
         places.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
         places
     }
@@ -127,6 +138,8 @@ impl Secrets {
             number += 1;
             mask = format!("{MASK_START}{name}.{number}]");
         }
+        let position = known.secrets.len();
+        known.traces.add(position, value);
         known.secrets.push(Secret {
             value: value.into(),
             mask,
@@ -191,7 +204,7 @@ impl Secrets {
         for (place, mask) in places {
             if place.end > copied {
                 masked.push_str(&text[copied..place.start.max(copied)]);
-                masked.push_str(mask);
+                masked.push_str(&mask);
                 copied = place.end;
             }
         }
@@ -200,7 +213,7 @@ impl Secrets {
     }
 
     /// The bytes of the secret that a cut of `text` at `cut` would split, or an empty range at the
-    /// cut. A part of a secret is not recognised later, so a tool that shortens its output cuts at
+    /// cut. A short part of a secret is not recognised later, so a tool that shortens its output cuts at
     /// one end of this range.
     pub fn span_at(&self, text: &str, cut: usize) -> Range<usize> {
         let cut = text.floor_char_boundary(cut);
@@ -241,13 +254,23 @@ impl Secrets {
         has_changed
     }
 
-    pub(crate) fn value_of(&self, mask: &str) -> Option<String> {
+    /// What `mask` stands for in `text`, if it stands for exactly one thing there.
+    pub(crate) fn value_in(&self, text: &str, mask: &str) -> Option<String> {
         let known = self.known.read();
-        known
-            .secrets
-            .iter()
-            .find(|secret| secret.mask == mask)
-            .map(|secret| secret.value.clone())
+        // The user may have allowed a value to be seen since the model saw its mask.
+        if let Some(secret) = known.secrets.iter().find(|secret| secret.mask == mask) {
+            return Some(secret.value.clone()).filter(|value| text.contains(value));
+        }
+        let mut values = BTreeSet::new();
+        for (place, its_mask) in known.places(text) {
+            if its_mask == mask {
+                values.insert(&text[place]);
+            }
+        }
+        if values.len() > 1 {
+            return None;
+        }
+        values.pop_first().map(String::from)
     }
 
     pub(crate) fn version(&self) -> u64 {

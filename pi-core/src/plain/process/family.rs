@@ -2,12 +2,13 @@
 //!
 //! A process group is not enough: `timeout`, a shell with job control and a daemon each make their
 //! own. On Linux a process belongs to the family if it is in the command's session, has the
-//! command's mark in its environment, or has a parent that belongs. Other systems have only the
-//! process group.
+//! command's [`Mark`], or has a parent that belongs. Other systems have only the process group.
 
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
+
+use super::mark::Mark;
 
 /// How long a process has to clean up between SIGTERM and SIGKILL.
 pub const GRACE: Duration = Duration::from_millis(500);
@@ -16,8 +17,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 pub struct Family {
     /// The command itself, whose id is also that of its session and its process group.
     leader: Pid,
-    /// The name of a variable that only this command was given.
-    mark: String,
+    mark: Mark,
     /// Members that have been seen. One may lose its parent, and with it the only sign that it
     /// belongs.
     seen: Vec<Member>,
@@ -31,7 +31,7 @@ struct Member {
 }
 
 impl Family {
-    pub fn new(leader: u32, mark: String) -> Option<Self> {
+    pub fn new(leader: u32, mark: Mark) -> Option<Self> {
         Some(Self {
             leader: Pid::from_raw(leader.try_into().ok()?)?,
             mark,
@@ -96,7 +96,7 @@ impl Family {
         let is_known = |process: &mut Process| {
             process.session == self.leader.as_raw_pid()
                 || self.seen.contains(&process.member)
-                || has_variable(process.member.pid, &self.mark)
+                || self.mark.is_on(process.member.pid)
         };
         let mut members: Vec<_> = others
             .extract_if(.., is_known)
@@ -157,12 +157,4 @@ fn running_process(pid: Pid) -> Option<Process> {
         parent: field(4)?.parse().ok()?,
         session: field(6)?.parse().ok()?,
     })
-}
-
-fn has_variable(pid: Pid, name: &str) -> bool {
-    let environment =
-        std::fs::read(format!("/proc/{}/environ", pid.as_raw_pid())).unwrap_or_default();
-    environment
-        .split(|byte| *byte == 0)
-        .any(|variable| variable.starts_with(name.as_bytes()))
 }

@@ -21,9 +21,8 @@ static ENDING: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
 /// they are asked to end, and killed half a second later.
 pub struct Group {
     child: Box<dyn ChildWrapper>,
-    /// The name of a variable that only these processes have.
     #[cfg(unix)]
-    mark: String,
+    mark: super::mark::Mark,
     status: Option<ExitStatus>,
     is_ending: bool,
     head_start: Duration,
@@ -40,14 +39,18 @@ impl Group {
     #[cfg(unix)]
     fn start(mut command: CommandWrap) -> io::Result<Self> {
         use super::watchdog;
-        let mark = format!("PI_COMMAND_{}", uuid::Uuid::now_v7().simple());
-        command.command_mut().env(&mark, "1");
+        let mark = super::mark::Mark::new();
+        command.command_mut().env(mark.variable(), "1");
         command.wrap(process_wrap::tokio::ProcessSession);
         // The watchdog knows the mark first, so that there is no moment at which the command is
         // unwatched.
-        watchdog::watch(&mark, None);
-        let child = command.spawn().inspect_err(|_| watchdog::forget(&mark))?;
-        watchdog::watch(&mark, child.id());
+        watchdog::watch(mark, None);
+        let child = command.spawn().inspect_err(|_| watchdog::forget(mark))?;
+        #[cfg(target_os = "linux")]
+        if let Some(pid) = child.id() {
+            mark.set_limit(pid);
+        }
+        watchdog::watch(mark, child.id());
         Ok(Self {
             child,
             mark,
@@ -113,11 +116,11 @@ impl Group {
     /// down.
     #[cfg(unix)]
     fn begin_ending(&mut self, unfinished: oneshot::Sender<()>) {
-        let mark = self.mark.clone();
+        let mark = self.mark;
         let family = self
             .child
             .id()
-            .and_then(|pid| super::family::Family::new(pid, mark.clone()));
+            .and_then(|pid| super::family::Family::new(pid, mark));
         let head_start = self.head_start;
         let started = std::thread::Builder::new()
             .name("end command".into())
@@ -125,7 +128,7 @@ impl Group {
                 if let Some(family) = family {
                     family.end(head_start);
                 }
-                super::watchdog::forget(&mark);
+                super::watchdog::forget(mark);
                 // Closing the channel tells the receiver that the processes are gone.
                 drop(unfinished);
             });
@@ -151,7 +154,7 @@ impl Drop for Group {
         self.end();
         #[cfg(unix)]
         if !self.is_ending {
-            super::watchdog::forget(&self.mark);
+            super::watchdog::forget(self.mark);
         }
     }
 }

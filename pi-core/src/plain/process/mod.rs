@@ -5,6 +5,8 @@ mod capture;
 #[cfg(unix)]
 mod family;
 mod group;
+#[cfg(unix)]
+mod mark;
 mod result;
 mod scratch;
 #[cfg(unix)]

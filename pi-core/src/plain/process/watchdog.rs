@@ -12,6 +12,8 @@ use std::process::{Child, Command, Stdio};
 
 use parking_lot::Mutex;
 
+use super::mark::Mark;
+
 static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog {
     process: None,
     commands: BTreeMap::new(),
@@ -21,19 +23,19 @@ static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog {
 struct Watchdog {
     process: Option<Child>,
     /// The mark of each running command, and its process id once it has one.
-    commands: BTreeMap<String, Option<u32>>,
+    commands: BTreeMap<Mark, Option<u32>>,
     scratch: String,
 }
 
-pub fn watch(mark: &str, pid: Option<u32>) {
+pub fn watch(mark: Mark, pid: Option<u32>) {
     let mut watchdog = WATCHDOG.lock();
-    watchdog.commands.insert(mark.into(), pid);
+    watchdog.commands.insert(mark, pid);
     watchdog.tell();
 }
 
-pub fn forget(mark: &str) {
+pub fn forget(mark: Mark) {
     let mut watchdog = WATCHDOG.lock();
-    watchdog.commands.remove(mark);
+    watchdog.commands.remove(&mark);
     watchdog.tell();
 }
 
@@ -53,7 +55,7 @@ pub fn watch_scratch(folder: &Path) {
 impl Watchdog {
     /// Commands still run where there can be no watchdog, so its failures are no errors.
     fn tell(&mut self) {
-        let marks: Vec<_> = self.commands.keys().map(String::as_str).collect();
+        let marks: Vec<_> = self.commands.keys().map(Mark::to_string).collect();
         let sessions: Vec<_> = self
             .commands
             .values()

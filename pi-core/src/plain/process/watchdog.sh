@@ -19,7 +19,8 @@ targets() {
         case " $sessions " in *" $4 "*) echo "${line%% *}" ;; esac
     done
     for mark in $marks; do
-        grep -ls "$mark=" /proc/[0-9]*/environ | cut -d/ -f3
+        grep -ls "PI_COMMAND_$mark=" /proc/[0-9]*/environ | cut -d/ -f3
+        grep -ls " $mark " /proc/[0-9]*/limits | cut -d/ -f3
     done
 }
 

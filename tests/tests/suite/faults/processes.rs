@@ -9,7 +9,7 @@ use rustix::process::Signal;
 
 use crate::prelude::*;
 
-/// Starts four processes that are hard to end, notes their ids in `pids`, and leaves `cleaned` if
+/// Starts five processes that are hard to end, notes their ids in `pids`, and leaves `cleaned` if
 /// it is asked to end.
 const FAMILY: &str = r#"
     trap 'touch cleaned; exit' TERM
@@ -17,11 +17,13 @@ const FAMILY: &str = r#"
     (env -i timeout 60 sh -c 'echo $$ >>pids; exec sleep 60' &)
     sh -c 'trap "" TERM; echo $$ >>pids; exec sleep 60' &
     timeout 60 sh -c 'echo $$ >>pids; exec sleep 60' | tail &
+    until [ "$(ulimit -x)" != unlimited ]; do sleep 0.01; done
+    (setsid env -i sh -c 'echo $$ >>pids; exec sleep 60' >/dev/null 2>&1 &)
     wait
 "#;
 
 fn family(world: &World) -> Vec<String> {
-    assert!(eventually(|| world.read("pids").lines().count() == 4));
+    assert!(eventually(|| world.read("pids").lines().count() == 5));
     world.read("pids").lines().map(String::from).collect()
 }
 
@@ -48,7 +50,7 @@ fn a_time_out_ends_all_of_them_before_the_result() {
     let world = world();
     let survivors = "for pid in $(cat pids); do ps -o stat= -p $pid | grep -v Z; done; true";
     world.server.play([
-        replies::call("bash", json!({ "command": FAMILY, "timeout": 1 })),
+        replies::call("bash", json!({ "command": FAMILY, "timeout": 2  })),
         replies::call("bash", json!({ "command": survivors })),
         replies::say("ok"),
     ]);

@@ -1,33 +1,31 @@
-//! Whether a script shows that it changes files.
+//! Whether a script may change what the other commands of its reply see.
 //!
-//! A build or a test may change files unseen. Those count as independent, or no two commands could
-//! run side by side.
+//! A build or a script file does not show what it changes, so only the commands that are known to
+//! look, wait or check count as independent.
 
 use std::path::Path;
 
-use super::{Invocation, Script, UNKNOWN, is_descriptor};
+use super::readers::is_in;
+use super::{Invocation, Script, is_descriptor};
 
-/// Programs whose purpose is to change files.
-const CHANGERS: &str = "\
-    7z black bunzip2 bzip2 chgrp chmod chown cp cpio dd dos2unix ed gunzip gzip install isort ln \
-    mkdir mkfifo mv patch rename rm rmdir rsync rustfmt scp shred split sponge tar tee touch \
-    truncate unlink unxz unzip unzstd wget xz zip zstd";
-/// The subcommands of git that leave the index, the tree and the references as they are.
-const GIT_READERS: &str = "\
-    blame cat-file check-ignore describe diff diff-tree for-each-ref grep help log ls-files \
-    ls-remote ls-tree merge-base rev-list rev-parse shortlog show show-ref status version";
-const PROJECT_TOOLS: &str =
-    "bun bundle cargo composer gem go npm pip pip3 pnpm poetry ruff uv yarn";
-/// The subcommands with which those tools change a project or its dependencies.
-const PROJECT_CHANGES: &str =
-    "add ci clean fix fmt format get i init install mod new remove sync uninstall update upgrade";
+/// Besides those that only read: the shell's own commands, and programs that wait or print.
+const HARMLESS_PROGRAMS: &str = "\
+    : break command continue date exit file free hostname lsof md5sum nproc pgrep printenv read \
+    return seq set sha256sum shift sleep uptime wait yes";
+/// Test runners, linters and type checkers. They write only their own caches.
+const CHECKERS: &str = "eslint flake8 jest mypy pylint pyright pytest rspec shellcheck vitest";
+const PROJECT_TOOLS: &str = "bun cargo go npm pnpm ruff yarn";
+/// The subcommands with which those tools do the same.
+const CHECKING_SUBCOMMANDS: &str = "check clippy test vet";
+/// The options with which a checker rewrites what it checks.
+const FIXING_OPTIONS: [&str; 5] = ["--fix", "--write", "-u", "--update", "--snapshot-update"];
 
 impl Script {
-    /// Whether it visibly changes files, or has a part that cannot be read.
-    pub fn changes_files(&self) -> bool {
+    /// Whether it has a part that may change files, or one that cannot be read.
+    pub fn may_change_files(&self) -> bool {
         self.has_errors
             || self.writes.iter().any(|path| is_real_file(path))
-            || self.commands.iter().any(changes_files)
+            || !self.commands.iter().all(is_independent)
     }
 }
 
@@ -35,41 +33,20 @@ fn is_real_file(path: &Path) -> bool {
     !is_descriptor(path) && path != "/dev/null" && path != "/dev/tty"
 }
 
-fn is_in(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == word)
+fn is_independent(command: &Invocation) -> bool {
+    if command.is_by_path() {
+        return false;
+    }
+    command.only_reads() || is_in(HARMLESS_PROGRAMS, &command.program) || only_checks(command)
 }
 
-fn changes_files(command: &Invocation) -> bool {
-    if let Some(git) = command.git_subcommand() {
-        return !is_in(GIT_READERS, &git.program) || git.has(&["--output"]);
+fn only_checks(command: &Invocation) -> bool {
+    if command.has(&FIXING_OPTIONS) {
+        return false;
     }
-    let program = command.program.as_str();
-    if is_in(CHANGERS, program) || program.contains(UNKNOWN) {
-        return true;
+    if is_in(PROJECT_TOOLS, &command.program) {
+        let subcommand = command.arguments.first();
+        return subcommand.is_some_and(|word| is_in(CHECKING_SUBCOMMANDS, word));
     }
-    if command.has(&["--in-place", "--write", "--fix"]) {
-        return true;
-    }
-    let operands = command.operands();
-    match program {
-        "sed" | "yq" | "clang-format" => command.has(&["-i"]),
-        "awk" | "gawk" => operands.contains(&"inplace"),
-        "gofmt" | "prettier" => command.has(&["-w"]),
-        "sort" => command.has(&["-o", "--output"]),
-        "curl" => command.has(&["-o", "-O", "--output", "--remote-name"]),
-        "find" | "fd" | "parallel" => {
-            // The command that they run is among their arguments, perhaps within `sh -c '…'`.
-            let mut words = command.arguments.iter().flat_map(|word| word.split(' '));
-            words.any(|word| is_in(CHANGERS, word) || is_in("-delete -fprint -i >", word))
-        }
-        // Code in another language cannot be read here, and is a usual way to edit a file.
-        "python" | "python3" | "node" | "perl" | "ruby" => {
-            operands.is_empty() || command.has(&["-c", "-e", "-i", "--eval"])
-        }
-        _ if is_in(PROJECT_TOOLS, program) => {
-            let mut subcommands = operands.iter().take(2);
-            subcommands.any(|word| is_in(PROJECT_CHANGES, word))
-        }
-        _ => false,
-    }
+    is_in(CHECKERS, &command.program)
 }

@@ -102,8 +102,8 @@ impl Invocation {
     }
 
     /// Whether it runs a file that only has a known program's name, such as `scripts/test`.
-    #[cfg(feature = "plan")]
-    pub fn is_by_path(&self) -> bool {
+    #[cfg(any(feature = "bash", feature = "plan"))]
+    pub(super) fn is_by_path(&self) -> bool {
         self.starters.iter().any(|word| {
             word.trim_start_matches("/usr")
                 .trim_start_matches("/bin/")

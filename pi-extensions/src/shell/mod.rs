@@ -22,6 +22,8 @@ mod folders;
 mod invocation;
 mod paths;
 mod patterns;
+#[cfg(any(feature = "bash", feature = "plan"))]
+mod readers;
 mod state;
 mod words;
 

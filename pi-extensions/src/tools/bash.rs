@@ -25,7 +25,7 @@ pub struct BashParams {
 
 /// Run a shell command in the working folder, with empty input. Returns the last 2000 lines or 50
 /// KB of its output and errors, and its exit status if that is not 0.
-#[pi::tool(builtin, runs = command, exclusive_if = changes_files, snippet = "Run a shell command")]
+#[pi::tool(builtin, runs = command, exclusive_if = may_change_files, snippet = "Run a shell command")]
 async fn bash(params: BashParams, ctx: ToolContext) -> Result<ToolOutput> {
     let mut command = ctx.environment_shell(&params.command)?;
     for (name, value) in session_variables(&ctx)? {
@@ -63,12 +63,12 @@ async fn bash(params: BashParams, ctx: ToolContext) -> Result<ToolOutput> {
 }
 
 /// A script that cannot be read may do anything.
-fn changes_files(arguments: &Value, ctx: &Context) -> bool {
+fn may_change_files(arguments: &Value, ctx: &Context) -> bool {
     let Some(command) = arguments["command"].as_str() else {
         return true;
     };
     match Script::parse(command, ctx.environment()) {
-        Ok(script) => script.changes_files(),
+        Ok(script) => script.may_change_files(),
         Err(_) => true,
     }
 }

@@ -91,14 +91,17 @@ async fn an_extensions_tool_is_ordered_too() -> Result<()> {
 #[pi::test]
 async fn commands_run_side_by_side() -> Result<()> {
     let test = start().await?;
-    // What a script file changes does not show in the command.
-    std::fs::write(test.cwd().join("signal.sh"), "touch b")?;
-    let batch = bash("until [ -e b ]; do sleep 0.01; done 2>/dev/null; echo met >&2").and_call(
-        "bash",
-        json!({ "command": "git status >/dev/null 2>/dev/stdout; sh signal.sh" }),
-    );
-    test.replies([batch]).chat("go", "done").await?;
-    assert!(test.tool_results().contains(&"met".to_owned()));
+    let waiting = bash("until [ -e b ]; do sleep 0.01; done 2>/dev/null; echo met >&2");
+    let other = json!({ "command": "git status >/dev/null 2>&1; echo other" });
+    test.replies([waiting.and_call("bash", other)]);
+    let end_the_wait = async {
+        while test.tool_results().is_empty() {
+            pi::tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+        }
+        Ok(std::fs::write(test.cwd().join("b"), "")?)
+    };
+    pi::tokio::try_join!(test.chat("go", "done"), end_the_wait)?;
+    assert_eq!(test.tool_results(), ["other", "met"]);
     Ok(())
 }
 
@@ -123,8 +126,11 @@ async fn a_command_that_changes_files_runs_alone() -> Result<()> {
         "find . -name a -exec mv {} b ';'",
         "echo a | xargs rm",
         "sh -c 'echo new | tee a'",
+        "sh change.sh",
+        ". ./change.sh",
     ] {
         let test = start().await?;
+        std::fs::write(test.cwd().join("change.sh"), "echo new >a")?;
         let batch = bash("sleep 0.1; cat a")
             .and_call(
                 "bash",

@@ -2,9 +2,8 @@
 
 use std::pin::Pin;
 
-use futures_util::{Stream, StreamExt, future, stream};
+use futures_util::Stream;
 use pi::provider::ProviderError;
-use sse_stream::SseByteStream;
 
 use super::Bytes;
 
@@ -38,31 +37,5 @@ impl Frame {
             name: name.into(),
             data: data.into(),
         }
-    }
-}
-
-/// Server-sent events.
-pub struct Sse;
-
-impl Framing for Sse {
-    fn frames(&self, chunks: Chunks) -> Frames {
-        // Some servers do not end their last event.
-        let blank_line = stream::once(future::ok(Bytes::from_static(b"\n\n")));
-        let events = SseByteStream::new(chunks.chain(blank_line));
-        Box::pin(events.map(|event| {
-            let event = event.map_err(stream_failure)?;
-            let name = event.event.unwrap_or_default();
-            Ok(Frame::new(name, event.data.unwrap_or_default()))
-        }))
-    }
-}
-
-fn stream_failure(error: sse_stream::Error) -> ProviderError {
-    match error {
-        sse_stream::Error::Body(cause) => match cause.downcast::<ProviderError>() {
-            Ok(ours) => *ours,
-            Err(other) => ProviderError::transient(other.to_string()),
-        },
-        other => ProviderError::transient(format!("the stream is damaged: {other}")),
     }
 }

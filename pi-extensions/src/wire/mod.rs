@@ -34,6 +34,7 @@ mod openai;
 pub mod responses;
 mod schema;
 mod signing;
+mod sse;
 mod tools;
 
 use std::collections::BTreeMap;
@@ -49,9 +50,10 @@ pub use reqwest::Url;
 pub use self::codec::{Codec, Payload, Prepared};
 pub use self::ending::Ending;
 pub use self::events::{DONE, Events};
-pub use self::framing::{Chunks, Frame, Frames, Framing, Sse};
+pub use self::framing::{Chunks, Frame, Frames, Framing};
 pub use self::http::{join_url, under_base_url};
 pub use self::signing::{KeyHeader, Outgoing, Signer};
+pub use self::sse::Sse;
 pub use self::tools::Tools;
 
 /// HTTP headers, by lower-case name.

@@ -1,11 +1,13 @@
 //! Azure, Vertex AI and Bedrock, through the binary.
 
+mod addresses;
+pub mod aws;
+
 use std::os::unix::fs::PermissionsExt;
 
-use aws_smithy_eventstream::frame::write_message_to;
-use aws_smithy_types::event_stream::{Header, HeaderValue, Message as AwsMessage};
 use pi_tests::world::{Finished, finish};
 
+use self::aws::{delta, stop};
 use crate::prelude::*;
 
 const CLAUDE: &str = "amazon-bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0";
@@ -46,41 +48,12 @@ fn gemini(part: Value) -> Response {
     Response::events([json!({ "candidates": [{ "content": content, "finishReason": "STOP" }] })])
 }
 
-fn aws_bytes(events: &[(&'static str, Value)]) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    for (name, payload) in events {
-        let (kind, header) = if name.ends_with("Exception") {
-            ("exception", ":exception-type")
-        } else {
-            ("event", ":event-type")
-        };
-        let message = AwsMessage::new(payload.to_string())
-            .add_header(Header::new(
-                ":message-type",
-                HeaderValue::String(kind.into()),
-            ))
-            .add_header(Header::new(header, HeaderValue::String((*name).into())));
-        write_message_to(&message, &mut bytes).unwrap();
-    }
-    bytes
-}
-
-fn delta(index: u64, delta: Value) -> (&'static str, Value) {
-    let event = json!({ "contentBlockIndex": index, "delta": delta });
-    ("contentBlockDelta", event)
-}
-
-fn stop(reason: &str) -> (&'static str, Value) {
-    ("messageStop", json!({ "stopReason": reason }))
-}
-
 fn bedrock_answer() -> Vec<u8> {
-    aws_bytes(&[delta(0, json!({ "text": "Done." })), stop("end_turn")])
+    aws::encode(&[delta(0, json!({ "text": "Done." })), stop("end_turn")])
 }
 
 fn bedrock_call() -> Response {
-    let start = json!({ "toolUse": { "toolUseId": "t1", "name": "read" } });
-    let bytes = aws_bytes(&[
+    let bytes = aws::encode(&[
         delta(0, json!({ "reasoningContent": { "text": "Hm." } })),
         delta(0, json!({ "reasoningContent": { "signature": "sig" } })),
         delta(
@@ -91,10 +64,7 @@ fn bedrock_call() -> Response {
             1,
             json!({ "reasoningContent": { "redactedContent": "Yg==" } }),
         ),
-        (
-            "contentBlockStart",
-            json!({ "contentBlockIndex": 2, "start": start }),
-        ),
+        aws::start_call(2, "t1", "read"),
         delta(2, json!({ "toolUse": { "input": "{\"path\":" } })),
         delta(2, json!({ "toolUse": { "input": "\"note.txt\"}" } })),
         stop("tool_use"),
@@ -149,41 +119,6 @@ fn a_variable_cannot_change_the_domain() {
         assert!(error.contains(&format!("{name} may have only")), "{error}");
     }
     assert_eq!(world.server.connection_count(), 0);
-}
-
-#[test]
-fn the_host_follows_the_resource_location_or_region() {
-    let world = world();
-    world.settings(json!({ "retry": { "enabled": false } }));
-    stand_in(&world, "gcloud", "echo ya29.token-5d1e90c7ab");
-    stand_in(&world, "aws", "echo ap-south-1");
-    let host = |model, variables: &[(&str, &str)]| {
-        ask(&world, model, variables).failed();
-        world.server.last().path.replace(":443", "")
-    };
-    let azure = [
-        ("AZURE_OPENAI_API_KEY", "k"),
-        ("AZURE_OPENAI_RESOURCE_NAME", "ours"),
-    ];
-    assert_eq!(host("azure/gpt-6.2-sol", &azure), "ours.openai.azure.com");
-    for (location, expected) in [
-        ("global", "aiplatform.googleapis.com"),
-        ("eu", "aiplatform.eu.rep.googleapis.com"),
-        ("us-east5", "us-east5-aiplatform.googleapis.com"),
-    ] {
-        assert_eq!(
-            host(GEMINI, &[PROJECT[0], (PROJECT[1].0, location)]),
-            expected
-        );
-    }
-    for (variable, region) in [
-        (BEARER, "us-east-1"),
-        (("AWS_DEFAULT_REGION", "eu-west-1"), "eu-west-1"),
-        (("AWS_PROFILE", "work"), "ap-south-1"),
-    ] {
-        let expected = format!("bedrock-runtime.{region}.amazonaws.com");
-        assert_eq!(host(CLAUDE, &[BEARER, variable]), expected);
-    }
 }
 
 #[test]
@@ -300,7 +235,7 @@ fn bedrock_retries_only_what_may_pass() {
     flipped[40] ^= 1;
     let world = world_with("amazon-bedrock");
     for bytes in [
-        aws_bytes(&[throttled]),
+        aws::encode(&[throttled]),
         flipped,
         bedrock_answer()[..50].to_vec(),
         b"<html>This is not an event stream.</html>".to_vec(),
@@ -318,13 +253,35 @@ fn bedrock_retries_only_what_may_pass() {
     ];
     for (response, expected) in [
         (Response::json(400, unknown), "model identifier"),
-        (Response::stream(aws_bytes(&blocked)), "guardrail"),
+        (Response::stream(aws::encode(&blocked)), "guardrail"),
     ] {
         world.server.forget();
         world.server.play([response]);
         let error = ask(&world, CLAUDE, &[BEARER]).failed();
         assert!(error.contains(expected), "{error}");
         assert_eq!(world.server.requests().len(), 1);
+    }
+}
+
+#[test]
+fn bedrock_compacts_after_an_overflow() {
+    let own = json!({ "message": "Input is too long for requested model." });
+    let relayed = "The model returned the following errors: prompt is too long: 200049 tokens";
+    let in_stream = aws::encode(&[("validationException", own.clone())]);
+    for overflow in [
+        Response::json(400, own),
+        Response::json(400, json!({ "message": relayed })),
+        Response::stream(in_stream),
+    ] {
+        let world = world_with("amazon-bedrock");
+        world.settings(json!({ "compaction": { "keepRecentTokens": 1 } }));
+        world.server.handle(|_| Response::stream(bedrock_answer()));
+        ask(&world, CLAUDE, &[BEARER]).ok();
+
+        world.server.play([overflow]);
+        let mut command = world.command(&["--continue", "-p", "again"]);
+        assert_eq!(finish(command.envs([BEARER])).ok().trim(), "Done.");
+        assert_has!(world.server.last().text, "<summary>");
     }
 }
 

@@ -27,8 +27,9 @@ pub fn check<'a>(
         if root["type"] != "object" {
             report.refuse(Rule::SchemaRoot, format!("`{name}` takes no object"));
         }
+        let may_be_claude = matches!(api, Api::Anthropic | Api::Bedrock);
         for union in ["anyOf", "oneOf", "allOf"] {
-            if api == Api::Anthropic && root.get(union).is_some() {
+            if may_be_claude && root.get(union).is_some() {
                 report.refuse(
                     Rule::SchemaRoot,
                     format!("`{name}` has `{union}` at its root"),

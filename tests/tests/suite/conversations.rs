@@ -21,14 +21,15 @@ fn add_instructions(event: &mut BeforeAgentStart) {
     }
 }
 
-const SEEDS: u64 = 24;
+const SEEDS: u64 = 25;
 const STEPS: usize = 30;
 
-const APIS: [(Api, &str); 4] = [
+const APIS: [(Api, &str); 5] = [
     (Api::Anthropic, "anthropic-messages"),
     (Api::Completions, "openai-completions"),
     (Api::Responses, "openai-responses"),
     (Api::Google, "google-generative-ai"),
+    (Api::Bedrock, "bedrock-converse-stream"),
 ];
 
 #[derive(Debug, Clone, Copy)]
@@ -92,11 +93,21 @@ impl Conversation {
             );
         }
         let mut providers = json!({});
-        for (_, name) in APIS {
+        for (api, name) in APIS {
             let mut provider = server.provider(name);
             let reading = provider["models"][0].take();
             let small = json!({ "id": "small", "reasoning": true, "maxTokens": 1500 });
             provider["models"] = json!([reading, small, { "id": "gemini-2-plain" }]);
+            if api == Api::Bedrock {
+                // On Bedrock, a model's name tells its family.
+                let claude = if binds_thinking {
+                    "Claude Opus 5"
+                } else {
+                    "Claude Sonnet 4.5"
+                };
+                provider["models"][0]["name"] = json!(claude);
+                provider["models"][1]["name"] = json!("Claude Haiku 4.5");
+            }
             provider["compat"] =
                 json!({ "maxTools": 128, "supportsMidConvoEffort": binds_thinking });
             providers[name] = provider;
@@ -106,6 +117,7 @@ impl Conversation {
             pi_extensions::anthropic_messages,
             pi_extensions::openai_responses,
             pi_extensions::google_generative_ai,
+            pi_extensions::bedrock,
             probe,
             self
         ];

@@ -1,6 +1,6 @@
 //! The parts of `ConverseStreamRequest` in `@aws-sdk/client-bedrock-runtime` that we send.
 
-#![allow(dead_code, reason = "the fields are there to be checked")]
+#![expect(dead_code, reason = "deserializing is the check")]
 
 use serde::Deserialize;
 

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use pi_tests::strict::Api;
 
+use crate::cloud::aws;
 use crate::prelude::*;
 
 enum Block {
@@ -43,52 +44,61 @@ impl Reply {
     }
 
     pub fn response(&self, api: Api) -> Response {
-        Response::events(self.events(api))
+        let mut bytes = self.first_blocks(api, self.blocks.len());
+        let has_calls = matches!(self.blocks.last(), Some(Block::Call(..)));
+        bytes.extend(end(api, has_calls));
+        Response::stream(bytes)
     }
 
     /// The stream up to the end of some block.
     pub fn unfinished(&self, api: Api, rng: &mut Rng) -> Response {
-        let mut events = self.events(api);
-        events.truncate(rng.usize(1..=self.blocks.len()));
-        Response::events(events)
+        let count = rng.usize(1..=self.blocks.len());
+        Response::stream(self.first_blocks(api, count))
     }
 
-    /// An event for each block, and then the end.
-    fn events(&self, api: Api) -> Vec<Value> {
-        let mut events = Vec::new();
-        for (index, block) in self.blocks.iter().enumerate() {
+    fn first_blocks(&self, api: Api, count: usize) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for (index, block) in self.blocks[..count].iter().enumerate() {
             let id = format!("{:08x}{index:04}", self.tag);
-            events.push(match api {
-                Api::Anthropic => anthropic(block, index, &id),
-                Api::Completions => completions(block, index),
-                Api::Responses => responses(block, index, &id),
-                Api::Google => google(block, &id),
-                Api::Bedrock => unreachable!("Bedrock has its own tests"),
+            bytes.extend(match api {
+                Api::Anthropic => sse(&[anthropic(block, index, &id)]),
+                Api::Completions => sse(&[completions(block, index)]),
+                Api::Responses => sse(&[responses(block, index, &id)]),
+                Api::Google => sse(&[google(block, &id)]),
+                Api::Bedrock => aws::encode(&bedrock(block, index, &id)),
             });
         }
-        let has_calls = matches!(self.blocks.last(), Some(Block::Call(..)));
-        match api {
-            Api::Anthropic => {
-                let reason = if has_calls { "tool_use" } else { "end_turn" };
-                events.push(json!({ "type": "message_delta", "delta": { "stop_reason": reason } }));
-                events.push(json!({ "type": "message_stop" }));
-            }
-            Api::Completions => {
-                events.push(replies::finish(if has_calls {
-                    "tool_calls"
-                } else {
-                    "stop"
-                }));
-            }
-            Api::Responses => {
-                let response = json!({ "status": "completed" });
-                events.push(json!({ "type": "response.completed", "response": response }));
-            }
-            Api::Google => events.push(json!({ "candidates": [{ "finishReason": "STOP" }] })),
-            Api::Bedrock => unreachable!("Bedrock has its own tests"),
-        }
-        events
+        bytes
     }
+}
+
+/// The events that follow the last block.
+fn end(api: Api, has_calls: bool) -> Vec<u8> {
+    let stop_reason = if has_calls { "tool_use" } else { "end_turn" };
+    match api {
+        Api::Anthropic => sse(&[
+            json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason } }),
+            json!({ "type": "message_stop" }),
+        ]),
+        Api::Completions => {
+            let finish_reason = if has_calls { "tool_calls" } else { "stop" };
+            sse(&[replies::finish(finish_reason)])
+        }
+        Api::Responses => {
+            let response = json!({ "status": "completed" });
+            sse(&[json!({ "type": "response.completed", "response": response })])
+        }
+        Api::Google => sse(&[json!({ "candidates": [{ "finishReason": "STOP" }] })]),
+        Api::Bedrock => aws::encode(&[aws::stop(stop_reason)]),
+    }
+}
+
+fn sse(events: &[Value]) -> Vec<u8> {
+    let mut text = String::new();
+    for event in events {
+        text += &format!("data: {event}\n\n");
+    }
+    text.into_bytes()
 }
 
 fn anthropic(block: &Block, index: usize, id: &str) -> Value {
@@ -149,4 +159,21 @@ fn google(block: &Block, id: &str) -> Value {
         }
     };
     json!({ "candidates": [{ "content": { "role": "model", "parts": [part] } }] })
+}
+
+fn bedrock(block: &Block, index: usize, id: &str) -> Vec<aws::Event> {
+    let delta = |piece| aws::delta(index, piece);
+    let mut events = match block {
+        Block::Thinking => vec![
+            delta(json!({ "reasoningContent": { "text": "Hmm." } })),
+            delta(json!({ "reasoningContent": { "signature": id } })),
+        ],
+        Block::Text(text) => vec![delta(json!({ "text": text }))],
+        Block::Call(name, input) => vec![
+            aws::start_call(index, &format!("tooluse_{id}"), name),
+            delta(json!({ "toolUse": { "input": input.to_string() } })),
+        ],
+    };
+    events.push(("contentBlockStop", json!({ "contentBlockIndex": index })));
+    events
 }

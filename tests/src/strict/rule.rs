@@ -4,8 +4,8 @@ use std::fmt::{self, Display};
 
 /// A reason to refuse a request.
 ///
-/// "Upstream" is the changelog of Pi and the package `pi-ai`. "Unconfirmed" marks a vendor's
-/// known behaviour that neither upstream nor an SDK records.
+/// "Upstream" is the changelog of Pi and the package `pi-ai`. `owner/name#1` is an issue or a pull
+/// request on GitHub that reports the vendor's refusal. "Unconfirmed" marks what has no source.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rule {
     /// The body fits the types of `openai`, `@anthropic-ai/sdk`, `@google/genai` or
@@ -20,29 +20,34 @@ pub enum Rule {
     /// `FunctionDeclaration` in `@google/genai`.
     ToolName,
     /// Chat completions take 1 to 128 tools. Upstream's changelog has vLLM's refusal of an empty
-    /// list, which only proxies of Anthropic want, with earlier calls. The 128 is unconfirmed,
-    /// and so is that Bedrock needs a tool with earlier calls.
+    /// list, which only proxies of Anthropic want, with earlier calls. More than 128 are refused
+    /// by OpenAI (`zed-industries/zed#32946`) and Groq (`gsd-build/gsd-2#4376`). Bedrock needs a
+    /// tool with earlier calls: `vxcontrol/pentagi#196`.
     ToolCount,
     /// A schema's root is an object, for Anthropic without a union. Upstream:
-    /// `anthropic-messages.js`.
+    /// `anthropic-messages.js`. For Bedrock, and Claude on it: `code-yeongyu/senpi#1947`.
     SchemaRoot,
     /// Anthropic refuses a property such as `$filter`. Upstream: `isMcpInputSchemaDeclarable`.
     PropertyName,
-    /// Anthropic refuses a tuple of draft 7, by upstream's changelog. That OpenAI refuses one too,
-    /// and an array without `items`, is unconfirmed.
+    /// Anthropic refuses a tuple of draft 7, by upstream's changelog. So do OpenAI's models
+    /// (`advanced-security/codeql-development-mcp-server#262`, through Copilot), and OpenAI refuses
+    /// an array without `items` (`sigoden/aichat#1049`).
     SchemaArray,
     /// A local `$ref` points at something. Upstream's changelog, on dropped `$defs`, records wrong
-    /// arguments. A refusal is unconfirmed.
+    /// arguments. Gemini refuses it (`google-gemini/gemini-cli#13326`), and so does Moonshot
+    /// (`CommandCodeAI/command-code#566`). A refusal by the others is unconfirmed.
     SchemaReference,
     /// No message, text or result is blank. Upstream's changelog, on whitespace-only tool output
     /// and on empty text parts.
     Blank,
     /// An error result of Anthropic has only text. Upstream: `anthropic-messages.js`.
     ErrorImage,
-    /// An image is base64 of its stated type: `Base64ImageSource` in `@anthropic-ai/sdk`. The
-    /// limits of bytes and pixels are unconfirmed.
+    /// An image is base64 of its stated type: `Base64ImageSource` in `@anthropic-ai/sdk`. Anthropic
+    /// takes 8,000 pixels a side (`anthropics/claude-code#4778`) and 5 MB (measured in
+    /// `earendil-works/pi#120`, though `can1357/oh-my-pi#10633` later found 10 MB). The 20 MB of
+    /// the others is unconfirmed.
     Image,
-    /// Anthropic takes at most four cache marks. Unconfirmed.
+    /// Anthropic takes at most four cache marks: `tghamm/Anthropic.SDK#50`.
     CacheMarks,
     /// OpenAI's cache key has at most 64 characters. Upstream clamps it to that.
     CacheKey,
@@ -50,7 +55,8 @@ pub enum Rule {
     /// `openai-responses.js`.
     OutputLimit,
     /// A budget is at least 1,024 and below `max_tokens`: `ThinkingConfigEnabled` in
-    /// `@anthropic-ai/sdk`. That Gemini refuses a budget beside a level is unconfirmed.
+    /// `@anthropic-ai/sdk`. Gemini refuses a budget beside a level: copies of Google's guide
+    /// to Gemini 3 (`ai.google.dev/gemini-api/docs/gemini-3`).
     ThinkingBudget,
     /// Signed thinking follows the prefix that it was signed for, unless the request allows
     /// dropping it. `BetaThinkingBlockBinding` in `@anthropic-ai/sdk`.

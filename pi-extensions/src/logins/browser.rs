@@ -13,6 +13,8 @@ use pi::tokio::time::timeout;
 use pi::ui::Mode;
 use reqwest::Url;
 
+use super::launch;
+
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(600);
 /// Browsers open connections that they never use.
 const READ_TIMEOUT: Duration = Duration::from_secs(2);
@@ -32,6 +34,20 @@ pub fn random_text() -> Result<String> {
 pub fn challenge(verifier: &str) -> String {
     let digest = digest::digest(&digest::SHA256, verifier.as_bytes());
     BASE64_URL_SAFE_NO_PAD.encode(digest)
+}
+
+/// Gives the user the address of the login, and opens it.
+fn show(page: &Url, ctx: &Context) {
+    ctx.ui().notify(format!("Log in at {page}"));
+    if ctx.mode() == Mode::Tui {
+        // The screen wraps the address, so it is hard to select or click.
+        ctx.ui().copy(page.as_str());
+        ctx.ui().notify("The address is on the clipboard.");
+    }
+    // The user of an RPC client may be at another machine, so the browser is left to the client.
+    if ctx.has_ui() && ctx.mode() != Mode::Rpc {
+        launch::open(page);
+    }
 }
 
 /// Where the browser is sent back to.
@@ -59,7 +75,7 @@ impl Callback {
 
     /// Sends the user to `page`, and waits until they are back.
     pub async fn wait(&self, page: &Url, ctx: &Context) -> Result<Query> {
-        ctx.ui().notify(format!("Log in at {page}"));
+        show(page, ctx);
         let waiting = async {
             pi::tokio::select! {
                 query = self.receive() => query,

@@ -2,6 +2,7 @@
 
 mod browser;
 mod chatgpt;
+mod launch;
 mod openrouter;
 
 use std::sync::OnceLock;

@@ -3,11 +3,14 @@
 use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::os::unix::fs::PermissionsExt;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use oauth2::url::{Url, form_urlencoded};
 use oauth2::{PkceCodeChallenge, PkceCodeVerifier};
 use pi_extensions::logins::{ChatGpt, OpenRouter};
-use pi_tests::world::finish;
+use pi_tests::screen::Terminal;
+use pi_tests::world::{Running, finish};
 
 use crate::prelude::*;
 
@@ -15,7 +18,8 @@ type Query = HashMap<String, String>;
 
 async fn start(provider: Provider) -> Result<Test> {
     let provider = provider.api("openai-responses").model(Model::new("m"));
-    let setup = Test::setup(pi::extensions![]);
+    // With a user, the login would open a real browser.
+    let setup = Test::setup(pi::extensions![]).without_ui();
     setup
         .configure(|options| options.providers.push(provider))
         .start()
@@ -154,4 +158,68 @@ fn a_piped_key_is_still_saved_for_a_provider_that_also_has_a_login() {
     let arguments = ["auth", "login", "openai"];
     finish(&mut world.command_after("exec <<<sk-piped", &arguments)).ok();
     assert_has!(world.read("../agent/auth.json"), "sk-piped");
+}
+
+/// Installs a stand-in for a browser, which only writes its arguments to `opened`.
+fn install_browser(world: &World, name: &str) -> String {
+    let path = world.file(
+        format!("../bin/{name}"),
+        "#!/bin/sh\necho \"$@\" > opened\n",
+    );
+    std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o755)).unwrap();
+    path.display().to_string()
+}
+
+/// Waits for the stand-in to run, and returns its arguments.
+fn opened(world: &World) -> String {
+    assert!(eventually(|| world.read("opened").ends_with('\n')));
+    world.read("opened").trim().into()
+}
+
+#[test]
+fn the_login_opens_the_users_browser() {
+    // Only stand-ins are on the PATH, so no real browser can start.
+    let script = "PATH=$PWD/../bin; exec 2>/dev/null";
+    let login = ["auth", "login", "openrouter", "--browser"];
+    for (browser, before_address) in [
+        ("BIN/my browser", ""),
+        ("missing:other --new-tab", "--new-tab "),
+        ("other --app=%s", "--app="),
+        ("", ""),
+    ] {
+        let world = world();
+        for name in ["my browser", "other", "xdg-open", "open"] {
+            install_browser(&world, name);
+        }
+        let bin = world.cwd.join("../bin").display().to_string();
+        let mut command = world.command_after(script, &login);
+        command.env("DISPLAY", "none");
+        command.env("BROWSER", browser.replace("BIN", &bin));
+        let _login = Running::new(&mut command);
+
+        let arguments = opened(&world);
+        let expected = format!("{before_address}https://openrouter.ai/auth?callback_url=");
+        assert!(arguments.starts_with(&expected), "{arguments}");
+        assert!(
+            arguments.ends_with("&code_challenge_method=S256"),
+            "{arguments}"
+        );
+        assert_eq!(arguments.matches("https://").count(), 1);
+    }
+}
+
+#[test]
+fn the_login_on_the_screen_also_copies_the_address() {
+    let mut world = world();
+    let browser = install_browser(&world, "browser");
+    world.variables.push(("BROWSER".into(), browser.into()));
+    let mut terminal = Terminal::start(&world, &[]);
+    terminal.press("/login\r").expect("Log in to");
+    terminal.press("openrouter\r").expect("In the browser");
+    terminal
+        .press("browser\r")
+        .expect("The address is on the clipboard.");
+
+    let copy = format!("\x1b]52;c;{}", BASE64_STANDARD.encode(opened(&world)));
+    assert!(eventually(|| terminal.raw().contains(&copy)));
 }

@@ -27,20 +27,31 @@ pub fn config() -> Result<ClientConfig, Error> {
 }
 
 /// aws-lc gathers entropy for about 35 ms before its first random number. Only a variable at build
-/// time turns that off, and `cargo install` does not set it. So the parts that need random numbers
-/// are graviola's, which asks the system and also has the post-quantum key exchange.
+/// time turns that off, and `cargo install` does not set it. So random numbers come from the
+/// system, and the key exchange is graviola's, which asks the system too and is also post-quantum.
 fn cryptography() -> CryptoProvider {
     let aws_lc = crypto::aws_lc_rs::default_provider();
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     if processor_runs_graviola() {
-        let graviola = rustls_graviola::default_provider();
+        // Its whole provider would add signatures and ciphers to the binary, which are not used.
         return CryptoProvider {
-            kx_groups: graviola.kx_groups,
-            secure_random: graviola.secure_random,
+            kx_groups: rustls_graviola::kx::ALL_KX_GROUPS.to_vec(),
+            secure_random: &SystemRandom,
             ..aws_lc
         };
     }
     aws_lc
+}
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[derive(Debug)]
+struct SystemRandom;
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+impl crypto::SecureRandom for SystemRandom {
+    fn fill(&self, bytes: &mut [u8]) -> Result<(), crypto::GetRandomFailed> {
+        getrandom::fill(bytes).map_err(|_| crypto::GetRandomFailed)
+    }
 }
 
 /// Graviola panics without the features that its README lists.

@@ -131,7 +131,7 @@ impl Places {
                 if !self.files().is_file(&path) {
                     return Ok(None);
                 }
-                if self.holds_credentials(&named) {
+                if self.is_credential_name(&named) || self.is_credential_name(&path) {
                     concern = Some(format!(
                         "It replaces or removes {}, which may hold credentials.",
                         path.display()
@@ -141,7 +141,7 @@ impl Places {
             }
             Act::Read(named) => {
                 let path = self.files().resolve(&named)?;
-                if self.holds_credentials(&named) {
+                if self.is_credential_name(&named) || self.is_credential_name(&path) {
                     concern = Some(format!(
                         "It reads {}, which may hold credentials.",
                         path.display()

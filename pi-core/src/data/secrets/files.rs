@@ -63,7 +63,10 @@ pub fn is_credential_file(path: &Path, files: &dyn Files) -> bool {
 /// Whether the values in this file are masked. This is asked for each file of a project, so it
 /// looks only at the path.
 pub fn has_values(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let Some(name) = path.file_name() else {
+        return false;
+    };
+    let name = name.to_string_lossy();
     let is_dotenv = name.starts_with(".env") || name.ends_with(".env");
     (is_dotenv && !is_example(&name)) || is_programs_file(path, &name)
 }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use pi::message::Usage;
 use pi::prelude::*;
 use pi::{CancellationToken, Extractor, Handler, Question};
+use serde::Deserialize;
 
 pi::extension!("cache-warming");
 
@@ -28,6 +29,13 @@ enum Setting {
     Streaming,
     /// Also between runs.
     Idle,
+}
+
+/// The model's `compat` options that matter here.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Compat {
+    force_adaptive_thinking: bool,
 }
 
 /// Ends the warming for the last request.
@@ -89,16 +97,9 @@ fn follow(request: &ContextWithSystem, setting: Setting, ctx: &Context) -> Resul
 
 fn repetition(request: &ContextWithSystem, ctx: &Context) -> Result<Question> {
     let mut question = Question::default();
-    let mut prompts = Vec::new();
-    for message in &request.messages {
-        if let Message::System(system) = &**message {
-            prompts.push(message.text());
-            question.tools.extend(system.tools_added.iter().cloned());
-        } else {
-            question.messages.push(message.clone());
-        }
-    }
-    question.system_prompt = prompts.join("\n\n");
+    question.system_prompt = request.system_prompt();
+    question.tools = request.tools();
+    question.messages = request.other_messages();
     question.model = ctx.model();
     question.thinking = ctx.thinking_level();
     question.cache_key = Some(ctx.session()?.id());
@@ -129,10 +130,12 @@ async fn keep_warm(question: Question, setting: Setting, ctx: &Context) -> Resul
 
 /// How often to repeat a request, or `None` if that would not keep it in the cache.
 fn interval(model: &Model, thinking: ThinkingLevel) -> Option<Duration> {
-    // Anthropic's cache depends on the thinking budget, which must be below the limit of one token.
-    let is_adaptive = model.compat.get("forceAdaptiveThinking") == Some(&json!(true));
-    let has_budget =
-        model.api == "anthropic-messages" && thinking != ThinkingLevel::Off && !is_adaptive;
+    // Anthropic's cache is valid only for one thinking budget. A repetition cannot have that
+    // budget, because a budget must be below the limit on the reply, which is one token.
+    let compat = Compat::deserialize(&model.compat).unwrap_or_default();
+    let has_budget = model.api == "anthropic-messages"
+        && thinking != ThinkingLevel::Off
+        && !compat.force_adaptive_thinking;
     let lifetime = *model.prompt_cache.get("short")?;
     if has_budget || lifetime <= MARGIN_SECONDS {
         return None;

@@ -9,6 +9,7 @@ use super::sanitize::Sanitizer;
 use super::{AgentEvent, Conversation, HOST, Services};
 use crate::data::message::{self, AssistantMessage, Message, StopReason, ToolDeclaration};
 use crate::data::model::{Model, ThinkingLevel};
+use crate::data::session::ContextSize;
 use crate::engine::events::MessageUpdate;
 use crate::engine::provider::Request;
 use crate::models::{Delta, ErrorKind, ProviderError, Reply, Sink, kind_of, transcript};
@@ -27,9 +28,7 @@ pub struct Exchange<'a> {
     pub tools: Vec<ToolDeclaration>,
     pub thinking: ThinkingLevel,
     /// About how much of the context window the request takes.
-    pub prompt_tokens: u64,
-    /// Whether that rests on the provider's count at the last reply.
-    pub is_counted: bool,
+    pub prompt_size: ContextSize,
     /// A lower limit on the reply than the model's own.
     pub reply_limit: Option<u64>,
     pub cache_key: Option<String>,
@@ -65,8 +64,7 @@ impl<'a> Exchange<'a> {
             system_prompt: String::new(),
             messages,
             tools: Vec::new(),
-            prompt_tokens: 0,
-            is_counted: false,
+            prompt_size: ContextSize::estimated(0),
             reply_limit: None,
             cache_key: None,
         }
@@ -137,11 +135,11 @@ impl<'a> Exchange<'a> {
         mut self,
         on_retry: impl Fn(u32, Duration, &Error),
     ) -> Result<AssistantMessage> {
-        self.prompt_tokens = self
+        let estimates = self
             .messages
             .iter()
-            .map(|message| message.estimate_tokens())
-            .sum();
+            .map(|message| message.estimate_tokens());
+        self.prompt_size = ContextSize::estimated(estimates.sum());
         let mut attempt = 0;
         loop {
             let mut reply = Reply::new(self.empty_message(), self.model.clone(), None);
@@ -170,7 +168,7 @@ impl<'a> Exchange<'a> {
             model = self.model.full_id(),
             messages = request.messages.len(),
             tools = request.tools.len(),
-            prompt_tokens = self.prompt_tokens,
+            prompt_tokens = self.prompt_size.tokens,
             "request"
         );
 
@@ -204,7 +202,7 @@ impl<'a> Exchange<'a> {
     /// Some servers refuse a request whose prompt and reply could together pass the window.
     fn max_tokens(&self) -> u64 {
         let margin = (self.model.context_window / 32).clamp(MARGIN_TOKENS, 4 * MARGIN_TOKENS);
-        let taken = self.prompt_tokens.saturating_add(margin);
+        let taken = self.prompt_size.tokens.saturating_add(margin);
         let likely_room = self.model.context_window.saturating_sub(taken);
         // Digits and punctuation can take two or three times the tokens that are estimated.
         let sure_room = likely_room.saturating_sub(2 * self.estimated_tokens());
@@ -216,10 +214,10 @@ impl<'a> Exchange<'a> {
         room.max(MARGIN_TOKENS).min(limit)
     }
 
-    /// The part of `prompt_tokens` that no provider has counted.
+    /// The part of `prompt_size` that no provider has counted.
     fn estimated_tokens(&self) -> u64 {
-        if !self.is_counted {
-            return self.prompt_tokens;
+        if !self.prompt_size.is_counted {
+            return self.prompt_size.tokens;
         }
         let newest = self.messages.iter().rev();
         let since_last_reply = newest.take_while(|message| message.as_assistant().is_none());

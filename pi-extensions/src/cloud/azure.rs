@@ -49,7 +49,7 @@ pub fn completions() -> Wire {
 fn responses_url(request: &Request) -> Result<Url> {
     let mut url = join_url(base_url(request)?, "responses");
     if !url.query_pairs().any(|(name, _)| name == "api-version") {
-        let version = variables::get(request, "AZURE_OPENAI_API_VERSION");
+        let version = request.variable("AZURE_OPENAI_API_VERSION");
         let version = version.as_deref().unwrap_or("v1");
         url.query_pairs_mut().append_pair("api-version", version);
     }
@@ -59,7 +59,7 @@ fn responses_url(request: &Request) -> Result<Url> {
 fn base_url(request: &Request) -> Result<Url> {
     let address = if !request.model.base_url.is_empty() {
         request.model.base_url.clone()
-    } else if let Some(address) = variables::get(request, "AZURE_OPENAI_BASE_URL") {
+    } else if let Some(address) = request.variable("AZURE_OPENAI_BASE_URL") {
         address
     } else if let Some(name) = variables::host_label(request, "AZURE_OPENAI_RESOURCE_NAME")? {
         format!("https://{name}.openai.azure.com")
@@ -86,7 +86,7 @@ fn normalize(mut url: Url) -> Url {
 
 /// The model's entry in a list such as `gpt-5=work,gpt-5-mini=cheap`. The last one holds.
 fn deployment(request: &Request) -> Option<String> {
-    let map = variables::get(request, "AZURE_OPENAI_DEPLOYMENT_NAME_MAP")?;
+    let map = request.variable("AZURE_OPENAI_DEPLOYMENT_NAME_MAP")?;
     for entry in map.rsplit(',') {
         if let Some((model, name)) = entry.split_once('=')
             && model.trim() == request.model.id

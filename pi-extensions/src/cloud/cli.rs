@@ -10,8 +10,6 @@ use pi::prelude::*;
 use pi::provider::Request;
 use pi::tokio::time::timeout;
 
-use super::variables;
-
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// One way to run a tool.
@@ -43,7 +41,7 @@ impl Query {
     ) -> Self {
         let mut variables = Vec::new();
         for name in passed_on {
-            if let Some(value) = variables::get(request, name) {
+            if let Some(value) = request.variable(name) {
                 variables.push((*name, value));
             }
         }

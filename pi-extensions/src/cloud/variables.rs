@@ -3,20 +3,10 @@
 use pi::prelude::*;
 use pi::provider::Request;
 
-/// The trimmed value of a variable, unless it is blank.
-pub fn get(request: &Request, name: &str) -> Option<String> {
-    let value = request.variable(name)?;
-    let value = value.trim();
-    if value.is_empty() {
-        return None;
-    }
-    Some(value.into())
-}
-
 /// The value of a variable that becomes part of a host name. A character such as `/`, `.` or `@`
 /// would send the credentials to another host, so it is an error.
 pub fn host_label(request: &Request, name: &str) -> Result<Option<String>> {
-    let Some(value) = get(request, name) else {
+    let Some(value) = request.variable(name) else {
         return Ok(None);
     };
     check_host_label(&value, name)?;

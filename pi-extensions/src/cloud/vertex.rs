@@ -59,8 +59,9 @@ fn url(request: &Request) -> Result<Url> {
         .context("Vertex AI needs a location: set GOOGLE_CLOUD_LOCATION")?;
     let mut root = Url::parse(&format!("https://{}/v1", host(&location)))?;
     if !model.starts_with("projects/") {
-        let project = variables::get(request, "GOOGLE_CLOUD_PROJECT")
-            .or_else(|| variables::get(request, "GCLOUD_PROJECT"))
+        let project = request
+            .variable("GOOGLE_CLOUD_PROJECT")
+            .or_else(|| request.variable("GCLOUD_PROJECT"))
             .context("Vertex AI needs a project: set GOOGLE_CLOUD_PROJECT")?;
         root.path_segments_mut()
             .map_err(|()| anyhow!("the address of Vertex AI has no path"))?
@@ -101,7 +102,7 @@ impl Signer for KeyOrToken {
         let mut headers = Headers::new();
         if let Some(key) = api_key(request) {
             headers.insert("x-goog-api-key".into(), key.into());
-        } else if let Some(project) = variables::get(request, "GOOGLE_CLOUD_QUOTA_PROJECT") {
+        } else if let Some(project) = request.variable("GOOGLE_CLOUD_QUOTA_PROJECT") {
             headers.insert("x-goog-user-project".into(), project);
         }
         headers

@@ -57,10 +57,11 @@ pub(crate) fn private_target(file: &Path) -> Option<PathBuf> {
         return None;
     }
     let target = file.canonicalize().ok()?;
-    let project = crate::plain::fs::repository_root(folder).unwrap_or(folder);
+    let local = Environment::local(folder);
+    let project = local.repository_root(folder).unwrap_or(folder);
     let is_local_file =
         |part: &std::ffi::OsStr| part == ".git" || part.to_string_lossy().starts_with(".env");
-    let holds_credentials = is_credential_file(&target, &*Environment::local(folder).files);
+    let holds_credentials = is_credential_file(&target, &*local.files);
     match target.strip_prefix(project) {
         Ok(within) if !within.iter().any(is_local_file) && !holds_credentials => None,
         _ => Some(target),

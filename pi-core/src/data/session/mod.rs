@@ -20,7 +20,7 @@ use serde_json::Value;
 
 pub use self::entry::{BranchSummary, Compaction, Entry, EntryData, Header, Replacement};
 use self::index::Kind;
-pub(crate) use self::projection::{ContextItem, Recorded};
+pub(crate) use self::projection::{ContextItem, ContextSize, Recorded};
 pub use self::stats::Stats;
 use self::tree::Tree;
 use crate::data::message::Message;
@@ -303,13 +303,12 @@ impl Session {
         self.0.lock().projection().visible().cloned().collect()
     }
 
-    /// The size of the context, and whether that starts from a provider's own count.
-    pub(crate) fn context_tokens(&self) -> (u64, bool) {
-        self.0.lock().projection().tokens()
+    pub(crate) fn context_size(&self) -> ContextSize {
+        self.0.lock().projection().size()
     }
 
-    pub(crate) fn tokens_after_compaction(&self) -> Option<(u64, bool)> {
-        self.0.lock().projection().tokens_after_compaction()
+    pub(crate) fn size_after_compaction(&self) -> Option<ContextSize> {
+        self.0.lock().projection().size_after_compaction()
     }
 
     /// The model and the thinking level that the current branch last used.

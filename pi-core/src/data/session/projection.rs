@@ -22,6 +22,30 @@ pub struct Recorded {
     pub thinking: Option<ThinkingLevel>,
 }
 
+/// How many tokens a context has.
+#[derive(Clone, Copy)]
+pub struct ContextSize {
+    pub tokens: u64,
+    /// Whether `tokens` starts from a provider's own count, and is not only an estimate.
+    pub is_counted: bool,
+}
+
+impl ContextSize {
+    fn counted(tokens: u64) -> Self {
+        Self {
+            tokens,
+            is_counted: true,
+        }
+    }
+
+    pub fn estimated(tokens: u64) -> Self {
+        Self {
+            tokens,
+            is_counted: false,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Projection {
     items: Vec<ContextItem>,
@@ -163,8 +187,8 @@ impl Projection {
         }
     }
 
-    /// Like `tokens`, for the context just after the latest compaction.
-    pub fn tokens_after_compaction(&self) -> Option<(u64, bool)> {
+    /// Like `size`, for the context just after the latest compaction.
+    pub fn size_after_compaction(&self) -> Option<ContextSize> {
         let (left, added) = self.items.split_at(self.left_by_compaction?);
         let first_reply = added
             .iter()
@@ -173,16 +197,16 @@ impl Projection {
         if let Some(reply) = first_reply {
             let counted = reply.usage.total_tokens.saturating_sub(reply.usage.output);
             if counted > 0 {
-                return Some((counted, true));
+                return Some(ContextSize::counted(counted));
             }
         }
         let estimate = left.iter().map(|item| item.message.estimate_tokens()).sum();
-        Some((estimate, false))
+        Some(ContextSize::estimated(estimate))
     }
 
     /// The provider's count at the latest reply plus an estimate of what followed, or failing that
     /// an estimate of all.
-    pub fn tokens(&self) -> (u64, bool) {
+    pub fn size(&self) -> ContextSize {
         let mut estimate = 0_u64;
         for (index, item) in self.items.iter().enumerate().rev() {
             if self.omitted.contains(&item.entry_id) {
@@ -193,10 +217,10 @@ impl Projection {
                 && !reply.failed()
                 && reply.usage.total_tokens > 0
             {
-                return (estimate.saturating_add(reply.usage.total_tokens), true);
+                return ContextSize::counted(estimate.saturating_add(reply.usage.total_tokens));
             }
             estimate += item.message.estimate_tokens();
         }
-        (estimate, false)
+        ContextSize::estimated(estimate)
     }
 }

@@ -12,7 +12,7 @@ pub use self::summary::Summarizer;
 use super::{AgentError, AgentEvent, Conversation};
 use crate::data::message::Message;
 use crate::data::model::Model;
-use crate::data::session::{Compaction, ContextItem, EntryData};
+use crate::data::session::{Compaction, ContextItem, ContextSize, EntryData};
 use crate::engine::events::{
     CompactionReason, Decision, SessionBeforeCompact, SessionCompact, SessionCompactFailed,
     SuppliedSummary,
@@ -22,13 +22,12 @@ use crate::engine::events::{
 const SCHEMA_TOKENS: usize = 100;
 
 /// About how many tokens the conversation's next request will have.
-pub fn context_tokens(conversation: &Conversation) -> u64 {
-    let (tokens, is_counted) = conversation.session.context_tokens();
-    if is_counted {
-        tokens
-    } else {
-        tokens + fixed_tokens(conversation)
+pub fn context_size(conversation: &Conversation) -> ContextSize {
+    let mut size = conversation.session.context_size();
+    if !size.is_counted {
+        size.tokens += fixed_tokens(conversation);
     }
+    size
 }
 
 /// An estimate for the system prompt and the tools. A provider's own count includes them.
@@ -71,7 +70,7 @@ impl<'a> Compactor<'a> {
 
     pub fn is_over_threshold(&self) -> bool {
         self.conversation.services.tuning().auto_compaction
-            && context_tokens(self.conversation) > self.threshold()
+            && context_size(self.conversation).tokens > self.threshold()
     }
 
     /// Brings the context below the threshold, as far as that can be done.
@@ -96,15 +95,16 @@ impl<'a> Compactor<'a> {
     /// Whether the last compaction left the context over the threshold, and little has been added
     /// since.
     fn would_free_nothing(&self) -> bool {
-        let Some((mut left, is_counted)) = self.conversation.session.tokens_after_compaction()
-        else {
+        let Some(mut left) = self.conversation.session.size_after_compaction() else {
             return false;
         };
-        if !is_counted {
-            left += fixed_tokens(self.conversation);
+        if !left.is_counted {
+            left.tokens += fixed_tokens(self.conversation);
         }
-        let added = context_tokens(self.conversation).saturating_sub(left);
-        left > self.threshold() && added < self.model.context_window / 8
+        let now = context_size(self.conversation);
+        let added = now.tokens.saturating_sub(left.tokens);
+        let has_grown_little = added < self.model.context_window / 8;
+        left.tokens > self.threshold() && has_grown_little
     }
 
     pub fn can_compact_overflow(&self) -> bool {
@@ -197,7 +197,7 @@ impl<'a> Compactor<'a> {
                 .map(|item| item.message.clone())
                 .collect(),
             first_kept_entry_id: items[first_kept].entry_id.clone(),
-            tokens_before: context_tokens(conversation),
+            tokens_before: context_size(conversation).tokens,
             instructions,
             summary: None,
         };

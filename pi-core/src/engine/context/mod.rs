@@ -164,7 +164,7 @@ impl Context {
     /// How full the context window is, if a model is selected.
     pub fn context_usage(&self) -> Option<ContextUsage> {
         let context_window = self.model()?.context_window;
-        let tokens = compaction::context_tokens(&self.conversation);
+        let tokens = compaction::context_size(&self.conversation).tokens;
         let percent = 100.0 * tokens as f64 / context_window.max(1) as f64;
         Some(ContextUsage {
             tokens,

@@ -9,7 +9,7 @@ use super::Conversation;
 use crate::data::message::Message;
 use crate::data::session::{Entry, EntryData};
 use crate::engine::AgentEvent;
-use crate::engine::events::{MessageEnd, MessageStart};
+use crate::engine::events::{Event, MessageEnd, MessageStart};
 use crate::engine::sanitize::Sanitizer;
 use crate::engine::ui::Mode;
 
@@ -123,8 +123,25 @@ impl<'a> History<'a> {
         Ok(entry)
     }
 
+    /// Runs the handlers of `event`, and appends the entries that they leave in its field `drafts`.
+    pub async fn append_from_handlers<E: Event<Outcome = ()>>(
+        self,
+        event: &mut E,
+        drafts: fn(&mut E) -> &mut Vec<EntryData>,
+    ) -> Result<()> {
+        let check = |event: &mut E| self.check_drafts(drafts(event));
+        self.conversation
+            .dispatch()
+            .run_checked(event, check)
+            .await?;
+        for draft in std::mem::take(drafts(event)) {
+            self.append(draft)?;
+        }
+        Ok(())
+    }
+
     /// Takes out the entries that a handler may not add, and fails if there were any.
-    pub fn check_drafts(self, drafts: &mut Vec<EntryData>) -> Result<()> {
+    fn check_drafts(self, drafts: &mut Vec<EntryData>) -> Result<()> {
         let exists = |id: &str| self.conversation.session.entry(id).is_some();
         let count = drafts.len();
         drafts.retain(|draft| match draft {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{MessageEnd, ToolResult};
-use crate::data::message::{Content, Message, Usage};
+use super::{ContextWithSystem, MessageEnd, ToolResult};
+use crate::data::message::{Content, Message, ToolDeclaration, Usage};
 
 /// Why a session starts or ends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -107,6 +107,37 @@ impl ToolResult {
     /// Replaces the content with plain text.
     pub fn set_text(&mut self, text: impl Into<String>) {
         self.content = vec![Content::text(text)];
+    }
+}
+
+impl ContextWithSystem {
+    /// The texts of the system messages, with an empty line between them.
+    pub fn system_prompt(&self) -> String {
+        let mut texts = Vec::new();
+        for message in &self.messages {
+            if let Message::System(system) = &**message {
+                texts.push(Content::join_text(&system.content));
+            }
+        }
+        texts.join("\n\n")
+    }
+
+    /// The tools that the system messages declare.
+    pub fn tools(&self) -> Vec<ToolDeclaration> {
+        let mut tools = Vec::new();
+        for message in &self.messages {
+            if let Message::System(system) = &**message {
+                tools.extend_from_slice(&system.tools_added);
+            }
+        }
+        tools
+    }
+
+    /// The conversation, without the system messages.
+    pub fn other_messages(&self) -> Vec<Arc<Message>> {
+        let mut others = self.messages.clone();
+        others.retain(|message| !matches!(**message, Message::System(_)));
+        others
     }
 }
 

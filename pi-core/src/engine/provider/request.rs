@@ -54,7 +54,8 @@ pub struct Request {
 }
 
 impl Request {
-    /// The value of an environment variable. The provider's `env` in `auth.json` comes first.
+    /// The trimmed value of an environment variable, unless it is blank. The provider's `env` in
+    /// `auth.json` comes first.
     pub fn variable(&self, name: &str) -> Option<String> {
         self.context.models().variable(&self.model.provider, name)
     }

@@ -283,14 +283,9 @@ impl<'a> Run<'a> {
                 entries: Vec::new(),
                 resume: false,
             };
-            let check = |event: &mut AgentBeforeSettle| history.check_drafts(&mut event.entries);
-            conversation
-                .dispatch()
-                .run_checked(&mut event, check)
+            history
+                .append_from_handlers(&mut event, |event| &mut event.entries)
                 .await?;
-            for draft in event.entries {
-                history.append(draft)?;
-            }
             is_resumed = event.resume && history.awaits_reply();
         }
         if !is_completed || conversation.activity.is_aborted() {

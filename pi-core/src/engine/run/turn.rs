@@ -8,7 +8,7 @@ use super::{Ending, Failure, Run};
 use crate::data::message::{self, AssistantMessage, Content, Message, StopReason, SystemMessage};
 use crate::engine::AgentEvent;
 use crate::engine::batch::{Answers, Batch};
-use crate::engine::compaction::{Compactor, context_tokens};
+use crate::engine::compaction::{Compactor, context_size};
 use crate::engine::conversation::{Queues, Saved};
 use crate::engine::events::{self, ContextWithSystem, RunOutcome, TurnEnd, TurnStart};
 use crate::engine::exchange::Exchange;
@@ -116,8 +116,7 @@ impl Run<'_> {
             .map(|tool| tool.tool().as_ref().into())
             .collect();
         exchange.thinking = conversation.selector().current().thinking();
-        exchange.prompt_tokens = context_tokens(conversation);
-        (_, exchange.is_counted) = conversation.session.context_tokens();
+        exchange.prompt_size = context_size(conversation);
         exchange.cache_key = Some(conversation.session.id());
         let prepared = self.run_context_handlers(&mut exchange).await;
         let reply = exchange.take_turn(prepared).await;
@@ -160,16 +159,9 @@ impl Run<'_> {
         event.messages.insert(0, Arc::new(Message::System(system)));
         dispatch.run_checked(&mut event, starts_with_system).await?;
 
-        let mut prompts = Vec::new();
-        for message in event.messages {
-            if let Message::System(system) = &*message {
-                prompts.push(message.text());
-                exchange.tools.extend(system.tools_added.iter().cloned());
-            } else {
-                exchange.messages.push(message);
-            }
-        }
-        exchange.system_prompt = prompts.join("\n\n");
+        exchange.system_prompt = event.system_prompt();
+        exchange.tools = event.tools();
+        exchange.messages = event.other_messages();
         Ok(())
     }
 
@@ -230,14 +222,9 @@ impl Run<'_> {
                 entries: Vec::new(),
                 resume: false,
             };
-            let check = |event: &mut TurnEnd| history.check_drafts(&mut event.entries);
-            conversation
-                .dispatch()
-                .run_checked(&mut event, check)
+            history
+                .append_from_handlers(&mut event, |event| &mut event.entries)
                 .await?;
-            for draft in event.entries {
-                history.append(draft)?;
-            }
             is_resumed = event.resume;
         }
         conversation.publish(&AgentEvent::TurnEnd {

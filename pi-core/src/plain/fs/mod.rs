@@ -36,15 +36,6 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// The root of the git repository that `folder` is in. A repository of the whole home folder does
-/// not count.
-pub fn repository_root(folder: &Path) -> Option<&Path> {
-    let home = std::env::home_dir();
-    folder
-        .ancestors()
-        .find(|ancestor| Some(*ancestor) != home.as_deref() && ancestor.join(".git").exists())
-}
-
 /// Opens a regular file. A pipe or a device could block forever or never end, so those are refused.
 pub fn open_regular(path: &Path) -> io::Result<File> {
     match fs::metadata(path)?.file_type() {

@@ -8,7 +8,6 @@ use pi::provider::Request;
 use serde::Deserialize;
 
 use crate::cloud::cli::Query;
-use crate::cloud::variables;
 
 /// The variables from which `aws` finds credentials, apart from plain keys.
 const PASSED_ON: &[&str] = &[
@@ -66,9 +65,9 @@ impl Keys {
             return None;
         }
         Some(Self {
-            access_key_id: variables::get(request, "AWS_ACCESS_KEY_ID")?,
-            secret_access_key: variables::get(request, "AWS_SECRET_ACCESS_KEY")?,
-            session_token: variables::get(request, "AWS_SESSION_TOKEN"),
+            access_key_id: request.variable("AWS_ACCESS_KEY_ID")?,
+            secret_access_key: request.variable("AWS_SECRET_ACCESS_KEY")?,
+            session_token: request.variable("AWS_SESSION_TOKEN"),
             expiration: None,
         })
     }
@@ -99,7 +98,9 @@ impl Keys {
 
 /// A run of `aws` for the configured profile.
 pub fn aws(request: &Request, arguments: &[&str]) -> Query {
-    let profile = variables::get(request, "AWS_PROFILE").map(|name| format!("--profile={name}"));
+    let profile = request
+        .variable("AWS_PROFILE")
+        .map(|name| format!("--profile={name}"));
     let mut arguments = arguments.to_vec();
     arguments.extend(profile.as_deref());
     Query::new(request, "aws", &arguments, PASSED_ON)

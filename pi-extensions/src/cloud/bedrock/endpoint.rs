@@ -69,7 +69,7 @@ async fn region(request: &Request) -> Result<String> {
     if let Some(region) = configured_region(request)? {
         return Ok(region);
     }
-    if variables::get(request, "AWS_PROFILE").is_some() {
+    if request.variable("AWS_PROFILE").is_some() {
         let expiry_of = |region: &str| {
             variables::check_host_label(region, "the profile's region")?;
             Ok(SystemTime::now() + PROFILE_REGION_LIFETIME)

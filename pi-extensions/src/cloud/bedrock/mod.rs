@@ -18,7 +18,6 @@ use pi::provider::{ErrorKind, ProviderError, Reply, Request, WireApi};
 use self::endpoint::Endpoint;
 pub use self::framing::EventStream;
 pub use self::signing::SigV4;
-use super::variables;
 use crate::wire::{Codec, Events, Payload, Prepared, Wire};
 
 pi::extension!("bedrock");
@@ -42,7 +41,7 @@ async fn ask(request: &Request, reply: &mut Reply) -> Result<StopReason> {
     let mut wire = Wire::new(Converse)
         .framing(EventStream)
         .endpoint(move |_| Ok(url.clone()));
-    let skips_auth = variables::get(request, "AWS_BEDROCK_SKIP_AUTH").as_deref() == Some("1");
+    let skips_auth = request.variable("AWS_BEDROCK_SKIP_AUTH").as_deref() == Some("1");
     if skips_auth {
         wire = wire.signer(signing::Unsigned);
     } else if request.api_key.is_none() {

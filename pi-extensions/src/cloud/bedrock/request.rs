@@ -7,7 +7,6 @@ use serde_json::Map;
 use super::family::Family;
 use super::messages::{self, CachePoint, Encoder, Part, Role, Turn};
 use super::thinking;
-use crate::cloud::variables;
 use crate::wire::body::{self, Items};
 use crate::wire::{Payload, Prepared, compat};
 
@@ -73,7 +72,7 @@ pub fn payload(prepared: &Prepared) -> Result<Payload> {
         is_claude: family.is_claude(),
         replays_reasoning: options.supports_reasoning_replay != Some(false),
     };
-    let forces_cache = variables::get(request, "AWS_BEDROCK_FORCE_CACHE").as_deref() == Some("1");
+    let forces_cache = request.variable("AWS_BEDROCK_FORCE_CACHE").as_deref() == Some("1");
     let caches = request.cache_key.is_some() && (family.takes_cache_points() || forces_cache);
 
     let mark_last = |turns: &mut [Turn]| {

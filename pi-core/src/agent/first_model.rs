@@ -9,6 +9,7 @@ use anyhow::{Context as _, Result};
 
 use super::Options;
 use crate::data::model::{Model, ThinkingLevel};
+use crate::data::session::ModelName;
 use crate::engine::{Conversation, HOST, Selection, Services};
 use crate::models::ModelChoice;
 
@@ -18,9 +19,6 @@ pub struct FirstModel<'a> {
     /// The selection of the session before. There is none at start-up.
     pub previous: Option<&'a Selection>,
 }
-
-/// A provider's id, and the id of one of its models or nothing.
-type Named = (String, String);
 
 impl FirstModel<'_> {
     fn services(&self) -> &Services {
@@ -35,7 +33,7 @@ impl FirstModel<'_> {
     /// server.
     pub async fn discover(&self) {
         let services = self.services();
-        let Some((provider, id)) = self.wanted_name() else {
+        let Some(ModelName { provider, id }) = self.wanted_name() else {
             return;
         };
         let discovers = services
@@ -54,7 +52,7 @@ impl FirstModel<'_> {
         }
     }
 
-    fn wanted_name(&self) -> Option<Named> {
+    fn wanted_name(&self) -> Option<ModelName> {
         if self.previous.is_none()
             && let Some(given) = split_name(
                 self.options.provider.as_deref(),
@@ -67,7 +65,7 @@ impl FirstModel<'_> {
             return Some(recorded);
         }
         if let Some(model) = self.previous_model() {
-            return Some((model.provider.clone(), model.id.clone()));
+            return Some(ModelName::new(&model.provider, &model.id));
         }
         let core = &self.services().config.core;
         split_name(
@@ -142,7 +140,7 @@ impl FirstModel<'_> {
 
     fn recorded_model(&self, warnings: &mut Vec<String>) -> Option<Arc<Model>> {
         let models = &self.services().models;
-        let (provider, id) = self.conversation.session.recorded().model?;
+        let ModelName { provider, id } = self.conversation.session.recorded().model?;
         if let Some(model) = models.find(&provider, &id)
             && models.has_credentials(&provider)
         {
@@ -191,11 +189,10 @@ impl FirstModel<'_> {
         let Some(fallback) = &self.options.fallback_model else {
             return Ok(None);
         };
-        Ok(services
-            .models
-            .choose(None, fallback)
-            .ok()
-            .map(|choice| choice.model))
+        match services.models.choose(None, fallback) {
+            Ok(choice) => Ok(Some(choice.model)),
+            Err(_) => Ok(None),
+        }
     }
 
     fn thinking_level(&self, given: Option<&ModelChoice>, model: Option<&Model>) -> ThinkingLevel {
@@ -208,7 +205,7 @@ impl FirstModel<'_> {
             return level;
         }
         let recorded = self.conversation.session.recorded();
-        let recorded_id = recorded.model.as_ref().map(|(_, id)| id);
+        let recorded_id = recorded.model.as_ref().map(|name| &name.id);
         if let Some(level) = recorded.thinking
             && recorded_id == model.map(|model| &model.id)
         {
@@ -218,20 +215,22 @@ impl FirstModel<'_> {
             return previous.wanted_thinking;
         }
         let core = &self.services().config.core;
-        let models_own = model.and_then(|model| core.model_thinking_levels.get(&model.full_id()));
-        models_own
+        let level_for_model =
+            model.and_then(|model| core.model_thinking_levels.get(&model.full_id()));
+        level_for_model
             .copied()
             .or(core.default_thinking_level)
             .unwrap_or(ThinkingLevel::Medium)
     }
 }
 
-/// Reads a provider and a pattern as far as that can be done without knowing any models.
-fn split_name(provider: Option<&str>, pattern: Option<&str>) -> Option<Named> {
+/// Reads a provider and a pattern as far as that can be done without knowing any models. The id is
+/// empty if only a provider is named.
+fn split_name(provider: Option<&str>, pattern: Option<&str>) -> Option<ModelName> {
     if let Some(provider) = provider {
-        return Some((provider.into(), pattern.unwrap_or_default().into()));
+        return Some(ModelName::new(provider, pattern.unwrap_or_default()));
     }
     let pattern = pattern?;
     let (provider, id) = pattern.split_once('/').unwrap_or((pattern, ""));
-    Some((provider.into(), id.into()))
+    Some(ModelName::new(provider, id))
 }

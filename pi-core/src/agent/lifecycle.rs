@@ -29,7 +29,8 @@ pub async fn begin(
 ) -> Result<()> {
     // Secrets are otherwise learnt at the first message, and the log needs them from its first
     // line.
-    if tracing::enabled!(tracing::Level::ERROR) {
+    let is_logging = tracing::enabled!(tracing::Level::ERROR);
+    if is_logging {
         conversation.services.learn_all_secrets();
     }
     let first_model = FirstModel {
@@ -142,7 +143,8 @@ pub async fn end(
     target_session_file: Option<PathBuf>,
 ) {
     conversation.activity.abort_user_shell();
-    if !conversation.activity.close().await {
+    let is_first_to_close = conversation.activity.close().await;
+    if !is_first_to_close {
         return;
     }
     conversation
@@ -162,18 +164,24 @@ pub async fn end(
 /// in silence.
 pub fn warn_of_unknown_tools(services: &Services) {
     for entry in services.program.options.tools.entries() {
-        warn_if_unknown(services, entry, true);
+        warn_if_unknown(services, entry, NamedIn::CommandLine);
     }
     // The settings are shared with binaries that have other tools, so only a near miss counts
     // there.
     for (_, entry) in services.config.lists("defaultTools") {
         if let Some(entry) = entry.as_str() {
-            warn_if_unknown(services, entry, false);
+            warn_if_unknown(services, entry, NamedIn::Settings);
         }
     }
 }
 
-fn warn_if_unknown(services: &Services, entry: &str, is_from_command_line: bool) {
+#[derive(PartialEq)]
+enum NamedIn {
+    CommandLine,
+    Settings,
+}
+
+fn warn_if_unknown(services: &Services, entry: &str, named_in: NamedIn) {
     let tools = services.tables.read().tools.clone();
     let name = entry.trim_start_matches(['+', '-']);
     if name.contains('*') || tools.get(name).is_some() {
@@ -183,7 +191,9 @@ fn warn_if_unknown(services: &Services, entry: &str, is_from_command_line: bool)
         Some(meant) => services.warn(format!(
             "there is no tool `{name}`: did you mean `{meant}`?"
         )),
-        None if is_from_command_line => services.warn(format!("there is no tool `{name}`")),
+        None if named_in == NamedIn::CommandLine => {
+            services.warn(format!("there is no tool `{name}`"))
+        }
         None => {}
     }
 }

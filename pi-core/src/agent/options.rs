@@ -90,6 +90,11 @@ impl Options {
         )
     }
 
+    /// Reads the settings for `cwd` without the project's own.
+    pub(super) fn load_untrusted_config(&self, cwd: &Path) -> Result<Config> {
+        self.load_config(cwd, /* is_trusted */ false)
+    }
+
     /// The environment variables with credentials, for a program that runs commands before it has
     /// an agent.
     pub fn withheld_variables(&self, registry: &Registry, config: &Config) -> Result<Vec<String>> {

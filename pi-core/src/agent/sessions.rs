@@ -88,10 +88,10 @@ pub(super) fn first(options: &Options, config: &Config) -> Result<Session> {
 }
 
 fn check_id(id: &str) -> Result<()> {
-    let is_edge = |c: char| c.is_ascii_alphanumeric();
-    let is_legal = id.starts_with(is_edge)
-        && id.ends_with(is_edge)
-        && id.chars().all(|c| is_edge(c) || "._-".contains(c));
+    let is_alphanumeric = |c: char| c.is_ascii_alphanumeric();
+    let is_legal = id.starts_with(is_alphanumeric)
+        && id.ends_with(is_alphanumeric)
+        && id.chars().all(|c| is_alphanumeric(c) || "._-".contains(c));
     ensure!(
         is_legal,
         "a session id has letters and digits, with `.`, `_` or `-` between them"
@@ -120,7 +120,7 @@ pub(super) fn folder_of_named(options: &Options, start: &Path) -> Option<PathBuf
     let SessionChoice::Open(name) = &options.session else {
         return None;
     };
-    let config = options.load_config(start, false).ok()?;
+    let config = options.load_untrusted_config(start).ok()?;
     let here = locate::in_folder(&folder(options, &config)?);
     let saved = Saved {
         path: find(name, &config, here).ok()?,

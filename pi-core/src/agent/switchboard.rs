@@ -91,7 +91,7 @@ impl Switchboard {
             _ => other.session.file(),
         };
         lifecycle::end(old, reason, other_file(new)).await;
-        if old.session.is(&new.session) {
+        if old.session.is_same_as(&new.session) {
             let waiting = old.activity.with_queues(std::mem::take);
             new.activity.with_queues(|queues| *queues = waiting);
         } else {

@@ -46,7 +46,7 @@ impl Options {
         let cwd = self.working_folder()?;
         match self.trust.or(self.trust_decisions.get(&cwd).copied()) {
             Some(is_trusted) => Ok(Some(is_trusted)),
-            None => recorded(&self.load_config(&cwd, false)?),
+            None => recorded(&self.load_untrusted_config(&cwd)?),
         }
     }
 }
@@ -64,8 +64,9 @@ pub async fn decide(opener: &Opener, cwd: &Path) -> Result<bool> {
     }
 
     // Handlers and dialogs need a context, so they get one in a session that is never saved.
-    let services = Services::new(&opener.program, options.load_config(cwd, false)?)?;
-    let provisional = Conversation::new(services, Session::create(Header::new(cwd, None), None)?)?;
+    let services = Services::new(&opener.program, options.load_untrusted_config(cwd)?)?;
+    let unsaved = Session::create(Header::new(cwd, None), None)?;
+    let provisional = Conversation::new(services, unsaved)?;
     let decision = consult(&provisional).await;
     provisional.retire();
     let decision = decision?;
@@ -144,6 +145,7 @@ async fn ask(conversation: &Arc<Conversation>) -> Decision {
         .choice("Trust it this time", Grant::Once)
         .choice("Trust it", Grant::Always)
         .choice("Never", Grant::Nothing);
+    // The answer is the position of the choice above, where the refusal is 0.
     match context.ui().permission(permission).await {
         1 => THIS_TIME,
         2 => ALWAYS,

@@ -201,6 +201,7 @@ impl<'a> Exchange<'a> {
 
     /// Some servers refuse a request whose prompt and reply could together pass the window.
     fn max_tokens(&self) -> u64 {
+        // The margin is about 3% of the window.
         let margin = (self.model.context_window / 32).clamp(MARGIN_TOKENS, 4 * MARGIN_TOKENS);
         let taken = self.prompt_size.tokens.saturating_add(margin);
         let likely_room = self.model.context_window.saturating_sub(taken);

@@ -110,7 +110,7 @@ impl Services {
 
     pub fn learn_all_secrets(&self) {
         self.search_for_secrets();
-        Sanitizer::new(self).refresh_secrets("");
+        Sanitizer::new(self).refresh_secrets(/* text that may name more files */ "");
     }
 
     /// Whether the event with this index has any handler.
@@ -201,6 +201,7 @@ impl Services {
         let tables = std::mem::take(&mut *self.tables.write());
         let slots = std::mem::take(&mut *self.slots.lock());
         let bus = std::mem::take(&mut *self.bus.lock());
+        // The destructors are extensions' code, so they run with the locks free and panics caught.
         catch_panic(|| {
             drop(tables);
             drop(slots);

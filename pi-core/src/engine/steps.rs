@@ -22,9 +22,15 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(300);
 const STATUS_KEY: &str = "pi:blocked";
 
 thread_local! {
-    /// While this thread is in a step: the address of its `Steps`, and the number of aborts when
-    /// the step began.
-    static CURRENT: Cell<Option<(usize, u64)>> = const { Cell::new(None) };
+/// Set while this thread is in a step.
+static CURRENT: Cell<Option<CurrentStep>> = const { Cell::new(None) };
+}
+
+#[derive(Clone, Copy)]
+struct CurrentStep {
+    /// The address of its `Steps`, since one thread may run several agents.
+    owner: usize,
+    aborts_at_start: u64,
 }
 
 /// Whose code runs. It is kept in atomics, because every handler of every event passes here.
@@ -63,7 +69,10 @@ impl Steps {
         self.extension.store(address(extension), Relaxed);
         let outer = CURRENT.get();
         if outer.is_none() {
-            CURRENT.set(Some((address(self), self.aborts())));
+            CURRENT.set(Some(CurrentStep {
+                owner: address(self),
+                aborts_at_start: self.aborts(),
+            }));
         }
 
         let polled = future.poll(task);
@@ -90,9 +99,9 @@ impl Steps {
 
     /// Fails if the user has aborted while the calling code was blocking.
     pub fn ensure_not_aborted(&self) -> Result<()> {
-        let was_aborted = CURRENT
-            .get()
-            .is_some_and(|(owner, aborts)| owner == address(self) && aborts != self.aborts());
+        let was_aborted = CURRENT.get().is_some_and(|step| {
+            step.owner == address(self) && step.aborts_at_start != self.aborts()
+        });
         ensure!(!was_aborted, AgentError::Aborted);
         Ok(())
     }

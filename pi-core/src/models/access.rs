@@ -176,7 +176,7 @@ impl Catalog {
     }
 
     async fn configured_key(&self, provider: &Definition) -> Result<Option<String>> {
-        let credential = match self.source(provider) {
+        let login = match self.source(provider) {
             Source::Key(key) | Source::BearerToken(key) => {
                 let variables = self.variables(&provider.id);
                 return Ok(Some(values::resolve_with(&key, &variables).await?));
@@ -188,7 +188,7 @@ impl Catalog {
         let Some(renewal) = &provider.renewal else {
             return Ok(None);
         };
-        let mut tokens = credential.context("it needs a login")?;
+        let mut tokens = login.context("it needs a login")?;
         let file = self.auth_file.as_ref().context("it needs a login")?;
         if !tokens.are_fresh() {
             let turn = self.renewal.clone().lock_owned().await;
@@ -247,7 +247,8 @@ impl Catalog {
     /// Tells `secrets` of every provider's key and tokens, as far as they are known without running
     /// a command.
     pub(crate) fn add_secrets_to(&self, secrets: &Secrets) {
-        // It stays locked, so that another thread does not go on before all are known.
+        // The flag stays locked to the end of this function, so that another thread that calls it
+        // does not return before all secrets are known.
         let mut has_new_secrets = self.has_new_secrets.lock();
         if !std::mem::take(&mut *has_new_secrets) {
             return;

@@ -82,13 +82,16 @@ impl Catalog {
         self.note_new_secrets();
     }
 
-    /// Takes out the layers that were added at run time for which `is_wanted` holds. It gets the
+    /// Takes out the layers that were added at run time for which `should_remove` holds. It gets the
     /// provider's id and the extension's name.
-    pub(crate) fn take_layers(&self, is_wanted: impl Fn(&str, &str) -> bool) -> Vec<Definition> {
+    pub(crate) fn take_layers(
+        &self,
+        should_remove: impl Fn(&str, &str) -> bool,
+    ) -> Vec<Definition> {
         let is_taken = |layer: &mut Layer| {
             layer
                 .added_by
-                .is_some_and(|owner| is_wanted(&layer.definition.id, owner))
+                .is_some_and(|owner| should_remove(&layer.definition.id, owner))
         };
         let taken: Vec<_> = self.layers.write().extract_if(.., is_taken).collect();
         self.resolved.write().clear();

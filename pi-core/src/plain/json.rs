@@ -48,7 +48,12 @@ pub fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
 /// Parses JSON that a model wrote. Models put real line breaks and tabs inside strings, where they
 /// have one meaning.
 pub(crate) fn parse_from_model(json: &str) -> serde_json::Result<Value> {
-    parse(json).or_else(|error| parse(&escape_controls_in_strings(json)).map_err(|_| error))
+    let first_error = match parse(json) {
+        Ok(value) => return Ok(value),
+        Err(error) => error,
+    };
+    // The first error is the one to report, because its position is in the model's own text.
+    parse(&escape_controls_in_strings(json)).map_err(|_| first_error)
 }
 
 fn escape_controls_in_strings(json: &str) -> String {

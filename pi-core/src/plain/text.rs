@@ -73,16 +73,19 @@ pub fn matches(pattern: &str, text: &str) -> bool {
 
 /// The candidate that `name` is most likely a misspelling of.
 pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let name = head(name, 128).to_lowercase();
+    /// This bounds the time that a very long name takes.
+    const MAX_COMPARED_BYTES: usize = 128;
+    let name = head(name, MAX_COMPARED_BYTES).to_lowercase();
+    // One slip is allowed for every four letters, and three at most.
     let max_distance = name.len().div_ceil(4).min(3);
-    let (_, nearest) = candidates
-        .into_iter()
-        .map(|candidate| {
-            let distance = strsim::osa_distance(&name, &candidate.to_lowercase());
-            (distance, candidate)
-        })
-        .filter(|(distance, _)| *distance <= max_distance)
-        .min()?;
+    let mut near = Vec::new();
+    for candidate in candidates {
+        let distance = strsim::osa_distance(&name, &candidate.to_lowercase());
+        if distance <= max_distance {
+            near.push((distance, candidate));
+        }
+    }
+    let (_distance, nearest) = near.into_iter().min()?;
     Some(nearest)
 }
 

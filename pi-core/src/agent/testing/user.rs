@@ -37,7 +37,9 @@ impl Frontend for ScriptedUser {
         self.dialogs.lock().push(dialog);
         match self.answers.lock().pop_front() {
             Some(None) => Box::pin(std::future::pending()),
-            answer => Box::pin(std::future::ready(answer.flatten())),
+            Some(answer) => Box::pin(std::future::ready(answer)),
+            // With no answer left, the dialog is dismissed.
+            None => Box::pin(std::future::ready(None)),
         }
     }
 

@@ -13,6 +13,8 @@ use crate::plain::{fs, schema};
 
 /// proper-lockfile takes a lock of this age for one that its owner left behind.
 const STALE_LOCK_AGE: Duration = Duration::from_secs(10);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
+const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Allows comments and trailing commas, which are unambiguous. With the parser's other extensions
 /// we would be guessing at what a mistyped file means.
@@ -85,7 +87,7 @@ pub fn read_json(path: &Path) -> Result<Option<Value>> {
 /// Sets the value under a path of keys, or with `None` removes it. Comments, layout and other keys
 /// stay as they are, and a file that cannot be parsed is left alone.
 pub fn set_json(path: &Path, keys: &[&str], value: Option<&Value>) -> Result<()> {
-    Lock::take(path, Duration::from_secs(3))?.set(keys, value)
+    Lock::take(path, LOCK_TIMEOUT)?.set(keys, value)
 }
 
 fn to_input(value: &Value) -> CstInputValue {
@@ -98,7 +100,7 @@ fn to_input(value: &Value) -> CstInputValue {
         Value::Object(fields) => CstInputValue::Object(
             fields
                 .iter()
-                .map(|(k, v)| (k.clone(), to_input(v)))
+                .map(|(key, field)| (key.clone(), to_input(field)))
                 .collect(),
         ),
     }
@@ -132,7 +134,7 @@ impl Lock {
             );
             let was_removed = is_stale(&folder) && std::fs::remove_dir(&folder).is_ok();
             if !was_removed {
-                std::thread::sleep(Duration::from_millis(20));
+                std::thread::sleep(LOCK_RETRY_INTERVAL);
             }
         }
         Ok(Self {
@@ -150,6 +152,7 @@ impl Lock {
         let path = &self.file;
         let (last, parents) = keys.split_last().context("no key was given")?;
         let text = fs::read_text(path)?.unwrap_or_default();
+        // This refuses a broken file, with an error that says where the fault is.
         parse(path, &text)?;
         let root = CstRootNode::parse(&text, &options())?;
         let mut object = root.object_value_or_set();

@@ -8,6 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::model::{Model, ThinkingLevel};
 
+/// The longest wait that a server may ask for, unless `maxRetryDelayMs` is set.
+const DEFAULT_MAX_RETRY_DELAY_MS: u64 = 60_000;
+const DEFAULT_RESERVE_TOKENS: u64 = 16_384;
+const DEFAULT_KEEP_RECENT_TOKENS: u64 = 20_000;
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct CoreSettings {
@@ -107,7 +112,10 @@ impl Retry {
             .saturating_mul(2_u64.saturating_pow(attempt - 1))
             .min(self.max_agent_delay_ms);
         let asked = asked.unwrap_or_default();
-        let limit_ms = self.provider.max_retry_delay_ms.unwrap_or(60_000);
+        let limit_ms = self
+            .provider
+            .max_retry_delay_ms
+            .unwrap_or(DEFAULT_MAX_RETRY_DELAY_MS);
         // A limit of zero means that there is none.
         let is_too_long = limit_ms != 0 && asked > Duration::from_millis(limit_ms);
         if attempt > self.max_retries() || is_too_long {
@@ -141,16 +149,17 @@ impl Compaction {
     /// which it would otherwise take whole.
     pub fn threshold(&self, model: &Model) -> u64 {
         let window = model.context_window;
-        let reserve = self
-            .value(model, |settings| settings.reserve_tokens)
-            .filter(|reserve| *reserve < window);
-        window - reserve.unwrap_or(16_384.min(window / 4))
+        let reserve = match self.value(model, |settings| settings.reserve_tokens) {
+            Some(configured) if configured < window => configured,
+            _ => DEFAULT_RESERVE_TOKENS.min(window / 4),
+        };
+        window - reserve
     }
 
     /// How many recent tokens stay as they are. The default is at most half the threshold, so that
     /// compacting frees some.
     pub fn keep_recent(&self, model: &Model) -> u64 {
         self.value(model, |settings| settings.keep_recent_tokens)
-            .unwrap_or(20_000.min(self.threshold(model) / 2))
+            .unwrap_or(DEFAULT_KEEP_RECENT_TOKENS.min(self.threshold(model) / 2))
     }
 }

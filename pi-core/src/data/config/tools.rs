@@ -33,19 +33,26 @@ fn replaces(list: &[impl AsRef<str>]) -> bool {
     list.is_empty() || list.iter().any(|entry| !is_change(entry.as_ref()))
 }
 
-/// Applies one list to the tool `name`. A list that replaces the selection leaves an unnamed tool
-/// as `unnamed`.
-fn apply(list: &[impl AsRef<str>], name: &str, before: bool, unnamed: bool) -> bool {
+/// What one list says about one tool.
+enum Mention {
+    On,
+    Off,
+    /// The list replaces the selection, and does not name the tool.
+    LeftOut,
+    /// The list only changes other tools.
+    Unchanged,
+}
+
+fn mention_in(list: &[impl AsRef<str>], name: &str) -> Mention {
     let entries = || list.iter().map(AsRef::as_ref);
     let last_change = entries().rfind(|entry| is_change(entry) && matches(&entry[1..], name));
-    if let Some(change) = last_change {
-        return change.starts_with('+');
+    match last_change {
+        Some(change) if change.starts_with('+') => Mention::On,
+        Some(_) => Mention::Off,
+        None if !replaces(list) => Mention::Unchanged,
+        None if entries().any(|entry| !is_change(entry) && matches(entry, name)) => Mention::On,
+        None => Mention::LeftOut,
     }
-    if !replaces(list) {
-        return before;
-    }
-    let is_named = entries().any(|entry| !is_change(entry) && matches(entry, name));
-    is_named || unnamed
 }
 
 impl ToolSelection {
@@ -56,7 +63,7 @@ impl ToolSelection {
             return false;
         }
         match &self.list {
-            Some(list) => apply(list, name, true, false),
+            Some(list) => matches!(mention_in(list, name), Mention::On | Mention::Unchanged),
             None => true,
         }
     }
@@ -64,19 +71,27 @@ impl ToolSelection {
     /// Whether a tool is on until an extension says otherwise.
     pub(crate) fn starts_on(&self, name: &str, defaults: ToolDefaults, config: &Config) -> bool {
         let mut is_on = defaults.is_on;
-        // `defaultTools` replaces only the base set, so other tools keep their default.
-        let if_unnamed = defaults.is_on && !defaults.is_builtin;
         for layer in &config.layers {
             if let Some(list) = layer.values["defaultTools"].as_array() {
                 let list: Vec<_> = list.iter().filter_map(|entry| entry.as_str()).collect();
-                is_on = apply(&list, name, is_on, if_unnamed);
+                is_on = match mention_in(&list, name) {
+                    Mention::On => true,
+                    Mention::Off => false,
+                    // `defaultTools` replaces only the base set, so other tools keep their default.
+                    Mention::LeftOut => defaults.is_on && !defaults.is_builtin,
+                    Mention::Unchanged => is_on,
+                };
             }
         }
         if self.no_builtin && defaults.is_builtin {
             is_on = false;
         }
         if let Some(list) = &self.list {
-            is_on = apply(list, name, is_on, false);
+            is_on = match mention_in(list, name) {
+                Mention::On => true,
+                Mention::Off | Mention::LeftOut => false,
+                Mention::Unchanged => is_on,
+            };
         }
         is_on && self.permits(name)
     }

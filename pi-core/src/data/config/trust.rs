@@ -17,6 +17,7 @@ const INSTRUCTION_FILES: [&str; 5] = [
     "CLAUDE.md",
     "CLAUDE.MD",
 ];
+/// What a project's `.pi` folder may hold that is used only if the project is trusted.
 const PROTECTED: [&str; 8] = [
     "settings.json",
     "mcp.json",
@@ -93,10 +94,12 @@ pub fn saved(agent_dir: &Path, cwd: &Path) -> Result<Option<bool>> {
     };
     let decisions: BTreeMap<PathBuf, Option<bool>> =
         crate::plain::json::typed(&file, "").with_context(|| path.display().to_string())?;
-    Ok(cwd
-        .canonicalize()?
-        .ancestors()
-        .find_map(|folder| *decisions.get(folder)?))
+    for folder in cwd.canonicalize()?.ancestors() {
+        if let Some(&Some(is_trusted)) = decisions.get(folder) {
+            return Ok(Some(is_trusted));
+        }
+    }
+    Ok(None)
 }
 
 /// Saves a decision for `folder` and everything below it.

@@ -45,18 +45,15 @@ fn piece_after_dollar(after: &str) -> (Piece<'_>, usize) {
 
 /// The environment variables that `value` names.
 pub fn variables(value: &str) -> impl Iterator<Item = &str> {
-    let pieces = if value.starts_with('!') {
-        Vec::new()
-    } else {
-        pieces(value)
-    };
-    pieces.into_iter().filter_map(|piece| {
-        if let Piece::Variable(name) = piece {
-            Some(name)
-        } else {
-            None
+    let mut names = Vec::new();
+    if !value.starts_with('!') {
+        for piece in pieces(value) {
+            if let Piece::Variable(name) = piece {
+                names.push(name);
+            }
         }
-    })
+    }
+    names.into_iter()
 }
 
 /// The text that `value` stands for, if it names no variable and no command.
@@ -64,11 +61,14 @@ pub fn literal(value: &str) -> Option<String> {
     if value.starts_with('!') {
         return None;
     }
-    let text_of = |piece| match piece {
-        Piece::Text(text) => Some(text),
-        Piece::Variable(_) => None,
-    };
-    pieces(value).into_iter().map(text_of).collect()
+    let mut literal = String::new();
+    for piece in pieces(value) {
+        match piece {
+            Piece::Text(text) => literal.push_str(text),
+            Piece::Variable(_) => return None,
+        }
+    }
+    Some(literal)
 }
 
 /// How to write `text` so that it is read back as it is.
@@ -119,11 +119,14 @@ pub async fn resolve(value: &str) -> Result<String> {
 
 pub async fn resolve_with(value: &str, known: &Variables) -> Result<String> {
     let Some(script) = value.strip_prefix('!') else {
-        let resolve = |piece| match piece {
-            Piece::Text(text) => Ok(text.to_owned()),
-            Piece::Variable(name) => known.require(name),
-        };
-        return pieces(value).into_iter().map(resolve).collect();
+        let mut resolved = String::new();
+        for piece in pieces(value) {
+            match piece {
+                Piece::Text(text) => resolved.push_str(text),
+                Piece::Variable(name) => resolved.push_str(&known.require(name)?),
+            }
+        }
+        return Ok(resolved);
     };
     // The command may have a secret in it, so errors do not quote it.
     let mut command = tokio::process::Command::new(process::default_shell());

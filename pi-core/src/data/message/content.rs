@@ -8,6 +8,11 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use super::BYTES_PER_TOKEN;
+
+/// About how many tokens an image takes.
+const IMAGE_TOKENS: usize = 1500;
+
 /// A part of a user's message or a tool's result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(
@@ -91,7 +96,7 @@ impl Content {
     pub(super) fn weight(&self) -> usize {
         match self {
             Self::Text { text } => text.len(),
-            Self::Image { .. } => 6000,
+            Self::Image { .. } => IMAGE_TOKENS * BYTES_PER_TOKEN,
         }
     }
 }
@@ -134,16 +139,20 @@ pub enum Block {
 }
 
 impl Block {
+    /// The bytes of text that take as many tokens as this block.
     pub(super) fn weight(&self) -> usize {
+        /// About how long `value` is as JSON.
         fn size(value: &Value) -> usize {
+            const QUOTES_BYTES: usize = 2;
+            const SCALAR_BYTES: usize = 4;
             match value {
-                Value::String(text) => text.len() + 2,
+                Value::String(text) => text.len() + QUOTES_BYTES,
                 Value::Array(items) => items.iter().map(size).sum(),
                 Value::Object(fields) => fields
                     .iter()
                     .map(|(key, value)| key.len() + size(value))
                     .sum(),
-                _ => 4,
+                _ => SCALAR_BYTES,
             }
         }
         match self {
@@ -214,16 +223,14 @@ pub(crate) fn parts<'de, D: Deserializer<'de>, T: DeserializeOwned + From<String
         Text(String),
         List(Vec<Part<T>>),
     }
-    let known = |part| {
-        if let Part::Known(part) = part {
-            Some(part)
-        } else {
-            None
-        }
+    let list = match Option::<Parts<T>>::deserialize(input)? {
+        Some(Parts::Text(text)) => return Ok(vec![text.into()]),
+        Some(Parts::List(list)) => list,
+        None => return Ok(Vec::new()),
     };
-    Ok(match Option::<Parts<T>>::deserialize(input)? {
-        Some(Parts::Text(text)) => vec![text.into()],
-        Some(Parts::List(list)) => list.into_iter().filter_map(known).collect(),
-        None => Vec::new(),
-    })
+    let known = list.into_iter().filter_map(|part| match part {
+        Part::Known(part) => Some(part),
+        Part::Unknown(_) => None,
+    });
+    Ok(known.collect())
 }

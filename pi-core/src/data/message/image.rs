@@ -38,6 +38,7 @@ pub fn is_unchecked(content: &Content) -> bool {
 }
 
 pub fn from_base64(data: &str) -> Result<Content> {
+    // Four characters of base64 stand for three bytes.
     ensure_size(data.len() as u64 / 4 * 3)?;
     let data: Vec<u8> = data
         .bytes()
@@ -122,7 +123,8 @@ fn has_jpeg_end(file: &[u8]) -> bool {
     const PADDING: u8 = 0xff;
     const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
 
-    let mut rest = file.get(2..).unwrap_or_default();
+    const START_OF_IMAGE: [u8; 2] = [0xff, 0xd8];
+    let mut rest = file.get(START_OF_IMAGE.len()..).unwrap_or_default();
     // Segments before the first scan are skipped whole, because one may hold a thumbnail with
     // markers of its own.
     while let [0xff, marker, high, low, ..] = rest

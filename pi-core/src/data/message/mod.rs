@@ -19,6 +19,9 @@ use crate::data::model::ThinkingLevel;
 use crate::plain::json::or_default;
 use crate::plain::process::ShellResult;
 
+/// About how many bytes of text make one token.
+pub(crate) const BYTES_PER_TOKEN: usize = 4;
+
 /// Milliseconds since the Unix epoch.
 pub(crate) fn now() -> u64 {
     let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH);
@@ -132,7 +135,7 @@ impl Message {
             }
             Self::Unknown => 0,
         };
-        bytes.div_ceil(4) as u64
+        bytes.div_ceil(BYTES_PER_TOKEN) as u64
     }
 }
 

@@ -76,7 +76,9 @@ impl ToolOutput {
 
     /// Cuts what would flood the model's context, and says so.
     pub(crate) fn cap(&mut self) {
-        const TEXT_BYTES: usize = MAX_OUTPUT_BYTES + 2048;
+        /// A tool that cuts its own output needs room for a note that says so.
+        const NOTE_BYTES: usize = 2048;
+        const TEXT_BYTES: usize = MAX_OUTPUT_BYTES + NOTE_BYTES;
         const IMAGES: usize = 20;
         let mut text_room = TEXT_BYTES;
         let mut image_room = IMAGES;
@@ -138,6 +140,7 @@ impl<T: Serialize> IntoToolOutput for T {
     fn into_tool_output(self) -> Result<ToolOutput> {
         Ok(match serde_json::to_value(self)? {
             Value::String(text) => ToolOutput::text(text),
+            // The size tells `()` from `None`, since both are serialised as null.
             Value::Null if size_of::<T>() == 0 => ToolOutput::text("Done."),
             value => ToolOutput::text(value.to_string()).details(value),
         })

@@ -15,7 +15,12 @@ pub struct Search {
     /// `!pattern` in settings, as written and as a path from the settings' folder.
     patterns: Vec<WildMatch>,
     /// `+path` and `-path` in settings, which come before patterns.
-    exact: Vec<(PathBuf, bool)>,
+    exact: Vec<ExactPath>,
+}
+
+struct ExactPath {
+    path: PathBuf,
+    is_allowed: bool,
 }
 
 impl Search {
@@ -49,9 +54,15 @@ impl Search {
                         .patterns
                         .push(WildMatch::new(&path.to_string_lossy()));
                 }
-                Some('-') => search.exact.push((path, false)),
+                Some('-') => search.exact.push(ExactPath {
+                    path,
+                    is_allowed: false,
+                }),
                 Some('+') => {
-                    search.exact.push((path.clone(), true));
+                    search.exact.push(ExactPath {
+                        path: path.clone(),
+                        is_allowed: true,
+                    });
                     search.roots.push(path);
                 }
                 _ => search.roots.push(path),
@@ -66,17 +77,21 @@ impl Search {
 
     /// Each root that is a file, and what `find` finds in each that is a folder.
     pub fn files(&self, find: impl Fn(&Path) -> Vec<PathBuf>) -> Vec<PathBuf> {
-        let found = self.roots.iter().flat_map(|root| match root.metadata() {
-            Ok(metadata) if metadata.is_dir() => find(root),
-            Ok(_) => vec![root.clone()],
-            Err(_) => Vec::new(),
-        });
-        found.filter(|path| self.allows(path)).collect()
+        let mut found = Vec::new();
+        for root in &self.roots {
+            if root.is_dir() {
+                found.extend(find(root));
+            } else if root.exists() {
+                found.push(root.clone());
+            }
+        }
+        found.retain(|path| self.allows(path));
+        found
     }
 
     /// A setting may name the file or its folder, since a skill goes by the name of its folder.
     fn allows(&self, file: &Path) -> bool {
-        for (path, is_allowed) in &self.exact {
+        for ExactPath { path, is_allowed } in &self.exact {
             if file == path || file.parent() == Some(path) {
                 return *is_allowed;
             }

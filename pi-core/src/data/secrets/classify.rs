@@ -143,11 +143,28 @@ const NAMING_WORDS: [&str; 9] = [
     "CATALOG", "DATABASE", "DB", "DBNAME", "HOST", "NAME", "UID", "USER", "USERNAME",
 ];
 
+// The shortest text of each kind that is taken for a secret.
+const MIN_MIXED_BYTES: usize = 6;
+const MIN_PLAIN_BYTES: usize = 8;
+const MIN_PREFIXED_KEY_BYTES: usize = 16;
+const MIN_LINE_BYTES: usize = 16;
+const MIN_BASE64_BYTES: usize = 20;
+const MIN_RANDOM_RUN_BYTES: usize = 24;
+/// For base64 in a variable whose name does not mark it as a secret.
+const MIN_UNMARKED_BASE64_BYTES: usize = 32;
+
+/// A longer run of letters is not taken for a word.
+const MAX_WORD_BYTES: usize = 20;
+
 /// Whether masking this would hide nothing, or too much.
 pub fn is_ordinary(value: &str) -> bool {
     let has_letter = value.contains(|character: char| character.is_alphabetic());
     let has_digit = value.contains(|character: char| character.is_ascii_digit());
-    let shortest = if has_letter && has_digit { 6 } else { 8 };
+    let shortest = if has_letter && has_digit {
+        MIN_MIXED_BYTES
+    } else {
+        MIN_PLAIN_BYTES
+    };
     value.len() < shortest
         || ORDINARY_VALUES
             .iter()
@@ -193,7 +210,7 @@ pub fn name_marks_secret(name: &str) -> bool {
 }
 
 fn has_secret_prefix(value: &str) -> bool {
-    value.len() >= 16
+    value.len() >= MIN_PREFIXED_KEY_BYTES
         && SECRET_PREFIXES
             .iter()
             .any(|prefix| value.starts_with(prefix))
@@ -205,11 +222,12 @@ fn is_random_base64(value: &str) -> bool {
     let digits = value.trim_end_matches('=');
     let capitals = digits.bytes().filter(u8::is_ascii_uppercase).count();
     let small = digits.bytes().filter(u8::is_ascii_lowercase).count();
-    digits.len() >= 20
+    let rarer_case_is_a_quarter = capitals.min(small) * 4 >= capitals + small;
+    digits.len() >= MIN_BASE64_BYTES
         && digits
             .chars()
             .all(|character| character.is_ascii_alphanumeric() || "+/".contains(character))
-        && (digits.contains('+') || capitals.min(small) * 4 >= capitals + small)
+        && (digits.contains('+') || rarer_case_is_a_quarter)
 }
 
 /// Whether the variable names a field or an entry, as `SORT_KEY=created_at` does.
@@ -220,7 +238,7 @@ fn is_lookup_key(name: &str, value: &str) -> bool {
     };
     let is_word = |part: &str| {
         let letters = part.trim_end_matches(|character: char| character.is_ascii_digit());
-        part.len() <= 20
+        part.len() <= MAX_WORD_BYTES
             && letters
                 .chars()
                 .all(|character| character.is_ascii_alphabetic())
@@ -234,7 +252,7 @@ fn is_lookup_key(name: &str, value: &str) -> bool {
 /// Whether it has a long run of letters and digits, which no name or word has.
 fn looks_random(value: &str) -> bool {
     let is_random = |run: &str| {
-        run.len() >= 24
+        run.len() >= MIN_RANDOM_RUN_BYTES
             && run.contains(|character: char| character.is_ascii_digit())
             && run.contains(|character: char| character.is_ascii_alphabetic())
     };
@@ -266,14 +284,7 @@ fn fields(text: &str) -> Vec<(&str, &str)> {
     while let Some((before, after)) = rest.split_once('=') {
         let name = before.rsplit(separator).next().unwrap_or_default().trim();
         let after = after.trim_start();
-        let (start, end) = match after.chars().next() {
-            Some(quote @ ('"' | '\'')) => (1, quote),
-            Some('{') => (1, '}'),
-            _ => (0, separator),
-        };
-        let (value, remainder) = after[start..]
-            .split_once(end)
-            .unwrap_or((&after[start..], ""));
+        let (value, remainder) = split_value(after, separator);
         // Before the first `=` of a URL's query stands the whole address.
         if !name.contains(['/', '?']) {
             fields.push((name, value.trim()));
@@ -281,6 +292,16 @@ fn fields(text: &str) -> Vec<(&str, &str)> {
         rest = remainder;
     }
     fields
+}
+
+/// The field's value that `text` starts with, without its quotes or braces, and what follows it.
+fn split_value(text: &str, separator: char) -> (&str, &str) {
+    let split = |text, end: char| str::split_once(text, end).unwrap_or((text, ""));
+    match text.chars().next() {
+        Some(quote @ ('"' | '\'')) => split(&text[1..], quote),
+        Some('{') => split(&text[1..], '}'),
+        _ => split(text, separator),
+    }
 }
 
 /// The users, servers and databases that a variable names. A development set-up often has one of
@@ -299,7 +320,9 @@ pub fn names_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
     if let Some((_, rest)) = value.split_once("://") {
         let address = rest.split(['?', ';']).next().unwrap_or_default();
         let (login, place) = address.rsplit_once('@').unwrap_or(("", address));
-        names.extend(login.split_once(':').map(|(user, _)| user));
+        if let Some((user, _password)) = login.split_once(':') {
+            names.push(user);
+        }
         names.extend(place.split([':', '/']));
     }
     names.retain(|name| !looks_random(name) && !has_secret_prefix(name));
@@ -347,7 +370,7 @@ pub fn secret_parts(name: &str, value: &str) -> Vec<String> {
             && looks_random(value)
             && words(name).iter().any(|word| word.ends_with("HOOK"))
     } else {
-        let is_long_base64 = value.len() >= 32
+        let is_long_base64 = value.len() >= MIN_UNMARKED_BASE64_BYTES
             && value.contains(|character: char| character.is_ascii_digit())
             && is_random_base64(value);
         (name_marks_secret(name) && !is_lookup_key(name, value))
@@ -371,12 +394,12 @@ pub fn secret_parts(name: &str, value: &str) -> Vec<String> {
             .replace("\\$", "$")
             .replace("\\\\", "\\");
         if unescaped.contains('\n') {
-            let lines = unescaped.lines().map(str::trim);
-            texts.extend(
-                lines
-                    .filter(|line| line.len() >= 16 && !line.starts_with("-----"))
-                    .map(String::from),
-            );
+            for line in unescaped.lines().map(str::trim) {
+                let is_pem_label = line.starts_with("-----");
+                if line.len() >= MIN_LINE_BYTES && !is_pem_label {
+                    texts.push(line.into());
+                }
+            }
         } else if unescaped != part {
             texts.push(unescaped);
         }

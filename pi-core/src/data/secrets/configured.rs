@@ -55,20 +55,16 @@ impl Secrets {
     /// Servers that are turned off count too. A file that cannot be read is reported by the
     /// extension that uses it.
     pub(super) fn add_mcp_tokens(&self, config: &Config) {
-        let folders = config
-            .agent_dir()
-            .map(Into::into)
-            .into_iter()
-            .chain(config.project_dir());
-        for folder in folders {
+        let project_dir = config.project_dir();
+        let folders = [config.agent_dir(), project_dir.as_deref()];
+        for folder in folders.into_iter().flatten() {
             let Ok(Some(file)) = read_json(&folder.join("mcp.json")) else {
                 continue;
             };
-            for server in file["mcpServers"]
-                .as_object()
-                .into_iter()
-                .flat_map(|servers| servers.values())
-            {
+            let Some(servers) = file["mcpServers"].as_object() else {
+                continue;
+            };
+            for server in servers.values() {
                 for (name, written) in text_fields(&server["headers"]) {
                     self.add_header(name, written);
                 }
@@ -98,7 +94,15 @@ impl Secrets {
     }
 }
 
-fn text_fields(object: &Value) -> impl Iterator<Item = (&str, &str)> {
-    let fields = object.as_object().into_iter().flatten();
-    fields.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)))
+/// The name and the value of each field of `object` that holds text.
+fn text_fields(object: &Value) -> Vec<(&str, &str)> {
+    let mut texts = Vec::new();
+    if let Value::Object(fields) = object {
+        for (name, value) in fields {
+            if let Value::String(text) = value {
+                texts.push((name.as_str(), text.as_str()));
+            }
+        }
+    }
+    texts
 }

@@ -25,10 +25,8 @@ pub fn assignments(text: &str) -> Vec<(&str, &str)> {
             .all(|character| character.is_ascii_alphanumeric() || "_.-".contains(character));
         let is_comment = line.trim_start().starts_with('#') && line[separator..].starts_with(':');
         if !name.is_empty() && is_name && !is_comment {
-            found.push((
-                name,
-                value_at(rest_of_file[separator + 1..].trim_start_matches([' ', '\t'])),
-            ));
+            let after_separator = rest_of_file[separator + 1..].trim_start_matches([' ', '\t']);
+            found.push((name, value_at(after_separator)));
         }
     }
     found
@@ -36,10 +34,7 @@ pub fn assignments(text: &str) -> Vec<(&str, &str)> {
 
 /// The value that `text` starts with. One in quotes may span lines.
 fn value_at(text: &str) -> &str {
-    if let Some(quote) = text
-        .chars()
-        .next()
-        .filter(|first| ['"', '\'', '`'].contains(first))
+    if let Some(quote @ ('"' | '\'' | '`')) = text.chars().next()
         && let Some(length) = length_until(quote, &text[1..])
     {
         return &text[1..=length];

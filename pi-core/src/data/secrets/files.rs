@@ -50,6 +50,7 @@ pub fn is_credential_file(path: &Path, files: &dyn Files) -> bool {
     if EXAMPLE_PARTS.contains(&ending) || matches_any(&PUBLIC_FILES) {
         return false;
     }
+    // This is the name up to its second dot, such as `.env.` for `.env.local`.
     let stem = name.split_inclusive('.').take(2).collect::<String>();
     if [".env", ".env.", ".envrc", ".envrc."].contains(&stem.as_str()) {
         return true;
@@ -90,12 +91,13 @@ pub fn values<'a>(path: &Path, text: &'a str) -> Vec<(&'a str, &'a str)> {
         ".netrc" => {
             let mut words = text.split_whitespace();
             while let Some(word) = words.next() {
-                match word {
-                    "login" => values.extend(words.next().map(|user| ("NETRC_USER", user))),
-                    "password" => {
-                        values.extend(words.next().map(|value| ("NETRC_PASSWORD", value)))
-                    }
-                    _ => {}
+                let name = match word {
+                    "login" => "NETRC_USER",
+                    "password" => "NETRC_PASSWORD",
+                    _ => continue,
+                };
+                if let Some(value) = words.next() {
+                    values.push((name, value));
                 }
             }
         }
@@ -114,7 +116,10 @@ pub fn values<'a>(path: &Path, text: &'a str) -> Vec<(&'a str, &'a str)> {
         ".npmrc" => {
             // A setting may follow its registry, as in `//example.com/:_authToken=…`.
             for line in text.lines() {
-                let start = line.find(":_").map_or(0, |colon| colon + 1);
+                let start = match line.find(":_") {
+                    Some(colon) => colon + 1,
+                    None => 0,
+                };
                 values.extend(dotenv::assignments(&line[start..]));
             }
         }

@@ -40,7 +40,7 @@ pub struct Secrets {
     known: RwLock<Known>,
     project: Mutex<ProjectFiles>,
     /// The setting `maskSecrets`.
-    masks: bool,
+    is_masking: bool,
     /// The setting `shellPassEnv`.
     passed_variables: Vec<String>,
 }
@@ -57,10 +57,17 @@ struct Known {
     version: u64,
 }
 
+/// Whose secret it is. The module's documentation describes the two kinds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Credential,
+    Project,
+}
+
 struct Secret {
     value: String,
     mask: String,
-    is_credential: bool,
+    kind: Kind,
     is_revealed: bool,
 }
 
@@ -99,7 +106,7 @@ impl Secrets {
             project: Mutex::new(ProjectFiles::new(Arc::new(Environment::local(
                 config.cwd(),
             )))),
-            masks: config.core.mask_secrets != Some(false),
+            is_masking: config.core.mask_secrets != Some(false),
             passed_variables: config.core.shell_pass_env.clone(),
         };
         secrets.add_mcp_tokens(config);
@@ -114,10 +121,10 @@ impl Secrets {
     /// Adds a credential, such as a token that an extension has fetched. From now on it is masked,
     /// and no command inherits a variable that holds it. A short or ordinary value is left alone.
     pub fn add(&self, name: &str, value: &str) {
-        self.insert(name, value, true);
+        self.insert(name, value, Kind::Credential);
     }
 
-    fn insert(&self, name: &str, value: &str, is_credential: bool) {
+    fn insert(&self, name: &str, value: &str, kind: Kind) {
         if classify::is_ordinary(value) {
             return;
         }
@@ -127,7 +134,9 @@ impl Secrets {
             .iter_mut()
             .find(|secret| secret.value == value)
         {
-            secret.is_credential |= is_credential;
+            if kind == Kind::Credential {
+                secret.kind = kind;
+            }
             return;
         }
         // Two files may give one variable different values, and each mask must stand for one.
@@ -143,7 +152,7 @@ impl Secrets {
         known.secrets.push(Secret {
             value: value.into(),
             mask,
-            is_credential,
+            kind,
             is_revealed: false,
         });
         known.version += 1;
@@ -175,12 +184,12 @@ impl Secrets {
         // `--api-key "$MINE"` gives the value and not the name, and one key may be in several
         // variables.
         for (name, value) in std::env::vars_os() {
-            if known
-                .secrets
-                .iter()
-                .any(|secret| secret.is_credential && value == secret.value.as_str())
+            let is_in_variable =
+                |secret: &Secret| secret.kind == Kind::Credential && value == secret.value.as_str();
+            if known.secrets.iter().any(is_in_variable)
+                && let Ok(name) = name.into_string()
             {
-                names.extend(name.into_string());
+                names.insert(name);
             }
         }
         names
@@ -191,7 +200,7 @@ impl Secrets {
 
     /// `text` with a mask in place of each secret.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if !self.masks {
+        if !self.is_masking {
             return Cow::Borrowed(text);
         }
         let known = self.known.read();
@@ -217,7 +226,7 @@ impl Secrets {
     /// one end of this range.
     pub fn span_at(&self, text: &str, cut: usize) -> Range<usize> {
         let cut = text.floor_char_boundary(cut);
-        if !self.masks || cut == 0 || cut == text.len() {
+        if !self.is_masking || cut == 0 || cut == text.len() {
             return cut..cut;
         }
         // The call may just have made the file that holds the secret.
@@ -259,7 +268,10 @@ impl Secrets {
         let known = self.known.read();
         // The user may have allowed a value to be seen since the model saw its mask.
         if let Some(secret) = known.secrets.iter().find(|secret| secret.mask == mask) {
-            return Some(secret.value.clone()).filter(|value| text.contains(value));
+            if !text.contains(&secret.value) {
+                return None;
+            }
+            return Some(secret.value.clone());
         }
         let mut values = BTreeSet::new();
         for (place, its_mask) in known.places(text) {
@@ -280,7 +292,7 @@ impl Secrets {
     /// Reads the project's credential files as they are now. Values that have gone from them stay
     /// secret.
     pub(crate) fn read_project_files(&self) {
-        if !self.masks {
+        if !self.is_masking {
             return;
         }
         let files = self.project.lock().files();
@@ -303,7 +315,7 @@ impl Secrets {
             for (name, value) in values {
                 for secret in classify::secret_parts(name, value) {
                     if !names.contains(secret.as_str()) {
-                        self.insert(name, &secret, false);
+                        self.insert(name, &secret, Kind::Project);
                     }
                 }
             }
@@ -312,7 +324,7 @@ impl Secrets {
 
     /// Looks for credential files in the project's subfolders and, `with_home`, in the home folder.
     pub(crate) fn search(&self, with_home: bool) {
-        if !self.masks {
+        if !self.is_masking {
             return;
         }
         let mut project = self.project.lock();

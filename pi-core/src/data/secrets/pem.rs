@@ -8,6 +8,12 @@ use std::ops::Range;
 const DASHES: &str = "-----";
 /// A key of 16,384 bits fits, with a path before each line.
 pub const MAX_BLOCK_BYTES: usize = 32 * 1024;
+/// How far a label may reach on either side of the words `PRIVATE KEY`.
+const MAX_LABEL_BYTES: usize = 32;
+/// The shortest run of base64 that counts as a line of a key, in a block with both ends.
+const MIN_RUN_IN_CLOSED_BLOCK: usize = 16;
+/// The same, next to a lone `BEGIN` or `END` line.
+const MIN_RUN_IN_OPEN_BLOCK: usize = 60;
 
 /// Where the encoded lines of private keys are. A line may be listed twice.
 pub fn key_lines(text: &str) -> Vec<Range<usize>> {
@@ -32,7 +38,8 @@ pub fn key_lines(text: &str) -> Vec<Range<usize>> {
             // The start of the block may have been cut off.
             let near = before.ceil_char_boundary(before.len().saturating_sub(MAX_BLOCK_BYTES));
             if !before[near..].contains("-----BEGIN") {
-                add_lines(text, near..before.len(), false, &mut lines);
+                let is_closed = false;
+                add_lines(text, near..before.len(), is_closed, &mut lines);
             }
         }
     }
@@ -42,7 +49,7 @@ pub fn key_lines(text: &str) -> Vec<Range<usize>> {
 /// How many of these bytes may be part of a label such as `BEGIN SSH2 ENCRYPTED PRIVATE KEY`.
 fn label_length(bytes: impl Iterator<Item = u8>) -> usize {
     let is_in_label = |byte: &u8| byte.is_ascii_uppercase() || b" 2".contains(byte);
-    bytes.take(32).take_while(is_in_label).count()
+    bytes.take(MAX_LABEL_BYTES).take_while(is_in_label).count()
 }
 
 fn is_base64(character: char) -> bool {
@@ -52,7 +59,11 @@ fn is_base64(character: char) -> bool {
 /// Source code may have a lone `BEGIN` or `END` line. Unless the block has both, only runs that are
 /// too long for a name count.
 fn add_lines(text: &str, block: Range<usize>, is_closed: bool, lines: &mut Vec<Range<usize>>) {
-    let shortest = if is_closed { 16 } else { 60 };
+    let shortest = if is_closed {
+        MIN_RUN_IN_CLOSED_BLOCK
+    } else {
+        MIN_RUN_IN_OPEN_BLOCK
+    };
     let text = &text[..block.end];
     let mut has_begun = false;
     let mut end = block.start;

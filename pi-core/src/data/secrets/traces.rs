@@ -160,6 +160,8 @@ fn common_range(text: &str, at: usize, form: &str, offset: usize) -> Range<usize
 /// Whether digits, small letters and capitals alternate more often than in names such as
 /// `sk-ant-api03` and `myProject2`.
 fn is_unlike_words(part: &str) -> bool {
+    const MIN_CHANGES: usize = 3;
+    const MAX_BYTES_PER_CHANGE: usize = 8;
     let mut changes = 0;
     for [first, second] in part.as_bytes().array_windows() {
         let is_alphanumeric = first.is_ascii_alphanumeric() && second.is_ascii_alphanumeric();
@@ -169,5 +171,5 @@ fn is_unlike_words(part: &str) -> bool {
             changes += 1;
         }
     }
-    changes >= 3 && changes * 8 >= part.len()
+    changes >= MIN_CHANGES && changes * MAX_BYTES_PER_CHANGE >= part.len()
 }

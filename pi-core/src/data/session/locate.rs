@@ -7,6 +7,10 @@ use std::time::SystemTime;
 use super::Header;
 use crate::plain::{fs, json, text};
 
+const MAX_FILE_NAME_BYTES: usize = 255;
+/// How much of a file is read to find its header.
+const MAX_HEADER_BYTES: u64 = 64 << 10;
+
 /// The folder in which Pi keeps the sessions of one working folder.
 pub fn folder_for(agent_dir: &Path, cwd: &Path) -> PathBuf {
     let cwd = cwd.to_string_lossy();
@@ -14,9 +18,8 @@ pub fn folder_for(agent_dir: &Path, cwd: &Path) -> PathBuf {
         .strip_prefix(['/', '\\'])
         .unwrap_or(&cwd)
         .replace(['/', '\\', ':'], "-");
-    // File systems take names of up to 255 bytes. Sessions that then share a folder still differ in
-    // their headers.
-    let name = text::head(&name, 251);
+    // Sessions that share a folder because its name was cut still differ in their headers.
+    let name = text::head(&name, MAX_FILE_NAME_BYTES - 2 * "--".len());
     agent_dir.join("sessions").join(format!("--{name}--"))
 }
 
@@ -34,12 +37,14 @@ impl Saved {
     /// Reads the file's first line, if that is a header.
     pub fn header(&self) -> Option<Header> {
         let file = fs::open_regular(&self.path).ok()?;
-        let reader = BufReader::new(file.take(64 << 10));
-        let line = reader
-            .split(b'\n')
-            .map_while(Result::ok)
-            .find(|line| !line.trim_ascii().is_empty())?;
-        json::parse(&text::decode(&line)).ok()
+        let reader = BufReader::new(file.take(MAX_HEADER_BYTES));
+        for line in reader.split(b'\n') {
+            let line = line.ok()?;
+            if !line.trim_ascii().is_empty() {
+                return json::parse(&text::decode(&line)).ok();
+            }
+        }
+        None
     }
 
     /// The id in the file's name, which is `TIME_ID.jsonl`.

@@ -174,7 +174,8 @@ impl Log {
                 *length
             }
         };
-        Ok(end - line.len() as u64..end)
+        let start = end - line.len() as u64;
+        Ok(start..end)
     }
 
     pub fn read(&mut self, span: Range<u64>) -> io::Result<Vec<u8>> {

@@ -12,13 +12,11 @@ use crate::plain::{json, text};
 /// read are kept.
 pub fn upgrade(mut reader: impl BufRead) -> Result<Option<Vec<u8>>> {
     let start = text::decode(reader.fill_buf()?);
-    let header = start
-        .lines()
-        .find(|line| !line.trim().is_empty())
-        .and_then(|line| json::parse::<Value>(line).ok());
-    let Some(header) = header.filter(|header| header["type"] == "session") else {
+    let first_line = start.lines().find(|line| !line.trim().is_empty());
+    let header: Value = json::parse(first_line.unwrap_or_default()).unwrap_or_default();
+    if header["type"] != "session" {
         return Ok(None);
-    };
+    }
     let version = header["version"].as_u64().unwrap_or(1);
     ensure!(
         version <= VERSION.into(),

@@ -20,7 +20,7 @@ use serde_json::Value;
 
 pub use self::entry::{BranchSummary, Compaction, Entry, EntryData, Header, Replacement};
 use self::index::Kind;
-pub(crate) use self::projection::{ContextItem, ContextSize, Recorded};
+pub(crate) use self::projection::{ContextItem, ContextSize, ModelName, Recorded};
 pub use self::stats::Stats;
 use self::tree::Tree;
 use crate::data::message::Message;
@@ -125,7 +125,10 @@ impl Session {
             if let Some(entry) = tree.load(slot)
                 && let EntryData::SessionInfo { name } = &entry.data
             {
-                return name.clone().filter(|name| !name.is_empty());
+                return match name.as_deref() {
+                    None | Some("") => None,
+                    Some(name) => Some(name.into()),
+                };
             }
         }
         None
@@ -190,7 +193,10 @@ impl Session {
                 .map(|slot| tree.id(slot).into())
                 .collect()
         };
-        let found = branch.iter().rev().find_map(|id| find(&*self.entry(id)?));
+        let found = branch.iter().rev().find_map(|id| {
+            let entry = self.entry(id)?;
+            find(&entry)
+        });
         self.check_reads()?;
         Ok(found)
     }
@@ -264,12 +270,15 @@ impl Session {
 
     /// The text of the latest reply that has any.
     pub fn last_answer(&self) -> Option<String> {
-        let messages = self.messages();
-        messages
-            .iter()
-            .rev()
-            .filter_map(|message| Some(message.as_assistant()?.text()))
-            .find(|text| !text.trim().is_empty())
+        for message in self.messages().iter().rev() {
+            if let Some(reply) = message.as_assistant() {
+                let text = reply.text();
+                if !text.trim().is_empty() {
+                    return Some(text);
+                }
+            }
+        }
+        None
     }
 
     /// The labels that entries have now, by entry id.
@@ -335,7 +344,7 @@ impl Session {
         self.0.lock().close();
     }
 
-    pub(crate) fn is(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }

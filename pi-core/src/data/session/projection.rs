@@ -15,10 +15,26 @@ pub struct ContextItem {
     pub message: Arc<Message>,
 }
 
+/// The ids by which a model is looked up.
+#[derive(Clone, PartialEq, Eq)]
+pub struct ModelName {
+    pub provider: String,
+    pub id: String,
+}
+
+impl ModelName {
+    pub fn new(provider: &str, id: &str) -> Self {
+        Self {
+            provider: provider.into(),
+            id: id.into(),
+        }
+    }
+}
+
+/// The model and the thinking level that a branch last used.
 #[derive(Clone, Default)]
 pub struct Recorded {
-    /// The provider's id and the model's.
-    pub model: Option<(String, String)>,
+    pub model: Option<ModelName>,
     pub thinking: Option<ThinkingLevel>,
 }
 
@@ -149,7 +165,7 @@ impl Projection {
     fn apply(&mut self, entry: &Entry) {
         match &entry.data {
             EntryData::ModelChange { provider, model_id } => {
-                self.recorded.model = Some((provider.clone(), model_id.clone()))
+                self.recorded.model = Some(ModelName::new(provider, model_id))
             }
             EntryData::ThinkingLevelChange { thinking_level } => {
                 self.recorded.thinking = Some(*thinking_level)
@@ -159,7 +175,7 @@ impl Projection {
                     && let Some(reply) = message.as_assistant()
                     && !reply.model.is_empty()
                 {
-                    self.recorded.model = Some((reply.provider.clone(), reply.model.clone()));
+                    self.recorded.model = Some(ModelName::new(&reply.provider, &reply.model));
                 }
                 self.push(entry);
             }

@@ -74,10 +74,16 @@ pub struct Answers {
     pub end_run: bool,
 }
 
-/// What a running call tells the batch. The number is the call's index.
+/// What the running call at `index` tells the batch.
 enum Signal {
-    Progress(usize),
-    Done(usize, Box<ToolOutput>, Duration),
+    Progress {
+        index: usize,
+    },
+    Done {
+        index: usize,
+        output: Box<ToolOutput>,
+        duration: Duration,
+    },
 }
 
 /// A call that has passed its checks and gates.
@@ -104,13 +110,12 @@ impl<'a> Batch<'a> {
             .into_iter()
             .map(|tool_use| Call::from_model(conversation, tool_use, &origin))
             .collect();
-        let calls = Self {
+        let batch = Self {
             conversation,
             origin,
             calls,
-        }
-        .run()
-        .await?;
+        };
+        let calls = batch.run().await?;
         let end_run = calls.iter().all(|call| call.ends_run);
         let results = calls.into_iter().filter_map(|call| call.saved).collect();
         Ok(Answers { results, end_run })
@@ -129,13 +134,12 @@ impl<'a> Batch<'a> {
             "tools are calling each other more than {MAX_DEPTH} levels deep"
         );
         let calls = vec![Call::from_extension(conversation, tool_use, &origin)];
-        let mut calls = Self {
+        let batch = Self {
             conversation,
             origin,
             calls,
-        }
-        .run()
-        .await?;
+        };
+        let mut calls = batch.run().await?;
         calls
             .pop()
             .and_then(|call| call.output)
@@ -149,11 +153,10 @@ impl<'a> Batch<'a> {
         for call in &self.calls {
             let named = active.iter().find(|tool| tool.name() == call.tool_use.name);
             let tool = self.origin.target.as_ref().or(named).cloned();
-            accesses.push(
-                tool.as_ref()
-                    .map(|tool| self.access(tool, &call.tool_use.arguments))
-                    .unwrap_or_default(),
-            );
+            accesses.push(match &tool {
+                Some(tool) => self.access(tool, &call.tool_use.arguments),
+                None => Access::default(),
+            });
             tools.push(tool);
         }
         let is_sequential = tools.iter().flatten().any(|tool| tool.tool().sequential);
@@ -220,7 +223,8 @@ impl<'a> Batch<'a> {
                     // Tools take their first step in the order of the calls. That is when one that
                     // declares nothing claims its place in the order.
                     let mut task = Box::pin(task);
-                    if (&mut task).now_or_never().is_none() {
+                    let has_finished = (&mut task).now_or_never().is_some();
+                    if !has_finished {
                         tasks.spawn(Scope::current().run(task));
                     }
                     running.push(index);
@@ -240,11 +244,17 @@ impl<'a> Batch<'a> {
                 () = cancel.cancelled() => break,
             };
             match signal {
-                Signal::Progress(index) if running.contains(&index) && !cancel.is_cancelled() => {
+                Signal::Progress { index }
+                    if running.contains(&index) && !cancel.is_cancelled() =>
+                {
                     self.calls[index].announce_progress().await;
                 }
-                Signal::Progress(_) => {}
-                Signal::Done(index, output, duration) => {
+                Signal::Progress { .. } => {}
+                Signal::Done {
+                    index,
+                    output,
+                    duration,
+                } => {
                     running.retain(|other| *other != index);
                     let call = &mut self.calls[index];
                     let output = call.run_result_handlers(*output).await;
@@ -288,7 +298,7 @@ impl<'a> Batch<'a> {
         let on_update = Arc::new(move |output| {
             // One signal is enough for any number of updates that have not been announced yet.
             if latest_progress.lock().replace(output).is_none() {
-                let _ = progress_signals.send(Signal::Progress(index));
+                let _ = progress_signals.send(Signal::Progress { index });
             }
         });
         let context = ToolContext::new(
@@ -302,12 +312,17 @@ impl<'a> Batch<'a> {
         );
 
         Ok(async move {
+            // The future owns the guard, so later calls get their turn when it ends or is dropped.
             let _unfinished = unfinished;
             let running = async {
                 place.wait().await;
                 let started = Instant::now();
                 let output = execute_in_turn(&tool, context).await;
-                Signal::Done(index, Box::new(output), started.elapsed())
+                Signal::Done {
+                    index,
+                    output: Box::new(output),
+                    duration: started.elapsed(),
+                }
             };
             if let Some(done) = cancel.run_until_cancelled(running).await {
                 // The batch stops listening when it is aborted.

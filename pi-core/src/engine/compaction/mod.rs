@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, bail};
 use self::shrink::{shrink, tokens_of};
 pub use self::summary::Summarizer;
 use super::{AgentError, AgentEvent, Conversation};
-use crate::data::message::Message;
+use crate::data::message::{BYTES_PER_TOKEN, Message};
 use crate::data::model::Model;
 use crate::data::session::{Compaction, ContextItem, ContextSize, EntryData};
 use crate::engine::events::{
@@ -32,9 +32,9 @@ pub fn context_size(conversation: &Conversation) -> ContextSize {
 
 /// An estimate for the system prompt and the tools. A provider's own count includes them.
 fn fixed_tokens(conversation: &Conversation) -> u64 {
-    let mut tokens = conversation.system_prompt().len() / 4;
+    let mut tokens = conversation.system_prompt().len() / BYTES_PER_TOKEN;
     for tool in conversation.active_tools() {
-        tokens += tool.tool().description().len() / 4 + SCHEMA_TOKENS;
+        tokens += tool.tool().description().len() / BYTES_PER_TOKEN + SCHEMA_TOKENS;
     }
     tokens as u64
 }
@@ -219,10 +219,9 @@ impl<'a> Compactor<'a> {
             None => self.summarize(&event, reason).await?,
         };
         conversation.services.secrets.mask_string(&mut summary.text);
+        let summary_tokens = (summary.text.len() / BYTES_PER_TOKEN) as u64;
         let compaction = Compaction {
-            estimated_tokens_after: Some(
-                tokens_of(&items[first_kept..]) + summary.text.len() as u64 / 4,
-            ),
+            estimated_tokens_after: Some(tokens_of(&items[first_kept..]) + summary_tokens),
             summary: summary.text,
             first_kept_entry_id: event.first_kept_entry_id,
             tokens_before: event.tokens_before,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::data::message::{Content, Message};
+use crate::data::message::{BYTES_PER_TOKEN, Content, Message};
 use crate::data::session::{ContextItem, EntryData, Replacement};
 use crate::engine::Conversation;
 use crate::plain::text::excerpt_middle;
@@ -51,7 +51,8 @@ pub fn shrink(
             }
         }
     }
-    if total >= total_before - total_before / 10 {
+    let frees_over_a_tenth = total_before - total > total_before / 10;
+    if !frees_over_a_tenth {
         return Ok(false);
     }
 
@@ -77,7 +78,9 @@ pub fn shrink(
 fn cut(message: &Message, tokens: u64) -> Message {
     const NOTE: &str = "[The context window is full, so text or images are left out of this. \
                         Ask for less at once.]";
-    let bytes = (tokens as usize * 4).saturating_sub(NOTE.len() + 16);
+    /// Room for the ellipsis and the line feeds around the excerpt's two parts.
+    const SEPARATOR_BYTES: usize = 16;
+    let bytes = (tokens as usize * BYTES_PER_TOKEN).saturating_sub(NOTE.len() + SEPARATOR_BYTES);
     let text = format!("{}\n{NOTE}", excerpt_middle(&message.text(), bytes));
     Message::user([Content::text(text)])
 }

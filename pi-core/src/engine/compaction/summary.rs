@@ -21,6 +21,8 @@ const TASK: &str = "Write notes from which an agent can carry on without the tra
     commands and error messages, and all that still holds from earlier notes.";
 /// How much of one call's arguments or one tool's result the summariser sees.
 const DETAIL_BYTES: usize = 2000;
+/// The least that is kept of each message, where excerpts stand in for a summary.
+const MIN_EXCERPT_BYTES: usize = 400;
 
 /// The model's summary did not fit in a reply, even when it was asked for a short one.
 #[derive(Debug)]
@@ -40,8 +42,10 @@ pub fn would_fail_again(error: &anyhow::Error) -> bool {
 /// Stands in for a summary, and needs no model: the ends of each message, in at most an eighth of
 /// the window.
 pub fn excerpts(messages: &[Arc<Message>], model: &Model) -> String {
+    // At four bytes a token, this many bytes are an eighth of the window.
     let total_bytes = usize::try_from(model.context_window / 2).unwrap_or(usize::MAX);
-    let transcript = transcript(messages, (total_bytes / messages.len().max(1)).max(400));
+    let bytes_each = total_bytes / messages.len().max(1);
+    let transcript = transcript(messages, bytes_each.max(MIN_EXCERPT_BYTES));
     format!(
         "Excerpts of the conversation so far:\n\n{}",
         excerpt_middle(&transcript, total_bytes)
@@ -98,6 +102,7 @@ impl<'a> Summarizer<'a> {
             if reply.stop_reason == StopReason::Length {
                 ensure!(!has_asked_for_less, CutShort);
                 has_asked_for_less = true;
+                // Far fewer words are asked for than would fit, because models overshoot.
                 let words = (self.model.max_tokens / 8).clamp(50, 1000);
                 self.task += &format!("\n\nBe brief: write at most {words} words.");
                 continue;

@@ -262,7 +262,7 @@ impl Context {
         exchange.thinking = model.clamp_thinking(question.thinking);
         exchange.cache_key = question.cache_key;
         exchange.reply_limit = question.max_tokens;
-        let reply = exchange.ask_aside(|_, _, _| {}).await?;
+        let reply = exchange.ask_aside(|_attempt, _delay, _error| {}).await?;
         self.append_usage(&model, reply.usage)?;
         Ok(reply)
     }

@@ -178,6 +178,8 @@ impl ToolContext {
     ) -> Result<T> {
         self.call.place.claim(Access::WRITES).await;
         let lock = self.services().file_lock.clone();
+        // Without `unconstrained`, tokio may make the task yield before it has joined the lock's
+        // queue, and a later call could then overtake it.
         let guard = unconstrained(lock.write_owned()).await;
         run_holding(guard, change).await
     }

@@ -106,9 +106,8 @@ impl Conversation {
     }
 
     pub fn active_tools(&self) -> Vec<Arc<InstalledTool>> {
-        self.tools
-            .lock()
-            .current(&self.services, self.parent.is_some())
+        let is_child = self.parent.is_some();
+        self.tools.lock().current(&self.services, is_child)
     }
 
     pub fn system_prompt(&self) -> String {

@@ -35,13 +35,17 @@ impl Queues {
         !self.steering.is_empty() || !self.follow_up.is_empty()
     }
 
-    /// The steering messages that are due, or if there are none and the model has finished, the
-    /// follow-ups.
-    pub fn take_due(&mut self, tuning: Tuning, model_has_finished: bool) -> Vec<Arc<Message>> {
-        if self.steering.is_empty() && model_has_finished {
+    /// The steering messages that are due.
+    pub fn take_steering(&mut self, tuning: Tuning) -> Vec<Arc<Message>> {
+        take_from(&mut self.steering, tuning.steering_mode)
+    }
+
+    /// For when the model has finished. Follow-ups are due only if no steering message waits.
+    pub fn take_steering_or_follow_ups(&mut self, tuning: Tuning) -> Vec<Arc<Message>> {
+        if self.steering.is_empty() {
             take_from(&mut self.follow_up, tuning.follow_up_mode)
         } else {
-            take_from(&mut self.steering, tuning.steering_mode)
+            self.take_steering(tuning)
         }
     }
 

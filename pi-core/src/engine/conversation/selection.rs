@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::Conversation;
 use crate::data::model::{Model, ThinkingLevel};
-use crate::data::session::EntryData;
+use crate::data::session::{EntryData, ModelName};
 use crate::engine::AgentEvent;
 use crate::engine::events::{ModelSelect, ModelSource, ThinkingLevelSelect};
 
@@ -132,7 +132,7 @@ impl<'a> Selector<'a> {
         let selection = self.current();
         let recorded = session.recorded();
         if let Some(model) = &selection.model
-            && recorded.model != Some((model.provider.clone(), model.id.clone()))
+            && recorded.model != Some(ModelName::new(&model.provider, &model.id))
         {
             session.append(EntryData::ModelChange {
                 provider: model.provider.clone(),

@@ -101,15 +101,15 @@ impl Models {
         self.remove_added(|_, _| true);
     }
 
-    fn remove_added(&self, is_wanted: impl Fn(&str, &str) -> bool) -> bool {
+    fn remove_added(&self, should_remove: impl Fn(&str, &str) -> bool) -> bool {
         let is_taken = |layer: &mut Layer| {
             layer
                 .added_by
-                .is_some_and(|owner| is_wanted(&layer.provider, owner))
+                .is_some_and(|owner| should_remove(&layer.provider, owner))
         };
         // They are collected, so that their destructors run when the locks are free again.
         let _functions: Vec<_> = self.functions.write().extract_if(.., is_taken).collect();
-        !self.catalog.take_layers(&is_wanted).is_empty()
+        !self.catalog.take_layers(&should_remove).is_empty()
     }
 
     /// Of each kind of function, the one that was defined last.

@@ -24,11 +24,15 @@ impl CommandTable {
     pub fn invocable(&self) -> impl Iterator<Item = (String, &Registered<Command>)> {
         self.0.iter().enumerate().map(|(index, command)| {
             let name = &command.item.name;
-            let count = |among: &[Registered<Command>]| {
-                among.iter().filter(|one| one.item.name == *name).count()
+            let namesakes = |commands: &[Registered<Command>]| {
+                commands
+                    .iter()
+                    .filter(|other| other.item.name == *name)
+                    .count()
             };
-            let name = if count(&self.0) > 1 {
-                format!("{name}:{}", count(&self.0[..=index]))
+            let name = if namesakes(&self.0) > 1 {
+                let number = namesakes(&self.0[..index]) + 1;
+                format!("{name}:{number}")
             } else {
                 name.clone()
             };

@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use self::recovery::Recovery;
 use super::conversation::{PromptChange, Queues};
-use super::{AgentEvent, Conversation, Task};
+use super::{AgentEvent, Conversation, Task, Tuning};
 use crate::data::message::{Message, ToolResultMessage};
 use crate::engine::events::{
     AgentBeforeSettle, AgentEnd, AgentSettled, AgentStart, BeforeAgentStart, RunOutcome,
@@ -225,7 +225,7 @@ impl<'a> Run<'a> {
         for message in from_handlers {
             self.pending.push(Arc::new(Message::Custom(message)));
         }
-        self.take_queued(false);
+        self.take_queued(Queues::take_steering);
         Ok(())
     }
 
@@ -253,13 +253,13 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Adds the queued messages that are due to those that the next turn starts with.
-    fn take_queued(&mut self, model_has_finished: bool) {
+    /// Adds the messages that `take` gets from the queues to those that the next turn starts with.
+    fn take_queued(&mut self, take: fn(&mut Queues, Tuning) -> Vec<Arc<Message>>) {
         let conversation = self.conversation;
         let tuning = conversation.services.tuning();
         let due = conversation
             .activity
-            .with_queues(|queues| queues.take_due(tuning, model_has_finished));
+            .with_queues(|queues| take(queues, tuning));
         if !due.is_empty() {
             conversation.publish_queues();
         }
@@ -291,7 +291,7 @@ impl<'a> Run<'a> {
         if !is_completed || conversation.activity.is_aborted() {
             return Ok(false);
         }
-        self.take_queued(true);
+        self.take_queued(Queues::take_steering_or_follow_ups);
         Ok(is_resumed || !self.pending.is_empty())
     }
 }

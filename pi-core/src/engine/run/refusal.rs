@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::data::message::{Block, Content, Message, StopReason};
+use crate::data::message::{Block, Content, Message, StopReason, ToolUse};
 use crate::data::session::{ContextItem, EntryData, Replacement};
 use crate::engine::Conversation;
 use crate::models::transcript;
@@ -139,37 +139,40 @@ fn leave_out_reasoning(item: &mut ContextItem) {
     }
 }
 
-/// A result whose call is gone is not sent.
-fn retell_calls(items: &mut [ContextItem]) {
-    for index in 0..items.len() {
-        let (item, later) = items[index..].split_at_mut(1);
-        let has_calls = item[0]
+/// Replaces each call with a text that tells of it and of its result. The results stay in `items`,
+/// since one whose call is gone is not sent.
+fn retell_calls(mut items: &mut [ContextItem]) {
+    while let Some((item, later)) = items.split_first_mut() {
+        let has_calls = item
             .message
             .as_assistant()
             .is_some_and(|reply| reply.tool_uses().next().is_some());
-        if has_calls && let Message::Assistant(reply) = Arc::make_mut(&mut item[0].message) {
+        if has_calls && let Message::Assistant(reply) = Arc::make_mut(&mut item.message) {
             for block in &mut reply.content {
-                let Block::ToolCall(call) = block else {
-                    continue;
-                };
-                let mut results = later
-                    .iter()
-                    .filter_map(|item| item.message.as_tool_result());
-                let result = results.find(|result| result.tool_call_id == call.id);
-                let result = result
-                    .map(|result| Content::join_text(&result.content))
-                    .unwrap_or_default();
-                let arguments = call.arguments.to_string();
-                let arguments = excerpt(&arguments, RETOLD_BYTES);
-                let result = excerpt(&result, RETOLD_BYTES);
-                *block = format!(
-                    "[I called {} with {arguments}, and got: {result}]",
-                    call.name
-                )
-                .into();
+                if let Block::ToolCall(call) = block {
+                    *block = retell(call, later).into();
+                }
             }
         }
+        items = later;
     }
+}
+
+fn retell(call: &ToolUse, later: &[ContextItem]) -> String {
+    let mut results = later
+        .iter()
+        .filter_map(|item| item.message.as_tool_result());
+    let result = match results.find(|result| result.tool_call_id == call.id) {
+        Some(result) => Content::join_text(&result.content),
+        None => String::new(),
+    };
+    let arguments = call.arguments.to_string();
+    let arguments = excerpt(&arguments, RETOLD_BYTES);
+    let result = excerpt(&result, RETOLD_BYTES);
+    format!(
+        "[I called {} with {arguments}, and got: {result}]",
+        call.name
+    )
 }
 
 /// The context with one remedy applied.
@@ -265,6 +268,7 @@ impl RefusalRecovery {
 /// all are tried.
 fn remedies_for(conversation: &Arc<Conversation>, cause: &str) -> VecDeque<Remedy> {
     let messages = conversation.session.messages();
+    // The latest reply is the refusal itself, so this is the one before it.
     let previous_reply = messages
         .iter()
         .rev()

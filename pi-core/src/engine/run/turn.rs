@@ -5,7 +5,9 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, ensure};
 
 use super::{Ending, Failure, Run};
-use crate::data::message::{self, AssistantMessage, Content, Message, StopReason, SystemMessage};
+use crate::data::message::{
+    self, AssistantMessage, Content, Message, StopReason, SystemMessage, ToolDeclaration,
+};
 use crate::engine::AgentEvent;
 use crate::engine::batch::{Answers, Batch};
 use crate::engine::compaction::{Compactor, context_size};
@@ -13,6 +15,13 @@ use crate::engine::conversation::{Queues, Saved};
 use crate::engine::events::{self, ContextWithSystem, RunOutcome, TurnEnd, TurnStart};
 use crate::engine::exchange::Exchange;
 use crate::models::ErrorKind;
+
+/// A model's reply that is in the session.
+struct SavedReply {
+    saved: Saved,
+    /// What can be done about it, if it failed.
+    failure: Option<ErrorKind>,
+}
 
 impl Run<'_> {
     /// Takes turns until the model has finished and nothing is queued, or until one fails.
@@ -28,7 +37,7 @@ impl Run<'_> {
             self.commit_pending().await?;
             self.compact_if_needed().await?;
 
-            let (saved, failure) = self.get_reply().await?;
+            let SavedReply { saved, failure } = self.get_reply().await?;
             let reply = saved
                 .message
                 .as_assistant()
@@ -54,7 +63,11 @@ impl Run<'_> {
                 return Ok(Ending { outcome, failure });
             }
             let model_has_finished = answers.results.is_empty() || answers.end_run;
-            self.take_queued(model_has_finished);
+            if model_has_finished {
+                self.take_queued(Queues::take_steering_or_follow_ups);
+            } else {
+                self.take_queued(Queues::take_steering);
+            }
             let has_more =
                 !self.pending.is_empty() || (is_resumed && conversation.history().awaits_reply());
             if model_has_finished && !has_more {
@@ -94,12 +107,11 @@ impl Run<'_> {
         // A failure has been reported, and the request may still fit.
         self.compaction_has_failed = compactor.get_under_threshold().await.is_err();
         // A summary takes long, and the user may have written something meanwhile.
-        self.take_queued(false);
+        self.take_queued(Queues::take_steering);
         self.commit_pending().await
     }
 
-    /// Gets the model's reply and saves it. If it failed, also says what can be done about that.
-    async fn get_reply(&mut self) -> Result<(Saved, Option<ErrorKind>)> {
+    async fn get_reply(&mut self) -> Result<SavedReply> {
         let conversation = self.conversation;
         let trial = self.recovery.trial();
         let messages = match &trial {
@@ -113,7 +125,7 @@ impl Run<'_> {
         exchange.tools = conversation
             .active_tools()
             .iter()
-            .map(|tool| tool.tool().as_ref().into())
+            .map(|tool| ToolDeclaration::from(tool.tool().as_ref()))
             .collect();
         exchange.thinking = conversation.selector().current().thinking();
         exchange.prompt_size = context_size(conversation);
@@ -133,7 +145,10 @@ impl Run<'_> {
         {
             self.recovery.succeed(trial)?;
         }
-        Ok((saved, reply.failure))
+        Ok(SavedReply {
+            saved,
+            failure: reply.failure,
+        })
     }
 
     /// Lets the handlers of `context` and `context_with_system` change this one request.

@@ -79,6 +79,7 @@ impl Key {
 
     /// Reads a name such as `ctrl+shift+x`.
     pub const fn parse(name: &str) -> Option<Self> {
+        // This collects the modifiers. Its code is a placeholder, which is replaced at the end.
         let mut key = Self::plain(KeyCode::Escape);
         let mut rest = name.as_bytes();
         loop {

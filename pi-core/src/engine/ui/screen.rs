@@ -57,7 +57,7 @@ impl Ui<'_> {
         title: impl Into<String>,
         component: C,
     ) -> Ask<Option<C::Output>> {
-        Ask::custom(self.0, title.into(), component, false)
+        Ask::custom(self.0, title.into(), component, /* is_overlay */ false)
     }
 
     /// Like [`custom`](Self::custom), in a frame over the conversation.
@@ -66,7 +66,7 @@ impl Ui<'_> {
         title: impl Into<String>,
         component: C,
     ) -> Ask<Option<C::Output>> {
-        Ask::custom(self.0, title.into(), component, true)
+        Ask::custom(self.0, title.into(), component, /* is_overlay */ true)
     }
 
     /// Replaces the editor. The new one starts with the draft.

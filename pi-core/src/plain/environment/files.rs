@@ -5,6 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use crate::plain::fs::{MAX_TEXT_FILE_BYTES, read_limited};
+
 /// A file system. All paths are absolute, and each method may block.
 pub trait Files: Send + Sync {
     /// What `path` leads to, after any links.
@@ -52,7 +54,7 @@ impl dyn Files + '_ {
 
     /// Reads a text file of up to 16 MiB.
     pub fn read_text(&self, path: &Path) -> anyhow::Result<String> {
-        let bytes = crate::plain::fs::read_limited(self.open(path)?, 16 << 20)?;
+        let bytes = read_limited(self.open(path)?, MAX_TEXT_FILE_BYTES)?;
         Ok(crate::plain::text::decode(&bytes).into_owned())
     }
 

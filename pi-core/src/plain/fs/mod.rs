@@ -11,6 +11,8 @@ use anyhow::{Context as _, Result, ensure};
 pub use self::write::{write, write_private};
 use crate::plain::text;
 
+pub(crate) const MAX_TEXT_FILE_BYTES: u64 = 16 << 20;
+
 /// Replaces a leading `~` with the user's home folder.
 pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
@@ -67,7 +69,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     let bytes = match open_regular(path) {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(None),
         Err(error) => Err(error.into()),
-        Ok(file) => read_limited(file, 16 << 20),
+        Ok(file) => read_limited(file, MAX_TEXT_FILE_BYTES),
     };
     let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
     Ok(Some(text::decode(&bytes).into_owned()))

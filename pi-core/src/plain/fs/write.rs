@@ -8,6 +8,12 @@ use tempfile::NamedTempFile;
 
 use super::{open_regular, resolve};
 
+/// The usual mode of a new file, which the umask then narrows.
+const SHARED_MODE: u32 = 0o666;
+const PRIVATE_MODE: u32 = 0o600;
+/// How much of a file's name goes into that of its backup, which must fit in 255 bytes.
+const MAX_BACKUP_STEM_BYTES: usize = 200;
+
 /// Writes a file so that a failure leaves the old one whole, and success keeps its mode, owner,
 /// ACL, extended attributes and links.
 ///
@@ -15,12 +21,12 @@ use super::{open_regular, resolve};
 /// in `NAME.XXXXXX.pi-backup`, beside it or, if its folder is closed to us, in the temporary
 /// folder.
 pub fn write(path: &Path, content: &[u8]) -> io::Result<()> {
-    write_with_mode(path, content, 0o666)
+    write_with_mode(path, content, SHARED_MODE)
 }
 
 /// Like [`write()`], but a new file is readable by its owner only.
 pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
-    write_with_mode(path, content, 0o600)
+    write_with_mode(path, content, PRIVATE_MODE)
 }
 
 fn write_with_mode(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()> {
@@ -37,7 +43,8 @@ fn write_with_mode(path: &Path, content: &[u8], new_mode: u32) -> io::Result<()>
     if platform::has_hard_links(&old)? {
         return overwrite(&target, old, content);
     }
-    match replace(&target, content, 0o600, Some(&old)) {
+    // The new file is private until it has been given the old one's permissions.
+    match replace(&target, content, PRIVATE_MODE, Some(&old)) {
         Err(error) if forbids_replacing(&error) => overwrite(&target, old, content),
         replaced => replaced,
     }
@@ -93,7 +100,10 @@ fn overwrite(target: &Path, mut file: File, mut content: &[u8]) -> io::Result<()
 
 fn back_up(target: &Path, file: &mut File) -> io::Result<NamedTempFile> {
     let name = target.file_name().unwrap_or_default().to_string_lossy();
-    let prefix = format!("{}.", crate::plain::text::head(&name, 200));
+    let prefix = format!(
+        "{}.",
+        crate::plain::text::head(&name, MAX_BACKUP_STEM_BYTES)
+    );
     let mut builder = tempfile::Builder::new();
     builder.prefix(&prefix).suffix(".pi-backup");
     let mut backup = builder

@@ -8,6 +8,9 @@ use super::{ShellResult, scratch};
 use crate::plain::text::{MAX_OUTPUT_BYTES, MAX_OUTPUT_LINES, head};
 
 const MAX_SPILL_BYTES: usize = 64 << 20;
+/// When the text in memory grows past this, all but its last `KEPT_BYTES` move to the file.
+const MAX_MEMORY_BYTES: usize = 4 * MAX_OUTPUT_BYTES;
+const KEPT_BYTES: usize = 2 * MAX_OUTPUT_BYTES;
 
 /// Takes a text and the place where it would be cut, and returns the place to cut it at.
 pub type MoveCut = dyn Fn(&str, usize) -> usize + Send + Sync;
@@ -38,8 +41,8 @@ impl Default for Capture {
 impl Capture {
     /// Adds bytes that may end inside a character, and says whether they gave any text.
     pub fn push(&mut self, bytes: &[u8], is_last: bool) -> bool {
-        if self.text.len() > 4 * MAX_OUTPUT_BYTES {
-            let cut = self.text.len() - 2 * MAX_OUTPUT_BYTES;
+        if self.text.len() > MAX_MEMORY_BYTES {
+            let cut = self.text.len() - KEPT_BYTES;
             self.move_to_file(self.text.floor_char_boundary(cut));
         }
         self.latest_from = self.text.len();
@@ -62,14 +65,17 @@ impl Capture {
         let text = self.text.as_str();
         let by_bytes = text.ceil_char_boundary(text.len().saturating_sub(MAX_OUTPUT_BYTES));
         let lines = text.strip_suffix('\n').unwrap_or(text).as_bytes();
+        // The starts of the lines, from the last line to the first, which starts at 0.
         let starts = memchr::memrchr_iter(b'\n', lines)
             .map(|end| end + 1)
             .chain([0]);
-        let cut = starts
-            .take(MAX_OUTPUT_LINES)
-            .take_while(|start| *start >= by_bytes)
-            .last()
-            .unwrap_or(by_bytes);
+        let mut cut = by_bytes;
+        for start in starts.take(MAX_OUTPUT_LINES) {
+            if start < by_bytes {
+                break;
+            }
+            cut = start;
+        }
         let cut = (self.move_cut)(text, cut);
         &text[text.ceil_char_boundary(cut)..]
     }

@@ -13,6 +13,7 @@ use super::mark::Mark;
 /// How long a process has to clean up between SIGTERM and SIGKILL.
 pub const GRACE: Duration = Duration::from_millis(500);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
+const KILL_ROUNDS: usize = 10;
 
 pub struct Family {
     /// The command itself, whose id is also that of its session and its process group.
@@ -46,13 +47,13 @@ impl Family {
             return;
         }
         self.signal(Signal::TERM);
-        // A stopped process would not act on it.
+        // A stopped process acts on SIGTERM only once it has been continued.
         self.signal(Signal::CONT);
         if self.wait(GRACE) {
             return;
         }
         // A process may fork between being listed and being killed.
-        for _ in 0..10 {
+        for _ in 0..KILL_ROUNDS {
             self.signal(Signal::KILL);
             if self.wait(POLL_INTERVAL) {
                 return;
@@ -141,20 +142,25 @@ fn running_processes() -> Option<Vec<Process>> {
 
 /// Reads `/proc/PID/stat`, whose fields proc_pid_stat(5) lists. A zombie has ended already.
 fn running_process(pid: Pid) -> Option<Process> {
+    // The manual page counts the fields from 1.
+    const STATE: usize = 3;
+    const PARENT: usize = 4;
+    const SESSION: usize = 6;
+    const START_TIME: usize = 22;
     let stat = std::fs::read(format!("/proc/{}/stat", pid.as_raw_pid())).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The second field is the program's name in parentheses, and may hold anything.
     let (_, after_name) = stat.rsplit_once(") ")?;
-    let field = |number: usize| after_name.split(' ').nth(number - 3);
-    if field(3)? == "Z" {
+    let field = |number: usize| after_name.split(' ').nth(number - STATE);
+    if field(STATE)? == "Z" {
         return None;
     }
     Some(Process {
         member: Member {
             pid,
-            start_time: field(22)?.parse().ok()?,
+            start_time: field(START_TIME)?.parse().ok()?,
         },
-        parent: field(4)?.parse().ok()?,
-        session: field(6)?.parse().ok()?,
+        parent: field(PARENT)?.parse().ok()?,
+        session: field(SESSION)?.parse().ok()?,
     })
 }

@@ -31,6 +31,10 @@ pub use self::result::ShellResult;
 /// the pipe.
 const LINGER: Duration = Duration::from_millis(50);
 
+/// How long to keep reading from a command that is being ended.
+const STOP_READ_TIMEOUT: Duration = Duration::from_secs(1);
+/// What a pipe holds on Linux, so that one read can empty it.
+const PIPE_BYTES: usize = 64 << 10;
 /// How much of each stream [`output`] takes.
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 /// Windows takes 32,767 characters in a whole command line.
@@ -126,7 +130,7 @@ impl Running {
         Ok(Self {
             group: Group::spawn(command)?,
             pipe: Some(Box::new(pipe)),
-            buffer: vec![0; 64 << 10].into(),
+            buffer: vec![0; PIPE_BYTES].into(),
             capture: Capture::default(),
             deadline: None,
         })
@@ -193,7 +197,7 @@ impl Running {
         let ended = self.group.end();
         // Reading goes on, because the command would block on a write to a full pipe.
         let reading = async { while let Ok(Some(_)) = self.next().await {} };
-        let _ = tokio::join!(ended, tokio::time::timeout(Duration::from_secs(1), reading));
+        let _ = tokio::join!(ended, tokio::time::timeout(STOP_READ_TIMEOUT, reading));
     }
 
     /// The result. A command that is still running is ended and counts as cancelled.

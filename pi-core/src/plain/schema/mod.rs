@@ -18,6 +18,15 @@ use self::unknown::{Search, Unlisted};
 /// How deep arguments may nest.
 pub(crate) const MAX_NESTING: usize = 64;
 const MAX_VIOLATIONS: usize = 20;
+/// How many schemas may stand between the root and a value. Unions and references add some at each
+/// level of the value.
+const MAX_SCHEMA_DEPTH: usize = 4 * MAX_NESTING;
+
+// A walk's budget is `BASE_STEPS`, and `STEPS_PER_NODE` for each node of the value. A string counts
+// as one more node for each `STRING_BYTES_PER_NODE`.
+const BASE_STEPS: usize = 100_000;
+const STEPS_PER_NODE: usize = 200;
+const STRING_BYTES_PER_NODE: usize = 16;
 
 /// The schema of `T`, in the form that TypeBox gives the same shape.
 pub fn of<T: JsonSchema>() -> Value {
@@ -130,13 +139,13 @@ impl<'a> Walk<'a> {
                     .values()
                     .map(|field| size(field, depth + 1))
                     .sum::<Option<_>>()?,
-                Value::String(text) => text.len() / 16,
+                Value::String(text) => text.len() / STRING_BYTES_PER_NODE,
                 _ => 0,
             };
             Some(inner + 1)
         }
         let budget = match size(value, 0) {
-            Some(size) => 100_000 + 200 * size,
+            Some(size) => BASE_STEPS + STEPS_PER_NODE * size,
             None => 0,
         };
         Self {
@@ -147,7 +156,7 @@ impl<'a> Walk<'a> {
 
     /// Takes a step at `depth` schemas from the root, if the budget allows.
     fn step(&self, depth: usize) -> bool {
-        let left = if depth > 4 * MAX_NESTING {
+        let left = if depth > MAX_SCHEMA_DEPTH {
             0
         } else {
             self.steps_left.get().saturating_sub(1)

@@ -79,13 +79,14 @@ impl Walk<'_> {
 
 fn retype(types: &[Value], value: &mut Value) {
     let allows = |name: &str| types.iter().any(|one| one == name);
-    if !types.iter().any(|name| has_type(value, name))
-        && let Some(converted) = types
-            .iter()
-            .filter_map(Value::as_str)
-            .find_map(|name| convert(value, name))
-    {
-        *value = converted;
+    let has_allowed_type = types.iter().any(|name| has_type(value, name));
+    if !has_allowed_type {
+        for name in types.iter().filter_map(Value::as_str) {
+            if let Some(converted) = convert(value, name) {
+                *value = converted;
+                break;
+            }
+        }
     }
     // The schema takes `3.0` for an integer and serde does not.
     if let Some(number) = value.as_number()
@@ -114,7 +115,7 @@ fn convert(value: &Value, wanted: &str) -> Option<Value> {
             Some(0) => Some(Value::Bool(false)),
             _ => None,
         },
-        // Not a fraction: `1.10` has already lost its last digit.
+        // A fraction is not converted, because parsing has already turned `1.10` into `1.1`.
         ("string", Value::Number(number)) if !number.is_f64() => Some(number.to_string().into()),
         ("string", Value::Bool(flag)) => Some(flag.to_string().into()),
         ("object", Value::String(text)) if text.trim().is_empty() => Some(Map::new().into()),

@@ -116,9 +116,16 @@ fn remove_null(schema: &mut Schema) -> bool {
 fn split_nullable(schema: &mut Schema) {
     if schema.get("type").is_some_and(Value::is_array) && remove_null(schema) {
         let mut inner = std::mem::take(schema);
-        let notes = ["description", "default"].map(|keyword| inner.shift_remove_entry(keyword));
+        // These two describe the whole union, and not its first branch.
+        let description = inner.shift_remove("description");
+        let default = inner.shift_remove("default");
         schema.insert("anyOf".into(), json!([inner, { "type": "null" }]));
-        schema.extend(notes.into_iter().flatten());
+        if let Some(description) = description {
+            schema.insert("description".into(), description);
+        }
+        if let Some(default) = default {
+            schema.insert("default".into(), default);
+        }
     }
 }
 

@@ -14,6 +14,9 @@ use super::{
 };
 use crate::plain::text::excerpt;
 
+/// For how many branches of a union a violation says why the value does not fit.
+const MAX_EXPLAINED_BRANCHES: usize = 8;
+
 /// A place in the value and in the schema.
 #[derive(Clone, Copy)]
 struct At<'a> {
@@ -206,7 +209,7 @@ impl Walk<'_> {
     /// Says for each branch of a union why the value does not fit it.
     fn explain(&self, branches: &[Value], value: &Value, at: At) -> String {
         let mut text = "fits none of the allowed forms".to_owned();
-        for (index, branch) in branches.iter().enumerate().take(8) {
+        for (index, branch) in branches.iter().enumerate().take(MAX_EXPLAINED_BRANCHES) {
             let mut report = Report::detailed();
             let _ = self.check(branch, value, at.deeper(), &mut report);
             if let Some(violations) = &report.violations
@@ -369,10 +372,12 @@ fn check_count(
 }
 
 fn compare(a: &Number, b: &Number) -> Option<Ordering> {
-    match a.as_i128().zip(b.as_i128()) {
-        Some((a, b)) => Some(a.cmp(&b)),
-        None => a.as_f64()?.partial_cmp(&b.as_f64()?),
+    if let Some(a) = a.as_i128()
+        && let Some(b) = b.as_i128()
+    {
+        return Some(a.cmp(&b));
     }
+    a.as_f64()?.partial_cmp(&b.as_f64()?)
 }
 
 /// Equality as JSON Schema has it, where `1` and `1.0` are the same.

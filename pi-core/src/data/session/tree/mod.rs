@@ -219,7 +219,7 @@ impl Tree {
         };
         let line = entry.to_line()?;
         let span = self.log.append(&line)?;
-        self.index.add(&line, span, false);
+        self.index.add(&line, span, /* may_be_torn */ false);
         self.leaf = Some(self.find(&entry.id)?);
         self.update_caches(&entry);
         Ok(Arc::new(entry))
@@ -249,7 +249,10 @@ impl Tree {
     }
 
     pub fn move_to(&mut self, id: Option<&str>) -> Result<()> {
-        self.leaf = id.map(|id| self.find(id)).transpose()?;
+        self.leaf = match id {
+            Some(id) => Some(self.find(id)?),
+            None => None,
+        };
         self.projection = None;
         self.latest_custom.clear();
         Ok(())
@@ -306,6 +309,7 @@ impl Tree {
             warnings.push(error.to_string());
         }
         let mut new = std::mem::take(&mut self.index.damaged_lines);
+        // Each line is reported once: `insert` is false for one that is in the set already.
         new.retain(|line| self.reported_lines.insert(*line));
         let path = self.path().unwrap_or(Path::new("session")).display();
         for line in new.iter().take(LINES_NAMED) {

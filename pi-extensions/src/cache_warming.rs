@@ -18,6 +18,9 @@ const MAX_AGE_WHEN_IDLE: Duration = Duration::from_secs(30 * 60);
 /// How likely an idle user is to go on before the cache would expire again.
 const CHANCE_OF_USE_WHEN_IDLE: f64 = 0.15;
 const MIN_SAVING_IN_DOLLARS: f64 = 0.05;
+/// A request is repeated after this share of the cache's lifetime, and at least `MARGIN_SECONDS`
+/// before it ends.
+const SHARE_OF_LIFETIME: f64 = 0.9;
 const MARGIN_SECONDS: f64 = 10.0;
 
 #[pi::data]
@@ -121,7 +124,8 @@ async fn keep_warm(question: Question, setting: Setting, ctx: &Context) -> Resul
             return Ok(());
         }
         let reply = ctx.ask(question.clone()).await?;
-        // The cache has gone, or a later handler changes the real requests.
+        // Nothing was read from the cache, so either it has expired, or a later handler changes the
+        // real requests and the repetition differs from them.
         if reply.usage.cache_read == 0 {
             return Ok(());
         }
@@ -140,7 +144,7 @@ fn interval(model: &Model, thinking: ThinkingLevel) -> Option<Duration> {
     if has_budget || lifetime <= MARGIN_SECONDS {
         return None;
     }
-    let seconds = f64::min(lifetime * 0.9, lifetime - MARGIN_SECONDS);
+    let seconds = f64::min(lifetime * SHARE_OF_LIFETIME, lifetime - MARGIN_SECONDS);
     Duration::try_from_secs_f64(seconds).ok()
 }
 
@@ -155,6 +159,7 @@ fn is_worthwhile(model: &Model, setting: Setting, age: Duration, ctx: &Context) 
     let Some(usage) = ctx.context_usage() else {
         return false;
     };
+    // `Usage::new` takes the tokens of input, output, cache reads and cache writes, in that order.
     let price = |usage: Usage| model.cost.of(&usage).total;
     let hit = price(Usage::new(0, 0, usage.tokens, 0));
     let miss = if model.cost.cache_write > 0.0 {

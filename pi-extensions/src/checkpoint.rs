@@ -64,13 +64,13 @@ async fn before_fork(_: &SessionBeforeFork, store: Store) -> Result<()> {
 
 #[pi::on("session_tree")]
 async fn after_move(_: &SessionTree, store: Store) -> Result<()> {
-    store.offer().await
+    store.offer_restore().await
 }
 
 #[pi::on("session_start")]
 async fn after_fork(start: &SessionStart, store: Store) -> Result<()> {
     if start.reason == SessionReason::Fork {
-        store.offer().await?;
+        store.offer_restore().await?;
     }
     Ok(())
 }
@@ -134,7 +134,7 @@ impl Store {
         Ok(())
     }
 
-    async fn offer(&self) -> Result<()> {
+    async fn offer_restore(&self) -> Result<()> {
         let Some(repository) = &self.0 else {
             return Ok(());
         };

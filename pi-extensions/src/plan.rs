@@ -48,9 +48,13 @@ impl pi::Extractor for Mode {
     }
 }
 
-fn show(is_on: bool, ctx: &Context) {
+fn show_status(ctx: &Context) {
+    ctx.ui().set_status("plan", "plan mode");
+}
+
+fn show_or_clear_status(is_on: bool, ctx: &Context) {
     if is_on {
-        ctx.ui().set_status("plan", "plan mode")
+        show_status(ctx)
     } else {
         ctx.ui().clear_status("plan")
     }
@@ -70,14 +74,14 @@ fn start(
         choice.set(&Choice { is_on: Some(true) })?;
     }
     if flag_overrides_choice || mode.is_on {
-        show(true, &ctx);
+        show_status(&ctx);
     }
     Ok(())
 }
 
 #[pi::on("session_tree")]
 fn update_status(_: &SessionTree, mode: Mode, ctx: Context) {
-    show(mode.is_on, &ctx);
+    show_or_clear_status(mode.is_on, &ctx);
 }
 
 /// Turn plan mode on or off
@@ -85,7 +89,7 @@ fn update_status(_: &SessionTree, mode: Mode, ctx: Context) {
 fn toggle(mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<()> {
     let is_on = !mode.is_on;
     choice.set(&Choice { is_on: Some(is_on) })?;
-    show(is_on, &ctx);
+    show_or_clear_status(is_on, &ctx);
     Ok(())
 }
 

@@ -23,6 +23,17 @@ struct Item {
     status: Status,
 }
 
+impl Item {
+    fn line(&self) -> String {
+        let mark = match self.status {
+            Status::Open => "[ ]",
+            Status::Doing => "[>]",
+            Status::Done => "[x]",
+        };
+        format!("{mark} {}", self.text)
+    }
+}
+
 #[pi::params]
 #[derive(Default, serde::Serialize)]
 struct List {
@@ -37,22 +48,9 @@ impl List {
         format!("{} of {} done", done.count(), self.items.len())
     }
 
-    fn lines(&self, with_done: bool) -> Vec<String> {
-        let mut lines = Vec::new();
-        for item in &self.items {
-            let mark = match item.status {
-                Status::Open => "[ ]",
-                Status::Doing => "[>]",
-                Status::Done if with_done => "[x]",
-                Status::Done => continue,
-            };
-            lines.push(format!("{mark} {}", item.text));
-        }
-        lines
-    }
-
     fn show(&self, ctx: &Context) {
-        let mut lines = self.lines(false);
+        let unfinished = self.items.iter().filter(|item| item.status != Status::Done);
+        let mut lines: Vec<_> = unfinished.map(Item::line).collect();
         if lines.is_empty() {
             ctx.ui().clear_widget("todo-list");
             return;
@@ -87,7 +85,8 @@ fn show_call(list: List, view: &View) -> Line<'static> {
 /// Show the to-do list
 #[pi::command(name = "todo")]
 fn show_all(_: String, stored: Stored<List>, ctx: CommandContext) -> Result<()> {
-    let mut text = stored.get()?.lines(true).join("\n");
+    let lines: Vec<_> = stored.get()?.items.iter().map(Item::line).collect();
+    let mut text = lines.join("\n");
     if text.is_empty() {
         text.push_str("The list is empty. /tools gives the model the tool `todo`.");
     }

@@ -110,7 +110,8 @@ impl Services {
 
     pub fn learn_all_secrets(&self) {
         self.search_for_secrets();
-        Sanitizer::new(self).refresh_secrets(/* text that may name more files */ "");
+        // No command or output is at hand that could name more credential files.
+        Sanitizer::new(self).refresh_secrets("");
     }
 
     /// Whether the event with this index has any handler.

@@ -45,7 +45,9 @@ fn url(request: &Request) -> Result<Url> {
     let method = format!("{model}:streamGenerateContent?alt=sse");
     let base_url = &request.model.base_url;
     if !base_url.is_empty() {
-        if base_url.split(['/', '?']).skip(3).any(is_api_version) {
+        // The first three pieces of `https://host/…` are the scheme, an empty one and the host.
+        let mut path_segments = base_url.split(['/', '?']).skip(3);
+        if path_segments.any(is_api_version) {
             return under_base_url(request, &method);
         }
         return under_base_url(request, &format!("v1/{method}"));

@@ -124,11 +124,13 @@ impl<'a> Transfer<'a> {
 
 /// An empty word names no file, although joining it to the working folder would give that folder.
 fn paths(command: &Invocation, words: Vec<&str>) -> Vec<PathBuf> {
-    words
-        .into_iter()
-        .filter(|word| !word.is_empty())
-        .flat_map(|word| expand(command.files(), &command.path(word)))
-        .collect()
+    let mut paths = Vec::new();
+    for word in words {
+        if !word.is_empty() {
+            paths.extend(expand(command.files(), &command.path(word)));
+        }
+    }
+    paths
 }
 
 fn entries(files: &dyn Files, folder: &Path) -> Vec<PathBuf> {
@@ -150,6 +152,7 @@ fn written(command: &Invocation) -> Vec<PathBuf> {
         "mv" => return changed_entries(command, [operands, destination()].concat()),
         "ln" => return changed_entries(command, destination()),
         "mkdir" | "tee" | "touch" | "truncate" => operands,
+        // The first operand is the group, the mode or the owner.
         "chgrp" | "chmod" | "chown" if operands.len() > 1 => operands[1..].to_vec(),
         "chgrp" | "chmod" | "chown" => operands,
         "cp" | "install" | "rsync" => destination(),
@@ -253,6 +256,7 @@ pub fn removed_listings(command: &Invocation, script: &Script) -> Vec<Listing> {
     if command.program == "find" {
         Vec::from_iter(find::removed(command))
     } else if command.is_any(&REMOVERS) {
+        // A list whose files cannot be told is left out.
         Listing::given_to(command, script)
             .into_iter()
             .flatten()
@@ -295,12 +299,16 @@ fn read(command: &Invocation) -> Vec<&str> {
             Some(transfer) => transfer.sources,
             None => Vec::new(),
         },
-        "curl" => command
-            .operands()
-            .into_iter()
-            .filter_map(|word| word.split_once('@'))
-            .map(|(_, file)| file)
-            .collect(),
+        // `curl` sends the file of an argument such as `@FILE` or `name=@FILE`.
+        "curl" => {
+            let mut files = Vec::new();
+            for word in command.operands() {
+                if let Some((_, file)) = word.split_once('@') {
+                    files.push(file);
+                }
+            }
+            files
+        }
         _ => Vec::new(),
     }
 }

@@ -227,19 +227,19 @@ struct Arguments<'a> {
 }
 
 fn split_arguments(find: &Invocation) -> Arguments<'_> {
-    let options = find
+    let option_count = find
         .arguments
         .iter()
         .take_while(|word| matches!(word.as_str(), "-H" | "-L" | "-P" | "-E" | "--"))
         .count();
-    let arguments = &find.arguments[options..];
-    let roots = arguments
+    let arguments = &find.arguments[option_count..];
+    let root_count = arguments
         .iter()
         .take_while(|word| !word.starts_with(['-', '(', '!']))
         .count();
     Arguments {
-        roots: &arguments[..roots],
-        expression: &arguments[roots..],
+        roots: &arguments[..root_count],
+        expression: &arguments[root_count..],
     }
 }
 

@@ -188,6 +188,7 @@ pub fn undoes_a_diff(apply: &Invocation, script: &Script) -> bool {
         let Some(diff) = diff_behind(*origin, script) else {
             continue;
         };
+        // Either command can reverse the diff, and if both do it is forwards again.
         let is_backwards = apply.has(&["-R", "--reverse"]) != diff.has(&["-R"]);
         // As with `git restore`, undoing the changes of named files is ordinary work.
         let operands = diff.operands();

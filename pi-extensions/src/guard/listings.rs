@@ -68,29 +68,31 @@ impl Listing {
             return Self::of_git(&git);
         }
         let operands = command.operands();
-        let after_first = operands.get(1..).unwrap_or_default();
         match command.program.as_str() {
             "find" => Some(find::printed(command)),
             "ls" if !command.is_run_by_xargs() => {
                 let roots = command.operands_without(&["-I"]);
-                Some(Self::new(command, &roots, false))
+                Some(Self::all_in(command, &roots))
             }
             "echo" | "printf"
                 if !operands.is_empty()
                     && !operands.iter().any(|word| word.starts_with(UNKNOWN)) =>
             {
-                Some(Self::new(command, &operands, false))
+                Some(Self::all_in(command, &operands))
             }
             "rg" if command.arguments.iter().any(|word| word == "--files") => {
                 let roots = command.operands_without(&["-g", "--glob", "-t", "--type"]);
-                Some(Self::new(command, &roots, roots.len() < operands.len()))
+                // The operands that are no roots are the values of those options.
+                let is_narrowed = roots.len() < operands.len();
+                Some(Self::new(command, &roots, is_narrowed))
             }
             "grep" | "rg"
                 if command.has(&["-l", "-L", "--files-with-matches", "--files-without-match"]) =>
             {
                 let is_inverted = command.has(&["-L", "--files-without-match"]);
                 let is_narrowed = picks_some_lines(command) && !is_inverted;
-                Some(Self::new(command, after_first, is_narrowed))
+                let after_pattern = operands.get(1..).unwrap_or_default();
+                Some(Self::new(command, after_pattern, is_narrowed))
             }
             "fd" | "fdfind" => {
                 let operands =
@@ -116,28 +118,33 @@ impl Listing {
             "diff" | "status" | "ls-tree" => {
                 let words = git.arguments.iter().map(String::as_str);
                 let paths: Vec<_> = words.skip_while(|word| *word != "--").skip(1).collect();
-                Some(Self::new(git, &paths, false))
+                Some(Self::all_in(git, &paths))
             }
             _ => None,
         }
     }
 
     fn new(command: &Invocation, roots: &[&str], is_narrowed: bool) -> Self {
+        let mut listing = Self::all_in(command, roots);
+        if is_narrowed {
+            listing.is_narrowed = true;
+            listing.named.clear();
+        }
+        listing
+    }
+
+    /// A listing of nearly all that is in `roots`, or without any in the working folder.
+    fn all_in(command: &Invocation, roots: &[&str]) -> Self {
         let mut roots: Vec<_> = roots.iter().map(|root| root.to_string()).collect();
         if roots.is_empty() {
             roots.push(".".into());
         }
-        let named = if is_narrowed {
-            Vec::new()
-        } else {
-            roots.clone()
-        };
         Self {
             cwd: command.cwd.clone(),
+            named: roots.clone(),
             roots,
-            named,
             pathspecs: Vec::new(),
-            is_narrowed,
+            is_narrowed: false,
         }
     }
 }

@@ -57,7 +57,7 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
     // The credential files that the user's rules or answer allow the model to read.
     let mut revealed = Vec::new();
     for act in acts(&effects, &places, &ctx).await? {
-        let read = if let Act::Read(path) = &act {
+        let read_file = if let Act::Read(path) = &act {
             Some(path.clone())
         } else {
             None
@@ -78,7 +78,7 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
         let Some(reason) = judgement.concern else {
             continue;
         };
-        if let Some(credential_file) = read {
+        if let Some(credential_file) = read_file {
             revealed.push(credential_file);
         }
         let is_listed = concerns.iter().any(|listed| listed.subject == subject);
@@ -181,6 +181,7 @@ async fn ask(
         .choice("No, and say why", Grant::Nothing)
         .for_call(&call.tool_call_id);
     let mut refusal = format!("The user did not allow it. {reasons}");
+    // The answer is the position of the choice above, where the refusal is 0.
     match ctx.ui().permission(permission).await {
         1 => return Ok(Verdict::Allow),
         2 => {

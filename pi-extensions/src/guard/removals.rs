@@ -113,13 +113,16 @@ fn syncs_too_much(rsync: &Invocation, places: &Places) -> bool {
     if rsync.has(&["-n"]) {
         return false;
     }
+    // A word with a colon names a path on another host.
     let is_wide = |word: &str| !word.contains(':') && is_wide_tree(&rsync.cwd, word, places);
     if rsync.has(&["--remove-source-files"])
         && transfer.sources.iter().any(|source| is_wide(source))
     {
         return true;
     }
-    if !rsync.arguments.iter().any(|word| word.starts_with("--del")) {
+    // This covers `--del`, `--delete` and its forms such as `--delete-after`.
+    let deletes = rsync.arguments.iter().any(|word| word.starts_with("--del"));
+    if !deletes {
         return false;
     }
     // `rsync a/ b` makes `b` a copy of `a`, and `rsync a b` does that to `b/a`.

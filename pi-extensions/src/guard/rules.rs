@@ -29,6 +29,13 @@ pub enum Ruling<'a> {
     None,
 }
 
+/// Where the user's "always" answers are saved.
+struct Memory {
+    file: PathBuf,
+    /// This project's key in the file.
+    project: String,
+}
+
 pub struct Rules {
     config: Settings<Config>,
     ctx: Context,
@@ -97,15 +104,14 @@ impl Rules {
         false
     }
 
-    /// The file of answers, and this project's key in it.
-    fn memory(&self) -> Option<(PathBuf, String)> {
+    fn memory(&self) -> Option<Memory> {
         let file = self.ctx.config().agent_dir()?.join("guard.json");
         let project = self.ctx.environment().cwd.to_string_lossy().into_owned();
-        Some((file, project))
+        Some(Memory { file, project })
     }
 
     pub fn is_remembered(&self, subject: &str) -> Result<bool> {
-        let Some((file, project)) = self.memory() else {
+        let Some(Memory { file, project }) = self.memory() else {
             return Ok(false);
         };
         let answers = read_json(&file)?.unwrap_or_default();
@@ -115,7 +121,7 @@ impl Rules {
     /// A subject with a part that is not known stands for more than the user saw, and is asked
     /// about again.
     pub fn remember(&self, subjects: Vec<String>) -> Result<()> {
-        let (file, project) = self
+        let Memory { file, project } = self
             .memory()
             .context("there is no agent folder to remember it in")?;
         for subject in subjects {

@@ -35,6 +35,7 @@ pub fn harm(command: &Invocation) -> Option<Harm> {
         "blkdiscard" | "mkswap" | "sgdisk" | "wipefs" => Some("erases a disk"),
         program if program.starts_with("mkfs") => Some("erases a disk"),
         "halt" | "poweroff" | "reboot" | "shutdown" => Some("stops the machine"),
+        // As the last of several arguments, `-1` means every process. As the first it is a signal.
         "kill" if matches!(&command.arguments[..], [_, .., target] if target == "-1") => {
             Some("ends all of your processes")
         }

@@ -8,6 +8,8 @@ use pi::prelude::*;
 
 use super::{Server, lm_studio, ollama};
 
+const BYTES_PER_TOKEN: u64 = 4;
+
 /// The full ids of the models that have been dealt with.
 #[derive(Default)]
 struct Seen {
@@ -70,5 +72,5 @@ fn prompt_tokens(turn: &TurnEnd, ctx: &Context) -> Result<u64> {
     for message in sent {
         bytes += message.text().len();
     }
-    Ok(bytes as u64 / 4)
+    Ok(bytes as u64 / BYTES_PER_TOKEN)
 }

@@ -116,12 +116,13 @@ impl Callback {
         let mut lines = BufReader::new((&mut connection).take(MAX_REQUEST_BYTES)).lines();
         let request_line = lines.next_line().await?.unwrap_or_default();
         // Closing with headers unread would reset the connection before the page is shown.
-        while lines
-            .next_line()
-            .await?
-            .is_some_and(|line| !line.is_empty())
-        {}
+        while let Some(header) = lines.next_line().await? {
+            if header.is_empty() {
+                break;
+            }
+        }
 
+        // The line is `GET TARGET HTTP/1.1`.
         let target = request_line.split(' ').nth(1).unwrap_or_default();
         let query = self.query_of(target);
         let response = match query {

@@ -15,6 +15,7 @@ use super::browser::{self, Callback};
 
 /// In place of a client's id, this asks for a new client.
 const NEW_CLIENT: &str = "dynamic_agent_client";
+const CALLBACK_PORT: u16 = 1455;
 const RESOURCE: &str = "https://api.openai.com/v1";
 /// Without this scope, the tokens cannot ask a model.
 const MODEL_SCOPE: &str = "chatgpt.tokens.use.direct";
@@ -120,7 +121,7 @@ fn device_id(ctx: &Context) -> Result<Uuid> {
 
 impl Default for ChatGpt {
     fn default() -> Self {
-        Self::at("https://auth.openai.com", 1455)
+        Self::at("https://auth.openai.com", CALLBACK_PORT)
     }
 }
 

@@ -11,6 +11,9 @@ use super::browser::{self, Callback};
 /// The largest whole number that upstream Pi, which shares `auth.json`, reads exactly.
 const NEVER_MS: u64 = (1 << 53) - 1;
 
+/// With this port, the system picks a free one.
+const ANY_PORT: u16 = 0;
+
 /// The login to OpenRouter.
 pub struct OpenRouter {
     server: String,
@@ -27,7 +30,7 @@ impl OpenRouter {
     async fn log_in(&self, ctx: &Context) -> Result<Tokens> {
         // OpenRouter passes no state back, so it is the path that cannot be guessed.
         let path = format!("/callback/{}", browser::random_text()?);
-        let callback = Callback::listen(0, &path).await?;
+        let callback = Callback::listen(ANY_PORT, &path).await?;
         let verifier = browser::random_text()?;
         let parameters = [
             ("callback_url", callback.url.as_str()),

@@ -28,6 +28,7 @@ use crate::client;
 const MAX_MESSAGE_BYTES: usize = 32 << 20;
 /// How much of a failed server's standard error is shown.
 const STDERR_TAIL_BYTES: usize = 500;
+const STDERR_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Hears that the server's tools have changed.
 #[derive(Clone, Default)]
@@ -63,7 +64,7 @@ pub async fn serve(
 
     // This ends the process, which closes its standard error.
     drop(group);
-    match timeout(Duration::from_secs(1), stderr_tail).await {
+    match timeout(STDERR_TIMEOUT, stderr_tail).await {
         Ok(Ok(said)) if !said.is_empty() => bail!("{error:#}. It last said: {said}"),
         _ => Err(error),
     }

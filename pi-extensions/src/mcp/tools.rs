@@ -15,6 +15,8 @@ use rmcp::{Peer, RoleClient};
 
 use super::config::Server;
 
+/// Providers refuse a tool with a longer name.
+const MAX_NAME_BYTES: usize = 64;
 const SCHEMA_TYPES: [&str; 7] = [
     "array", "boolean", "integer", "null", "number", "object", "string",
 ];
@@ -67,11 +69,13 @@ impl<'a> Installed<'a> {
     fn name(&self, server: &str, tool: &str) -> String {
         let name =
             format!("mcp__{server}__{tool}").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        if name.len() <= 64 && !self.names.contains(&name) {
+        if name.len() <= MAX_NAME_BYTES && !self.names.contains(&name) {
             return name;
         }
         let hash = fnv::FnvBuildHasher::default().hash_one(tool) as u32;
-        format!("{}_{hash:08x}", pi::text::head(&name, 55))
+        let suffix = format!("_{hash:08x}");
+        let stem = pi::text::head(&name, MAX_NAME_BYTES - suffix.len());
+        format!("{stem}{suffix}")
     }
 }
 
@@ -145,11 +149,16 @@ fn check_and_complete(schema: &mut Value) -> Result<()> {
 }
 
 /// Tells the server when an abort has dropped a call.
-struct Pending(Option<(Peer<RoleClient>, RequestId)>);
+struct Pending {
+    peer: Peer<RoleClient>,
+    /// `None` once the call has its answer.
+    request_id: Option<RequestId>,
+}
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        if let Some((peer, id)) = self.0.take() {
+        if let Some(id) = self.request_id.take() {
+            let peer = self.peer.clone();
             pi::tokio::spawn(async move {
                 peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None))
                     .await
@@ -169,12 +178,18 @@ async fn call(
     let options = PeerRequestOptions::with_timeout(idle_timeout).reset_timeout_on_progress();
     let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
     let request = peer.send_cancellable_request(request, options).await?;
-    let mut pending = Pending(Some((peer, request.id.clone())));
+    let mut pending = Pending {
+        peer,
+        request_id: Some(request.id.clone()),
+    };
     let response = request.await_response().await;
-    pending.0 = None;
+    pending.request_id = None;
 
     let mut result = json!(response?);
-    let mut output = ToolOutput::new(result["content"].as_array().into_iter().flatten().map(part));
+    let mut output = ToolOutput::default();
+    if let Some(parts) = result["content"].as_array() {
+        output.content = parts.iter().map(part).collect();
+    }
     output.is_error = result["isError"] == true;
     output.details = result["structuredContent"].take();
     if output.content.is_empty() {

@@ -49,13 +49,13 @@ impl Reader {
         // Each stage runs in a subshell, so none of them changes the state.
         let mut input = state.input;
         for stage in stages {
-            let count = self.script.commands.len();
+            let commands_before = self.script.commands.len();
             let subshell = State {
                 input,
                 ..state.clone()
             };
             self.stage(stage, source, subshell)?;
-            input = self.last_command_since(count);
+            input = self.last_command_since(commands_before);
         }
         Ok(Outcome::either(vec![state]))
     }
@@ -63,11 +63,11 @@ impl Reader {
     fn stage(&mut self, stage: &Stage, source: &str, mut state: State) -> Result<Outcome> {
         let outer_input = state.input;
         for redirection in &stage.redirections {
-            let count = self.script.commands.len();
+            let commands_before = self.script.commands.len();
             self.visit(*redirection, source, state.clone())?;
             let text = &source[redirection.byte_range()];
             if text.starts_with('<') {
-                state.input = self.last_command_since(count);
+                state.input = self.last_command_since(commands_before);
             }
             // The grammar does not look into the backticks of a here-document.
             if redirection.kind() == "heredoc_body" && text.contains('`') {

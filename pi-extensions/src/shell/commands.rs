@@ -94,6 +94,7 @@ impl Reader {
         }
         inner_state.exits_on_error = command.has(&["-e"]);
         if command.is_run_by_xargs() {
+            // `xargs` passes its input to the shell as the positional parameters.
             for name in ["0", "1", "@", "*"] {
                 inner_state
                     .variables

@@ -105,9 +105,9 @@ impl Reader {
 
     /// Nothing that a subshell changes outlasts it.
     fn subshell(&mut self, node: Node, source: &str, state: State) -> Result<Outcome> {
-        let count = self.script.commands.len();
+        let commands_before = self.script.commands.len();
         self.visit_children(node, source, state.clone())?;
-        match self.last_command_since(count) {
+        match self.last_command_since(commands_before) {
             Some(command) => self.substitutions.insert(node.id(), command),
             None => self.substitutions.remove(&node.id()),
         };

@@ -70,7 +70,8 @@ impl Invocation {
             }
             words = skip_wrapper_options(rest, value_options)?;
             if program == "xargs" {
-                placeholder = xargs_placeholder(&rest[..rest.len() - words.len()]);
+                let skipped_options = &rest[..rest.len() - words.len()];
+                placeholder = xargs_placeholder(skipped_options);
             }
         };
         let mut command = Self {
@@ -288,6 +289,8 @@ fn is_option(word: &str, option: &str) -> bool {
         Some((name, _value)) => name,
         None => word,
     };
-    let is_abbreviation = name.len() > 3 && name.starts_with("--") && option.starts_with(name);
+    // An abbreviation needs at least two letters after its dashes.
+    let is_abbreviation =
+        name.len() >= "--ab".len() && name.starts_with("--") && option.starts_with(name);
     name == option || is_abbreviation
 }

@@ -98,10 +98,10 @@ impl Reader {
             "TMPDIR" => Some(temp_dir(&self.environment)),
             // Only a variable that names a folder is filled in, so that the guard's question cannot
             // show a secret.
-            _ => processes
-                .variable(name)
-                .map(PathBuf::from)
-                .filter(|path| path.is_absolute() && self.files().is_dir(path)),
+            _ => match processes.variable(name).map(PathBuf::from) {
+                Some(path) if path.is_absolute() && self.files().is_dir(&path) => Some(path),
+                _ => None,
+            },
         };
         match folder {
             Some(folder) => Word::new(folder.to_string_lossy()),

@@ -13,6 +13,10 @@ use crate::shell::Script;
 
 pi::extension!("bash");
 
+const UPDATE_INTERVAL: Duration = Duration::from_millis(100);
+/// How many lines of a result are shown until the user expands it.
+const FOLDED_LINES: usize = 5;
+
 /// The params of `bash`.
 #[pi::params]
 pub struct BashParams {
@@ -35,13 +39,13 @@ async fn bash(params: BashParams, ctx: ToolContext) -> Result<ToolOutput> {
     let context = Context::clone(&ctx);
     running.cut_with(move |text, cut| context.secrets().span_at(text, cut).end);
 
-    let limit = params
-        .timeout
-        .filter(|seconds| *seconds > 0.0)
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let limit = match params.timeout {
+        Some(seconds) if seconds > 0.0 => Duration::try_from_secs_f64(seconds).ok(),
+        _ => None,
+    };
     let mut deadline = std::pin::pin!(sleep(limit.unwrap_or(Duration::MAX)));
     let mut has_new_output = false;
-    let mut ticks = interval(Duration::from_millis(100));
+    let mut ticks = interval(UPDATE_INTERVAL);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         pi::tokio::select! {
@@ -136,7 +140,8 @@ fn show_result(run: ToolRun<BashParams>, view: &View) -> Text<'static> {
         return lines.into();
     }
     lines.retain(|line| line.width() > 0);
-    let hidden = lines.len().saturating_sub(5);
+    let hidden = lines.len().saturating_sub(FOLDED_LINES);
+    // The note takes a line itself, so hiding only one would save nothing.
     if hidden > 1 {
         let note = view.span(Role::Dim, format!("… {hidden} earlier lines"));
         lines.splice(..hidden, [note.into()]);

@@ -37,7 +37,7 @@ async fn find(params: FindParams, ctx: ToolContext) -> Result<String> {
             if found.kind == FileKind::Folder {
                 line.push('/');
             }
-            if !listing.add(&line, true) {
+            if !listing.add_result(&line) {
                 break;
             }
         }

@@ -15,6 +15,11 @@ use super::walk::Walk;
 
 pi::extension!("grep");
 
+/// How much of a matching line is shown.
+const MAX_LINE_BYTES: usize = 500;
+/// The memory that the search of one file may take, which bounds the length of its lines.
+const MAX_HEAP_BYTES: usize = 16 << 20;
+
 /// The params of `grep`.
 #[pi::params]
 #[serde(rename_all = "camelCase")]
@@ -63,8 +68,8 @@ async fn grep(params: GrepParams, ctx: ToolContext) -> Result<String> {
         let mut searcher = SearcherBuilder::new()
             .before_context(context)
             .after_context(context)
-            .binary_detection(BinaryDetection::quit(0))
-            .heap_limit(Some(16 << 20))
+            .binary_detection(BinaryDetection::quit(b'\0'))
+            .heap_limit(Some(MAX_HEAP_BYTES))
             .build();
 
         let mut listing = Listing::new(params.limit);
@@ -110,19 +115,17 @@ struct Lines<'a> {
 }
 
 impl Lines<'_> {
-    fn add(&mut self, number: Option<u64>, bytes: &[u8], is_match: bool) -> io::Result<bool> {
+    /// A line of the result. `mark` is `:` for a match and `-` for a line around one.
+    fn format(&self, number: Option<u64>, bytes: &[u8], mark: char) -> String {
         // Each line of the result starts with the whole path, by which the guard tells which file
         // it is from.
         let path = self.path.to_string_lossy().replace('\n', "\\n");
-        let mark = if is_match { ':' } else { '-' };
         let number = number.unwrap_or_default();
         let line = String::from_utf8_lossy(bytes);
         let line = line.trim_end();
-        let text = pi::text::excerpt(line, self.secrets.span_at(line, 500).start);
-        self.has_room = self
-            .listing
-            .add(&format!("{path}{mark}{number}{mark} {text}"), is_match);
-        Ok(self.has_room)
+        let cut = self.secrets.span_at(line, MAX_LINE_BYTES).start;
+        let text = pi::text::excerpt(line, cut);
+        format!("{path}{mark}{number}{mark} {text}")
     }
 }
 
@@ -130,11 +133,15 @@ impl Sink for Lines<'_> {
     type Error = io::Error;
 
     fn matched(&mut self, _: &Searcher, found: &SinkMatch) -> io::Result<bool> {
-        self.add(found.line_number(), found.bytes(), true)
+        let line = self.format(found.line_number(), found.bytes(), ':');
+        self.has_room = self.listing.add_result(&line);
+        Ok(self.has_room)
     }
 
     fn context(&mut self, _: &Searcher, near: &SinkContext) -> io::Result<bool> {
-        self.add(near.line_number(), near.bytes(), false)
+        let line = self.format(near.line_number(), near.bytes(), '-');
+        self.has_room = self.listing.add_line(&line);
+        Ok(self.has_room)
     }
 }
 

@@ -21,7 +21,7 @@ pub struct IgnoreRules {
 impl IgnoreRules {
     /// The rules of the folders that `root` is in.
     pub fn above(files: &dyn Files, root: &Path) -> Self {
-        let (global, _) = GitignoreBuilder::new(root).build_global();
+        let (global, _error) = GitignoreBuilder::new(root).build_global();
         let mut rules = Self {
             global: Some(Rc::new(global)),
             ..Self::default()
@@ -57,7 +57,7 @@ impl IgnoreRules {
         rules
     }
 
-    pub fn ignore(&self, path: &Path, is_folder: bool) -> bool {
+    pub fn is_ignored(&self, path: &Path, is_folder: bool) -> bool {
         let own = self.own.iter().rev();
         let git = self.git.iter().rev();
         for patterns in own.chain(git).chain(&self.global) {

@@ -17,17 +17,25 @@ impl Listing {
         }
     }
 
-    /// Adds a line, which counts toward the limit if it `is_result`, and says whether there was
-    /// room for it.
-    pub fn add(&mut self, line: &str, is_result: bool) -> bool {
-        let is_over_limit = is_result && self.results_left == 0;
-        let is_too_long = self.text.len() + line.len() >= MAX_OUTPUT_BYTES;
-        if self.is_cut || is_over_limit || is_too_long {
+    /// Adds a line that counts toward the limit, and says whether there was room for it.
+    pub fn add_result(&mut self, line: &str) -> bool {
+        if self.results_left == 0 {
             self.is_cut = true;
             return false;
         }
-        if is_result {
+        let has_room = self.add_line(line);
+        if has_room {
             self.results_left -= 1;
+        }
+        has_room
+    }
+
+    /// Like `add_result`, for a line that does not count toward the limit.
+    pub fn add_line(&mut self, line: &str) -> bool {
+        let is_too_long = self.text.len() + line.len() >= MAX_OUTPUT_BYTES;
+        if self.is_cut || is_too_long {
+            self.is_cut = true;
+            return false;
         }
         self.text.push_str(line);
         self.text.push('\n');

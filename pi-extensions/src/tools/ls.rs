@@ -33,7 +33,7 @@ async fn ls(params: LsParams, ctx: ToolContext) -> Result<String> {
             .with_context(|| format!("cannot list {}", folder.display()))?;
         let mut listing = Listing::new(params.limit);
         for name in &names {
-            if !listing.add(name, true) {
+            if !listing.add_result(name) {
                 break;
             }
         }

@@ -72,7 +72,7 @@ impl<'a> Walk<'a> {
         let rules = outer_rules.within(self.files, folder, has_entry);
         for DirEntry { name, kind } in entries {
             let path = folder.join(&name);
-            if name == ".git" || rules.ignore(&path, kind == FileKind::Folder) {
+            if name == ".git" || rules.is_ignored(&path, kind == FileKind::Folder) {
                 continue;
             }
             let found = Found {

@@ -76,6 +76,8 @@ fn ensure_unchanged(
 ) -> Result<()> {
     let mut expected = now.version;
     let mut is_unbroken = true;
+    // This takes the sightings from the newest. It gives `None` to go on past an edit, and at a
+    // read or a write it says whether each version on the way was the expected one.
     let mut follow_back = |sighting: &Sighting| {
         is_unbroken &= sighting.version == expected;
         match &sighting.edited_from {
@@ -90,7 +92,8 @@ fn ensure_unchanged(
     let is_unchanged = match sightings {
         Some(sightings) => sightings.iter().rev().find_map(follow_back),
         None => session.find_in_branch(|entry| {
-            let sighting = Sighting::in_details(&entry.message()?.as_tool_result()?.details)?;
+            let message = entry.message()?;
+            let sighting = Sighting::in_details(&message.as_tool_result()?.details)?;
             if sighting.path == now.path {
                 follow_back(&sighting)
             } else {

@@ -10,6 +10,9 @@ use pi::provider::{Reply, Request};
 use super::compat::Compat;
 use super::{Events, Headers, Tools};
 
+/// How much of the limit on a reply is kept from the thinking budget.
+const MIN_ANSWER_TOKENS: u64 = 1024;
+
 /// The body and the events of one API. It knows nothing of URLs, credentials or framing.
 pub trait Codec: Send + Sync + 'static {
     /// Makes the body, and the headers that belong to the API itself.
@@ -95,7 +98,7 @@ impl<'a> Prepared<'a> {
             _ => 16_384,
         };
         let configured = budgets.unwrap_or_default().remove(&level);
-        let room = self.request.max_tokens.saturating_sub(1024);
+        let room = self.request.max_tokens.saturating_sub(MIN_ANSWER_TOKENS);
         Ok(configured.unwrap_or(default).min(room))
     }
 }

@@ -93,7 +93,8 @@ impl Ending {
             // Xiaomi cuts a long prompt down to the window, and then reports that the reply hit the
             // token limit.
             Some(Finish::TokenLimit) => {
-                self.prompt_tokens >= request.model.context_window / 100 * 99
+                let nearly_the_window = request.model.context_window / 100 * 99;
+                self.prompt_tokens >= nearly_the_window
             }
             Some(Finish::WindowFull) => true,
         };

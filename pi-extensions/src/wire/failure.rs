@@ -288,12 +288,12 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     if let Some(milliseconds) = header(headers, "retry-after-ms")
-        && let Some(wait) = parse_duration(milliseconds, 1000.0)
+        && let Some(wait) = parse_milliseconds(milliseconds)
     {
         return Some(wait);
     }
     let value = header(headers, "retry-after")?;
-    if let Some(wait) = parse_duration(value, 1.0) {
+    if let Some(wait) = parse_seconds(value) {
         return Some(wait);
     }
     let date = httpdate::parse_http_date(value).ok()?;
@@ -306,10 +306,15 @@ fn retry_delay(error: &Value) -> Option<Duration> {
     let delay = details
         .iter()
         .find_map(|detail| detail["retryDelay"].as_str())?;
-    parse_duration(delay.strip_suffix('s')?, 1.0)
+    parse_seconds(delay.strip_suffix('s')?)
 }
 
-fn parse_duration(number: &str, units_per_second: f64) -> Option<Duration> {
-    let units: f64 = number.parse().ok()?;
-    Duration::try_from_secs_f64(units / units_per_second).ok()
+fn parse_seconds(number: &str) -> Option<Duration> {
+    let seconds: f64 = number.parse().ok()?;
+    Duration::try_from_secs_f64(seconds).ok()
+}
+
+fn parse_milliseconds(number: &str) -> Option<Duration> {
+    let milliseconds: f64 = number.parse().ok()?;
+    Duration::try_from_secs_f64(milliseconds / 1000.0).ok()
 }

@@ -12,6 +12,7 @@ use super::{Events, Headers, Outgoing, Payload, Prepared, Wire, failure};
 use crate::client;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
+const DEFAULT_IDLE_TIMEOUT_MS: u64 = 300_000;
 
 /// How long the server may be silent. There is no limit on a whole reply, because local models take
 /// minutes.
@@ -20,7 +21,9 @@ fn idle_timeout(ctx: &Context) -> Result<Duration> {
     let milliseconds = match config.get("retry.provider.timeoutMs")? {
         Some(milliseconds) => milliseconds,
         None if config.settings()["httpIdleTimeoutMs"] == "disabled" => 0,
-        None => config.get("httpIdleTimeoutMs")?.unwrap_or(300_000),
+        None => config
+            .get("httpIdleTimeoutMs")?
+            .unwrap_or(DEFAULT_IDLE_TIMEOUT_MS),
     };
     if milliseconds == 0 {
         return Ok(Duration::MAX);

@@ -93,7 +93,10 @@ fn flatten(object: &mut Map<String, Value>, document: &Value, references_left: &
             Some(Value::String(reference)) if *references_left > 0 => {
                 *references_left -= 1;
                 let target = document.pointer(reference.trim_start_matches('#'));
-                target.into_iter().cloned().collect()
+                match target {
+                    Some(target) => vec![target.clone()],
+                    None => Vec::new(),
+                }
             }
             _ => continue,
         };
@@ -111,6 +114,7 @@ fn flatten(object: &mut Map<String, Value>, document: &Value, references_left: &
 
 fn merge_members(object: &mut Map<String, Value>, members: &[Map<String, Value>], is_choice: bool) {
     let mut required = required_of(object).to_vec();
+    // The name of each property, with the different schemas that the members give it.
     let mut forms: Vec<(&String, Vec<&Value>)> = Vec::new();
     for member in members {
         for name in required_of(member) {
@@ -213,10 +217,12 @@ fn is_legal_name(name: &str) -> bool {
 
 /// The hash keeps the alias apart from other properties, and from the keys of free-form values.
 fn alias_of(name: &str) -> String {
-    let legal = name.chars().filter(|c| is_legal_character(*c));
-    let stem: String = legal.take(MAX_NAME_BYTES - 7).collect();
     let hash = fnv::FnvBuildHasher::default().hash_one(name);
-    format!("{stem}_{:06x}", hash & 0xff_ffff)
+    let six_hex_digits = hash & 0xff_ffff;
+    let suffix = format!("_{six_hex_digits:06x}");
+    let legal = name.chars().filter(|c| is_legal_character(*c));
+    let stem: String = legal.take(MAX_NAME_BYTES - suffix.len()).collect();
+    stem + &suffix
 }
 
 /// Renames the keys of a call's arguments, at any depth.

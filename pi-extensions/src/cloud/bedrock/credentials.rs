@@ -102,6 +102,8 @@ pub fn aws(request: &Request, arguments: &[&str]) -> Query {
         .variable("AWS_PROFILE")
         .map(|name| format!("--profile={name}"));
     let mut arguments = arguments.to_vec();
-    arguments.extend(profile.as_deref());
+    if let Some(option) = &profile {
+        arguments.push(option);
+    }
     Query::new(request, "aws", &arguments, PASSED_ON)
 }

@@ -23,6 +23,7 @@ impl Family {
     }
 
     pub fn takes_cache_points(&self) -> bool {
+        // `-4-` stands for every model of the fourth generation.
         let older = ["-4-", "claude-3-7-sonnet", "claude-3-5-haiku"];
         self.is_claude() && (self.is_any(CLAUDE_5) || self.is_any(&older))
     }

@@ -99,7 +99,7 @@ impl Encoder<'_> {
             if role == Role::Assistant {
                 return None;
             }
-            content.extend(text_part(body::NO_TEXT));
+            content.push(Part::Text(body::NO_TEXT.into()));
         }
         Some(Turn { role, content })
     }
@@ -124,7 +124,7 @@ impl Encoder<'_> {
             after_results.append(&mut images);
         }
         if content.is_empty() {
-            content.extend(text_part(body::NO_TEXT));
+            content.push(Part::Text(body::NO_TEXT.into()));
         }
         Part::ToolResult {
             tool_use_id: &result.tool_call_id,
@@ -169,14 +169,21 @@ impl Encoder<'_> {
         }
         let is_signed = !signature.trim().is_empty();
         if is_redacted {
-            return is_signed.then_some(Reasoning::RedactedContent(signature));
+            if !is_signed {
+                return None;
+            }
+            return Some(Reasoning::RedactedContent(signature));
         }
         if text.trim().is_empty() || (self.is_claude && !is_signed) {
             return None;
         }
         Some(Reasoning::ReasoningText {
             text,
-            signature: self.is_claude.then_some(signature),
+            signature: if self.is_claude {
+                Some(signature)
+            } else {
+                None
+            },
         })
     }
 }

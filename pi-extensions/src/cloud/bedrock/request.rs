@@ -84,9 +84,12 @@ pub fn payload(prepared: &Prepared) -> Result<Payload> {
     };
     let encode = |group| Vec::from_iter(encoder.turn(group));
     let messages = body::items(prepared, &[], encode, mark_last)?;
-    let mut system = Vec::from_iter(messages::text_part(&request.system_prompt));
-    if caches && !system.is_empty() {
-        system.push(Part::CachePoint(CachePoint::Default));
+    let mut system = Vec::new();
+    if let Some(prompt) = messages::text_part(&request.system_prompt) {
+        system.push(prompt);
+        if caches {
+            system.push(Part::CachePoint(CachePoint::Default));
+        }
     }
     let body = Body {
         system,

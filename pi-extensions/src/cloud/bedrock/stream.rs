@@ -189,8 +189,8 @@ impl Assembly {
         }
         let block = match kind {
             Kind::Text => reply.begin_text().await,
-            Kind::Thinking => reply.begin_thinking(false).await,
-            Kind::Redacted => reply.begin_thinking(true).await,
+            Kind::Thinking => reply.begin_thinking(/* redacted */ false).await,
+            Kind::Redacted => reply.begin_thinking(/* redacted */ true).await,
             Kind::Call => bail!("arguments belong to no call"),
         };
         self.open.insert((index, kind), block);

@@ -104,16 +104,22 @@ fn claude<'a>(
         region.starts_with("us-gov-") || prepared.request.model.id.starts_with("us-gov.");
     let mut thinking = Thinking {
         mode: Mode::Adaptive,
-        display: (!is_gov_cloud).then_some("summarized"),
+        display: None,
         block_binding: None,
     };
+    if !is_gov_cloud {
+        thinking.display = Some("summarized");
+    }
     if family.thinks_adaptively() {
-        let is_bound = family.binds_thinking() && !is_gov_cloud;
-        thinking.block_binding = is_bound.then_some(BlockBinding::DropBlock);
+        let mut anthropic_beta = None;
+        if family.binds_thinking() && !is_gov_cloud {
+            thinking.block_binding = Some(BlockBinding::DropBlock);
+            anthropic_beta = Some([BINDING_BETA]);
+        }
         return Ok(Some(Fields::Claude {
             thinking,
             output_config: Some(effort),
-            anthropic_beta: is_bound.then_some([BINDING_BETA]),
+            anthropic_beta,
         }));
     }
     let budget_tokens = prepared.thinking_budget()?;

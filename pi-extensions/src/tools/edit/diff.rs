@@ -8,6 +8,8 @@ use similar::{Change, DiffTag, TextDiff};
 
 /// The details are saved in the session, so those of a huge change are cut.
 const MAX_BYTES: usize = 256 << 10;
+/// How many unchanged lines are shown around a change.
+const CONTEXT_LINES: usize = 3;
 
 /// Past this, a diff gives up on being minimal. It is still correct.
 pub fn deadline() -> Instant {
@@ -23,7 +25,7 @@ pub fn details(path: &str, old: &str, new: &str) -> Value {
     let line_count = old.lines().count().max(new.lines().count());
     let width = line_count.to_string().len();
     let mut hunks = Vec::new();
-    for hunk in changes.grouped_ops(3) {
+    for hunk in changes.grouped_ops(CONTEXT_LINES) {
         let mut lines = Vec::new();
         for step in &hunk {
             for change in changes.iter_changes(step) {

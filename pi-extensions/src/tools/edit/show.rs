@@ -5,6 +5,10 @@ use similar::{ChangeTag, TextDiff};
 
 use super::EditParams;
 
+/// In a line that has less than this share in common with its counterpart, marks on the changed
+/// words would be noise.
+const MIN_SIMILARITY: f32 = 0.3;
+
 #[pi::data]
 struct Details {
     diff: String,
@@ -21,21 +25,30 @@ fn result(run: ToolRun<pi::serde_json::Value, Details>, view: &View) -> Text<'st
     let groups: Vec<_> = rows.chunk_by(|a, b| a.sign() == b.sign()).collect();
     let mut lines = Vec::new();
     for (index, rows) in groups.iter().enumerate() {
-        // Lines are compared one to one where as many were removed as were added.
-        let counterpart = match rows[0].sign() {
-            '-' => groups.get(index + 1).filter(|next| next[0].sign() == '+'),
-            '+' => groups[..index]
-                .last()
-                .filter(|previous| previous[0].sign() == '-'),
-            _ => None,
-        };
-        let counterpart = counterpart.filter(|other| other.len() == rows.len());
+        let counterpart = counterpart(&groups, index);
         for (at, row) in rows.iter().enumerate() {
             let other_text = counterpart.map(|other| other[at].text);
             lines.push(row.show(other_text, view));
         }
     }
     lines.into()
+}
+
+/// The added rows that replace the removed ones at `index`, or the other way round. There is a
+/// counterpart only if both have as many rows, so that they can be compared one to one.
+fn counterpart<'a>(groups: &[&'a [Row<'a>]], index: usize) -> Option<&'a [Row<'a>]> {
+    let rows = groups[index];
+    let other = match rows[0].sign() {
+        '-' => *groups.get(index + 1)?,
+        '+' => *groups[..index].last()?,
+        _ => return None,
+    };
+    let is_replacement = matches!((rows[0].sign(), other[0].sign()), ('-', '+') | ('+', '-'));
+    if is_replacement && other.len() == rows.len() {
+        Some(other)
+    } else {
+        None
+    }
 }
 
 struct Row<'a> {
@@ -69,8 +82,7 @@ impl<'a> Row<'a> {
         let words = TextDiff::configure()
             .deadline(super::diff::deadline())
             .diff_unicode_words(counterpart.unwrap_or(self.text), self.text);
-        // In a line that is mostly new, marks on the changed words would be noise.
-        let is_similar = words.ratio() > 0.3;
+        let is_similar = words.ratio() > MIN_SIMILARITY;
         let mut spans = vec![view.span(role, self.margin.to_owned())];
         for change in words.iter_all_changes() {
             let span = view.span(role, change.value().to_owned());

@@ -120,6 +120,7 @@ pub fn line_ending(line: &[u8]) -> &'static [u8] {
     }
 }
 
+/// The ASCII form of a typographic quote, dash or space.
 fn plain(character: char) -> char {
     match character {
         '\u{2018}'..='\u{201b}' => '\'',

@@ -152,7 +152,10 @@ pub fn payload(prepared: &Prepared) -> Result<Payload> {
         |group| vec![encode(prepared, group)],
         mark_last,
     )?;
-    let mut system = Vec::from_iter(text_part(&request.system_prompt).map(Cacheable::from));
+    let mut system = Vec::new();
+    if let Some(prompt) = text_part(&request.system_prompt) {
+        system.push(Cacheable::from(prompt));
+    }
     mark(prepared, &mut system);
     let mut body = Body {
         model: &request.model.id,
@@ -226,7 +229,7 @@ fn tools<'a>(prepared: &'a Prepared) -> Vec<Cacheable<Tool<'a>>> {
             name: &tool.name,
             description: &tool.description,
             input_schema: &tool.parameters,
-            eager_input_streaming: is_eager.then_some(true),
+            eager_input_streaming: if is_eager { Some(true) } else { None },
         }));
     }
     if prepared.compat.supports_cache_control_on_tools != Some(false) {
@@ -246,7 +249,11 @@ fn thinking(prepared: &Prepared) -> Result<Option<Thinking>> {
     } else if prepared.compat.force_adaptive_thinking || binds_thinking {
         Thinking::Adaptive {
             display: "summarized",
-            block_binding: binds_thinking.then_some(BlockBinding::DropBlock),
+            block_binding: if binds_thinking {
+                Some(BlockBinding::DropBlock)
+            } else {
+                None
+            },
         }
     } else if budget_tokens >= MIN_THINKING_TOKENS {
         Thinking::Enabled { budget_tokens }
@@ -298,7 +305,9 @@ fn result_part<'a>(result: &'a ToolResultMessage, after_results: &mut Vec<Part<'
         after_results.append(&mut images);
     }
     if content.is_empty() {
-        content.extend(text_part(body::NO_TEXT));
+        content.push(Part::Text {
+            text: body::NO_TEXT.into(),
+        });
     }
     Part::ToolResult {
         tool_use_id: &result.tool_call_id,

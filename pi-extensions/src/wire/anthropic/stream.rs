@@ -162,11 +162,12 @@ impl Assembly {
         let mut input = None;
         let block = match &*start.r#type.string()? {
             "text" => Some(reply.begin_text().await),
-            "thinking" => Some(reply.begin_thinking(false).await),
-            "redacted_thinking" => Some(reply.begin_thinking(true).await),
+            "thinking" => Some(reply.begin_thinking(/* redacted */ false).await),
+            "redacted_thinking" => Some(reply.begin_thinking(/* redacted */ true).await),
             "tool_use" => {
                 self.ending.has_answer = true;
                 if !start.input.is_empty() {
+                    // This only checks that the arguments are JSON.
                     let _: IgnoredAny = field::parse(start.input.json())?;
                     input = Some(start.input.json().to_owned());
                 }

@@ -169,15 +169,20 @@ impl Calls {
         Ok(())
     }
 
+    /// The position of the call that `piece` may continue.
     fn candidate(&self, piece: &Piece, reply: &Reply) -> Option<usize> {
-        let latest = |fits: &dyn Fn(&Call) -> bool| self.0.iter().rposition(fits);
         let has_id = |call: &Call| !piece.id.is_empty() && call.id == piece.id;
         let has_index = |call: &Call| {
             piece.index.is_none() || call.index.is_none() || call.index == piece.index
         };
-        if let Some(at) =
-            latest(&|call| has_id(call) && has_index(call)).or_else(|| latest(&has_index))
+        if let Some(at) = self
+            .0
+            .iter()
+            .rposition(|call| has_id(call) && has_index(call))
         {
+            return Some(at);
+        }
+        if let Some(at) = self.0.iter().rposition(has_index) {
             return Some(at);
         }
         // Some servers' index counts the pieces and not the calls.

@@ -208,7 +208,8 @@ fn call_id(compat: &Compat, id: &str) -> String {
         return id.into();
     }
     let hash = fnv::FnvBuildHasher::default().hash_one(id);
-    format!("{:09x}", hash & 0xf_ffff_ffff)
+    let nine_hex_digits = hash & 0xf_ffff_ffff;
+    format!("{nine_hex_digits:09x}")
 }
 
 fn user_content(content: &[Content]) -> ItemContent {

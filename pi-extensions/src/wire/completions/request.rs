@@ -140,7 +140,11 @@ fn tools<'a>(prepared: &'a Prepared) -> Vec<Tool<'a>> {
             name: &tool.name,
             description: &tool.description,
             parameters: &tool.parameters,
-            strict: prepared.compat.supports_strict_mode.then_some(false),
+            strict: if prepared.compat.supports_strict_mode {
+                Some(false)
+            } else {
+                None
+            },
         };
         tools.push(Tool { function });
     }

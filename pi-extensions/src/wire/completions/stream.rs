@@ -241,7 +241,7 @@ impl Assembly {
         }
         let block = match self.thinking {
             Some(block) => block,
-            None => reply.begin_thinking(true).await,
+            None => reply.begin_thinking(/* redacted */ true).await,
         };
         if let Some(signature) = reply.signature_mut(block) {
             *signature = Value::from(self.details).to_string();

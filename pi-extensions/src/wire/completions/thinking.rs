@@ -166,7 +166,9 @@ pub fn fields<'a>(prepared: &'a Prepared) -> Result<ThinkingFields<'a>> {
         Format::Baseten => fields.chat_template_args = setting.fill_in(&compat.chat_template_args),
         Format::StringThinking => fields.thinking = Some(Thinking::Level(word.unwrap_or("none"))),
         Format::Mistral if model.thinking_level_map.is_empty() => {
-            fields.prompt_mode = is_on.then_some("reasoning")
+            if is_on {
+                fields.prompt_mode = Some("reasoning");
+            }
         }
         Format::Mistral if is_on => {
             let own_word = model.thinking_word(prepared.request.thinking);

@@ -125,7 +125,8 @@ enum Outcome {
 
 pub fn payload(prepared: &Prepared) -> Result<Payload> {
     let request = prepared.request;
-    let contents = body::items(prepared, &[], |group| encode(prepared, group), |_| {})?;
+    let mark_nothing = |_: &mut [Turn]| {};
+    let contents = body::items(prepared, &[], |group| encode(prepared, group), mark_nothing)?;
     let mut body = Body {
         generation_config: GenerationConfig {
             max_output_tokens: request.max_tokens,
@@ -186,7 +187,7 @@ fn is_before_gemini_3(prepared: &Prepared) -> bool {
 fn call_id<'a>(prepared: &Prepared, id: &'a str) -> Option<&'a str> {
     let configured = prepared.compat.requires_tool_call_id;
     let takes_ids = configured.unwrap_or(!is_before_gemini_3(prepared));
-    takes_ids.then_some(id)
+    if takes_ids { Some(id) } else { None }
 }
 
 fn encode<'a>(prepared: &Prepared, group: Group<'a>) -> Vec<Turn<'a>> {

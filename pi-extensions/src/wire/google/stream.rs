@@ -169,7 +169,7 @@ impl Assembly {
         }
         let block = match self.open {
             Some(open) => open.block,
-            None if is_thought => reply.begin_thinking(false).await,
+            None if is_thought => reply.begin_thinking(/* redacted */ false).await,
             None => reply.begin_text().await,
         };
         self.open = Some(OpenBlock { block, is_thought });

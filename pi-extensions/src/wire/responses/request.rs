@@ -121,7 +121,13 @@ pub fn payload(prepared: &Prepared) -> Result<Payload> {
             content: Input::Text(request.system_prompt.clone()),
         });
     }
-    let input = body::items(prepared, &system, |group| encode(prepared, group), |_| {})?;
+    let mark_nothing = |_: &mut [Item]| {};
+    let input = body::items(
+        prepared,
+        &system,
+        |group| encode(prepared, group),
+        mark_nothing,
+    )?;
     let body = Body {
         options: openai::with_sampling(&options(prepared), request)?,
         input: &input,
@@ -260,12 +266,17 @@ fn item<'a>(prepared: &Prepared, block: &'a Block, keeps_ids: bool) -> Option<It
         Block::ToolCall(call) => {
             let (call_id, id) = split_id(&call.id);
             // Upstream's sessions may have the id of a custom tool call, which is refused here.
+            let is_function_id = id.is_some_and(|id| id.starts_with("fc"));
             Some(Item::FunctionCall {
                 call_id,
                 name: &call.name,
                 arguments: prepared.tools.arguments(call).to_string(),
                 status: "completed",
-                id: id.filter(|id| keeps_ids && id.starts_with("fc")),
+                id: if keeps_ids && is_function_id {
+                    id
+                } else {
+                    None
+                },
             })
         }
     }

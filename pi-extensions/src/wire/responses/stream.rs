@@ -215,11 +215,13 @@ fn join_parts(parts: Field, separator: &str) -> Result<String> {
 }
 
 fn ids_of(item: &OutputItem) -> Vec<String> {
-    [item.call_id.label(), item.id.label()]
-        .into_iter()
-        .filter(|id| !id.is_empty())
-        .map(Into::into)
-        .collect()
+    let mut ids = Vec::new();
+    for id in [item.call_id.label(), item.id.label()] {
+        if !id.is_empty() {
+            ids.push(id.into_owned());
+        }
+    }
+    ids
 }
 
 impl Items {
@@ -240,6 +242,7 @@ impl Items {
             .or_else(|| latest(&|_| true))
     }
 
+    /// The block of the unfinished item that `event` is about.
     fn open(&self, kind: Kind, event: &Event<'_>) -> Option<BlockId> {
         let at = self.find(kind, &[event.item_id.label()], event.output_index.number())?;
         Some(self.0[at].block)
@@ -288,7 +291,7 @@ impl Items {
         let ids = ids_of(item);
         let block = match kind {
             Kind::Message => reply.begin_text().await,
-            Kind::Reasoning => reply.begin_thinking(false).await,
+            Kind::Reasoning => reply.begin_thinking(/* redacted */ false).await,
             Kind::Call => {
                 let name = item.name.string()?;
                 reply.begin_tool_call(&ids.join("|"), &name).await

@@ -22,8 +22,8 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(300);
 const STATUS_KEY: &str = "pi:blocked";
 
 thread_local! {
-/// Set while this thread is in a step.
-static CURRENT: Cell<Option<CurrentStep>> = const { Cell::new(None) };
+    /// Set while this thread is in a step.
+    static CURRENT: Cell<Option<CurrentStep>> = const { Cell::new(None) };
 }
 
 #[derive(Clone, Copy)]

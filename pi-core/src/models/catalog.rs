@@ -82,8 +82,8 @@ impl Catalog {
         self.note_new_secrets();
     }
 
-    /// Takes out the layers that were added at run time for which `should_remove` holds. It gets the
-    /// provider's id and the extension's name.
+    /// Takes out the layers that were added at run time for which `should_remove` holds. It gets
+    /// the provider's id and the extension's name.
     pub(crate) fn take_layers(
         &self,
         should_remove: impl Fn(&str, &str) -> bool,

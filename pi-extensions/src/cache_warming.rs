@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use pi::message::Usage;
 use pi::prelude::*;
 use pi::{CancellationToken, Extractor, Handler, Question};
+use serde::Deserialize;
 
 pi::extension!("cache-warming");
 
@@ -17,6 +18,9 @@ const MAX_AGE_WHEN_IDLE: Duration = Duration::from_secs(30 * 60);
 /// How likely an idle user is to go on before the cache would expire again.
 const CHANCE_OF_USE_WHEN_IDLE: f64 = 0.15;
 const MIN_SAVING_IN_DOLLARS: f64 = 0.05;
+/// A request is repeated after this share of the cache's lifetime, and at least `MARGIN_SECONDS`
+/// before it ends.
+const SHARE_OF_LIFETIME: f64 = 0.9;
 const MARGIN_SECONDS: f64 = 10.0;
 
 #[pi::data]
@@ -28,6 +32,13 @@ enum Setting {
     Streaming,
     /// Also between runs.
     Idle,
+}
+
+/// The model's `compat` options that matter here.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Compat {
+    force_adaptive_thinking: bool,
 }
 
 /// Ends the warming for the last request.
@@ -89,16 +100,9 @@ fn follow(request: &ContextWithSystem, setting: Setting, ctx: &Context) -> Resul
 
 fn repetition(request: &ContextWithSystem, ctx: &Context) -> Result<Question> {
     let mut question = Question::default();
-    let mut prompts = Vec::new();
-    for message in &request.messages {
-        if let Message::System(system) = &**message {
-            prompts.push(message.text());
-            question.tools.extend(system.tools_added.iter().cloned());
-        } else {
-            question.messages.push(message.clone());
-        }
-    }
-    question.system_prompt = prompts.join("\n\n");
+    question.system_prompt = request.system_prompt();
+    question.tools = request.tools();
+    question.messages = request.other_messages();
     question.model = ctx.model();
     question.thinking = ctx.thinking_level();
     question.cache_key = Some(ctx.session()?.id());
@@ -120,7 +124,8 @@ async fn keep_warm(question: Question, setting: Setting, ctx: &Context) -> Resul
             return Ok(());
         }
         let reply = ctx.ask(question.clone()).await?;
-        // The cache has gone, or a later handler changes the real requests.
+        // Nothing was read from the cache, so either it has expired, or a later handler changes the
+        // real requests and the repetition differs from them.
         if reply.usage.cache_read == 0 {
             return Ok(());
         }
@@ -129,15 +134,17 @@ async fn keep_warm(question: Question, setting: Setting, ctx: &Context) -> Resul
 
 /// How often to repeat a request, or `None` if that would not keep it in the cache.
 fn interval(model: &Model, thinking: ThinkingLevel) -> Option<Duration> {
-    // Anthropic's cache depends on the thinking budget, which must be below the limit of one token.
-    let is_adaptive = model.compat.get("forceAdaptiveThinking") == Some(&json!(true));
-    let has_budget =
-        model.api == "anthropic-messages" && thinking != ThinkingLevel::Off && !is_adaptive;
+    // Anthropic's cache is valid only for one thinking budget. A repetition cannot have that
+    // budget, because a budget must be below the limit on the reply, which is one token.
+    let compat = Compat::deserialize(&model.compat).unwrap_or_default();
+    let has_budget = model.api == "anthropic-messages"
+        && thinking != ThinkingLevel::Off
+        && !compat.force_adaptive_thinking;
     let lifetime = *model.prompt_cache.get("short")?;
     if has_budget || lifetime <= MARGIN_SECONDS {
         return None;
     }
-    let seconds = f64::min(lifetime * 0.9, lifetime - MARGIN_SECONDS);
+    let seconds = f64::min(lifetime * SHARE_OF_LIFETIME, lifetime - MARGIN_SECONDS);
     Duration::try_from_secs_f64(seconds).ok()
 }
 
@@ -152,6 +159,7 @@ fn is_worthwhile(model: &Model, setting: Setting, age: Duration, ctx: &Context) 
     let Some(usage) = ctx.context_usage() else {
         return false;
     };
+    // `Usage::new` takes the tokens of input, output, cache reads and cache writes, in that order.
     let price = |usage: Usage| model.cost.of(&usage).total;
     let hit = price(Usage::new(0, 0, usage.tokens, 0));
     let miss = if model.cost.cache_write > 0.0 {

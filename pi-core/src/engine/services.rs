@@ -110,6 +110,7 @@ impl Services {
 
     pub fn learn_all_secrets(&self) {
         self.search_for_secrets();
+        // No command or output is at hand that could name more credential files.
         Sanitizer::new(self).refresh_secrets("");
     }
 
@@ -201,6 +202,7 @@ impl Services {
         let tables = std::mem::take(&mut *self.tables.write());
         let slots = std::mem::take(&mut *self.slots.lock());
         let bus = std::mem::take(&mut *self.bus.lock());
+        // The destructors are extensions' code, so they run with the locks free and panics caught.
         catch_panic(|| {
             drop(tables);
             drop(slots);

@@ -17,6 +17,7 @@ const INSTRUCTION_FILES: [&str; 5] = [
     "CLAUDE.md",
     "CLAUDE.MD",
 ];
+/// What a project's `.pi` folder may hold that is used only if the project is trusted.
 const PROTECTED: [&str; 8] = [
     "settings.json",
     "mcp.json",
@@ -57,10 +58,11 @@ pub(crate) fn private_target(file: &Path) -> Option<PathBuf> {
         return None;
     }
     let target = file.canonicalize().ok()?;
-    let project = crate::plain::fs::repository_root(folder).unwrap_or(folder);
+    let local = Environment::local(folder);
+    let project = local.repository_root(folder).unwrap_or(folder);
     let is_local_file =
         |part: &std::ffi::OsStr| part == ".git" || part.to_string_lossy().starts_with(".env");
-    let holds_credentials = is_credential_file(&target, &*Environment::local(folder).files);
+    let holds_credentials = is_credential_file(&target, &*local.files);
     match target.strip_prefix(project) {
         Ok(within) if !within.iter().any(is_local_file) && !holds_credentials => None,
         _ => Some(target),
@@ -92,10 +94,12 @@ pub fn saved(agent_dir: &Path, cwd: &Path) -> Result<Option<bool>> {
     };
     let decisions: BTreeMap<PathBuf, Option<bool>> =
         crate::plain::json::typed(&file, "").with_context(|| path.display().to_string())?;
-    Ok(cwd
-        .canonicalize()?
-        .ancestors()
-        .find_map(|folder| *decisions.get(folder)?))
+    for folder in cwd.canonicalize()?.ancestors() {
+        if let Some(&Some(is_trusted)) = decisions.get(folder) {
+            return Ok(Some(is_trusted));
+        }
+    }
+    Ok(None)
 }
 
 /// Saves a decision for `folder` and everything below it.

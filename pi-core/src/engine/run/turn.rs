@@ -5,14 +5,23 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, ensure};
 
 use super::{Ending, Failure, Run};
-use crate::data::message::{self, AssistantMessage, Content, Message, StopReason, SystemMessage};
+use crate::data::message::{
+    self, AssistantMessage, Content, Message, StopReason, SystemMessage, ToolDeclaration,
+};
 use crate::engine::AgentEvent;
 use crate::engine::batch::{Answers, Batch};
-use crate::engine::compaction::{Compactor, context_tokens};
+use crate::engine::compaction::{Compactor, context_size};
 use crate::engine::conversation::{Queues, Saved};
 use crate::engine::events::{self, ContextWithSystem, RunOutcome, TurnEnd, TurnStart};
 use crate::engine::exchange::Exchange;
 use crate::models::ErrorKind;
+
+/// A model's reply that is in the session.
+struct SavedReply {
+    saved: Saved,
+    /// What can be done about it, if it failed.
+    failure: Option<ErrorKind>,
+}
 
 impl Run<'_> {
     /// Takes turns until the model has finished and nothing is queued, or until one fails.
@@ -28,7 +37,7 @@ impl Run<'_> {
             self.commit_pending().await?;
             self.compact_if_needed().await?;
 
-            let (saved, failure) = self.get_reply().await?;
+            let SavedReply { saved, failure } = self.get_reply().await?;
             let reply = saved
                 .message
                 .as_assistant()
@@ -54,7 +63,11 @@ impl Run<'_> {
                 return Ok(Ending { outcome, failure });
             }
             let model_has_finished = answers.results.is_empty() || answers.end_run;
-            self.take_queued(model_has_finished);
+            if model_has_finished {
+                self.take_queued(Queues::take_steering_or_follow_ups);
+            } else {
+                self.take_queued(Queues::take_steering);
+            }
             let has_more =
                 !self.pending.is_empty() || (is_resumed && conversation.history().awaits_reply());
             if model_has_finished && !has_more {
@@ -94,12 +107,11 @@ impl Run<'_> {
         // A failure has been reported, and the request may still fit.
         self.compaction_has_failed = compactor.get_under_threshold().await.is_err();
         // A summary takes long, and the user may have written something meanwhile.
-        self.take_queued(false);
+        self.take_queued(Queues::take_steering);
         self.commit_pending().await
     }
 
-    /// Gets the model's reply and saves it. If it failed, also says what can be done about that.
-    async fn get_reply(&mut self) -> Result<(Saved, Option<ErrorKind>)> {
+    async fn get_reply(&mut self) -> Result<SavedReply> {
         let conversation = self.conversation;
         let trial = self.recovery.trial();
         let messages = match &trial {
@@ -113,11 +125,10 @@ impl Run<'_> {
         exchange.tools = conversation
             .active_tools()
             .iter()
-            .map(|tool| tool.tool().as_ref().into())
+            .map(|tool| ToolDeclaration::from(tool.tool().as_ref()))
             .collect();
         exchange.thinking = conversation.selector().current().thinking();
-        exchange.prompt_tokens = context_tokens(conversation);
-        (_, exchange.is_counted) = conversation.session.context_tokens();
+        exchange.prompt_size = context_size(conversation);
         exchange.cache_key = Some(conversation.session.id());
         let prepared = self.run_context_handlers(&mut exchange).await;
         let reply = exchange.take_turn(prepared).await;
@@ -134,7 +145,10 @@ impl Run<'_> {
         {
             self.recovery.succeed(trial)?;
         }
-        Ok((saved, reply.failure))
+        Ok(SavedReply {
+            saved,
+            failure: reply.failure,
+        })
     }
 
     /// Lets the handlers of `context` and `context_with_system` change this one request.
@@ -160,16 +174,9 @@ impl Run<'_> {
         event.messages.insert(0, Arc::new(Message::System(system)));
         dispatch.run_checked(&mut event, starts_with_system).await?;
 
-        let mut prompts = Vec::new();
-        for message in event.messages {
-            if let Message::System(system) = &*message {
-                prompts.push(message.text());
-                exchange.tools.extend(system.tools_added.iter().cloned());
-            } else {
-                exchange.messages.push(message);
-            }
-        }
-        exchange.system_prompt = prompts.join("\n\n");
+        exchange.system_prompt = event.system_prompt();
+        exchange.tools = event.tools();
+        exchange.messages = event.other_messages();
         Ok(())
     }
 
@@ -230,14 +237,9 @@ impl Run<'_> {
                 entries: Vec::new(),
                 resume: false,
             };
-            let check = |event: &mut TurnEnd| history.check_drafts(&mut event.entries);
-            conversation
-                .dispatch()
-                .run_checked(&mut event, check)
+            history
+                .append_from_handlers(&mut event, |event| &mut event.entries)
                 .await?;
-            for draft in event.entries {
-                history.append(draft)?;
-            }
             is_resumed = event.resume;
         }
         conversation.publish(&AgentEvent::TurnEnd {

@@ -11,6 +11,8 @@ use anyhow::{Context as _, Result, ensure};
 pub use self::write::{write, write_private};
 use crate::plain::text;
 
+pub(crate) const MAX_TEXT_FILE_BYTES: u64 = 16 << 20;
+
 /// Replaces a leading `~` with the user's home folder.
 pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
@@ -34,15 +36,6 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     }
     paths.sort();
     paths
-}
-
-/// The root of the git repository that `folder` is in. A repository of the whole home folder does
-/// not count.
-pub fn repository_root(folder: &Path) -> Option<&Path> {
-    let home = std::env::home_dir();
-    folder
-        .ancestors()
-        .find(|ancestor| Some(*ancestor) != home.as_deref() && ancestor.join(".git").exists())
 }
 
 /// Opens a regular file. A pipe or a device could block forever or never end, so those are refused.
@@ -76,7 +69,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     let bytes = match open_regular(path) {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(None),
         Err(error) => Err(error.into()),
-        Ok(file) => read_limited(file, 16 << 20),
+        Ok(file) => read_limited(file, MAX_TEXT_FILE_BYTES),
     };
     let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
     Ok(Some(text::decode(&bytes).into_owned()))

@@ -1,5 +1,6 @@
 //! Writes standard output on a thread of its own, so that a slow reader never blocks the agent.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -16,9 +17,9 @@ const BACKLOG_BYTES: usize = 256 << 10;
 pub struct Output {
     queue: Mutex<Queue>,
     has_bytes: Condvar,
-    /// Whether the queue has `BACKLOG_BYTES` or more. The agent checks this without the lock.
+    /// Whether `BACKLOG_BYTES` or more are unwritten. The agent checks this without the lock.
     is_behind: AtomicBool,
-    /// Notified whenever the thread has taken bytes from the queue or has written them.
+    /// Notified whenever the thread has written a batch.
     progress: Notify,
     /// Cancelled when a write has failed.
     broken: CancellationToken,
@@ -26,8 +27,9 @@ pub struct Output {
 
 #[derive(Default)]
 struct Queue {
-    bytes: Vec<u8>,
-    is_writing: bool,
+    batches: VecDeque<Vec<u8>>,
+    /// The bytes in `batches`, and in the batch that is being written.
+    unwritten_bytes: usize,
     error: Option<io::Error>,
 }
 
@@ -42,9 +44,8 @@ impl Output {
     }
 
     fn write_queue(&self, mut stdout: File) {
-        let mut batch = Vec::new();
         loop {
-            self.wait_for_batch(&mut batch);
+            let batch = self.wait_for_batch();
             // After a failure the bytes are dropped, so that nobody waits for them.
             if !self.broken.is_cancelled()
                 && let Err(error) = stdout.write_all(&batch)
@@ -52,31 +53,34 @@ impl Output {
                 self.queue.lock().error = Some(error);
                 self.broken.cancel();
             }
-            batch.clear();
-            // One huge record must not leave its memory allocated for good.
-            batch.shrink_to(2 * BACKLOG_BYTES);
+            let mut queue = self.queue.lock();
+            queue.unwritten_bytes -= batch.len();
+            self.note_backlog(&queue);
+            self.progress.notify_waiters();
         }
     }
 
-    /// Blocks until the queue has bytes, and swaps them into the empty `batch`.
-    fn wait_for_batch(&self, batch: &mut Vec<u8>) {
+    /// Blocks until the queue has a batch, and takes it.
+    fn wait_for_batch(&self) -> Vec<u8> {
         let mut queue = self.queue.lock();
-        queue.is_writing = false;
-        self.progress.notify_waiters();
-        while queue.bytes.is_empty() {
+        loop {
+            if let Some(batch) = queue.batches.pop_front() {
+                return batch;
+            }
             self.has_bytes.wait(&mut queue);
         }
-        std::mem::swap(&mut queue.bytes, batch);
-        queue.is_writing = true;
-        self.is_behind.store(false, Ordering::Relaxed);
-        self.progress.notify_waiters();
     }
 
-    pub fn send(&self, bytes: &[u8]) {
-        let mut queue = self.queue.lock();
-        queue.bytes.extend_from_slice(bytes);
-        let is_behind = queue.bytes.len() >= BACKLOG_BYTES;
+    fn note_backlog(&self, queue: &Queue) {
+        let is_behind = queue.unwritten_bytes >= BACKLOG_BYTES;
         self.is_behind.store(is_behind, Ordering::Relaxed);
+    }
+
+    pub fn send(&self, batch: Vec<u8>) {
+        let mut queue = self.queue.lock();
+        queue.unwritten_bytes += batch.len();
+        queue.batches.push_back(batch);
+        self.note_backlog(&queue);
         self.has_bytes.notify_one();
     }
 
@@ -85,7 +89,7 @@ impl Output {
         if !self.is_behind.load(Ordering::Relaxed) {
             return None;
         }
-        let caught_up = self.wait_until(|queue| queue.bytes.len() < BACKLOG_BYTES);
+        let caught_up = self.wait_until(|queue| queue.unwritten_bytes < BACKLOG_BYTES);
         Some(Box::pin(caught_up))
     }
 
@@ -96,8 +100,7 @@ impl Output {
 
     /// Waits until all is written, and returns the error if a write has failed.
     pub async fn finish(&self) -> io::Result<()> {
-        self.wait_until(|queue| queue.bytes.is_empty() && !queue.is_writing)
-            .await;
+        self.wait_until(|queue| queue.unwritten_bytes == 0).await;
         match self.queue.lock().error.take() {
             Some(error) => Err(error),
             None => Ok(()),

@@ -17,6 +17,8 @@ use crate::platform::Signals;
 
 /// Deltas are written at the latest when this many bytes have gathered.
 const BATCH_BYTES: usize = 64 << 10;
+/// How long a delta waits for others, because each write wakes another thread.
+const BATCH_DELAY: Duration = Duration::from_millis(2);
 /// How long a reader has for the last records, once a signal has asked the process to end.
 const FINAL_WRITE_TIMEOUT: Duration = Duration::from_millis(500);
 /// What follows the text in the record of a delta.
@@ -32,7 +34,7 @@ pub struct Records {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Flush {
     Now,
-    WhenIdle,
+    Soon,
 }
 
 #[derive(Default)]
@@ -112,15 +114,15 @@ impl Records {
             has_unflushed: Notify::new(),
             output: Output::start(stdout)?,
         });
-        tokio::spawn(records.clone().flush_when_idle());
+        tokio::spawn(records.clone().flush_soon());
         Ok(records)
     }
 
-    /// This task shares the agent's thread, so it runs when the agent next waits. The deltas that
-    /// arrived together are therefore written together.
-    async fn flush_when_idle(self: Arc<Self>) {
+    /// Writes the deltas that have gathered, a moment after the first of them.
+    async fn flush_soon(self: Arc<Self>) {
         loop {
             self.has_unflushed.notified().await;
+            tokio::time::sleep(BATCH_DELAY).await;
             self.flush(&mut self.encoder.lock());
         }
     }
@@ -136,7 +138,7 @@ impl Records {
             | AgentEvent::BranchChanged { .. }
             | AgentEvent::ModelChanged => {}
             AgentEvent::MessageUpdate { usage, delta } => {
-                self.add_line(Flush::WhenIdle, |encoder| {
+                self.add_line(Flush::Soon, |encoder| {
                     encoder.encode_update(event, usage, delta)
                 });
             }
@@ -157,16 +159,17 @@ impl Records {
         if flush == Flush::Now || encoder.buffer.len() >= BATCH_BYTES {
             self.flush(&mut encoder);
         } else if start == 0 {
-            // Only the first line of a batch has to wake the task that flushes it.
+            // This is the first line of a batch. Its last line will pass the limit, and needs room
+            // too.
+            encoder.buffer.reserve(BATCH_BYTES + BATCH_BYTES / 8);
             self.has_unflushed.notify_one();
         }
     }
 
     fn flush(&self, encoder: &mut Encoder) {
-        self.output.send(&encoder.buffer);
-        encoder.buffer.clear();
-        // One huge record must not leave its memory allocated for good.
-        encoder.buffer.shrink_to(2 * BATCH_BYTES);
+        if !encoder.buffer.is_empty() {
+            self.output.send(std::mem::take(&mut encoder.buffer));
+        }
     }
 
     /// Writes what is left, and fails if any record could not be written.

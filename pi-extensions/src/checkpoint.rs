@@ -9,6 +9,7 @@ use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
 use pi::Extractor;
+use pi::environment::Environment;
 use pi::prelude::*;
 
 pi::extension!("checkpoint");
@@ -98,8 +99,7 @@ impl Extractor for Store {
         if !is_configured || !Settings::<Config>::extract(ctx)?.enabled {
             return Ok(Self(None));
         }
-        let mut folders = ctx.cwd().ancestors();
-        let Some(project) = folders.find(|folder| folder.join(".git").exists()) else {
+        let Some(project) = Environment::local(ctx.cwd()).repository_root(ctx.cwd()) else {
             return Ok(Self(None));
         };
 

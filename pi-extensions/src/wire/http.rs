@@ -7,6 +7,7 @@ use pi::provider::{ErrorKind, ProviderError, Request};
 use pi::tokio::time::timeout;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Response, StatusCode, Url};
+use serde::Deserialize;
 
 use super::{Events, Headers, Outgoing, Payload, Prepared, Wire, failure};
 use crate::client;
@@ -14,11 +15,25 @@ use crate::client;
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const DEFAULT_IDLE_TIMEOUT_MS: u64 = 300_000;
 
+/// The part of the setting `retry` that is about time-outs.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RetrySettings {
+    provider: ProviderSettings,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ProviderSettings {
+    timeout_ms: Option<u64>,
+}
+
 /// How long the server may be silent. There is no limit on a whole reply, because local models take
 /// minutes.
 fn idle_timeout(ctx: &Context) -> Result<Duration> {
     let config = ctx.config();
-    let milliseconds = match config.get("retry.provider.timeoutMs")? {
+    let retry: RetrySettings = config.get("retry")?.unwrap_or_default();
+    let milliseconds = match retry.provider.timeout_ms {
         Some(milliseconds) => milliseconds,
         None if config.settings()["httpIdleTimeoutMs"] == "disabled" => 0,
         None => config

@@ -4,7 +4,9 @@
 //! unknown or repeated field, which the standard allows and gateways send.
 
 use std::mem;
+use std::task::{Poll, ready};
 
+use bytes::Buf;
 use futures_util::{StreamExt, future, stream};
 
 use super::{Bytes, Chunks, Frame, Frames, Framing};
@@ -18,55 +20,73 @@ impl Framing for Sse {
     fn frames(&self, chunks: Chunks) -> Frames {
         // Some servers do not end their last event.
         let blank_line = stream::once(future::ok(Bytes::from_static(b"\n\n")));
+        let mut chunks = chunks.chain(blank_line);
         let mut parser = Parser::default();
-        Box::pin(chunks.chain(blank_line).flat_map(move |chunk| {
-            let mut frames = Vec::new();
-            match chunk {
-                Ok(chunk) => parser.push(&chunk, |frame| frames.push(Ok(frame))),
-                Err(error) => frames.push(Err(error)),
+        Box::pin(stream::poll_fn(move |context| {
+            loop {
+                if let Some(frame) = parser.next_frame() {
+                    return Poll::Ready(Some(Ok(frame)));
+                }
+                match ready!(chunks.poll_next_unpin(context)) {
+                    Some(Ok(chunk)) => parser.unread = chunk,
+                    Some(Err(error)) => return Poll::Ready(Some(Err(error))),
+                    None => return Poll::Ready(None),
+                }
             }
-            stream::iter(frames)
         }))
     }
 }
 
 #[derive(Default)]
 struct Parser {
-    /// The start of a line whose end has not arrived.
-    unfinished_line: Vec<u8>,
+    /// The rest of the latest chunk.
+    unread: Bytes,
+    /// The start of a line, from earlier chunks.
+    line_start: Vec<u8>,
     /// Whether the last byte was a carriage return, with which a line feed makes one line end.
     follows_return: bool,
+    event: Event,
+}
+
+impl Parser {
+    /// Reads on to the end of an event, or else to the end of the chunk.
+    fn next_frame(&mut self) -> Option<Frame> {
+        while let Some(&first) = self.unread.first() {
+            if mem::take(&mut self.follows_return) && first == b'\n' {
+                self.unread.advance(1);
+                continue;
+            }
+            let Some(end) = memchr::memchr2(b'\n', b'\r', &self.unread) else {
+                self.line_start
+                    .extend_from_slice(&mem::take(&mut self.unread));
+                break;
+            };
+            let frame = if self.line_start.is_empty() {
+                self.event.add_line(&self.unread[..end])
+            } else {
+                self.line_start.extend_from_slice(&self.unread[..end]);
+                self.event.add_line(&mem::take(&mut self.line_start))
+            };
+            self.follows_return = self.unread[end] == b'\r';
+            self.unread.advance(end + 1);
+            if frame.is_some() {
+                return frame;
+            }
+        }
+        None
+    }
+}
+
+/// The fields that have arrived since the last blank line.
+#[derive(Default)]
+struct Event {
     name: String,
     data: Option<String>,
 }
 
-impl Parser {
-    fn push(&mut self, chunk: &[u8], mut emit: impl FnMut(Frame)) {
-        let mut start = 0;
-        for end in memchr::memchr2_iter(b'\n', b'\r', chunk) {
-            let line = &chunk[start..end];
-            start = end + 1;
-            let is_second_half = self.follows_return && line.is_empty() && chunk[end] == b'\n';
-            self.follows_return = chunk[end] == b'\r';
-            if is_second_half {
-                continue;
-            }
-            if self.unfinished_line.is_empty() {
-                self.read_line(line, &mut emit);
-            } else {
-                let mut whole_line = mem::take(&mut self.unfinished_line);
-                whole_line.extend_from_slice(line);
-                self.read_line(&whole_line, &mut emit);
-            }
-        }
-        if start < chunk.len() {
-            self.unfinished_line.extend_from_slice(&chunk[start..]);
-            self.follows_return = false;
-        }
-    }
-
-    /// Comments and other fields are passed over.
-    fn read_line(&mut self, line: &[u8], emit: &mut impl FnMut(Frame)) {
+impl Event {
+    /// A blank line completes the event. Comments and other fields are passed over.
+    fn add_line(&mut self, line: &[u8]) -> Option<Frame> {
         let line = line.strip_prefix(BOM).unwrap_or(line);
         if let Some(value) = line.strip_prefix(b"data:") {
             match &mut self.data {
@@ -79,9 +99,10 @@ impl Parser {
         } else if let Some(value) = line.strip_prefix(b"event:") {
             self.name = text_of(value);
         } else if line.is_empty() && (self.data.is_some() || !self.name.is_empty()) {
-            let name = mem::take(&mut self.name);
-            emit(Frame::new(name, self.data.take().unwrap_or_default()));
+            let event = mem::take(self);
+            return Some(Frame::new(event.name, event.data.unwrap_or_default()));
         }
+        None
     }
 }
 

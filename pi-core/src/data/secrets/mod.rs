@@ -222,8 +222,8 @@ impl Secrets {
     }
 
     /// The bytes of the secret that a cut of `text` at `cut` would split, or an empty range at the
-    /// cut. A short part of a secret is not recognised later, so a tool that shortens its output cuts at
-    /// one end of this range.
+    /// cut. A short part of a secret is not recognised later, so a tool that shortens its output
+    /// cuts at one end of this range.
     pub fn span_at(&self, text: &str, cut: usize) -> Range<usize> {
         let cut = text.floor_char_boundary(cut);
         if !self.is_masking || cut == 0 || cut == text.len() {

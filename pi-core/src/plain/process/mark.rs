@@ -13,8 +13,8 @@ pub struct Mark(u64);
 
 impl Mark {
     pub fn new() -> Self {
-        // The second half of such an id is random, and begins with a 1. Halved, it is still too large
-        // to be any real limit, and fits the signed number as which a shell reads one.
+        // The second half of such an id is random, and begins with a 1. Halved, it is still too
+        // large to be any real limit, and fits the signed number as which a shell reads one.
         let (_, random) = uuid::Uuid::now_v7().as_u64_pair();
         Self(random >> 1)
     }

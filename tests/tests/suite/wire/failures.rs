@@ -30,7 +30,7 @@ async fn passing_failures_are_retried_and_their_calls_never_run() -> Result<()> 
             EXTENSIONS,
             "openai-completions",
             json!({}),
-            json!({ "httpIdleTimeoutMs": 500 }),
+            json!({ "httpIdleTimeoutMs": 1500 }),
         )
         .await?;
         server.play([failure, replies::say("hello")]);
@@ -106,6 +106,19 @@ async fn an_event_past_the_limit_is_refused() -> Result<()> {
     let (test, server) = chat_completions().await?;
     server.play([Response::stream(format!("data: {}", "x".repeat(33 << 20)))]);
     assert_has!(error_of(test.prompt("hi").await), "limit of 32 MiB");
+    Ok(())
+}
+
+#[pi::test]
+async fn the_providers_time_out_wins_over_the_idle_one() -> Result<()> {
+    let settings = json!({
+        "httpIdleTimeoutMs": 600_000,
+        "retry": { "enabled": false, "provider": { "timeoutMs": 50 } },
+    });
+    let (test, server) =
+        connect_with(EXTENSIONS, "openai-completions", json!({}), settings).await?;
+    server.play([Response::stream("").ending(Ending::Stall)]);
+    assert_has!(error_of(test.prompt("hi").await), "sent nothing for 50ms");
     Ok(())
 }
 

@@ -159,16 +159,18 @@ impl Records {
         if flush == Flush::Now || encoder.buffer.len() >= BATCH_BYTES {
             self.flush(&mut encoder);
         } else if start == 0 {
-            // This is the first line of a batch. Its last line will pass the limit, and needs room
-            // too.
-            encoder.buffer.reserve(BATCH_BYTES + BATCH_BYTES / 8);
+            // Only the first line of a batch has to wake the task that flushes it.
             self.has_unflushed.notify_one();
         }
     }
 
     fn flush(&self, encoder: &mut Encoder) {
-        if !encoder.buffer.is_empty() {
+        if encoder.buffer.len() > 2 * BATCH_BYTES {
+            // A huge record is not copied, and does not leave its memory allocated for good.
             self.output.send(std::mem::take(&mut encoder.buffer));
+        } else if !encoder.buffer.is_empty() {
+            self.output.send(encoder.buffer.clone());
+            encoder.buffer.clear();
         }
     }
 

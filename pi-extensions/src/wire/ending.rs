@@ -28,13 +28,17 @@ impl Ending {
     /// Takes a finish reason, and fails unless it is known to leave a usable reply. `detail` is the
     /// server's explanation, if it gave one.
     pub fn set_reason(&mut self, reason: &str, detail: &str) -> Result<()> {
+        // Nearly every event has none.
+        if reason.is_empty() {
+            return Ok(());
+        }
         let failure = |kind, what: &str| {
             let message = format!("{what} ({reason}). {detail}");
             Err(ProviderError::new(kind, message.trim_end()).into())
         };
         let finish = match reason.to_ascii_lowercase().as_str() {
             // The reply goes on.
-            "" | "null" | "none" | "finish_reason_unspecified" => return Ok(()),
+            "null" | "none" | "finish_reason_unspecified" => return Ok(()),
             // OpenAI and Google.
             "stop" | "completed" => Finish::Normal,
             // Anthropic.

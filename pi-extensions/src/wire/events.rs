@@ -144,7 +144,7 @@ impl<'a> Events<'a> {
 }
 
 /// Whether one of the wire APIs sends parts of a reply in events of this name.
-fn may_hold_content(event_name: &str) -> bool {
+pub(super) fn may_hold_content(event_name: &str) -> bool {
     event_name.is_empty()
         || ["message", "content_block", "response."]
             .iter()

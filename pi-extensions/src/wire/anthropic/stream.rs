@@ -6,7 +6,8 @@ use pi::provider::{BlockId, Reply};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::wire::field::{self, Field};
+use crate::wire::events::may_hold_content;
+use crate::wire::field::{self, Field, Object};
 use crate::wire::{DONE, Ending, Events, Prepared, bill, failure};
 
 #[derive(Default, Deserialize)]
@@ -16,7 +17,7 @@ struct Event<'a> {
     index: Field<'a>,
     message: Field<'a>,
     content_block: Field<'a>,
-    delta: Field<'a>,
+    delta: Object<Delta<'a>>,
     usage: Field<'a>,
     error: Field<'a>,
 }
@@ -26,13 +27,6 @@ struct Event<'a> {
 struct MessageStart<'a> {
     id: Field<'a>,
     usage: Field<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct MessageDelta<'a> {
-    stop_reason: Field<'a>,
-    stop_details: Field<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -50,15 +44,32 @@ struct BlockStart<'a> {
     input: Field<'a>,
 }
 
-/// The content of a delta. A block's start has its first content under the same names.
+/// What is added to a block or to the message. A block's start has its first content under the same
+/// names.
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Piece<'a> {
+struct Delta<'a> {
     text: Field<'a>,
     thinking: Field<'a>,
     partial_json: Field<'a>,
     signature: Field<'a>,
     data: Field<'a>,
+    stop_reason: Field<'a>,
+    stop_details: Field<'a>,
+}
+
+impl Delta<'_> {
+    fn is_empty(&self) -> bool {
+        let parts = [
+            self.text,
+            self.thinking,
+            self.partial_json,
+            self.signature,
+            self.data,
+            self.stop_reason,
+        ];
+        parts.into_iter().all(Field::is_empty)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -99,8 +110,14 @@ pub async fn read(
             Ok(None) => return Err(events.cut_short()),
             Err(error) => return Err(error),
         };
-        let event: Event = field::parse(&frame.data)?;
+        let event: Event = match field::parse(&frame.data) {
+            Ok(event) => event,
+            // An event that we do not know may give its fields other types.
+            Err(_) if !may_hold_content(&frame.name) => continue,
+            Err(error) => return Err(error),
+        };
         let index = event.index.number();
+        let Object(delta) = &event.delta;
         match &*event.r#type.label() {
             "message_start" => {
                 let message: MessageStart = event.message.optional().unwrap_or_default();
@@ -108,14 +125,13 @@ pub async fn read(
                 assembly.update_usage(message.usage, reply);
             }
             "content_block_start" => assembly.begin(index, event.content_block, reply).await?,
-            "content_block_delta" => assembly.add_delta(index, event.delta, reply).await?,
+            "content_block_delta" => assembly.add_delta(index, delta, reply).await?,
             "content_block_stop" => {
                 if let Some(block) = assembly.find(index).and_then(|started| started.block) {
                     reply.end(block).await;
                 }
             }
             "message_delta" => {
-                let delta: MessageDelta = event.delta.object()?;
                 let details: StopDetails = delta.stop_details.optional().unwrap_or_default();
                 let reason = delta.stop_reason.string()?;
                 assembly
@@ -125,7 +141,7 @@ pub async fn read(
             "message_stop" => break,
             "error" => return Err(failure::of_event(&frame.data)),
             "" if !event.error.is_null() => return Err(failure::of_event(&frame.data)),
-            "" if !event.delta.is_null() => {
+            "" if !delta.is_empty() => {
                 return Err(field::damaged("a delta has no type", &frame.data));
             }
             _ => {}
@@ -190,36 +206,36 @@ impl Assembly {
     async fn add_delta(
         &mut self,
         index: Option<u64>,
-        delta: Field<'_>,
+        delta: &Delta<'_>,
         reply: &mut Reply,
     ) -> Result<()> {
-        let piece: Piece = delta.object()?;
         if let Some(started) = self.find(index) {
             if let Some(block) = started.block {
-                self.append(block, &piece, reply).await?;
+                self.append(block, delta, reply).await?;
             }
             return Ok(());
         }
         // The block's start is missing. Text and thinking can do without it, but a call has its
         // name there.
-        if !piece.partial_json.is_empty() {
-            return Err(field::damaged("arguments belong to no call", delta.json()));
+        if !delta.partial_json.is_empty() {
+            let arguments = delta.partial_json.json();
+            return Err(field::damaged("arguments belong to no call", arguments));
         }
-        reply.thinking(&piece.thinking.string()?).await;
-        let said = piece.text.string()?;
+        reply.thinking(&delta.thinking.string()?).await;
+        let said = delta.text.string()?;
         self.ending.has_answer |= !said.is_empty();
         reply.text(&said).await;
         Ok(())
     }
 
-    async fn append(&mut self, block: BlockId, piece: &Piece<'_>, reply: &mut Reply) -> Result<()> {
-        self.ending.has_answer |= !piece.text.is_empty();
-        for content in [piece.text, piece.thinking, piece.partial_json] {
+    async fn append(&mut self, block: BlockId, delta: &Delta<'_>, reply: &mut Reply) -> Result<()> {
+        self.ending.has_answer |= !delta.text.is_empty();
+        for content in [delta.text, delta.thinking, delta.partial_json] {
             if !content.is_null() {
                 reply.append(block, &content.string()?).await;
             }
         }
-        for opaque in [piece.signature, piece.data] {
+        for opaque in [delta.signature, delta.data] {
             if !opaque.is_null()
                 && let Some(signature) = reply.signature_mut(block)
             {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::calls::{Calls, SentCall};
 use super::tags::ThinkTags;
 use super::{IN_PARTS, REASONING_FIELDS};
-use crate::wire::field::{self, Field, List};
+use crate::wire::field::{self, Field, List, Object};
 use crate::wire::openai::CacheCounts;
 use crate::wire::{DONE, Ending, Events, Prepared, bill, failure, openai};
 
@@ -16,7 +16,7 @@ use crate::wire::{DONE, Ending, Events, Prepared, bill, failure, openai};
 #[serde(default, bound = "'de: 'a")]
 struct Chunk<'a> {
     id: Field<'a>,
-    choices: Option<Vec<Option<Choice<'a>>>>,
+    choices: List<Choice<'a>>,
     usage: Field<'a>,
     error: Field<'a>,
 }
@@ -24,7 +24,7 @@ struct Chunk<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Choice<'a> {
-    delta: Option<Delta<'a>>,
+    delta: Object<Delta<'a>>,
     finish_reason: Field<'a>,
     usage: Field<'a>,
 }
@@ -88,9 +88,8 @@ pub async fn read(
             Ok(None) => return Err(events.cut_short()),
             Err(error) => return Err(error),
         };
-        assembly
-            .add_chunk(field::parse(&frame.data)?, reply)
-            .await?;
+        let chunk = field::parse(&frame.data)?;
+        assembly.add_chunk(&chunk, reply).await?;
     }
     if !events.has_begun() {
         return Err(events.cut_short());
@@ -117,32 +116,38 @@ fn usage_of(counts: &Counts) -> Usage {
 }
 
 impl Assembly {
-    async fn add_chunk(&mut self, chunk: Chunk<'_>, reply: &mut Reply) -> Result<()> {
+    async fn add_chunk(&mut self, chunk: &Chunk<'_>, reply: &mut Reply) -> Result<()> {
         if !chunk.error.is_null() {
             return Err(failure::in_stream(&chunk.error.value()?).into());
         }
         reply.set_response_id(&chunk.id.label());
-        let choices = chunk.choices.unwrap_or_default();
-        let choice = choices.into_iter().flatten().next().unwrap_or_default();
-        for sent in [choice.usage, chunk.usage] {
-            let Some(counts) = sent.optional() else {
-                continue;
-            };
-            let usage = usage_of(&counts);
-            self.ending.set_usage(&usage);
-            reply.set_usage(usage);
-            bill::apply(sent, reply);
+        self.update_usage(chunk.usage, reply);
+        let Some(choice) = chunk.choices.items().next() else {
+            return Ok(());
+        };
+        if chunk.usage.is_empty() {
+            self.update_usage(choice.usage, reply);
         }
-        let delta = choice.delta.unwrap_or_default();
+        let Object(delta) = &choice.delta;
         self.add_delta(delta, reply).await?;
         self.ending.set_reason(&choice.finish_reason.string()?, "")
     }
 
-    async fn add_delta(&mut self, delta: Delta<'_>, reply: &mut Reply) -> Result<()> {
+    fn update_usage(&mut self, sent: Field, reply: &mut Reply) {
+        let Some(counts) = sent.optional() else {
+            return;
+        };
+        let usage = usage_of(&counts);
+        self.ending.set_usage(&usage);
+        reply.set_usage(usage);
+        bill::apply(sent, reply);
+    }
+
+    async fn add_delta(&mut self, delta: &Delta<'_>, reply: &mut Reply) -> Result<()> {
         let thoughts = [
-            delta.reasoning_content,
-            delta.reasoning,
-            delta.reasoning_text,
+            &delta.reasoning_content,
+            &delta.reasoning,
+            &delta.reasoning_text,
         ];
         for (field, thought) in REASONING_FIELDS.into_iter().zip(thoughts) {
             if !thought.is_empty() {
@@ -152,7 +157,7 @@ impl Assembly {
                 break;
             }
         }
-        for detail in delta.reasoning_details.unwrap_or_default() {
+        for detail in delta.reasoning_details.iter().flatten() {
             self.add_detail(detail);
         }
 
@@ -163,7 +168,6 @@ impl Assembly {
         }
         self.add_text(&delta.refusal.string()?, reply).await;
 
-        let older_form = SentCall::of_function(delta.function_call);
         let mut pieces = delta.tool_calls.items().peekable();
         let has_list = pieces.peek().is_some();
         if !has_list && delta.function_call.is_empty() {
@@ -174,6 +178,7 @@ impl Assembly {
             self.calls.add(piece, reply).await?;
         }
         if !has_list {
+            let older_form = SentCall::of_function(delta.function_call);
             self.calls.add(&older_form, reply).await?;
         }
         self.ending.has_answer |= !self.calls.is_empty();
@@ -210,7 +215,7 @@ impl Assembly {
 
     /// Text and summaries come in pieces, which belong together while their type and index stay the
     /// same.
-    fn add_detail(&mut self, detail: Value) {
+    fn add_detail(&mut self, detail: &Value) {
         if let Some(last) = self.details.last_mut()
             && last["type"] == detail["type"]
             && last["index"] == detail["index"]
@@ -231,7 +236,7 @@ impl Assembly {
                 }
             }
         } else {
-            self.details.push(detail);
+            self.details.push(detail.clone());
         }
     }
 

@@ -101,7 +101,8 @@ pub async fn read(
         };
         let event: Event = field::parse(&frame.data)?;
         let index = event.output_index.number();
-        match event.r#type.label().trim_start_matches("response.") {
+        let event_type = event.r#type.label();
+        match event_type.strip_prefix("response.").unwrap_or(&event_type) {
             "output_item.added" => {
                 let item = event.item.object()?;
                 if let Some(kind) = kind_of(&item) {

@@ -2,8 +2,10 @@
 //! copied.
 
 use std::borrow::Cow;
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
 
 use crate::data::message::{
     AssistantMessage, BashExecution, Block, Content, Message, StopReason, ToolResultMessage,
@@ -16,12 +18,22 @@ const MAX_ID_BYTES: usize = 40;
 
 pub fn for_model(conversation: &[Arc<Message>], model: &Model) -> Vec<Arc<Message>> {
     let mut fitted = Vec::with_capacity(conversation.len());
-    let mut used_ids = HashSet::with_capacity(conversation.len() / 2);
+    let mut used_ids = FxHashSet::default();
+    used_ids.reserve(conversation.len() / 2);
+    let mut results = VecDeque::new();
     for (index, message) in conversation.iter().enumerate() {
         let from_user = match &**message {
             Message::Assistant(reply) => {
-                let results = results_before_next_reply(&conversation[index + 1..]);
-                add_turn(&mut fitted, message, reply, results, model, &mut used_ids);
+                results.clear();
+                results.extend(results_before_next_reply(&conversation[index + 1..]));
+                add_turn(
+                    &mut fitted,
+                    message,
+                    reply,
+                    &mut results,
+                    model,
+                    &mut used_ids,
+                );
                 continue;
             }
             Message::User(_) => message.clone(),
@@ -75,12 +87,11 @@ fn without_blank_parts(mut message: Arc<Message>) -> Arc<Message> {
     message
 }
 
-fn results_before_next_reply(later: &[Arc<Message>]) -> VecDeque<&Arc<Message>> {
+fn results_before_next_reply(later: &[Arc<Message>]) -> impl Iterator<Item = &Arc<Message>> {
     later
         .iter()
         .take_while(|message| message.as_assistant().is_none())
         .filter(|message| message.as_tool_result().is_some())
-        .collect()
 }
 
 /// Takes the result of `call` out of `results`, or makes one that says that it was lost.
@@ -103,11 +114,11 @@ fn add_turn<'a>(
     fitted: &mut Vec<Arc<Message>>,
     message: &Arc<Message>,
     reply: &'a AssistantMessage,
-    mut results: VecDeque<&Arc<Message>>,
+    results: &mut VecDeque<&Arc<Message>>,
     model: &Model,
-    used_ids: &mut HashSet<Cow<'a, str>>,
+    used_ids: &mut FxHashSet<Cow<'a, str>>,
 ) {
-    if reply.stop_reason == StopReason::Error {
+    if reply.stop_reason == StopReason::Error || !reply.content.iter().any(says_something) {
         return;
     }
     let is_own =
@@ -115,12 +126,13 @@ fn add_turn<'a>(
     let is_whole = reply.stop_reason != StopReason::Aborted;
     // The reply is copied only if it has to change.
     let mut changed = Cow::Borrowed(reply);
-    let mut answers = Vec::new();
+    let position = fitted.len();
+    fitted.push(message.clone());
     for (index, block) in reply.content.iter().enumerate() {
         let Block::ToolCall(call) = block else {
             continue;
         };
-        let mut result = take_result(&mut results, call);
+        let mut result = take_result(results, call);
         let id = legal_id(&call.id, is_own, used_ids);
         if id != call.id
             && let Block::ToolCall(renamed) = &mut changed.to_mut().content[index]
@@ -129,22 +141,21 @@ fn add_turn<'a>(
             renamed.id = id.to_string();
             result.tool_call_id = id.into_owned();
         }
-        answers.push(without_unreadable_images(result, model));
+        fitted.push(without_unreadable_images(result, model));
     }
     if !(is_own && is_whole) && reply.content.iter().any(is_private) {
         changed.to_mut().content.retain_mut(make_portable);
     }
-    let says_something = |block: &Block| match block {
+    if let Cow::Owned(reply) = changed {
+        fitted[position] = Arc::new(Message::Assistant(reply));
+    }
+}
+
+fn says_something(block: &Block) -> bool {
+    match block {
         Block::Text { text, .. } => !text.trim().is_empty(),
         Block::Thinking { .. } => false,
         Block::ToolCall(_) => true,
-    };
-    if reply.content.iter().any(says_something) {
-        fitted.push(match changed {
-            Cow::Borrowed(_) => message.clone(),
-            Cow::Owned(reply) => Arc::new(Message::Assistant(reply)),
-        });
-        fitted.extend(answers);
     }
 }
 
@@ -169,7 +180,7 @@ pub fn make_portable(block: &mut Block) -> bool {
 
 /// A model gets its own ids back unless they repeat. The outcome depends on earlier messages only,
 /// which keeps the start of a request the same as the conversation grows.
-fn legal_id<'a>(id: &'a str, is_own: bool, used: &mut HashSet<Cow<'a, str>>) -> Cow<'a, str> {
+fn legal_id<'a>(id: &'a str, is_own: bool, used: &mut FxHashSet<Cow<'a, str>>) -> Cow<'a, str> {
     let legal = |c: char| {
         if c.is_ascii_alphanumeric() || c == '-' {
             c

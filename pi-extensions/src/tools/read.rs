@@ -9,7 +9,7 @@ use pi::secrets::Secrets;
 use pi::text::{MAX_OUTPUT_BYTES, MAX_OUTPUT_LINES};
 use pi::ui::{Line, View};
 
-use super::version::Sighting;
+use super::version::{self, Sighting};
 
 pi::extension!("read");
 
@@ -42,10 +42,14 @@ async fn read(params: ReadParams, ctx: ToolContext) -> Result<ToolOutput> {
     let cancel = ctx.cancellation();
     let context = Context::clone(&ctx);
     let read = move || -> Result<ToolOutput> {
-        // The version is taken first, so that a change during the read counts as one after it.
-        let sighting = Sighting::of(&*environment.files, &path)?;
-        let file = environment.files.open(&path)?;
-        Ok(sighting.add_to(read_file(file, &params, context.secrets(), &cancel)?))
+        let file = version::open(&*environment.files, &path)?;
+        let sighting = Sighting::of_version(&*environment.files, &path, file.version)?;
+        Ok(sighting.add_to(read_file(
+            file.content,
+            &params,
+            context.secrets(),
+            &cancel,
+        )?))
     };
     ctx.read_files(read)
         .await

@@ -10,7 +10,7 @@
 )]
 
 use std::hash::Hasher;
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
@@ -21,22 +21,44 @@ use pi::prelude::*;
 const MAX_HASHED_BYTES: u64 = 1 << 20;
 const DETAILS_KEY: &str = "file";
 
-/// A text that changes when the file's content does.
-pub fn of_file(files: &dyn Files, path: &Path) -> io::Result<String> {
+/// An open file.
+pub struct Opened {
+    /// A text that changes when the file's content does.
+    pub version: String,
+    /// The content of that version.
+    pub content: Box<dyn Read>,
+}
+
+pub fn open(files: &dyn Files, path: &Path) -> io::Result<Opened> {
+    // This is taken first, so that a change during the read counts as one after it.
     let metadata = files.metadata(path)?;
+    let mut file = files.open(path)?;
     if metadata.size > MAX_HASHED_BYTES {
         let time = metadata
             .modified
             .duration_since(UNIX_EPOCH)
             .unwrap_or_default();
-        return Ok(format!("{}@{}", metadata.size, time.as_nanos()));
+        return Ok(Opened {
+            version: format!("{}@{}", metadata.size, time.as_nanos()),
+            content: file,
+        });
     }
-    let mut content = Vec::with_capacity(metadata.size as usize + 1);
-    let file = files.open(path)?;
-    file.take(MAX_HASHED_BYTES).read_to_end(&mut content)?;
+    let mut start = Vec::with_capacity(metadata.size as usize + 1);
+    file.by_ref()
+        .take(MAX_HASHED_BYTES)
+        .read_to_end(&mut start)?;
     let mut hasher = fnv::FnvHasher::default();
-    hasher.write(&content);
-    Ok(format!("{:016x}", hasher.finish()))
+    hasher.write(&start);
+    // A file may be longer than its size says, as those in `/proc` are.
+    let has_more = start.len() as u64 == MAX_HASHED_BYTES;
+    let mut content: Box<dyn Read> = Box::new(Cursor::new(start));
+    if has_more {
+        content = Box::new(content.chain(file));
+    }
+    Ok(Opened {
+        version: format!("{:016x}", hasher.finish()),
+        content,
+    })
 }
 
 /// What one call has shown the model of a file.
@@ -56,7 +78,10 @@ pub struct Sighting {
 impl Sighting {
     /// The file as it is now.
     pub fn of(files: &dyn Files, path: &Path) -> io::Result<Self> {
-        let version = of_file(files, path)?;
+        Self::of_version(files, path, open(files, path)?.version)
+    }
+
+    pub fn of_version(files: &dyn Files, path: &Path, version: String) -> io::Result<Self> {
         Ok(Self {
             path: files.resolve(path)?.to_string_lossy().into(),
             version,

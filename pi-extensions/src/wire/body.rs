@@ -110,7 +110,9 @@ fn to_json<T: Serialize>(values: &[T]) -> Result<Items> {
 /// The bytes of `body`. `items` are those in it, and tell how much room it needs.
 pub fn serialize(body: &impl Serialize, items: &Items) -> Result<Vec<u8>> {
     let item_bytes: usize = items.iter().map(|item| item.get().len() + 1).sum();
-    let mut bytes = Vec::with_capacity(item_bytes + FIELD_BYTES);
+    // Each body is a little longer than the last. Rounded up, it fits in the memory that the last
+    // one has freed, and needs no new pages from the system.
+    let mut bytes = Vec::with_capacity((item_bytes + FIELD_BYTES).next_power_of_two());
     serde_json::to_writer(&mut bytes, body)?;
     Ok(bytes)
 }

@@ -58,7 +58,7 @@ async fn edit(params: EditParams, ctx: ToolContext) -> Result<ToolOutput> {
         }
         let files = &*environment.files;
         let path = environment.cwd.join(&params.path);
-        let version_before = version::of_file(files, &path)?;
+        let version_before = version::open(files, &path)?.version;
         let output = edit_file(files, &path, &params)?;
         let mut sighting = Sighting::of(files, &path)?;
         sighting.edited_from = Some(version_before);

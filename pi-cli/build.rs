@@ -1,11 +1,34 @@
 //! Packs the framework's own source files into the binary. With them, an installed `pi` builds
-//! extensions against exactly its own version, wherever it came from.
+//! extensions against exactly its own version, wherever it came from. Also has the linker make the
+//! stock binary quicker to load.
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     #[cfg(feature = "builder")]
     sources::pack()?;
+    if can_pack_relocations() {
+        // The loader reads the whole table at each start. Packed, it is 0.8 MB smaller.
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
     Ok(())
+}
+
+/// Packed relocations need glibc 2.36. Its version is known only for a build that is for this
+/// machine and has the usual linker.
+fn can_pack_relocations() -> bool {
+    let variable = |name| std::env::var(name).unwrap_or_default();
+    let is_usual_build = variable("TARGET") == variable("HOST")
+        && variable("TARGET").ends_with("-linux-gnu")
+        && variable("RUSTC_LINKER").is_empty()
+        && variable("CARGO_ENCODED_RUSTFLAGS").is_empty();
+    is_usual_build && glibc_minor_version().is_some_and(|minor| minor >= 36)
+}
+
+fn glibc_minor_version() -> Option<u32> {
+    let mut getconf = std::process::Command::new("getconf");
+    let output = getconf.arg("GNU_LIBC_VERSION").output().ok()?;
+    let text = String::from_utf8(output.stdout).ok()?;
+    text.trim().strip_prefix("glibc 2.")?.parse().ok()
 }
 
 #[cfg(feature = "builder")]

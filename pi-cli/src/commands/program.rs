@@ -65,7 +65,9 @@ fn contributions(extension: &pi::Extension, ctx: &Context) -> Vec<String> {
     }
     for provider in registry.providers() {
         if provider.extension == extension {
-            names.extend(provider.item.unwrap_or_default());
+            // A definition that has failed has no ids.
+            let ids = provider.item.unwrap_or_default();
+            names.extend(ids);
         }
     }
     names

@@ -20,6 +20,7 @@ mod extensions;
 mod faults;
 mod floors;
 mod frontends;
+mod https;
 mod images;
 mod local_servers;
 mod logging;

@@ -1,62 +1,25 @@
 //! The addresses on the clouds' own domains. A proxy on loopback answers for those hosts.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufReader, Write};
 use std::net::TcpListener;
-use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 
 use oauth2::url::Url;
-use rustls::crypto::aws_lc_rs;
-use rustls::pki_types::PrivatePkcs8KeyDer;
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 use super::{BEARER, CLAUDE, GEMINI, ask, stand_in};
+use crate::https::{Head, Identity, Received};
 use crate::prelude::*;
 
 const GEMINI_METHOD: &str = "publishers/google/models/gemini-4-argon:streamGenerateContent?alt=sse";
 
-/// The request line and the headers of a request.
-struct Head(Vec<String>);
-
-impl Head {
-    fn read(stream: &mut impl BufRead) -> Result<Self> {
-        let mut lines = Vec::new();
-        for line in stream.lines() {
-            let line = line?;
-            if line.is_empty() {
-                break;
-            }
-            lines.push(line);
-        }
-        Ok(Self(lines))
-    }
-
-    fn header(&self, name: &str) -> &str {
-        let prefix = format!("{name}: ");
-        let value = self.0.iter().find_map(|line| line.strip_prefix(&prefix));
-        value.unwrap_or_default()
-    }
-
-    fn url(&self) -> String {
-        let path = self.0[0].split(' ').nth(1).unwrap();
-        format!("https://{}{path}", self.header("host"))
-    }
-}
-
 /// Accepts one tunnel, reads the request inside it, and refuses that. Nothing is passed on.
-fn serve(listener: &TcpListener, config: ServerConfig, heads: &Sender<Head>) -> Result<()> {
+fn serve(listener: &TcpListener, identity: &Identity, heads: &Sender<Head>) -> Result<()> {
     let (mut tunnel, _) = listener.accept()?;
     Head::read(&mut BufReader::new(&tunnel))?;
     tunnel.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
 
-    let connection = ServerConnection::new(Arc::new(config))?;
-    let mut stream = BufReader::new(StreamOwned::new(connection, tunnel));
-    let head = Head::read(&mut stream)?;
-    let length = head.header("content-length").parse()?;
-    stream.read_exact(&mut vec![0; length])?;
+    let Received { head, mut stream } = identity.receive(tunnel)?;
     heads.send(head)?;
-
-    let stream = stream.get_mut();
     stream.write_all(b"HTTP/1.1 410 Gone\r\ncontent-length: 0\r\n\r\n")?;
     Ok(stream.flush()?)
 }
@@ -70,19 +33,14 @@ fn expect_url(
 ) -> Result<Head> {
     let url = Url::parse(expected)?;
     let host = url.host_str().context("no host")?;
-    let own = rcgen::generate_simple_self_signed([host.into()])?;
-    let key = PrivatePkcs8KeyDer::from(own.signing_key.serialize_der());
-    let config = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_single_cert(vec![own.cert.der().clone()], key.into())?;
-    world.file("roots.pem", own.cert.pem());
+    let identity = Identity::new(host)?;
+    world.file("roots.pem", &identity.certificate);
     world.settings(json!({ "retry": { "enabled": false } }));
 
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let proxy = format!("http://{}", listener.local_addr()?);
     let (sender, heads) = channel();
-    std::thread::spawn(move || serve(&listener, config, &sender));
+    std::thread::spawn(move || serve(&listener, &identity, &sender));
 
     let mut variables = variables.to_vec();
     variables.push(("HTTPS_PROXY", &proxy));
@@ -184,7 +142,7 @@ fn bedrock_takes_its_region_from_the_model_a_variable_or_the_profile() -> Result
     stand_in(&world, "aws", "echo ap-south-1");
     let path = "model/us.anthropic.claude-sonnet-4-5-20250929-v1%3A0/converse-stream";
     for (variable, domain) in [
-        (BEARER, "us-east-1.amazonaws.com"),
+        (("UNRELATED", "1"), "us-east-1.amazonaws.com"),
         (
             ("AWS_DEFAULT_REGION", "eu-west-1"),
             "eu-west-1.amazonaws.com",

@@ -1,5 +1,10 @@
 //! HTTP clients that honour the user's proxy and the system's certificates.
 
+#![cfg_attr(
+    not(feature = "standard"),
+    allow(dead_code, reason = "the logins need only a part of it")
+)]
+
 use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 

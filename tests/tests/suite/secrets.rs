@@ -492,3 +492,27 @@ async fn a_part_gets_its_text_back_in_the_file_that_holds_it() -> Result<()> {
     );
     Ok(())
 }
+
+#[pi::test]
+async fn what_a_secret_shares_with_public_text_is_not_masked() -> Result<()> {
+    let header = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9";
+    let public_half = "AAAAC3NzaC1lZDI1NTE5AAAAIP7hQ2kZx9Lm4Tb8cRw5";
+    let file = format!(
+        "TOKEN={header}.eyJhIjoxfQ.h7Kq2ZpX9vLm4TbN8cRw\nSIGNING_KEY={public_half}Yd3gJs6UeA1q\n"
+    );
+    let public = format!(
+        "{header}.eyJiIjoyfQ.other\nssh-ed25519 {public_half} me\n\
+         -----BEGIN PUBLIC KEY-----\n{public_half}\n-----END PUBLIC KEY-----"
+    );
+    let test = setup()
+        .file(".env", file)
+        .file("public", public.as_str())
+        .start()
+        .await?;
+    assert_eq!(bash(&test, "cat public").await?, public);
+    assert_eq!(
+        bash(&test, ". ./.env; echo $TOKEN | cut -d. -f3").await?,
+        "[pi-secret:TOKEN.part]"
+    );
+    Ok(())
+}

@@ -13,6 +13,7 @@ mod dotenv;
 mod files;
 mod pem;
 mod project;
+mod public_keys;
 mod traces;
 
 use std::borrow::Cow;
@@ -91,6 +92,10 @@ impl Known {
                 let mask = secret.mask.replace(']', &format!(".{}]", form.label));
                 places.push((place, mask.into()));
             }
+        }
+        if !places.is_empty() {
+            let keys = public_keys::find(text);
+            places.retain(|(place, _)| !public_keys::contain(&keys, place));
         }
         // Of two that start together, the longer one is masked, and covers the other. The sort is
         // stable, so a whole value keeps its own mask.

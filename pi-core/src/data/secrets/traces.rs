@@ -52,6 +52,7 @@ const PART: &str = "part";
 impl Traces {
     /// Adds the forms of the secret at position `secret`.
     pub fn add(&mut self, secret: usize, value: &str) {
+        let value = signature_of_jwt(value).unwrap_or(value);
         let form = |label, text| Form {
             secret,
             label,
@@ -132,6 +133,12 @@ impl Form {
         let is_nearly_all = part.len() * 4 >= self.text.len() * 3;
         self.label != PART || is_nearly_all || is_unlike_words(part)
     }
+}
+
+/// The rest of a JSON Web Token is no secret, and is nearly the same in all of an issuer's tokens.
+fn signature_of_jwt(value: &str) -> Option<&str> {
+    let (_, signature) = value.strip_prefix("eyJ")?.rsplit_once('.')?;
+    Some(signature)
 }
 
 /// Base64 encodes three bytes at a time, so a value within a longer text has one of three forms.

@@ -1,15 +1,17 @@
 #!/usr/bin/env bash
 # usage: install.sh [ways|scaffold|minimal]...
-# Installs and extends `pi` outside the checkout, as users do. The subject is which files go where, so nothing is
-# optimised that need not be: `cargo install` gets `--debug`, and release builds get the settings below.
+# Installs and extends `pi` outside the checkout, as users do, but without optimisation and with the builder tests' cache.
 set -euo pipefail
 source "$(dirname "$0")/scratch.sh"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-export PI_CODING_AGENT_DIR=$work/agent PI_CACHE_DIR=$scratch
-export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=false CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
+export PI_CODING_AGENT_DIR=$work/agent PI_CACHE_DIR=$scratch/unoptimised
+config=$PI_CACHE_DIR/.cargo/config.toml
+mkdir -p "$(dirname "$config")"
+cp "$root/tests/unoptimised.toml" "$config"
+builds=$PI_CACHE_DIR/pi-rust/target
 stock=$target/debug/pi
 
 # expect TEXT COMMAND...: the command must succeed and print TEXT.
@@ -27,9 +29,7 @@ commit() {
 }
 
 cargo_install() {
-    cargo install --quiet --locked --debug --target-dir "$scratch/installs" \
-        --config 'profile.dev.package."*".opt-level=0' --config 'profile.dev.package."*".debug-assertions=true' \
-        --config 'profile.dev.debug=false' "$@"
+    cargo install --quiet --locked --debug --target-dir "$builds" --config "$config" "$@"
 }
 
 # By path, by git and from the archive. Each must then build an extension without the source that it came from.
@@ -42,7 +42,7 @@ ways() {
     cargo_install --root by-git --git "file://$work/source" pi-cli
     checkout=$(echo "${CARGO_HOME:-$HOME/.cargo}"/git/checkouts/source-*/"$(git -C source rev-parse --short=7 HEAD)")
     mkdir -p by-archive/bin
-    tar --extract --file "$("$root/scripts/release.sh")" --directory by-archive/bin --strip-components 1
+    tar --extract --file "$("$root/scripts/release.sh" . by-path/bin/pi)" --directory by-archive/bin --strip-components 1
     test -s by-archive/bin/LICENSE -a -s by-archive/bin/completions/pi.bash
     rm -rf source "$checkout"
 
@@ -51,7 +51,10 @@ ways() {
         expect "a note" "by-$way/bin/pi" --model offline -p 'read {"path": "note.txt"}'
         "by-$way/bin/pi" ext new "$way.rs"
         # Each binary has to bring the framework itself.
-        rm -f "$PI_CACHE_DIR"/pi-rust/versions/*/source/ID
+        "by-$way/bin/pi" ext new "$way-crate"
+        for crate in pi-macros pi-core pi-extensions pi-cli; do
+            diff --recursive "$root/$crate/src" "$way-crate/.pi-framework/$crate/src"
+        done
         expect "Hello, Ada!" "by-$way/bin/pi" -e "$way.rs" --model offline -p "${way}_greet {\"name\": \"Ada\"}"
     done
 }
@@ -59,7 +62,7 @@ ways() {
 # From nothing to a distribution that others install.
 scaffold() {
     "$stock" ext new weather
-    (cd weather && cargo test --quiet --target-dir "$scratch/installs")
+    (cd weather && cargo test --quiet --target-dir "$builds" --config "$config")
     echo '{ "defaultModel": "offline" }' >defaults.json
     "$stock" dist new acme --with weather --version 2.0.0 --about 'The "Acme" agent' --settings defaults.json
     commit acme

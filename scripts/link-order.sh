@@ -27,7 +27,9 @@ mod inner { #[pi::on("input")] fn nested() {} }
 RUST
 done
 manifest . outside
-printf 'alpha = { path = "alpha" }\nomega = { path = "omega" }\n\n[profile.release]\nlto = "thin"\n' >>Cargo.toml
+printf 'alpha = { path = "alpha" }\nomega = { path = "omega" }\n' >>Cargo.toml
+# It is link-time optimisation that may change the order. More of the other kinds would only take time.
+printf '[profile.dev]\ndebug = false\n\n[profile.release]\nlto = "thin"\nopt-level = 1\n' >>Cargo.toml
 cp "$root/Cargo.lock" .
 cat >src/main.rs <<'RUST'
 fn main() -> pi::Result<()> {

@@ -1,14 +1,18 @@
 #!/usr/bin/env bash
-# usage: release.sh [FOLDER]
+# usage: release.sh [FOLDER [BINARY]]
 # Makes an archive for this platform with the stripped binary, shell completions and the licence, and prints its path.
+# Without BINARY, it builds one.
 set -euo pipefail
 folder=$(cd "${1:-.}" && pwd)
 source "$(dirname "$0")/scratch.sh"
+if [ $# -ge 2 ]; then
+    binary=$(realpath "$2")
+else
+    (cd "$root" && cargo build --locked --release --package pi-cli)
+    binary=$target/release/pi
+    [ ! -e "$binary.exe" ] || binary=$binary.exe
+fi
 cd "$root"
-
-cargo build --locked --release --package pi-cli
-binary=$target/release/pi
-[ ! -e "$binary.exe" ] || binary=$binary.exe
 name=pi-$("$binary" --version)-$(rustc --print host-tuple)
 
 work=$(mktemp -d)

@@ -4,25 +4,42 @@
 mod reload;
 mod sources;
 
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
 use pi_tests::world::World;
+
+/// The builder's cache. Cargo runs within it, and so finds the configuration that is put there.
+fn cache() -> &'static Path {
+    static CACHE: OnceLock<PathBuf> = OnceLock::new();
+    CACHE.get_or_init(|| {
+        let scratch = match std::env::var_os("PI_SCRATCH") {
+            Some(folder) => folder.into(),
+            None => std::env::home_dir().unwrap().join(".cache/pi-rust-dev"),
+        };
+        let cache = scratch.join("unoptimised");
+        std::fs::create_dir_all(cache.join(".cargo")).unwrap();
+        let config = include_str!("../../unoptimised.toml");
+        std::fs::write(cache.join(".cargo/config.toml"), config).unwrap();
+        cache
+    })
+}
 
 /// A world for the stock binary in which cargo and git work as they do outside.
 fn world() -> World {
     let mut world = World::new(env!("CARGO_BIN_EXE_test-stock"));
     let home = std::env::home_dir().unwrap();
-    let cache = match std::env::var_os("PI_SCRATCH") {
-        Some(folder) => folder.into(),
-        None => home.join(".cache/pi-rust-dev"),
-    };
     let places = [
         ("CARGO_HOME", home.join(".cargo")),
         ("RUSTUP_HOME", home.join(".rustup")),
-        ("PI_CACHE_DIR", cache),
     ];
     for (name, default) in places {
         let value = std::env::var_os(name).unwrap_or(default.into());
         world.variables.push((name.into(), value));
     }
+    world
+        .variables
+        .push(("PI_CACHE_DIR".into(), cache().into()));
     // Cargo may need the certificates and the proxies for its downloads.
     for (name, value) in std::env::vars_os() {
         let text = name.to_string_lossy();

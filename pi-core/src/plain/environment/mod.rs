@@ -44,11 +44,7 @@ impl Environment {
 
     /// Replaces a leading `~` with the home folder.
     pub fn expand_home(&self, path: impl AsRef<Path>) -> PathBuf {
-        let path = path.as_ref();
-        match (path.strip_prefix("~"), &self.home) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => path.to_owned(),
-        }
+        crate::plain::fs::expand_home_to(path.as_ref(), self.home.as_deref())
     }
 
     /// The root of the git repository that `folder` is in. A repository of the whole home folder

@@ -15,8 +15,11 @@ pub(crate) const MAX_TEXT_FILE_BYTES: u64 = 16 << 20;
 
 /// Replaces a leading `~` with the user's home folder.
 pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
-    let path = path.as_ref();
-    match (path.strip_prefix("~"), std::env::home_dir()) {
+    expand_home_to(path.as_ref(), std::env::home_dir().as_deref())
+}
+
+pub(crate) fn expand_home_to(path: &Path, home: Option<&Path>) -> PathBuf {
+    match (path.strip_prefix("~"), home) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.to_owned(),
     }

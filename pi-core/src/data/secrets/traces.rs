@@ -138,6 +138,10 @@ impl Form {
 /// The rest of a JSON Web Token is no secret, and is nearly the same in all of an issuer's tokens.
 fn signature_of_jwt(value: &str) -> Option<&str> {
     let (_, signature) = value.strip_prefix("eyJ")?.rsplit_once('.')?;
+    // An unsigned token ends in its dot, and is looked for as any other value is.
+    if signature.is_empty() {
+        return None;
+    }
     Some(signature)
 }
 

@@ -94,3 +94,12 @@ async fn what_a_secret_shares_with_public_text_is_not_masked() -> Result<()> {
     );
     Ok(())
 }
+
+#[pi::test]
+async fn a_jwt_without_a_signature_is_masked() -> Result<()> {
+    let file = "TOKEN=eyJhbGciOiJub25lIn0.eyJhIjoxfQ.";
+    let test = setup().file(".env", file).start().await?;
+    let shown = bash(&test, ". ./.env; echo $TOKEN").await?;
+    assert_eq!(shown, "[pi-secret:TOKEN]");
+    Ok(())
+}

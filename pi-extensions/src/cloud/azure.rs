@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::variables;
+use crate::client;
 use crate::wire::completions::ChatCompletions;
 use crate::wire::responses::Responses;
 use crate::wire::{Codec, Events, KeyHeader, Payload, Prepared, Url, Wire, join_url};
@@ -66,10 +67,9 @@ fn base_url(request: &Request) -> Result<Url> {
     } else {
         bail!("Azure needs an address: set AZURE_OPENAI_BASE_URL or AZURE_OPENAI_RESOURCE_NAME");
     };
-    match Url::parse(&address) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(normalize(url)),
-        _ => bail!("Azure's base URL must start with http:// or https://"),
-    }
+    let url = client::parse_url(&address)
+        .context("Azure's base URL must start with http:// or https://")?;
+    Ok(normalize(url))
 }
 
 /// Azure's portal shows a resource's address in several forms, and only one is the API's root.

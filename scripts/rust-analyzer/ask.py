@@ -64,16 +64,16 @@ class Editor:
         return json.dumps(self.request(f"textDocument/{question}", textDocument={"uri": self.uri}, position=position))
 
 
-TOOL, COMMAND, HANDLER = "*count.lock() += 1;", "ctx.ui().notify(", "match params.name"
+TOOL, COMMAND, HANDLER = "*count.lock() += 1;", "ctx.ui()", "match params.name"
 CASES = [
     ("completion", TOOL, "params.¦", '"label": "name"'),
     ("completion", TOOL, "let broken = ; if count.lo¦", '"label": "lock'),
     ("completion", COMMAND, f"ctx.¦\n{COMMAND}", '"label": "new_session'),
     ("completion", HANDLER, f"let verdict = Verdict::¦\n{HANDLER}", '"label": "Allow"'),
-    ("hover", COMMAND, "ctx.ui().not¦ify(", "Tells the user something"),
+    ("hover", ".notify(", ".not¦ify(", "Tells the user something"),
     ("hover", TOOL, "params.na¦me; let half =", "Who to greet"),
-    ("definition", COMMAND, "ctx.u¦i().notify(", "pi-core/src/context/mod.rs"),
-    ("definition", TOOL, "count.lo¦ck(); let half =", "pi-core/src/extract/mod.rs"),
+    ("definition", COMMAND, "ctx.u¦i()", "pi-core/src/engine/context/mod.rs"),
+    ("definition", TOOL, "count.lo¦ck(); let half =", "pi-core/src/engine/extract/mod.rs"),
 ]
 
 

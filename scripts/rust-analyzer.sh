@@ -5,13 +5,8 @@ set -euo pipefail
 source "$(dirname "$0")/scratch.sh"
 
 if [ -z "${RUST_ANALYZER:-}" ]; then
+    debian_install rust-analyzer rust-web-analyzer
     debian=$scratch/rust-analyzer
-    if [ ! -e "$debian/.installed" ]; then
-        mkdir -p "$debian"
-        (cd "$debian" && apt-get download rust-web-analyzer libstd-rust-web-1.96 libllvm22)
-        for deb in "$debian"/*.deb; do dpkg -x "$deb" "$debian"; done
-        touch "$debian/.installed"
-    fi
     conda_install rust-src --no-deps rust-src=1.95
     export RUST_ANALYZER=$debian/usr/bin/rust-analyzer RUST_SRC_PATH=$scratch/rust-src/lib/rustlib/src/rust/library
     LD_LIBRARY_PATH=$(echo "$debian"/usr/lib/*-linux-gnu)

@@ -18,6 +18,24 @@ conda_install() {
     PATH=$prefix/bin:$PATH
 }
 
+# debian_install FOLDER PACKAGE...: unpacks Debian packages in $scratch/FOLDER, with those of their dependencies that
+# the machine lacks. apt gets package lists of its own, because the machine's may be empty, and need root to update.
+debian_install() {
+    local prefix=$scratch/$1
+    shift
+    if [ ! -e "$prefix/.installed" ]; then
+        local apt=$prefix/apt
+        local options=(-qq -o "Dir::State::lists=$apt/lists" -o "Dir::Cache=$apt" -o Debug::NoLocking=true)
+        mkdir -p "$apt/lists/partial" "$apt/archives/partial"
+        # A source that cannot be reached fails the update, but matters only if it has one of the packages.
+        apt-get "${options[@]}" update >&2 || true
+        apt-get "${options[@]}" install --download-only --reinstall --no-install-recommends "$@" >&2
+        for deb in "$apt"/archives/*.deb; do dpkg -x "$deb" "$prefix"; done
+        rm -r "$apt"
+        touch "$prefix/.installed"
+    fi
+}
+
 # npm_install FOLDER PACKAGE...: installs npm packages in $scratch/FOLDER/node_modules, with a Node.js that runs them.
 npm_install() {
     local prefix=$scratch/$1

@@ -1,6 +1,9 @@
 //! Packs the framework's own source files into the binary. With them, an installed `pi` builds
-//! extensions against exactly its own version, wherever it came from. Also has the linker make the
-//! stock binary quicker to load.
+//! extensions against exactly its own version, wherever it came from. Also makes the index for
+//! `pi ext doc`, and has the linker make the stock binary quicker to load.
+
+#[cfg(feature = "builder")]
+mod api_index;
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
@@ -48,7 +51,8 @@ mod sources {
     const CRATES: [&str; 4] = ["pi-macros", "pi-core", "pi-extensions", "pi-cli"];
 
     /// Writes the archive that `builder/framework.rs` reads: each file's name and text, each
-    /// followed by a NUL, all deflated.
+    /// followed by a NUL, all deflated. The index of the API goes beside it, and not in it, because
+    /// the archive is unpacked into users' folders.
     pub fn pack() -> Result<()> {
         let root = std::path::absolute("..")?;
         let mut archive = String::new();
@@ -61,16 +65,21 @@ mod sources {
         hasher.write(archive.as_bytes());
         println!("cargo::rustc-env=PI_FRAMEWORK_ID={:016x}", hasher.finish());
 
-        let compressed = miniz_oxide::deflate::compress_to_vec(archive.as_bytes(), 6);
+        write_deflated("sources", &archive)?;
+        write_deflated("api", &crate::api_index::make(&root))
+    }
+
+    fn write_deflated(name: &str, text: &str) -> Result<()> {
+        let compressed = miniz_oxide::deflate::compress_to_vec(text.as_bytes(), 6);
         let out_dir = PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default());
-        std::fs::write(out_dir.join("sources"), compressed)
+        std::fs::write(out_dir.join(name), compressed)
     }
 
     /// Lists the files to pack, sorted so that the hash does not depend on the file system.
     fn list_files(root: &Path) -> Result<Vec<String>> {
         let mut paths = Vec::from(SHARED.map(String::from));
         for name in CRATES {
-            for part in ["Cargo.toml", "build.rs", "src"] {
+            for part in ["Cargo.toml", "build.rs", "api_index", "src"] {
                 paths.push(format!("{name}/{part}"));
             }
         }

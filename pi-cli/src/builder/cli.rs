@@ -1,6 +1,6 @@
 //! The builder's commands. They run before discovery, so they work while an extension is broken.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,7 +9,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use pi::agent::Options;
 use pi::registry::Registry;
 
-use super::{dist, framework, install, scaffold};
+use super::{dist, doc, framework, install, scaffold};
 use crate::executor::block_on;
 use crate::{Discovery, Distribution};
 
@@ -18,6 +18,7 @@ Extending:
   ext new NAME     Make an extension: a crate, or with NAME.rs a single file
   ext link [DIR]   Set a folder of extensions up for cargo and rust-analyzer
   ext guide        Print the guide to writing extensions
+  ext doc [ITEM]   Print the signature and docs of an item of the library `pi`
   install SOURCE   Add an extension to the settings; see also `remove` and `list`
   dist new NAME    Make a distribution to commit and `cargo install`
   dist build       Build a binary with chosen extensions
@@ -71,6 +72,11 @@ enum Ext {
     },
     /// Print the guide to writing extensions
     Guide,
+    /// Print the signature and docs of an item of the library `pi`, or an overview of them all
+    Doc {
+        /// Such as `ToolOutput`, `ctx.ask`, `pi::ui` or `tool_call`
+        item: Option<String>,
+    },
 }
 
 #[derive(Subcommand)]
@@ -109,7 +115,7 @@ fn is_builder_command() -> bool {
     let second = arguments.next().unwrap_or_default();
     match first.to_str() {
         Some("dist" | "install" | "remove" | "uninstall" | "list" | "completions") => true,
-        Some("ext") => matches!(second.to_str(), Some("new" | "link" | "guide")),
+        Some("ext") => matches!(second.to_str(), Some("new" | "link" | "guide" | "doc")),
         _ => false,
     }
 }
@@ -141,6 +147,7 @@ pub fn run_command(
         Command::Ext(Ext::New { name }) => scaffold::new(&name)?,
         Command::Ext(Ext::Link { dir }) => scaffold::link(&dir)?,
         Command::Ext(Ext::Guide) => framework::guide(),
+        Command::Ext(Ext::Doc { item }) => doc::look_up(item.as_deref())?,
         Command::Dist(Dist::New { name, choices }) => block_on(dist::new(&name, choices))?,
         Command::Dist(Dist::Build { output, choices }) => block_on(dist::build(&output, choices))?,
         Command::Install { source, scope } => block_on(install::install(&source, &scope))?,
@@ -149,8 +156,11 @@ pub fn run_command(
         Command::Completions { shell } => completions(shell, main.clone()),
     };
     let output = pi::text::printable(output.trim_end());
-    writeln!(std::io::stdout(), "{output}")?;
-    Ok(Some(ExitCode::SUCCESS))
+    match writeln!(std::io::stdout(), "{output}") {
+        // A reader such as `head` closes the pipe when it has had enough.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(Some(ExitCode::SUCCESS)),
+    }
 }
 
 fn completions(shell: clap_complete::Shell, main: clap::Command) -> String {

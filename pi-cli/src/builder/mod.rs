@@ -7,6 +7,7 @@ mod cargo;
 mod cli;
 mod crates;
 mod dist;
+mod doc;
 mod environment;
 mod framework;
 mod generate;

@@ -8,6 +8,7 @@ pi::extension!("extend");
 #[serde(rename_all = "lowercase")]
 enum Action {
     Guide,
+    Doc,
     Check,
     Reload,
 }
@@ -15,10 +16,12 @@ enum Action {
 #[pi::params]
 struct Extend {
     action: Action,
+    /// For doc, such as ctx.ask
+    item: Option<String>,
 }
 
-/// For your own extensions, which are .rs files in .pi/extensions/: read the guide, check that they
-/// compile, or ask the user to reload.
+/// For your own extensions, which are .rs files in .pi/extensions/: read the guide or an API item's
+/// doc, check that they compile, or ask the user to reload.
 #[pi::tool(
     builtin,
     sequential,
@@ -28,6 +31,10 @@ struct Extend {
 async fn extend(params: Extend, ctx: ToolContext) -> Result<ToolOutput> {
     if let Action::Guide = params.action {
         return Ok(ToolOutput::text(super::framework::guide()));
+    }
+    if let Action::Doc = params.action {
+        let text = super::doc::look_up(params.item.as_deref())?;
+        return Ok(ToolOutput::text(text));
     }
     // The user is asked, because building runs code that the model has written, and no gate sees
     // it.

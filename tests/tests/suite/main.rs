@@ -16,6 +16,7 @@ mod effects;
 mod environment;
 mod errors;
 mod events;
+mod ext_doc;
 mod extensions;
 mod faults;
 mod floors;

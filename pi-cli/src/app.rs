@@ -98,14 +98,22 @@ fn dispatch(
             path.display()
         );
     }
+    let launch = Launch::new(&args, distribution, registry.clone(), successor.clone())?;
     if let Some(Command::Ext(ExtCommand::List { json, check })) = args.command {
-        return ext::list(&registry, &args.flag_clashes, json, check, &mut stdout);
+        let clashes = &args.flag_clashes;
+        return block_on(ext::list(
+            launch,
+            &registry,
+            clashes,
+            json,
+            check,
+            &mut stdout,
+        ));
     }
     for clash in &args.flag_clashes {
         console::report_warning(clash);
     }
 
-    let launch = Launch::new(&args, distribution, registry, successor.clone())?;
     if let Some(Command::Ext(ExtCommand::Call { tool, arguments })) = &args.command {
         return block_on_with_signals(|signals| {
             ext::call(launch, tool, arguments, stdout, signals)

@@ -14,7 +14,7 @@ mod export;
 mod ext;
 mod foreign;
 mod frontends;
-mod fuzzy;
+
 mod inputs;
 mod launch;
 mod list_models;

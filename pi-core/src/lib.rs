@@ -25,7 +25,7 @@
 //! | To | See |
 //! |---|---|
 //! | Read and steer the session | [`Context`], [`ToolContext`], [`CommandContext`] |
-//! | Keep data | [`State`], [`Stored`], [`Settings`], [`Flags`] |
+//! | Keep data | [`State`], [`Shared`], [`Stored`], [`Settings`], [`Flags`] |
 //! | React to what happens | [`events`] |
 //! | Ask the user, or draw on the screen | [`ui`] |
 //! | Add models or a wire API | [`provider`](mod@provider) |
@@ -50,7 +50,9 @@ pub mod agent;
 pub mod prelude;
 
 pub use anyhow::{Error, Result};
-pub use pi_macros::{command, data, flags, on, params, provider, render, shortcut, test, tool};
+pub use pi_macros::{
+    command, data, flags, on, output, params, provider, render, shortcut, test, tool,
+};
 pub use tokio_util::sync::CancellationToken;
 pub use {anyhow, ratatui_core, schemars, serde, serde_json, tokio, tracing};
 
@@ -62,15 +64,17 @@ pub use crate::data::{config, resources, secrets, session};
 #[doc(hidden)]
 pub use crate::engine::private as __private;
 pub use crate::engine::{
-    AgentError, Bundle, Child, ChildOptions, Command, CommandContext, CommandInfo, CommandSource,
-    Completion, Context, ContextUsage, Delivery, Effects, Extension, Extractor, Flag, FlagValues,
-    Flags, ForkPosition, Handler, HandlerId, Navigated, Navigation, Params, Question, Settings,
-    Shortcut, State, Stored, Subscription, Task, Tool, ToolContext, events, registry, ui,
+    AgentError, Annotations, Bundle, Child, ChildOptions, Command, CommandContext, CommandInfo,
+    CommandSource, Completion, Context, ContextUsage, Delivery, Effects, Exposure, Extension,
+    Extractor, Flag, FlagValues, Flags, ForkPosition, Handler, HandlerId, Init, Keep, Namespace,
+    Navigated, Navigation, Params, Question, Settings, Shared, Shortcut, State, Stored,
+    Subscription, Task, Tool, ToolContext, events, registry, ui,
 };
 pub use crate::plain::{BoxFuture, catch_panic, environment, fs, json, process, schema, text};
 
 /// The messages of a conversation, in the shapes that Pi's session files and event streams have.
 pub mod message {
+    pub use crate::data::message::transcript::transcript;
     pub use crate::data::message::{
         AssistantMessage, BashExecution, Block, Content, Cost, CustomMessage, Message, StopReason,
         Summary, SystemMessage, ToolResultMessage, ToolUse, Usage, UserMessage,
@@ -88,6 +92,8 @@ pub mod model {
 /// Providers of models, and the wire APIs that talk to them.
 pub mod provider {
     pub use crate::data::message::ToolDeclaration;
-    pub use crate::engine::provider::{Provider, Request, StreamFn, WireApi};
+    pub use crate::engine::provider::{
+        Provider, Request, Route, RouteReason, Routing, StreamFn, WireApi,
+    };
     pub use crate::models::{BlockId, Delta, ErrorKind, ProviderError, Reply};
 }

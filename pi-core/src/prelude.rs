@@ -10,6 +10,6 @@ pub use crate::message::{Content, CustomMessage, Message};
 pub use crate::model::{Model, ThinkingLevel};
 pub use crate::provider::Provider;
 pub use crate::{
-    CommandContext, Completion, Context, Delivery, Flags, Result, Settings, State, Stored,
+    CommandContext, Completion, Context, Delivery, Flags, Result, Settings, Shared, State, Stored,
     ToolContext, ToolOutput,
 };

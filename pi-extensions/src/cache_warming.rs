@@ -99,14 +99,16 @@ fn follow(request: &ContextWithSystem, setting: Setting, ctx: &Context) -> Resul
 }
 
 fn repetition(request: &ContextWithSystem, ctx: &Context) -> Result<Question> {
-    let mut question = Question::default();
-    question.system_prompt = request.system_prompt();
-    question.tools = request.tools();
-    question.messages = request.other_messages();
+    let mut question = Question::from_messages(request.other_messages())
+        .system_prompt(request.system_prompt())
+        .tools(request.tools())
+        .thinking(ctx.thinking_level())
+        .cache_key(ctx.session()?.id())
+        .max_tokens(1);
     question.model = ctx.model();
-    question.thinking = ctx.thinking_level();
-    question.cache_key = Some(ctx.session()?.id());
-    question.max_tokens = Some(1);
+    if let Some(route) = ctx.route() {
+        question = question.model(route.model).thinking(route.thinking);
+    }
     Ok(question)
 }
 
@@ -120,7 +122,10 @@ async fn keep_warm(question: Question, setting: Setting, ctx: &Context) -> Resul
     let sent = Instant::now();
     loop {
         pi::tokio::time::sleep(interval).await;
-        if !is_worthwhile(model, setting, sent.elapsed(), ctx) {
+        let Some(proposal) = propose(model, setting, sent.elapsed(), ctx) else {
+            return Ok(());
+        };
+        if !ctx.decide_cache_warming(proposal).await? {
             return Ok(());
         }
         let reply = ctx.ask(question.clone()).await?;
@@ -148,17 +153,25 @@ fn interval(model: &Model, thinking: ThinkingLevel) -> Option<Duration> {
     Duration::try_from_secs_f64(seconds).ok()
 }
 
-fn is_worthwhile(model: &Model, setting: Setting, age: Duration, ctx: &Context) -> bool {
+/// Weighs the cost of a repetition against its use. `None` if the setting or the request's age
+/// rules one out.
+fn propose(
+    model: &Model,
+    setting: Setting,
+    age: Duration,
+    ctx: &Context,
+) -> Option<CacheWarmingDecision> {
     let mut chance_of_use = 1.0;
     if ctx.is_idle() {
         if setting != Setting::Idle || age > MAX_AGE_WHEN_IDLE {
-            return false;
+            return None;
         }
         chance_of_use = CHANCE_OF_USE_WHEN_IDLE;
     }
-    let Some(usage) = ctx.context_usage() else {
-        return false;
-    };
+    if age > MAX_AGE_IN_RUN {
+        return None;
+    }
+    let usage = ctx.context_usage()?;
     // `Usage::new` takes the tokens of input, output, cache reads and cache writes, in that order.
     let price = |usage: Usage| model.cost.of(&usage).total;
     let hit = price(Usage::new(0, 0, usage.tokens, 0));
@@ -169,5 +182,11 @@ fn is_worthwhile(model: &Model, setting: Setting, age: Duration, ctx: &Context) 
     };
     let warming = price(Usage::new(0, 1, usage.tokens, 0));
     let saving = chance_of_use * (miss - hit) - warming;
-    age <= MAX_AGE_IN_RUN && saving >= MIN_SAVING_IN_DOLLARS
+    let should_warm = saving >= MIN_SAVING_IN_DOLLARS;
+    Some(CacheWarmingDecision::new(
+        warming,
+        miss - hit,
+        chance_of_use,
+        should_warm,
+    ))
 }

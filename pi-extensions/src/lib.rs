@@ -35,6 +35,8 @@ pub mod subagent;
 mod tls;
 #[cfg(feature = "todo")]
 pub mod todo;
+#[cfg(feature = "tool-search")]
+pub mod tool_search;
 mod tools;
 #[cfg(feature = "wire")]
 pub mod wire;
@@ -56,8 +58,8 @@ pub use self::wire::google as google_generative_ai;
 #[cfg(feature = "openai-responses")]
 pub use self::wire::responses as openai_responses;
 
-/// Every extension of this crate whose feature is on.
-pub mod standard {
+/// Those of `read`, `bash`, `edit`, `write`, `grep`, `find` and `ls` whose feature is on.
+pub mod base_tools {
     pi::bundle![
         #[cfg(feature = "read")]
         crate::read,
@@ -73,6 +75,13 @@ pub mod standard {
         crate::find,
         #[cfg(feature = "ls")]
         crate::ls,
+    ];
+}
+
+/// Every extension of this crate whose feature is on.
+pub mod standard {
+    pi::bundle![
+        crate::base_tools,
         #[cfg(feature = "anthropic-messages")]
         crate::anthropic_messages,
         #[cfg(feature = "openai-completions")]
@@ -95,7 +104,6 @@ pub mod standard {
         crate::local_providers,
         #[cfg(feature = "offline")]
         crate::offline,
-        // Before the guard, which would otherwise ask about a call that is blocked anyway.
         #[cfg(feature = "plan")]
         crate::plan,
         #[cfg(feature = "guard")]
@@ -112,5 +120,7 @@ pub mod standard {
         crate::checkpoint,
         #[cfg(feature = "cache-warming")]
         crate::cache_warming,
+        #[cfg(feature = "tool-search")]
+        crate::tool_search,
     ];
 }

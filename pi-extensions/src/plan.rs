@@ -5,7 +5,8 @@ use pi::prelude::*;
 
 use crate::shell::Script;
 
-pi::extension!("plan");
+// The guard would otherwise ask about a call that is blocked anyway.
+pi::extension!("plan", before = ["guard"]);
 
 const PROMPT: &str = "\n\nPlan mode is on. Look around, change nothing, \
     and end with a numbered plan for the user to approve.";

@@ -1,12 +1,12 @@
 //! `#[pi::command]` and `#[pi::shortcut]`.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Error, LitStr, Path, Result};
 
-use crate::function::{Function, extractor};
-use crate::registration::{entry, local, local_at};
+use crate::function::{Call, Function};
+use crate::registration::{entry, local};
 use crate::{docs, options};
 
 pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
@@ -25,14 +25,12 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
         ));
     }
 
-    let payload = match function.first_argument_type() {
-        Some(ty) => {
-            let args = local_at("args", ty.span());
-            quote_spanned!(ty.span()=> ::pi::__private::command_text::<#ty>(#args))
-        }
-        None => TokenStream::new(),
+    let arguments = match function.first_argument_type() {
+        Some(ty) => quote_spanned!(ty.span()=> ::pi::__private::command_arguments::<#ty>()),
+        None => plain_text(),
     };
-    let mut command = command(&name, payload, function);
+    let payloads = vec![local("args").into_token_stream()];
+    let mut command = command(&name, &arguments, payloads, function);
     if let Some(complete) = complete {
         command = quote!(#command.complete(#complete));
     }
@@ -44,11 +42,7 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
 pub fn expand_shortcut(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
     let advice = "name the key in quotes: `#[pi::shortcut(\"ctrl+shift+x\")]`";
     let name: LitStr = syn::parse2(tokens).map_err(|error| Error::new(error.span(), advice))?;
-    let first_argument = match function.first_argument_type() {
-        Some(ty) => extractor(ty),
-        None => TokenStream::new(),
-    };
-    let command = command(&name, first_argument, function);
+    let command = command(&name, &plain_text(), Vec::new(), function);
     let key = quote_spanned!(name.span()=> ::pi::ui::Key::of_shortcut(#name));
     let item = quote!({
         const __PI_KEY: ::pi::ui::Key = #key;
@@ -57,19 +51,35 @@ pub fn expand_shortcut(tokens: TokenStream, function: &Function) -> Result<Token
     Ok(entry(&function.signature.ident, &item))
 }
 
-fn command(name: &LitStr, first_argument: TokenStream, function: &Function) -> TokenStream {
+fn plain_text() -> TokenStream {
+    quote!(::pi::__private::command_arguments::<::std::string::String>())
+}
+
+/// `arguments` is an expression that says how the command's text is read.
+fn command(
+    name: &LitStr,
+    arguments: &TokenStream,
+    payloads: Vec<TokenStream>,
+    function: &Function,
+) -> TokenStream {
     let args = local("args");
     let site = local("site");
     let returned = function.returned();
-    let call = function.call(first_argument);
+    let Call {
+        lookups,
+        waits,
+        expression,
+    } = function.call(payloads);
     let doc = docs::text_or_empty(&function.attrs);
     let result = quote_spanned! {function.return_span()=>
         ::pi::__private::CommandReturn::into_result(#returned)
     };
     quote! {
-        ::pi::Command::new(#name, ::pi::__private::unwrap_doc(#doc), |#args, #site| async move {
+        #arguments.command(#name, #doc, |#args, #site| async move {
             let #site = &#site;
-            let #returned = #call;
+            #lookups
+            #waits
+            let #returned = #expression;
             #result
         })
     }

@@ -1,13 +1,13 @@
 //! Reads the signature of an annotated function.
 
 use proc_macro2::{TokenStream, TokenTree};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, FnArg, LitStr, Result, ReturnType, Signature, Type, Visibility};
 
-use crate::registration::local_at;
+use crate::registration::{local, local_at};
 
 /// A function whose body stays raw tokens, so that a half-typed body does not cost the editor its
 /// completions.
@@ -81,7 +81,7 @@ impl Function {
         self.argument_types().next()
     }
 
-    fn argument_types(&self) -> impl Iterator<Item = &Type> {
+    pub fn argument_types(&self) -> impl Iterator<Item = &Type> {
         self.signature
             .inputs
             .iter()
@@ -91,22 +91,47 @@ impl Function {
             })
     }
 
-    /// Calls the function with `payload` and its extractors, which come from the local reference
-    /// `site`.
-    pub fn call(&self, payload: TokenStream) -> TokenStream {
+    /// Calls the function with `payloads` and then its extractors, which come from the local
+    /// reference `site`.
+    pub fn call(&self, payloads: Vec<TokenStream>) -> Call {
+        let mut arguments = payloads;
+        arguments.truncate(self.argument_types().count());
+        let mut lookups = TokenStream::new();
+        let mut waits = TokenStream::new();
+        for (index, ty) in self.argument_types().enumerate().skip(arguments.len()) {
+            let extraction = local(&format!("extraction_{index}"));
+            let site = local("site");
+            // This has the type's span, so that a wrong argument is reported where it stands.
+            let site_at_type = local_at("site", ty.span());
+            let lookup =
+                quote_spanned!(ty.span()=> ::pi::__private::extractor::<#ty, _>(#site_at_type));
+            lookups.extend(quote!(let #extraction = #lookup;));
+            let preparing = local("preparing");
+            waits.extend(quote! {
+                if let ::core::option::Option::Some(#preparing) = (#extraction.prepare)(#site) {
+                    #preparing.await?;
+                }
+            });
+            arguments.push(quote!((#extraction.extract)(#site)?));
+        }
+
         let name = &self.signature.ident;
-        let mut arguments = Vec::new();
-        if self.first_argument_type().is_some() {
-            arguments.push(payload);
-        }
-        for ty in self.argument_types().skip(1) {
-            arguments.push(extractor(ty));
-        }
-        let call = quote!(#name(#(#arguments),*));
+        let mut expression = quote!(#name(#(#arguments),*));
         if self.signature.asyncness.is_some() {
-            quote!(#call.await)
-        } else {
-            call
+            expression = quote!(#expression.await);
+        }
+        Call {
+            lookups,
+            waits,
+            expression,
+        }
+    }
+
+    /// The return type, unless it cannot be named.
+    pub fn return_type(&self) -> Option<&Type> {
+        match &self.signature.output {
+            ReturnType::Type(_, ty) if !is_opaque(ty.to_token_stream()) => Some(ty),
+            _ => None,
         }
     }
 
@@ -125,9 +150,21 @@ impl Function {
     }
 }
 
-/// Extracts a `ty`. The expression has the type's span, so that a wrong argument is reported where
-/// it stands.
-pub fn extractor(ty: &Type) -> TokenStream {
-    let site = local_at("site", ty.span());
-    quote_spanned!(ty.span()=> ::pi::__private::extract::<#ty, _>(#site)?)
+/// The code that calls a function, in the order in which it has to stand.
+pub struct Call {
+    /// Statements that check each extractor's type.
+    pub lookups: TokenStream,
+    /// Statements that await what the extractors need.
+    pub waits: TokenStream,
+    pub expression: TokenStream,
+}
+
+/// Whether a type has an `impl Trait` or a `!` in it.
+fn is_opaque(tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == "impl",
+        TokenTree::Punct(punct) => punct.as_char() == '!',
+        TokenTree::Group(group) => is_opaque(group.stream()),
+        TokenTree::Literal(_) => false,
+    })
 }

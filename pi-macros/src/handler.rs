@@ -6,7 +6,7 @@ use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
 use syn::{Error, Ident, LitStr, Result, Token, Type, TypeReference};
 
-use crate::function::Function;
+use crate::function::{Call, Function};
 use crate::options;
 use crate::registration::{entry, local, local_at};
 
@@ -28,10 +28,13 @@ fn parse_options(input: ParseStream) -> Result<Options> {
         options::set(&mut tool, meta)
     })?;
     match &tool {
-        Some(tool) if event.value() != "tool_call" => Err(Error::new(
-            tool.span(),
-            "`tool` goes with \"tool_call\" only: compare the event's `tool_name` instead",
-        )),
+        Some(tool) if !["tool_call", "tool_result"].contains(&event.value().as_str()) => {
+            Err(Error::new(
+                tool.span(),
+                "`tool` goes with \"tool_call\" and \"tool_result\" only: \
+     compare the event's `tool_name` instead",
+            ))
+        }
         _ => Ok(Options { event, tool }),
     }
 }
@@ -50,15 +53,26 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
             return Err(Error::new_spanned(other, message));
         }
     };
-    let changes = reference.is_some_and(|reference| reference.mutability.is_some());
     let event = local("event");
     let site = local("site");
-
-    let payload = match reference {
-        Some(reference) => payload(reference, tool.is_some())?,
-        None => TokenStream::new(),
-    };
-    let call = function.call(payload);
+    let mut arguments = Arguments::default();
+    if let Some(first) = reference {
+        if tool.is_none() {
+            arguments.add_event(first);
+        } else {
+            arguments.add_params(first, &event_name, function)?;
+        }
+    }
+    let Arguments {
+        setup,
+        payloads,
+        changes,
+    } = arguments;
+    let Call {
+        lookups,
+        waits,
+        expression,
+    } = function.call(payloads);
     let returned = function.returned();
     let constructor = if changes {
         quote!(change)
@@ -74,7 +88,10 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
     let only_tool = tool.map(|tool| quote!(.only_tool(#tool)));
     let closure = quote! {
         |#event, #site, #plain| ::std::boxed::Box::pin(async move {
-            let #returned = #call;
+            #setup
+            #lookups
+            #waits
+            let #returned = #expression;
             #outcome
         })
     };
@@ -86,25 +103,61 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
     Ok(entry(&function.signature.ident, &handler))
 }
 
-/// The handler's first argument: the event, or a tool's typed params if it gates only that tool.
-fn payload(reference: &TypeReference, is_for_one_tool: bool) -> Result<TokenStream> {
-    let ty = &reference.elem;
-    let span = ty.span();
-    let event = local_at("event", span);
-    let is_mutable = reference.mutability.is_some();
-    if is_for_one_tool && is_mutable {
-        let message = "typed params are read-only: take `&Params`, \
-                       or drop `tool` and take `&mut ToolCall`";
-        return Err(Error::new_spanned(reference, message));
+/// The arguments in front of a handler's extractors.
+#[derive(Default)]
+struct Arguments {
+    /// The statements that have to come before the call.
+    setup: TokenStream,
+    payloads: Vec<TokenStream>,
+    /// Whether the event is taken by `&mut`.
+    changes: bool,
+}
+
+impl Arguments {
+    fn add_event(&mut self, reference: &TypeReference) {
+        let ty = &reference.elem;
+        let span = ty.span();
+        let event = local_at("event", span);
+        self.changes = reference.mutability.is_some();
+        self.payloads.push(if self.changes {
+            quote_spanned!(span=> ::pi::__private::payload_mut::<#ty, __PiEvent>(#event))
+        } else {
+            quote_spanned!(span=> ::pi::__private::payload::<#ty, __PiEvent>(#event))
+        });
     }
-    let payload = if is_for_one_tool {
-        quote_spanned!(span=> &::pi::__private::params::<#ty>().input_of(#event)?)
-    } else if is_mutable {
-        quote_spanned!(span=> ::pi::__private::payload_mut::<#ty, __PiEvent>(#event))
-    } else {
-        quote_spanned!(span=> ::pi::__private::payload::<#ty, __PiEvent>(#event))
-    };
-    Ok(payload)
+
+    /// A handler for one tool takes that tool's params. One of `tool_result` may take the event
+    /// after them.
+    fn add_params(
+        &mut self,
+        reference: &TypeReference,
+        event_name: &LitStr,
+        function: &Function,
+    ) -> Result<()> {
+        let is_for_results = event_name.value() == "tool_result";
+        if reference.mutability.is_some() {
+            let advice = if is_for_results {
+                "take `&Params` first, and `&mut ToolResult` after it"
+            } else {
+                "take `&Params`, or drop `tool` and take `&mut ToolCall`"
+            };
+            let message = format!("typed params are read-only: {advice}");
+            return Err(Error::new_spanned(reference, message));
+        }
+
+        let ty = &reference.elem;
+        let event = local("event");
+        let params = local("params");
+        let proof = quote_spanned!(ty.span()=> ::pi::__private::handler_params::<#ty>());
+        self.setup = quote!(let #params = #proof.input_of(&#event.input)?;);
+        self.payloads.push(quote!(&#params));
+
+        let second = function.argument_types().nth(1).map(ungroup);
+        if is_for_results && let Some(Type::Reference(result)) = second {
+            self.add_event(result);
+        }
+        Ok(())
+    }
 }
 
 /// A type that came through a `macro_rules!` fragment is wrapped in an invisible group.

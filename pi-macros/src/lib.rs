@@ -6,6 +6,7 @@
 
 mod command;
 mod docs;
+mod extension;
 mod flags;
 mod function;
 mod handler;
@@ -24,7 +25,8 @@ use proc_macro::TokenStream;
 /// The function's name is the tool's name and its doc comment is the description. Its first
 /// argument is the params type, or `()` for none, and the rest are extractors. It returns text, any
 /// serialisable value or a `ToolOutput`, alone or in a `Result`. A function that is not `async`
-/// runs on a thread of its own, so it may block.
+/// runs on a thread of its own, so it may block. A number, a list or an [`output`](macro@output)
+/// type also gives the tool an output schema.
 ///
 /// Its options:
 ///
@@ -47,6 +49,16 @@ use proc_macro::TokenStream;
 /// - `builtin`: Part of the base set, which `defaultTools` replaces and `--no-builtin-tools` turns
 ///   off.
 /// - `overrides`, `overrides = "…"`: Replaces another extension's tool of this name.
+/// - `wraps = "…"`: Runs around that tool, which it calls with `ctx.call_wrapped()`. The tool keeps
+///   its description, schema and options, so a wrapper takes no others. Its params may be any type
+///   that reads the fields it needs.
+/// - `deferred`: The model is told of the tool only once `tool_search` has loaded it.
+/// - `model_only`, `extensions_only`, `hidden`: Only the model, only extensions, or nobody can call
+///   it.
+/// - `namespace = "…"`, `namespace = CONSTANT`: The group that the tool is in, as a name or a
+///   `pi::Namespace`.
+/// - `destructive`, `idempotent`, `open_world`: MCP's hints, each alone or with `= false`.
+/// - `loads_deferred`: The tool is on only while some tools are deferred, as `tool_search` is.
 /// - `prepare = path`: A `fn(Value, &Context) -> Value` that reshapes the raw arguments before they
 ///   are checked.
 #[proc_macro_attribute]
@@ -57,8 +69,14 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
 /// Makes a function a slash command.
 ///
 /// The function's name is the command's name and its doc comment is the description. Its first
-/// argument is the text after the name, as a `String`, and the rest are extractors. It returns
-/// `()`, alone or in a `Result`.
+/// argument is the text after the name as a `String`, or a [`params`](macro@params) struct. The
+/// rest are extractors. It returns `()`, alone or in a `Result`.
+///
+/// A params struct gives the parsing, the usage, `--help` and the completions. A `bool` is a switch
+/// such as `--dry-run`. The other fields are given in their order or as `--name value`, with quotes
+/// around a value that has spaces. The last of them takes the rest of the line if it is text or a
+/// list. With `target: Target, note: Option<String>, force: bool`, the user can type
+/// `/deploy prod ship the fix --force`.
 ///
 /// | Option | Meaning |
 /// |---|---|
@@ -78,8 +96,8 @@ pub fn shortcut(options: TokenStream, item: TokenStream) -> TokenStream {
     function::register(options.into(), item.into(), command::expand_shortcut).into()
 }
 
-/// Makes a function draw something in the conversation. It takes the data and a `&View`, and
-/// returns what converts into `Text`.
+/// Makes a function draw something in the conversation. It takes the data, a `&View` and
+/// any extractors, and returns what converts into `Text`.
 ///
 /// | Option | Data |
 /// |---|---|
@@ -90,7 +108,7 @@ pub fn shortcut(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// The tool may be another extension's. Of several renderers, the last in the list is used. If the
 /// data does not fit its type, or it panics, the one before it is tried. The last resort is plain
-/// text.
+/// text. A renderer whose tool does not exist, or whose type has never fitted, is reported.
 #[proc_macro_attribute]
 pub fn render(options: TokenStream, item: TokenStream) -> TokenStream {
     function::register(options.into(), item.into(), render::expand).into()
@@ -103,7 +121,8 @@ pub fn render(options: TokenStream, item: TokenStream) -> TokenStream {
 /// in a `Result`.
 ///
 /// `#[pi::on("tool_call", tool = "bash")]` gates one tool, and takes a reference to that tool's
-/// typed params.
+/// typed params. `#[pi::on("tool_result", tool = "bash")]` takes the same, and after it
+/// `&ToolResult` or `&mut ToolResult`.
 #[proc_macro_attribute]
 pub fn on(options: TokenStream, item: TokenStream) -> TokenStream {
     function::register(options.into(), item.into(), handler::expand).into()
@@ -119,7 +138,7 @@ pub fn provider(options: TokenStream, item: TokenStream) -> TokenStream {
     function::register(options.into(), item.into(), provider::expand).into()
 }
 
-/// Makes a struct the params of a tool, or a struct or an enum a part of such params.
+/// Makes a struct the params of a tool or a command, or a struct or an enum a part of such params.
 ///
 /// Doc comments on fields and variants become descriptions, and `#[serde(..)]` is passed through. A
 /// field takes `#[param(..)]` with any of:
@@ -148,6 +167,14 @@ pub fn data(options: TokenStream, item: TokenStream) -> TokenStream {
     params::expand_data(options.into(), item.into()).into()
 }
 
+/// Like [`data`](macro@data), for what a tool returns. It also derives a JSON schema, with the doc
+/// comments as descriptions, which becomes the tool's output schema. The types of its fields need
+/// this attribute too.
+#[proc_macro_attribute]
+pub fn output(options: TokenStream, item: TokenStream) -> TokenStream {
+    params::expand_output(options.into(), item.into()).into()
+}
+
 /// Makes each field of a struct a command-line flag, read through `Flags<T>`.
 ///
 /// `dry_run` becomes `--dry-run`, with the field's doc comment as its help. A `bool` is a switch.
@@ -170,6 +197,15 @@ pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn find_event(input: TokenStream) -> TokenStream {
     handler::find_event(input.into())
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// Checks and sets one option of `pi::extension!`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn extension_option(input: TokenStream) -> TokenStream {
+    extension::expand_option(input.into())
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
 }

@@ -1,4 +1,4 @@
-//! `#[pi::params]` and `#[pi::data]`.
+//! `#[pi::params]`, `#[pi::data]` and `#[pi::output]`.
 
 mod field;
 
@@ -82,6 +82,17 @@ pub fn expand_data(tokens: TokenStream, item: TokenStream) -> TokenStream {
         #[serde(crate = "::pi::serde")]
         #item
         #key
+    }
+}
+
+pub fn expand_output(tokens: TokenStream, item: TokenStream) -> TokenStream {
+    let error = options::none(tokens).err().map(Error::into_compile_error);
+    quote! {
+        #[derive(::pi::serde::Serialize, ::pi::serde::Deserialize, ::pi::schemars::JsonSchema)]
+        #[serde(crate = "::pi::serde")]
+        #[schemars(crate = "::pi::schemars")]
+        #item
+        #error
     }
 }
 

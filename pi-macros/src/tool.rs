@@ -1,109 +1,18 @@
 //! `#[pi::tool]`.
 
+mod options;
+
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Error, Ident, LitStr, Path, Result, Token};
+use syn::{Error, Ident, LitStr, Result};
 
-use crate::function::Function;
+use self::options::Options;
+use crate::docs;
+use crate::function::{Call, Function};
 use crate::registration::{entry, local};
-use crate::{docs, options};
 
 const MAX_NAME_LENGTH: usize = 64;
-
-const OPTIONS: &[&str] = &[
-    "name",
-    "label",
-    "snippet",
-    "guideline",
-    "sequential",
-    "parallel",
-    "inactive",
-    "builtin",
-    "overrides",
-    "parent_only",
-    "prepare",
-    "exclusive_if",
-    "reads",
-    "writes",
-    "runs",
-    "read_only",
-    "delegates",
-];
-
-#[derive(Default)]
-struct Options {
-    name: Option<LitStr>,
-    /// Calls on the `Tool` builder.
-    setters: Vec<TokenStream>,
-    /// Each of `reads`, `writes` and `runs`, with the field that it names.
-    effects: Vec<(Ident, Ident)>,
-    read_only: Option<Path>,
-}
-
-impl Options {
-    fn parse(tokens: TokenStream) -> Result<Self> {
-        let mut parsed = Self::default();
-        let mut has_mode = false;
-        options::parse(tokens, OPTIONS, |option, meta| {
-            let method = &meta.path;
-            match option {
-                "name" => options::set(&mut parsed.name, meta)?,
-                "label" | "snippet" | "guideline" => {
-                    let text: LitStr = meta.value()?.parse()?;
-                    parsed.setters.push(quote!(.#method(#text)));
-                }
-                "prepare" | "exclusive_if" => {
-                    let hook: Path = meta.value()?.parse()?;
-                    parsed.setters.push(quote!(.#method(#hook)));
-                }
-                "reads" | "writes" | "runs" => {
-                    let advice =
-                        format!("name a field of the params, without quotes: `{option} = path`");
-                    let field = meta.value().and_then(|value| value.parse());
-                    let field = field.map_err(|error| Error::new(error.span(), advice))?;
-                    parsed
-                        .effects
-                        .push((method.require_ident()?.clone(), field));
-                }
-                "read_only" => {
-                    parsed.read_only = Some(method.clone());
-                    parsed.setters.push(quote!(.read_only()));
-                }
-                "sequential" | "parallel" => {
-                    if has_mode {
-                        return Err(Error::new_spanned(
-                            method,
-                            "a tool is `sequential` or `parallel`: keep one",
-                        ));
-                    }
-                    has_mode = true;
-                    if option == "sequential" {
-                        parsed.setters.push(quote!(.sequential()));
-                    }
-                }
-                // Each of the other options is a method of the builder that takes no argument.
-                _ => {
-                    if option == "overrides" && meta.input.peek(Token![=]) {
-                        options::set(&mut parsed.name, meta)?;
-                    }
-                    parsed.setters.push(quote!(.#method()));
-                }
-            }
-            Ok(())
-        })?;
-        let changing_effect = parsed.effects.iter().find(|(option, _)| option != "reads");
-        if let Some(read_only) = &parsed.read_only
-            && let Some((option, _)) = changing_effect
-        {
-            return Err(Error::new_spanned(
-                read_only,
-                format!("a tool that `{option}` is not `read_only`: keep one"),
-            ));
-        }
-        Ok(parsed)
-    }
-}
 
 /// What every supported provider accepts. `Tool::check` holds tools that are added at run time to
 /// the same rule.
@@ -149,6 +58,7 @@ pub fn expand(options: TokenStream, function: &Function) -> Result<TokenStream> 
         name,
         mut setters,
         effects,
+        is_wrapper,
         ..
     } = Options::parse(options)?;
     for (option, field) in &effects {
@@ -157,12 +67,20 @@ pub fn expand(options: TokenStream, function: &Function) -> Result<TokenStream> 
     let ident = &function.signature.ident;
     let name = name.unwrap_or_else(|| function.default_name());
     check_name(&name)?;
-    let description = docs::text(&function.attrs).ok_or_else(|| {
-        Error::new(
-            ident.span(),
-            "a tool needs a description for the model: add a `///` doc comment to this function",
-        )
-    })?;
+    let description = match docs::text(&function.attrs) {
+        Some(description) => description,
+        None if is_wrapper => quote!(""),
+        None => {
+            let message = "a tool needs a description for the model: \
+                       add a `///` doc comment to this function";
+            return Err(Error::new(ident.span(), message));
+        }
+    };
+    if let Some(ty) = function.return_type() {
+        setters.push(
+            quote!(.with_lazy_output(|| ::pi::__private::OutputOf::<#ty>::NEW.output_schema())),
+        );
+    }
 
     let params = local("params");
     let site = local("site");
@@ -179,23 +97,31 @@ pub fn expand(options: TokenStream, function: &Function) -> Result<TokenStream> 
         },
         None => quote!(::pi::__private::params::<()>()),
     };
-    let call = function.call(quote!(#params));
+    let Call {
+        lookups,
+        waits,
+        expression,
+    } = function.call(vec![quote!(#params)]);
     let returned = function.returned();
     let output = quote_spanned! {function.return_span()=>
         let #returned = ::pi::__private::Returned(#returned).into_result()?;
         ::pi::IntoToolOutput::into_tool_output(#returned)
     };
-    let body = quote!({ let #site = &#site; let #returned = #call; #output });
-    let future = match function.signature.asyncness {
-        Some(_) => quote!(async move #body),
-        None => quote!(::pi::__private::blocking(move || #body)),
+    let body = quote!({ let #returned = #expression; #output });
+    let owned_site = local("owned_site");
+    let running = match function.signature.asyncness {
+        Some(_) => body,
+        None => {
+            quote!(::pi::__private::blocking(move || { let #site = &#owned_site; #body }).await)
+        }
     };
+    let future = quote!(async move { let #site = &#owned_site; #lookups #waits #running });
     let tool = quote!({
         #[allow(unused_imports)]
-        use ::pi::__private::{AnyReturn as _, AnyRoot as _};
-        ::pi::__private::Item::Tool(
-            { #params_type }.tool(#name, #description, |#params, #site| #future) #(#setters)*
-        )
+        use ::pi::__private::{AnyOutput as _, AnyReturn as _, AnyRoot as _, PlainOutput as _};
+        ::pi::__private::Item::Tool(::std::sync::Arc::new(
+            { #params_type }.tool(#name, #description, |#params, #owned_site| #future) #(#setters)*
+        ))
     });
     Ok(entry(ident, &tool))
 }

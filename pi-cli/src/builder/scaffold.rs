@@ -51,6 +51,12 @@ exclude = ["."]
 [dependencies]
 # `pi ext link` makes this copy again, after a clone or an update.
 pi-core = {{ path = "{FRAMEWORK_COPY}/pi-core" }}
+
+[dev-dependencies]
+# With `pi_extensions::base_tools` in its list, a test has the real `bash`, `read` and the rest.
+pi-extensions = {{ path = "{FRAMEWORK_COPY}/pi-extensions", default-features = false, features = [
+    "base-tools",
+] }}
 "#
     )
 }

@@ -1,4 +1,5 @@
-//! An extension of the Pi coding agent. `pi ext guide` prints the guide.
+//! An extension of the Pi coding agent. `pi ext guide` prints the guide, and `pi ext doc ITEM`
+//! the signature and docs of any item.
 
 use pi::prelude::*;
 

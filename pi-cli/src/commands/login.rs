@@ -145,5 +145,5 @@ fn providers(ctx: &Context) -> Vec<Completion> {
 }
 
 fn complete(typed: &str, ctx: &Context) -> Vec<Completion> {
-    crate::fuzzy::rank(typed, providers(ctx), |completion| &completion.value)
+    pi::text::rank(typed, providers(ctx), |completion| &completion.value)
 }

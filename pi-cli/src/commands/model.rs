@@ -87,7 +87,7 @@ fn complete_model(typed: &str, ctx: &Context) -> Vec<Completion> {
         .available()
         .into_iter()
         .map(|model| Completion::new(model.full_id(), describe(&model)));
-    crate::fuzzy::rank(typed, all, |completion| &completion.value)
+    pi::text::rank(typed, all, |completion| &completion.value)
 }
 
 /// Set the thinking level

@@ -1,9 +1,10 @@
 //! Commands about the program itself.
 
+use pi::Exposure;
 use pi::prelude::*;
+use pi::ui::widgets::Setting;
 
 use super::columns;
-use crate::frontends::tui::Keymap;
 
 /// Read settings, resources and extensions again
 #[pi::command]
@@ -15,10 +16,10 @@ async fn reload(_: String, ctx: CommandContext) -> Result<()> {
 
 /// Show the keys
 #[pi::command]
-fn hotkeys(_: String, ctx: CommandContext) -> Result<()> {
-    let keymap = Keymap::load(ctx.config().agent_dir())?;
+fn hotkeys(_: String, ctx: CommandContext) {
+    let keymap = ctx.ui().keymap();
     let mut rows = keymap.describe();
-    for registered in ctx.registry().shortcuts() {
+    for registered in ctx.current_registry().shortcuts() {
         let shortcut = &registered.item;
         if !keymap.is_reserved(shortcut.key) {
             let description = shortcut.command.description().into();
@@ -26,7 +27,6 @@ fn hotkeys(_: String, ctx: CommandContext) -> Result<()> {
         }
     }
     ctx.ui().notify(columns(&rows));
-    Ok(())
 }
 
 /// Show the extensions, with their tools and commands
@@ -41,7 +41,7 @@ fn extensions(_: String, ctx: CommandContext) {
 
 /// Names the tools, commands, handlers and providers of one extension.
 fn contributions(extension: &pi::Extension, ctx: &Context) -> Vec<String> {
-    let registry = ctx.registry();
+    let registry = ctx.current_registry();
     let active_tools = ctx.active_tools();
     let mut names = Vec::new();
     for tool in ctx.tools().iter() {
@@ -76,31 +76,28 @@ fn contributions(extension: &pi::Extension, ctx: &Context) -> Vec<String> {
 /// Turn tools on or off for this session
 #[pi::command]
 async fn tools(_: String, ctx: CommandContext) -> Result<()> {
-    const TITLE: &str = "Tools\nEnter turns one on or off. Esc closes the list.";
-    let mut selected = 0;
-    loop {
-        let tools = ctx.tools();
-        let mut active = ctx.active_tools();
-        let mut rows = Vec::new();
-        for tool in tools.iter() {
-            let name = tool.item.name().to_owned();
-            let checkbox = if active.contains(&name) { "[x]" } else { "[ ]" };
-            let description = super::one_line(tool.item.description());
-            rows.push(format!("{checkbox} {name}\t{description}"));
+    let active = ctx.active_tools();
+    let mut rows = Vec::new();
+    for tool in ctx.tools().iter().map(|tool| &tool.item) {
+        if tool.exposure() != Exposure::Hidden {
+            let is_on = active.iter().any(|name| name == tool.name());
+            let description = super::one_line(tool.description());
+            rows.push(Setting::switch(tool.name(), is_on).description(description));
         }
-        let Some(index) = ctx.ui().choose(TITLE, rows).starting_at(selected).await else {
-            return Ok(());
-        };
-        selected = index;
-
-        let name = tools[index].item.name().to_owned();
-        if active.contains(&name) {
-            active.retain(|other| *other != name);
-        } else {
-            active.push(name);
-        }
-        ctx.set_active_tools(active)?;
     }
+    let chosen = ctx.ui().settings("Tools", rows.clone()).await;
+
+    // Tools may have come and gone while the list was open, so only the user's changes are made.
+    let mut active = ctx.active_tools();
+    for (before, after) in rows.iter().zip(&chosen) {
+        if before != after {
+            active.retain(|name| name != after.label());
+            if after.is_on() {
+                active.push(after.label().into());
+            }
+        }
+    }
+    ctx.set_active_tools(active)
 }
 
 /// Leave

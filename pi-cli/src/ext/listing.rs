@@ -1,9 +1,10 @@
 //! What `pi ext list` shows. It is serialised for `--json`, and displayed otherwise.
 
 use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
 
-use pi::registry::{Registered, Registry};
-use pi::{Extension, Handler};
+use pi::registry::{Location, Registered, Registry};
+use pi::{Annotations, Exposure, Extension, Handler, Namespace, Tool};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -22,26 +23,37 @@ struct ExtensionInfo<'a> {
     name: &'static str,
     location: String,
     tools: Vec<ToolInfo<'a>>,
+    /// Each has the name of the tool that it wraps.
+    wrappers: Vec<NameInfo>,
     commands: Vec<ItemInfo<'a>>,
     handlers: Vec<HandlerInfo>,
     flags: Vec<ItemInfo<'a>>,
+    shortcuts: Vec<ItemInfo<'a>>,
+    renderers: Vec<NameInfo>,
     providers: Vec<NameInfo>,
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct ToolInfo<'a> {
     name: &'a str,
     label: &'a str,
     description: &'a str,
     active: bool,
+    exposure: Exposure,
+    namespace: Option<&'a Namespace>,
+    annotations: Annotations,
     parameters: &'a Value,
+    output_schema: Option<Arc<Value>>,
     location: String,
 }
 
-/// A command or a flag.
+/// A command, a flag or a shortcut.
 #[derive(Serialize)]
 struct ItemInfo<'a> {
     name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    usage: String,
     description: &'a str,
     location: String,
 }
@@ -56,7 +68,7 @@ struct HandlerInfo {
     location: String,
 }
 
-/// A provider or an unlisted extension.
+/// A wrapper, a renderer, a provider or an unlisted extension.
 #[derive(Serialize)]
 struct NameInfo {
     name: String,
@@ -101,24 +113,27 @@ impl<'a> ExtensionInfo<'a> {
             location: extension.location().to_string(),
             ..Self::default()
         };
-        for tool in registry.tools() {
-            if tool.extension == extension {
-                info.tools.push(ToolInfo {
-                    name: tool.item.name(),
-                    label: tool.item.display_name(),
-                    description: tool.item.description(),
-                    active: tool.item.is_active_by_default(),
-                    parameters: tool.item.schema(),
-                    location: tool.location.to_string(),
+        for tool in registry
+            .tools()
+            .iter()
+            .filter(|tool| tool.extension == extension)
+        {
+            if tool.item.is_wrapper() {
+                info.wrappers.push(NameInfo {
+                    name: tool.item.name().into(),
+                    location: describe(tool.location),
                 });
+            } else {
+                info.tools.push(ToolInfo::new(&tool.item, tool.location));
             }
         }
         for (name, command) in registry.commands() {
             if command.extension == extension {
                 info.commands.push(ItemInfo {
                     name,
+                    usage: command.item.usage(),
                     description: command.item.description(),
-                    location: command.location.to_string(),
+                    location: describe(command.location),
                 });
             }
         }
@@ -131,8 +146,28 @@ impl<'a> ExtensionInfo<'a> {
             if flag.extension == extension {
                 info.flags.push(ItemInfo {
                     name: flag.item.name.into(),
+                    usage: String::new(),
                     description: &flag.item.help,
                     location: flag.location.to_string(),
+                });
+            }
+        }
+        for shortcut in registry.shortcuts() {
+            if shortcut.extension == extension {
+                info.shortcuts.push(ItemInfo {
+                    name: shortcut.item.key.to_string(),
+                    usage: String::new(),
+                    description: shortcut.item.command.description(),
+                    location: describe(shortcut.location),
+                });
+            }
+        }
+        for renderer in registry.renderers() {
+            if renderer.extension == extension {
+                let subject = format!("{:?}", renderer.item.subject).to_lowercase();
+                info.renderers.push(NameInfo {
+                    name: format!("{subject} {}", renderer.item.name),
+                    location: describe(renderer.location),
                 });
             }
         }
@@ -143,12 +178,54 @@ impl<'a> ExtensionInfo<'a> {
                 for name in names {
                     info.providers.push(NameInfo {
                         name: name.clone(),
-                        location: provider.location.to_string(),
+                        location: describe(provider.location),
                     });
                 }
             }
         }
         info
+    }
+}
+
+impl<'a> ToolInfo<'a> {
+    fn new(tool: &'a Tool, location: Location) -> Self {
+        Self {
+            name: tool.name(),
+            label: tool.display_name(),
+            description: tool.description(),
+            active: tool.is_active_by_default(),
+            exposure: tool.exposure(),
+            namespace: tool.namespace(),
+            annotations: tool.annotations(),
+            parameters: tool.schema(),
+            output_schema: tool.output_schema(),
+            location: describe(location),
+        }
+    }
+
+    fn notes(&self) -> String {
+        let mut notes = String::from(match self.exposure {
+            Exposure::ModelOnly => ", only for the model",
+            Exposure::ExtensionsOnly => ", only for extensions",
+            Exposure::Deferred => ", deferred",
+            Exposure::Hidden => ", hidden",
+            _ => "",
+        });
+        if let Some(namespace) = self.namespace {
+            notes += &format!(", in {}", namespace.name);
+        }
+        if !self.active {
+            notes += ", off by default";
+        }
+        notes
+    }
+}
+
+fn describe(location: Location) -> String {
+    if location.is_at_run_time() {
+        format!("{location}, added at start")
+    } else {
+        location.to_string()
     }
 }
 
@@ -160,7 +237,7 @@ impl HandlerInfo {
             function: handler.location.item,
             changes: handler.item.changes(),
             tool: handler.item.tool(),
-            location: handler.location.to_string(),
+            location: describe(handler.location),
         }
     }
 }
@@ -190,18 +267,41 @@ impl Display for ExtensionInfo<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}  ({})", self.name, self.location)?;
         for tool in &self.tools {
-            let state = if tool.active { "" } else { ", off by default" };
-            writeln!(f, "  tool {}{state}  ({})", tool.name, tool.location)?;
+            writeln!(
+                f,
+                "  tool {}{}  ({})",
+                tool.name,
+                tool.notes(),
+                tool.location
+            )?;
             write_first_line(f, tool.description)?;
             writeln!(f, "    {}", tool.parameters)?;
+            if let Some(schema) = &tool.output_schema {
+                writeln!(f, "    returns {schema}")?;
+            }
+        }
+        for wrapper in &self.wrappers {
+            writeln!(f, "  wrapper of {}  ({})", wrapper.name, wrapper.location)?;
         }
         for command in &self.commands {
-            writeln!(f, "  command /{}  ({})", command.name, command.location)?;
+            let line = format!("/{} {}", command.name, command.usage);
+            writeln!(f, "  command {}  ({})", line.trim_end(), command.location)?;
             write_first_line(f, command.description)?;
         }
         for flag in &self.flags {
             writeln!(f, "  flag --{}  ({})", flag.name, flag.location)?;
             write_first_line(f, flag.description)?;
+        }
+        for shortcut in &self.shortcuts {
+            writeln!(f, "  shortcut {}  ({})", shortcut.name, shortcut.location)?;
+            write_first_line(f, shortcut.description)?;
+        }
+        for renderer in &self.renderers {
+            writeln!(
+                f,
+                "  renderer of {}  ({})",
+                renderer.name, renderer.location
+            )?;
         }
         for provider in &self.providers {
             writeln!(f, "  provider {}  ({})", provider.name, provider.location)?;

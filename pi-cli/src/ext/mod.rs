@@ -7,7 +7,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
+use parking_lot::Mutex;
 use pi::CommandContext;
+use pi::agent::{AgentEvent, Options};
 use pi::registry::Registry;
 use pi::ui::Mode;
 use serde_json::Value;
@@ -17,15 +19,62 @@ use crate::console::{self, Console};
 use crate::launch::Launch;
 use crate::platform::Signals;
 
+/// Starts a session that is not saved, and gives the registry with what that has added. The
+/// failures on the way go to `problems`.
+async fn registry_after_start(launch: Launch, problems: &mut Vec<String>) -> Option<Registry> {
+    let failures = Arc::new(Mutex::new(Vec::new()));
+    let recorded = failures.clone();
+    let record = move |event: &AgentEvent| {
+        if let AgentEvent::ExtensionError {
+            extension,
+            during,
+            error,
+        } = event
+        {
+            recorded.lock().push(format!(
+                "the extension `{extension}` failed in `{during}`: {error}"
+            ));
+        }
+    };
+    // A list must not start servers.
+    let stay_offline = |options: &mut Options| {
+        options.flags.insert("no-mcp".into(), "true".into());
+    };
+    let started = launch
+        .without_session()
+        .start(|builder| builder.configure(stay_offline).on_event(record))
+        .await;
+
+    let mut registry = None;
+    match started {
+        Ok(agent) => {
+            registry = Some(agent.context().current_registry());
+            agent.shutdown().await;
+        }
+        Err(error) => problems.push(format!("no session can start: {error:#}")),
+    }
+    problems.append(&mut failures.lock());
+    registry
+}
+
 /// Runs `pi ext list`. With `check`, the problems are errors and not warnings.
-pub fn list(
-    registry: &Registry,
+pub async fn list(
+    launch: Launch,
+    declared: &Registry,
     flag_clashes: &[String],
     as_json: bool,
     check: bool,
     stdout: &mut File,
 ) -> Result<ExitCode> {
-    let problems = [registry.clashes(), flag_clashes, &startup_errors(registry)].concat();
+    let errors = startup_errors(declared);
+    let mut problems = [declared.clashes(), flag_clashes, &errors].concat();
+    let mut started = None;
+    if errors.is_empty() {
+        started = registry_after_start(launch, &mut problems).await;
+    }
+    let registry = started.as_ref().unwrap_or(declared);
+    problems.extend(registry.mismatches());
+
     let listing = Listing::new(registry, &problems);
     if as_json {
         console::print(stdout, &serde_json::to_string_pretty(&listing)?)?;

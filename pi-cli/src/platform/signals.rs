@@ -8,18 +8,22 @@ use std::time::Duration;
 use pi::Agent;
 use tokio::sync::watch;
 
+use crate::frontends::tui::is_terminal_lent;
+
 /// How long an orderly shutdown may take before the process just exits.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
 const SIGHUP: u8 = 1;
 const SIGINT: u8 = 2;
 #[cfg(unix)]
+const SIGQUIT: u8 = 3;
+#[cfg(unix)]
 const SIGTERM: u8 = 15;
 /// Shells report a program that a signal has ended with this status plus the signal's number.
 const SIGNAL_STATUS_BASE: u8 = 128;
 
-/// Watches for SIGINT, SIGTERM and SIGHUP on a thread of its own, so that the process can be ended
-/// even while an extension blocks the agent's thread. A second signal exits at once.
+/// Watches for SIGINT, SIGQUIT, SIGTERM and SIGHUP on a thread of its own, so that the process can
+/// be ended even while an extension blocks the agent's thread. A second signal exits at once.
 #[derive(Clone)]
 pub struct Signals {
     status: watch::Receiver<Option<u8>>,
@@ -86,11 +90,18 @@ fn listen() -> io::Result<impl AsyncFnMut() -> u8 + Send + use<>> {
     let mut hangup = signal(SignalKind::hangup())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
+    let mut quit = signal(SignalKind::quit())?;
     Ok(async move || {
-        tokio::select! {
-            _ = hangup.recv() => SIGHUP,
-            _ = interrupt.recv() => SIGINT,
-            _ = terminate.recv() => SIGTERM,
+        loop {
+            let from_keyboard = tokio::select! {
+                _ = hangup.recv() => return SIGHUP,
+                _ = terminate.recv() => return SIGTERM,
+                _ = interrupt.recv() => SIGINT,
+                _ = quit.recv() => SIGQUIT,
+            };
+            if !is_terminal_lent() {
+                return from_keyboard;
+            }
         }
     })
 }
@@ -98,8 +109,13 @@ fn listen() -> io::Result<impl AsyncFnMut() -> u8 + Send + use<>> {
 #[cfg(windows)]
 fn listen() -> io::Result<impl AsyncFnMut() -> u8 + Send + use<>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move || match interrupt.recv().await {
-        Some(()) => SIGINT,
-        None => SIGHUP,
+    Ok(async move || {
+        loop {
+            match interrupt.recv().await {
+                Some(()) if is_terminal_lent() => {}
+                Some(()) => return SIGINT,
+                None => return SIGHUP,
+            }
+        }
     })
 }

@@ -163,6 +163,11 @@ pub async fn end(
 /// A tool may still come later, so this is no error. But a misspelt `--exclude-tools` must not pass
 /// in silence.
 pub fn warn_of_unknown_tools(services: &Services) {
+    let warnings = services.tables.read().missing_tools();
+    for warning in warnings {
+        services.warn(warning);
+    }
+
     for entry in services.program.options.tools.entries() {
         warn_if_unknown(services, entry, NamedIn::CommandLine);
     }

@@ -135,6 +135,7 @@ impl Agent {
         let conversation = self.conversation();
         lifecycle::end(&conversation, reason, None).await;
         conversation.session.close();
+        self.program().drop_values();
         conversation
     }
 
@@ -178,8 +179,7 @@ impl Agent {
 
     /// Runs the shortcut that an extension has bound to `key`, if there is one.
     pub async fn run_shortcut(&self, key: Key) -> Result<()> {
-        let shortcuts = self.program().registry.shortcuts();
-        let Some(shortcut) = shortcuts.iter().find(|shortcut| shortcut.item.key == key) else {
+        let Some(shortcut) = self.context().shortcut(key) else {
             return Ok(());
         };
         let command = shortcut.with(shortcut.item.command.clone());

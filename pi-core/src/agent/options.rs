@@ -22,7 +22,7 @@ pub struct Options {
     /// The working folder. The default is the process's.
     pub cwd: Option<PathBuf>,
     /// The folder of settings, credentials and sessions. Pi's is
-    /// [`crate::config::default_agent_dir`].
+    /// [`default_agent_dir`](crate::config::default_agent_dir).
     pub agent_dir: Option<PathBuf>,
     /// Settings that hold where the user's and the project's say nothing.
     pub default_settings: Value,

@@ -170,6 +170,7 @@ impl Drop for Switchboard {
         let conversation = self.current.get_mut();
         conversation.retire();
         conversation.session.close();
+        self.opener.program.drop_values();
     }
 }
 

@@ -151,7 +151,7 @@ impl Child {
         };
         let child =
             Conversation::with_parent(parent.services.clone(), new_session(parent)?, Some(link));
-        child.tools.lock().set(&tools, &child.services)?;
+        child.tools.lock().set(&tools, &child)?;
         *child.selection.lock() = selection;
         Ok(Self {
             context: child.context(starter.extension),

@@ -5,14 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, bail, ensure};
 
-use super::sanitize::Sanitizer;
-use super::{AgentEvent, Conversation, HOST, Services};
+use super::{AgentEvent, Conversation, Services};
 use crate::data::message::{self, AssistantMessage, Message, StopReason, ToolDeclaration};
 use crate::data::model::{Model, ThinkingLevel};
 use crate::data::session::ContextSize;
 use crate::engine::events::MessageUpdate;
-use crate::engine::provider::Request;
-use crate::models::{Delta, ErrorKind, ProviderError, Reply, Sink, kind_of, transcript};
+use crate::engine::provider::{Draft, Request, Route, RouteReason, route};
+use crate::models::{Delta, ErrorKind, ProviderError, Reply, Sink, kind_of};
 use crate::plain::{BoxFuture, catch_panic_async};
 
 /// How much of the window is left unused, and the least that a reply may have.
@@ -135,6 +134,19 @@ impl<'a> Exchange<'a> {
         mut self,
         on_retry: impl Fn(u32, Duration, &Error),
     ) -> Result<AssistantMessage> {
+        let wanted = Route::new(self.model.clone(), self.thinking);
+        if let Some(route) = route(
+            self.conversation,
+            &wanted,
+            RouteReason::Aside,
+            &self.messages,
+        )
+        .await?
+        {
+            self.model = route.model;
+            self.thinking = route.thinking;
+        }
+
         let estimates = self
             .messages
             .iter()
@@ -228,42 +240,15 @@ impl<'a> Exchange<'a> {
     }
 
     async fn request(&self) -> Result<Request> {
-        let conversation = self.conversation;
-        let services = &conversation.services;
-        let mut model = self.model.clone();
-        if services.config.core.images.block_images && model.reads_images() {
-            Arc::make_mut(&mut model)
-                .input
-                .retain(|kind| kind != "image");
-        }
-        let access = services.models.access(&model, &services.secrets).await?;
-        if access.base_url != model.base_url {
-            Arc::make_mut(&mut model).base_url = access.base_url;
-        }
-
-        let sanitizer = Sanitizer::new(services);
-        let is_turn = self.cache_key == Some(conversation.session.id());
-        let messages = if is_turn {
-            sanitizer
-                .request(&self.messages, &conversation.sanitized)
-                .await
-        } else {
-            services.secrets.read_project_files();
-            sanitizer.request(&self.messages, &Default::default()).await
-        };
-
-        Ok(Request {
-            context: conversation.context(&HOST),
-            system_prompt: services.secrets.mask(&self.system_prompt).into(),
-            messages: transcript::for_model(&messages, &model),
+        let draft = Draft {
+            system_prompt: self.system_prompt.clone(),
+            messages: self.messages.clone(),
             tools: self.tools.clone(),
             thinking: self.thinking,
             max_tokens: self.max_tokens(),
-            api_key: access.api_key,
-            headers: access.headers,
             cache_key: self.cache_key.clone(),
-            model,
-        })
+        };
+        Request::new(self.conversation, self.model.clone(), draft).await
     }
 }
 

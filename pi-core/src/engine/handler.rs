@@ -104,7 +104,7 @@ impl Handler {
         self.role == Role::Changer
     }
 
-    /// The one tool that it gates, if it names one.
+    /// The one tool whose calls or results it handles, if it names one.
     pub fn tool(&self) -> Option<&'static str> {
         self.tool
     }

@@ -27,6 +27,29 @@ pub struct Prompt {
     pub delivery: Option<Delivery>,
 }
 
+impl Prompt {
+    /// A prompt with this text.
+    pub fn new(text: impl Into<String>) -> Self {
+        text.into().into()
+    }
+
+    /// Attaches an image.
+    #[must_use]
+    pub fn image(mut self, image: Content) -> Self {
+        self.images.push(image);
+        self
+    }
+
+    /// Says how to queue it if the agent is busy.
+    #[must_use]
+    pub fn delivery(self, delivery: Delivery) -> Self {
+        Self {
+            delivery: Some(delivery),
+            ..self
+        }
+    }
+}
+
 impl<T: Into<String>> From<T> for Prompt {
     fn from(text: T) -> Self {
         Self {

@@ -38,12 +38,12 @@ pub mod user_shell;
 pub use self::child::{Child, ChildOptions};
 pub use self::command::{Command, CommandInfo, CommandSource, Completion, Shortcut};
 pub use self::context::{
-    CommandContext, Context, ContextUsage, Delivery, ForkPosition, Navigated, Navigation, Question,
-    Subscription, Task, ToolContext,
+    CommandContext, Context, ContextUsage, Delivery, ForkPosition, Keep, Navigated, Navigation,
+    Question, Subscription, Task, ToolContext,
 };
 pub use self::conversation::{Conversation, Queues, Selection};
 pub use self::error::AgentError;
-pub use self::extract::{Extractor, Flags, Settings, State, Stored};
+pub use self::extract::{Extractor, Flags, Init, Settings, Shared, State, Stored};
 pub use self::flags::{Flag, FlagValues};
 pub use self::handler::{Handler, HandlerId};
 pub use self::input::{Disposition, Inbox, Prompt};
@@ -51,4 +51,4 @@ pub use self::program::{Change, HOST, Host, Listener, Program, StartOptions, Tun
 pub use self::registry::{Bundle, Extension};
 pub use self::services::Services;
 pub use self::stream::{AgentEvent, CallRef, Queued};
-pub use self::tool::{Effects, Params, Tool};
+pub use self::tool::{Annotations, Effects, Exposure, Namespace, Params, Tool};

@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::extract::Slots;
 use super::steps::Steps;
 use super::{AgentEvent, Conversation, Extension, FlagValues, ForkPosition};
 use crate::data::config::{Config, QueueMode, ToolSelection};
@@ -14,7 +15,7 @@ use crate::data::resources::ResourceOptions;
 use crate::engine::provider::Provider;
 use crate::engine::registry::{Location, Registry};
 use crate::engine::ui::Frontend;
-use crate::plain::BoxFuture;
+use crate::plain::{BoxFuture, catch_panic};
 
 /// Stands in for an extension when the program itself acts.
 pub static HOST: Extension = Extension::new(
@@ -101,6 +102,8 @@ pub struct Program {
     /// What the front end has set, in place of the settings.
     pub tuning: Mutex<Option<Tuning>>,
     pub steps: Steps,
+    /// The extensions' values that outlive a session.
+    pub slots: Slots,
     /// Ends the running commands. Only the user's abort cancels it, so a command may abort a run
     /// and carry on.
     commands: Mutex<CancellationToken>,
@@ -124,6 +127,7 @@ impl Program {
             restart_requested: CancellationToken::new(),
             tuning: Mutex::default(),
             steps: Steps::default(),
+            slots: Slots::default(),
             commands: Mutex::default(),
         })
     }
@@ -145,6 +149,14 @@ impl Program {
     pub fn abort_commands(&self) {
         self.steps.count_abort();
         std::mem::take(&mut *self.commands.lock()).cancel();
+    }
+
+    /// Drops the values that outlive sessions. They may hold contexts, and so this program itself.
+    pub fn drop_values(&self) {
+        let values = self.slots.take();
+        if let Err(error) = catch_panic(|| drop(values)) {
+            tracing::warn!("{error:#}");
+        }
     }
 
     /// Asks the front end to hand over to a rebuilt binary once the agent is idle.

@@ -3,16 +3,15 @@
 //! A new session, a switch, a fork or a reload makes new services and retires the old ones. That is
 //! what makes an old context stale.
 
-use std::any::{Any, TypeId};
-use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, ensure};
 use parking_lot::{Mutex, RwLock};
 use tokio_util::sync::CancellationToken;
 
 use super::context::BusListener;
+use super::extract::Slots;
 use super::sanitize::Sanitizer;
 use super::{AgentError, Program, Tuning};
 use crate::data::config::Config;
@@ -20,25 +19,10 @@ use crate::data::model::Model;
 use crate::data::resources::Resources;
 use crate::data::secrets::Secrets;
 use crate::engine::provider::Models;
-use crate::engine::registry::{CommandTable, HandlerTable, ToolTable};
-use crate::engine::ui::{Level, Update};
+use crate::engine::registry::{HandlerTable, Tables, ToolTable};
+use crate::engine::ui::{Keymap, Level, Update};
 use crate::plain::catch_panic;
 use crate::plain::environment::Environment;
-
-/// The tools, commands and handlers, which extensions may change as the session goes on.
-#[derive(Default)]
-pub struct Tables {
-    /// Shared with the registry, until an extension changes it.
-    pub tools: Arc<ToolTable>,
-    /// Counts the changes to `tools`, so that a conversation knows when its active ones are
-    /// outdated.
-    pub tools_version: u64,
-    pub commands: CommandTable,
-    pub handlers: HandlerTable,
-}
-
-/// The values of `State`, `Flags` and `Settings`, by the extension's name and their type.
-type Slots = HashMap<(&'static str, TypeId), Box<dyn Any + Send>>;
 
 pub struct Services {
     pub program: Arc<Program>,
@@ -51,7 +35,9 @@ pub struct Services {
     pub tables: RwLock<Tables>,
     /// One bit for each event that has a handler.
     handled_events: AtomicU64,
-    pub slots: Mutex<Slots>,
+    pub slots: Slots,
+    /// Read on first use.
+    pub keymap: OnceLock<Keymap>,
     pub bus: Mutex<Vec<BusListener>>,
     pub open_dialogs: AtomicUsize,
     /// Held by the thread that reads or changes files for a call. An abort cannot stop such a
@@ -66,12 +52,7 @@ pub struct Services {
 impl Services {
     pub fn new(program: &Arc<Program>, config: Config) -> Result<Arc<Self>> {
         let registry = &program.registry;
-        let tables = Tables {
-            tools: registry.tools.clone(),
-            tools_version: 0,
-            commands: registry.commands.clone(),
-            handlers: registry.handlers.clone(),
-        };
+        let tables = registry.tables.clone();
         Ok(Arc::new(Self {
             program: program.clone(),
             models: Models::load(registry, &program.options.providers, config.agent_dir())?,
@@ -84,7 +65,8 @@ impl Services {
             config,
             handled_events: AtomicU64::new(tables.handlers.mask()),
             tables: RwLock::new(tables),
-            slots: Mutex::default(),
+            slots: Slots::default(),
+            keymap: OnceLock::new(),
             bus: Mutex::default(),
             open_dialogs: AtomicUsize::new(0),
             file_lock: Arc::default(),
@@ -200,7 +182,7 @@ impl Services {
         self.lifetime.cancel();
         self.handled_events.store(0, Ordering::Release);
         let tables = std::mem::take(&mut *self.tables.write());
-        let slots = std::mem::take(&mut *self.slots.lock());
+        let slots = self.slots.take();
         let bus = std::mem::take(&mut *self.bus.lock());
         // The destructors are extensions' code, so they run with the locks free and panics caught.
         catch_panic(|| {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Delta;
 use crate::data::message::{AssistantMessage, Block, StopReason, ToolUse, Usage};
-use crate::data::model::Model;
+use crate::data::model::{Model, ThinkingLevel};
 use crate::plain::{BoxFuture, json};
 
 const CUT_BY_TOKEN_LIMIT: &str =
@@ -61,6 +61,16 @@ impl Reply {
             sink,
             rewrite_call: None,
         }
+    }
+
+    /// Makes this the reply of another model than the one that was asked first.
+    pub(crate) fn set_model(&mut self, model: Arc<Model>, thinking: ThinkingLevel) {
+        let message = Arc::make_mut(&mut self.message);
+        message.api.clone_from(&model.api);
+        message.provider.clone_from(&model.provider);
+        message.model.clone_from(&model.id);
+        message.thinking_level = Some(thinking);
+        self.model = model;
     }
 
     /// Adds to the last block if that is open text, and otherwise begins a new one.
@@ -174,6 +184,11 @@ impl Reply {
     /// request. The streamed pieces stay as they came.
     pub fn rewrite_calls(&mut self, rewrite: impl Fn(&mut ToolUse) + Send + Sync + 'static) {
         self.rewrite_call = Some(Box::new(rewrite));
+    }
+
+    /// Whether anything has arrived.
+    pub fn has_begun(&self) -> bool {
+        !self.progress.is_empty()
     }
 
     pub(crate) fn has_calls(&self) -> bool {

@@ -2,6 +2,7 @@
 
 pub mod environment;
 pub mod fs;
+mod fuzzy;
 pub mod json;
 mod panic;
 pub mod process;

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+pub use super::fuzzy::rank;
+
 /// The most bytes that a tool should return at once. The runner cuts a little above this, to leave
 /// room for a note.
 pub const MAX_OUTPUT_BYTES: usize = 50 * 1024;
@@ -32,9 +34,47 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(text.chars().filter_map(visible).collect())
 }
 
+/// Turns every line end into a line feed. Terminals paste them as carriage returns.
+pub fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// At most the first `bytes` bytes of `text`, cut between characters.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
+}
+
+/// Where as many whole lines from the start end as a tool may return. A first line that is longer
+/// is cut.
+pub(crate) fn end_of_head(text: &str) -> usize {
+    let fitting = head(text, MAX_OUTPUT_BYTES);
+    let mut ends: Vec<_> = memchr::memchr_iter(b'\n', fitting.as_bytes())
+        .map(|end| end + 1)
+        .collect();
+    if fitting.len() == text.len() {
+        ends.push(text.len());
+    }
+    ends.truncate(MAX_OUTPUT_LINES);
+    ends.pop().unwrap_or(fitting.len())
+}
+
+/// Where as many whole lines from the end begin as a tool may return. A last line that is longer is
+/// cut.
+pub(crate) fn start_of_tail(text: &str) -> usize {
+    let by_bytes = text.ceil_char_boundary(text.len().saturating_sub(MAX_OUTPUT_BYTES));
+    let lines = text.strip_suffix('\n').unwrap_or(text).as_bytes();
+    // The starts of the lines, from the last line to the first, which starts at 0.
+    let starts = memchr::memrchr_iter(b'\n', lines)
+        .map(|end| end + 1)
+        .chain([0]);
+    let mut cut = by_bytes;
+    for start in starts.take(MAX_OUTPUT_LINES) {
+        if start < by_bytes {
+            break;
+        }
+        cut = start;
+    }
+    cut
 }
 
 /// `text` if it fits in `bytes` bytes, and otherwise its start and an ellipsis.

@@ -2,7 +2,7 @@ use pi::prelude::*;
 
 pi::extension!("demo");
 
-#[pi::on("tool_result", tool = "bash")]
-fn gate(_: &ToolResult) {}
+#[pi::on("tool_execution_end", tool = "bash")]
+fn gate(_: &ToolExecutionEnd) {}
 
 fn main() {}

@@ -70,7 +70,7 @@ impl Server {
         anyhow!(text)
     }
 
-    fn parse(entry: &Value) -> Result<Self> {
+    pub fn parse(entry: &Value) -> Result<Self> {
         let server: Self = pi::json::typed(entry, "")?;
         ensure!(
             server.r#type.as_deref() != Some("sse"),
@@ -84,8 +84,9 @@ impl Server {
     }
 }
 
-/// The servers that are turned on, each with its entry or with what is wrong with that.
-pub fn servers(ctx: &Context) -> Result<Vec<(String, Result<Server>)>> {
+/// The entries of the servers that are turned on, by name: those of `mcp.json`, and those that
+/// extensions have added under other names.
+pub fn entries(ctx: &Context) -> Result<Map<String, Value>> {
     let config = ctx.config();
     let folders = [config.agent_dir().map(PathBuf::from), config.project_dir()];
     let mut entries = Map::new();
@@ -103,13 +104,11 @@ pub fn servers(ctx: &Context) -> Result<Vec<(String, Result<Server>)>> {
             }
         }
     }
-    let mut servers = Vec::new();
-    for (name, entry) in entries {
-        if entry["enabled"] != false {
-            servers.push((name, Server::parse(&entry)));
-        }
+    for (name, entry) in ctx.mcp_servers() {
+        entries.entry(name).or_insert(entry);
     }
-    Ok(servers)
+    entries.retain(|_, entry| entry["enabled"] != false);
+    Ok(entries)
 }
 
 /// A project may turn the user's server off or hide its tools. An entry that names a server of its

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use pi::prelude::*;
 use pi::tokio::sync::watch;
+use pi::{CancellationToken, Task};
 
 use self::config::Server;
 
@@ -34,35 +35,70 @@ enum Health {
 /// The health of each server, by name.
 type HealthBoard = watch::Sender<BTreeMap<String, Health>>;
 
+/// A server's task.
+struct Running {
+    entry: Value,
+    stop: CancellationToken,
+    task: Task<()>,
+}
+
 #[derive(Default)]
 struct Servers {
     health: HealthBoard,
+    running: BTreeMap<String, Running>,
     has_waited: bool,
     /// Why `mcp.json` cannot be read.
     problem: Option<String>,
 }
 
 #[pi::on("session_start")]
-fn connect_all(
-    _: &SessionStart,
-    servers: State<Servers>,
-    options: Flags<Options>,
-    ctx: Context,
-) -> Result<()> {
-    if options.no_mcp {
+async fn connect_all(_: &SessionStart, ctx: Context) -> Result<()> {
+    reconcile(&ctx).await
+}
+
+#[pi::on("mcp_servers_change")]
+async fn follow_changes(_: &McpServersChange, ctx: Context) -> Result<()> {
+    reconcile(&ctx).await
+}
+
+/// Stops the servers whose entries have gone or changed, and starts those that are missing.
+async fn reconcile(ctx: &Context) -> Result<()> {
+    if ctx.extract::<Flags<Options>>().await?.no_mcp {
         return Ok(());
     }
-    let listed = match config::servers(&ctx) {
-        Ok(listed) => listed,
-        Err(error) => {
-            servers.lock().problem = Some(format!("{error:#}"));
-            return Err(error);
+    let servers = ctx.extract::<State<Servers>>().await?;
+    let entries = config::entries(ctx)
+        .inspect_err(|error| servers.lock().problem = Some(format!("{error:#}")))?;
+    let board = servers.lock().health.clone();
+
+    let is_outdated =
+        |name: &String, running: &mut Running| entries.get(name) != Some(&running.entry);
+    let outdated: Vec<_> = servers.lock().running.extract_if(.., is_outdated).collect();
+    for (name, running) in outdated {
+        running.stop.cancel();
+        // Its tools must be gone before another server adds some with the same names.
+        running.task.await?;
+        board.send_modify(|all| {
+            all.remove(&name);
+        });
+    }
+
+    let running = &mut servers.lock().running;
+    for (name, entry) in entries {
+        if running.contains_key(&name) {
+            continue;
         }
-    };
-    for (name, server) in listed {
-        let board = servers.lock().health.clone();
         set_health(&board, &name, Health::Connecting);
-        ctx.spawn(run_server(name, server, board, ctx.clone()))?;
+        let stop = CancellationToken::new();
+        let serving = run_server(
+            name.clone(),
+            Server::parse(&entry),
+            board.clone(),
+            ctx.clone(),
+        );
+        let serving = stop.clone().run_until_cancelled_owned(serving);
+        let task = ctx.spawn(async { serving.await.unwrap_or(Ok(())) })?;
+        running.insert(name, Running { entry, stop, task });
     }
     Ok(())
 }

@@ -4,9 +4,9 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pi::Tool;
 use pi::prelude::*;
 use pi::serde_json::Map;
+use pi::{Annotations, Tool};
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, CancelledNotificationParam, ClientRequest, RequestId,
 };
@@ -54,7 +54,10 @@ impl<'a> Installed<'a> {
             let name = self.name(server_name, &tool.name);
             let label = format!("{server_name} {}", tool.name);
             let wrapped = wrap(&name, tool, server.clone(), peer.clone());
-            match wrapped.and_then(|tool| self.ctx.add_tool(tool.label(label))) {
+            match wrapped.and_then(|tool| {
+                self.ctx
+                    .add_tool(tool.label(label).with_namespace(server_name))
+            }) {
                 Ok(()) => self.names.push(name),
                 Err(error) => {
                     let warning = format!("the MCP tool `{name}` is left out: {error:#}");
@@ -108,7 +111,19 @@ fn wrap(
         );
         async move { calling.await.map_err(|error| server.hide_url(&error)) }
     };
-    Ok(Tool::with_schema(name, description, schema, run))
+    let mut wrapped = Tool::with_schema(name, description, schema, run);
+    if let Some(hints) = tool.annotations {
+        let mut annotations = Annotations::default();
+        annotations.read_only = hints.read_only_hint;
+        annotations.destructive = hints.destructive_hint;
+        annotations.idempotent = hints.idempotent_hint;
+        annotations.open_world = hints.open_world_hint;
+        wrapped = wrapped.with_annotations(annotations);
+    }
+    if let Some(schema) = tool.output_schema {
+        wrapped = wrapped.with_output_schema(Arc::unwrap_or_clone(schema).into());
+    }
+    Ok(wrapped)
 }
 
 /// A provider refuses the whole request over one schema that it does not like.

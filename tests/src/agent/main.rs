@@ -1,6 +1,7 @@
 //! The binary that the tests run: the standard extensions, and some that misbehave on request.
 
 mod blocking;
+mod layers;
 mod noisy;
 mod visuals;
 
@@ -62,7 +63,7 @@ mod bystander {
 pi_cli::main! {
     name: "test-agent",
     extensions: [
-        pi_extensions::standard, pi_tests::probe, fixture, visuals, blocking, noisy,
+        pi_extensions::standard, pi_tests::probe, fixture, visuals, layers, blocking, noisy,
         changed_files, status_card, questionnaire, oauth_provider,
     ],
 }

@@ -186,10 +186,12 @@ fn ext_list_shows_what_is_in_force_and_where_it_is_from() {
     assert_eq!(probe["tools"][0]["parameters"]["required"], json!(["text"]));
     assert_has!(probe["tools"][0]["location"], "tests/src/probe.rs:");
     assert_eq!(listing["unlisted"][0]["name"], "bystander");
-    assert_has!(
-        world.run(&["ext", "list"]).ok(),
-        "tool_call: fixture::gate, for echo"
-    );
+    let text = world.run(&["ext", "list"]).ok();
+    assert_has!(text, "tool_call: fixture::gate, for echo");
+    assert_has!(text, "command /layers <stack|keys|editor|shell|status>");
+    let added = text.lines().find(|line| line.contains("command /belated"));
+    assert_has!(added.unwrap(), "added at start");
+    assert!(world.sessions().is_empty());
 }
 
 #[test]

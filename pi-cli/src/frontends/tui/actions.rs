@@ -69,8 +69,7 @@ impl App {
         let Some(context) = &self.context else {
             return false;
         };
-        let shortcuts = context.registry().shortcuts();
-        if !shortcuts.iter().any(|shortcut| shortcut.item.key == key) {
+        if context.shortcut(key).is_none() {
             return false;
         }
         self.dialogs.expect_dialog();

@@ -1,10 +1,10 @@
 //! All that the screen shows, and the changes that extensions make to it.
 
-use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use pi::agent::Queued;
-use pi::ui::{Editor, Level, Text, Theme, Update, View, Visual};
+use pi::ui::{Editor, Keymap, Level, Text, Theme, Update, View, Visual};
 use pi::{Agent, CancellationToken, Context};
 
 use super::StartOptions;
@@ -13,7 +13,7 @@ use super::dialogs::{Dialogs, Situation};
 use super::editor::Composer;
 use super::footer::Footer;
 use super::hosted::{Faults, Hosted, Parts};
-use super::keymap::Keymap;
+use super::lending::Borrower;
 use super::preferences::Preferences;
 use super::status::Status;
 use super::transcript::Transcript;
@@ -25,7 +25,7 @@ pub struct App {
     pub agent: Option<Agent>,
     /// Gives access to the session and the settings. It is `None` until a session is open.
     pub context: Option<Context>,
-    pub keymap: Arc<Keymap>,
+    pub keymap: Keymap,
     pub theme: Theme,
     pub preferences: Preferences,
     pub transcript: Transcript,
@@ -38,7 +38,11 @@ pub struct App {
     pub faults: Faults,
     /// The last key and its time, if pressing it again soon has a second meaning.
     pub first_press: Option<(pi::ui::Key, Instant)>,
+    /// Whether the last key was an Esc that a wrapper of the editor has kept from aborting.
+    pub has_withheld_abort: bool,
     pub effects: Vec<Effect>,
+    /// The programs that get the terminal as soon as the thread that reads keys has paused.
+    pub borrowers: Vec<Borrower>,
     /// Cancelled by an abort. It stops the work that has been handed to the agent's thread and has
     /// not begun there.
     pub abort_token: CancellationToken,
@@ -51,6 +55,10 @@ pub enum Effect {
     Copy(String),
     PasteClipboard,
     Title(String),
+    Notification {
+        title: String,
+        body: String,
+    },
     /// Lets the thread that reads keys go on, by dropping the sender that it waits for.
     ResumeInput(std::sync::mpsc::Sender<()>),
     Leave(LeaveReason),
@@ -73,7 +81,7 @@ pub enum LeaveReason {
 impl App {
     pub fn new(mut options: StartOptions, bridge: Bridge) -> Self {
         Self {
-            keymap: Arc::new(std::mem::take(&mut options.keymap)),
+            keymap: std::mem::take(&mut options.keymap),
             options,
             bridge,
             agent: None,
@@ -89,7 +97,9 @@ impl App {
             queued: Queued::default(),
             faults: Faults::default(),
             first_press: None,
+            has_withheld_abort: false,
             effects: Vec::new(),
+            borrowers: Vec::new(),
             abort_token: CancellationToken::new(),
         }
     }
@@ -98,9 +108,21 @@ impl App {
         self.transcript.notice(Level::Error, format!("{error:#}"));
     }
 
-    /// Whether the screen changes with time alone.
-    pub fn is_animated(&self) -> bool {
-        self.status.is_busy() || self.dialogs.is_open()
+    /// Whether the screen changes with time alone, as a spinner or a countdown does.
+    pub fn is_animated(&mut self) -> bool {
+        self.status.is_busy()
+            || !self.status.loaders.is_empty()
+            || self.dialogs.is_open()
+            || self.parts.is_editor_animated(&self.faults)
+    }
+
+    /// Ticks the components that are due, and returns when the next one is.
+    pub fn tick(&mut self) -> Option<Instant> {
+        let due = [
+            self.parts.tick(&self.faults),
+            self.dialogs.tick(&self.faults),
+        ];
+        due.into_iter().flatten().min()
     }
 
     pub fn situation(&self) -> Situation {
@@ -148,7 +170,7 @@ impl App {
     pub fn apply_update(&mut self, update: Update) {
         match update {
             Update::Notice { level, message } => self.transcript.notice(level, message),
-            Update::Status { key, text } => self.footer.set_segment(key, text),
+            Update::Status { key, text } => self.footer.set_plain_status(key, text),
             Update::Widget {
                 key,
                 placement,
@@ -181,6 +203,31 @@ impl App {
             }
             Visual::Modal(modal) => self.dialogs.open_custom(Hosted::new(owner, modal)),
             Visual::Editor(editor) => self.set_custom_editor(owner, editor),
+            Visual::EditorWrapper(Some(wrapper)) => {
+                self.parts.editor_wrappers.push(Hosted::new(owner, wrapper))
+            }
+            Visual::EditorWrapper(None) => self
+                .parts
+                .editor_wrappers
+                .retain(|wrapper| wrapper.owner != owner),
+            Visual::Status { key, status } => {
+                self.footer.statuses.insert(key, Hosted::new(owner, status));
+            }
+            Visual::Loader { id, text } => self.status.set_loader(id, text),
+            Visual::ThinkingLabel(label) => {
+                self.parts.thinking_label = label;
+                self.transcript.restyle();
+            }
+            Visual::RedrawConversation => self.transcript.restyle(),
+            Visual::Notification { title, body } => {
+                self.effects.push(Effect::Notification { title, body })
+            }
+            Visual::Terminal { command, status } => {
+                self.borrowers.push(Borrower { command, status });
+                self.bridge
+                    .should_pause_input
+                    .store(true, Ordering::Relaxed);
+            }
             Visual::Completer { trigger, complete } => {
                 let completer = Hosted::new(owner, complete);
                 self.parts.completers.push((trigger, completer));

@@ -2,6 +2,7 @@
 //! the front end.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
@@ -24,6 +25,8 @@ pub struct Bridge {
     pub executor: Handle,
     /// A copy of the draft, which the agent's thread can read without waiting for the screen.
     pub draft: Arc<Mutex<String>>,
+    /// Asks the thread that reads keys to pause, as it does after a key.
+    pub should_pause_input: Arc<AtomicBool>,
 }
 
 impl Bridge {
@@ -33,6 +36,7 @@ impl Bridge {
             jobs,
             executor: Handle::current(),
             draft: Arc::default(),
+            should_pause_input: Arc::default(),
         };
         (bridge, receiver)
     }
@@ -65,6 +69,10 @@ impl Frontend for Bridge {
     }
 
     fn has_ui(&self) -> bool {
+        true
+    }
+
+    fn has_screen(&self) -> bool {
         true
     }
 

@@ -3,13 +3,18 @@
 
 use pi::ratatui_core::buffer::Buffer;
 use pi::ratatui_core::layout::Rect;
-use pi::ui::{Color, Level, Line, Placement, Position, Role, Stylize, View};
+use pi::ui::layout::Pane;
+use pi::ui::{
+    Action, Color, EditorLines, Level, Line, Placement, Position, Role, Stylize, View, layout,
+};
 
 use super::app::App;
 use super::dialogs::Drawn;
-use super::keymap::Action;
-use super::text::{self, MARGIN, Pane};
+use super::footer;
 use super::transcript::Painter;
+
+/// The empty columns at each side of the screen.
+pub const MARGIN: u16 = 1;
 
 impl App {
     /// Draws a frame, and returns where the cursor goes.
@@ -20,21 +25,30 @@ impl App {
         let mut view = View::new(width, area.height, &theme);
         view.is_expanded = self.transcript.is_expanded();
         view.elapsed = self.status.elapsed();
+        let view_for_renderers = view;
+
+        if let Some(context) = &self.context {
+            self.footer.refresh(context);
+        }
+        let footer_data = self.footer.frame_data(&view, &self.faults);
+        view.footer = &footer_data;
         self.prepare_frame(&view);
 
+        self.dialogs.begin_frame(area.width);
         let situation = self.situation();
-        let mut inline_dialog = self
+        let dialog = self
             .dialogs
-            .render(&view, &self.keymap, situation, &self.faults);
-        let overlay = inline_dialog.take_if(|dialog| dialog.is_overlay);
+            .render_dialog(&view, &self.keymap, situation, &self.faults);
+        let has_dialog = dialog.is_some();
+        let (mut bottom, status_row) = self.bottom(dialog, &view);
 
-        let (mut bottom, status_row) = self.bottom(inline_dialog, &view);
         let height = area.height.saturating_sub(bottom.lines.len() as u16);
         let painter = Painter {
-            view,
+            view: view_for_renderers,
             context: self.context.as_ref(),
             faults: &self.faults,
             keymap: &self.keymap,
+            thinking_label: self.parts.thinking_label.as_deref(),
         };
         self.transcript
             .draw(buffer, Rect { height, ..area }, &painter);
@@ -45,12 +59,21 @@ impl App {
         }
         let mut cursor = bottom.draw(buffer, Position::new(MARGIN, height));
 
-        if let Some(overlay) = overlay {
-            let overlay_cursor = draw_centred(&overlay.pane, buffer);
-            if overlay.has_focus {
-                cursor = overlay_cursor;
-            }
-        }
+        // An overlay must not cover a question that the user has to answer.
+        let overlay_area = if has_dialog {
+            Rect { height, ..area }
+        } else {
+            area
+        };
+        let painter = Painter {
+            view,
+            context: None,
+            faults: &self.faults,
+            keymap: &self.keymap,
+            thinking_label: None,
+        };
+        self.dialogs
+            .draw_overlays(buffer, overlay_area, &mut cursor, &painter, situation);
         if super::theme::is_colourless() {
             remove_colours(buffer);
         }
@@ -61,9 +84,6 @@ impl App {
     fn prepare_frame(&mut self, view: &View) {
         for fault in self.faults.take() {
             self.transcript.notice(Level::Error, fault);
-        }
-        if let Some(context) = &self.context {
-            self.footer.refresh(context);
         }
         let header = match self.widgets(Placement::Header, view) {
             Some(lines) => lines,
@@ -93,19 +113,19 @@ impl App {
         pane.lines.push(Line::default());
 
         let rule = self.rule(dialog.is_some(), view);
-        pane.lines.push(rule.clone());
         let mut shows_editor = true;
         if let Some(dialog) = dialog {
             // A draft stays visible while the dialog does not have the keys.
             shows_editor = !dialog.has_focus && self.situation().has_draft;
-            pane.append(dialog.pane);
             pane.lines.push(rule.clone());
+            pane.append(dialog.pane);
         }
         let mut suggestions = Vec::new();
         if shows_editor {
-            pane.append(self.editor(view));
-            pane.lines.push(rule);
+            pane.append(self.editor(rule, view));
             suggestions = self.composer.suggestions(&quarter);
+        } else {
+            pane.lines.push(rule);
         }
 
         // The list of completions takes the footer's place.
@@ -113,7 +133,7 @@ impl App {
         pane.lines.extend(suggestions);
         pane.lines.extend(below.unwrap_or_default());
         if shows_footer {
-            pane.lines.extend(self.footer_lines(custom_footer, view));
+            pane.lines.extend(footer_lines(custom_footer, view));
         }
 
         // On a low screen, the lines down to the first rule are dropped here. If that is not
@@ -137,26 +157,26 @@ impl App {
         view.span(role, "─".repeat(view.width.into())).into()
     }
 
-    fn footer_lines(&self, custom: Option<Vec<Line<'static>>>, view: &View) -> Vec<Line<'static>> {
-        let Some(mut lines) = custom else {
-            return self.footer.render(view);
-        };
-        // One extension's footer must not hide the status of the others.
-        let segments = self.footer.segments(view);
-        if segments.width() > 0 {
-            lines.push(segments);
+    /// Renders the editor between its rules. It gets at most a third of the screen.
+    fn editor(&mut self, rule: Line<'static>, view: &View) -> Pane {
+        let view = view.resized(view.width, (view.height / 3).max(1));
+        let Pane { lines, cursor } =
+            match self.call_custom_editor(|editor| Pane::from_component(editor, &view)) {
+                Some(pane) => pane,
+                None => Pane::from_component(&mut self.composer.draft.field, &view),
+            };
+        let mut lines = EditorLines::new(lines, rule);
+        for wrapper in &mut self.parts.editor_wrappers {
+            wrapper.call(&self.faults, |wrapper| wrapper.decorate(&mut lines, &view));
         }
-        lines
-    }
 
-    /// Renders the editor, which gets at most a third of the screen.
-    fn editor(&mut self, view: &View) -> Pane {
-        let mut view = *view;
-        view.height = (view.height / 3).max(1);
-        match self.call_custom_editor(|editor| Pane::from_component(editor, &view)) {
-            Some(pane) => pane,
-            None => self.composer.draft.field.render(&view),
-        }
+        let mut pane = Pane::from(vec![layout::clip(lines.top, view.width)]);
+        pane.append(Pane {
+            lines: layout::fit(lines.rows.into(), &view),
+            cursor,
+        });
+        pane.lines.push(layout::clip(lines.bottom, view.width));
+        pane
     }
 
     fn status_line(&mut self, view: &View) -> Line<'static> {
@@ -168,11 +188,12 @@ impl App {
             String::new()
         };
         let note = view.span(Role::Muted, note);
-        text::spread(self.activity(view), note.into(), view.width)
+        layout::spread(self.activity(view), note.into(), view.width)
     }
 
     /// Renders what the agent is doing, with an extension's indicator if there is one.
     fn activity(&mut self, view: &View) -> Line<'static> {
+        // Esc closes a dialog or an overlay, and would not abort as the line says.
         if self.dialogs.is_open() {
             return Line::default();
         }
@@ -207,9 +228,9 @@ impl App {
         if let Some(last) = lines.pop() {
             let key = self.keymap.name(Action::Dequeue);
             let hint = view.span(Role::Dim, format!("{key} edits"));
-            lines.push(text::spread(last, hint.into(), view.width));
+            lines.push(layout::spread(last, hint.into(), view.width));
         }
-        text::fit(lines.into(), view)
+        layout::fit(lines.into(), view)
     }
 
     fn greeting(&self, view: &View) -> Vec<Line<'static>> {
@@ -234,25 +255,23 @@ impl App {
         }
 
         let mut lines = vec![Line::default()];
-        lines.extend(text::wrap(title, view.width));
-        lines.extend(text::wrap(hints, view.width));
+        lines.extend(layout::wrap(title, view.width));
+        lines.extend(layout::wrap(hints, view.width));
         lines
     }
 }
 
-/// Draws `pane` over the middle of the screen, and returns the position of its cursor.
-fn draw_centred(pane: &Pane, buffer: &mut Buffer) -> Option<Position> {
-    let screen = buffer.area;
-    let widest = pane.lines.iter().map(text::width).max();
-    let width = widest.unwrap_or_default() as u16;
-    let height = pane.lines.len() as u16;
-    let x = screen.width.saturating_sub(width) / 2;
-    let y = screen.height.saturating_sub(height) / 2;
-    let covered = Rect::new(x, y, width, height).intersection(screen);
-    for position in covered.positions() {
-        buffer[position].reset();
+/// Returns the usual footer, or the extensions' own.
+fn footer_lines(custom: Option<Vec<Line<'static>>>, view: &View) -> Vec<Line<'static>> {
+    let Some(mut lines) = custom else {
+        return footer::render(view);
+    };
+    // One extension's footer must not hide the status of the others.
+    let statuses = footer::join_statuses(view.footer.unread_statuses(), view);
+    if statuses.width() > 0 {
+        lines.push(statuses);
     }
-    pane.draw(buffer, Position::new(x, y))
+    lines
 }
 
 fn remove_colours(buffer: &mut Buffer) {

@@ -2,6 +2,7 @@
 //! changed.
 
 use std::fs::File;
+use std::io::Write;
 use std::process::Command;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
@@ -15,8 +16,9 @@ use super::bridge::Job;
 use super::clipboard::{Clipboard, Pasted};
 use super::preferences::ExitOutput;
 use super::terminal::{self, Screen};
-use super::text::MARGIN;
 use super::transcript::Painter;
+use super::{lending, notification};
+use crate::frontends::tui::draw::MARGIN;
 
 /// The shortest time between two frames.
 const FRAME_INTERVAL: Duration = Duration::from_millis(12);
@@ -62,23 +64,28 @@ impl EventLoop {
         let mut next_frame = Instant::now();
         let mut needs_frame = true;
         loop {
+            let next_tick = self.app.tick();
             if needs_frame
                 && next_frame <= Instant::now()
                 && let Some(screen) = &mut self.screen
             {
                 screen.draw(|buffer| self.app.draw(buffer))?;
+                screen.report_releases(self.app.dialogs.wants_releases(&self.app.faults));
                 next_frame = Instant::now() + FRAME_INTERVAL;
                 // A component that has panicked in this frame is reported in the next.
                 needs_frame = !self.app.faults.is_empty();
             }
 
-            let timeout = if needs_frame {
+            let mut timeout = if needs_frame {
                 next_frame.saturating_duration_since(Instant::now())
             } else if self.app.is_animated() {
                 ANIMATION_INTERVAL
             } else {
                 Duration::MAX
             };
+            if let Some(due) = next_tick {
+                timeout = timeout.min(due.saturating_duration_since(Instant::now()));
+            }
             self.run_jobs(jobs, timeout);
             needs_frame = true;
 
@@ -150,8 +157,21 @@ impl EventLoop {
                 let title = title.replace(char::is_control, " ");
                 execute!(self.tty, crossterm::terminal::SetTitle(title))?;
             }
-            // The thread that reads keys waits until this sender is dropped.
-            Effect::ResumeInput(sender) => drop(sender),
+            Effect::Notification { title, body } => {
+                let sequence =
+                    notification::sequence(&title, &body, |name| std::env::var(name).ok());
+                self.tty.write_all(sequence.as_bytes())?;
+            }
+            Effect::ResumeInput(sender) => {
+                // The thread that reads keys waits until the sender is dropped, so it takes none of
+                // these programs' input.
+                for borrower in std::mem::take(&mut self.app.borrowers) {
+                    self.release_screen();
+                    borrower.run(&self.tty);
+                }
+                self.take_screen()?;
+                drop(sender);
+            }
             // `run` has handled this one.
             Effect::Leave(_) => {}
         }
@@ -188,11 +208,9 @@ impl EventLoop {
         std::fs::write(&file, self.app.draft())?;
 
         self.release_screen();
-        let status = Command::new(program)
-            .args(arguments)
-            .arg(&file)
-            .stdout(self.tty.try_clone()?)
-            .status();
+        let mut editor = Command::new(program);
+        editor.args(arguments).arg(&file);
+        let status = lending::run(&mut editor, &self.tty, || false);
         let status = status.with_context(|| format!("cannot run the editor `{program}`"))?;
         ensure!(
             status.success(),
@@ -217,6 +235,7 @@ impl EventLoop {
                 context: app.context.as_ref(),
                 faults: &app.faults,
                 keymap: &app.keymap,
+                thinking_label: app.parts.thinking_label.as_deref(),
             };
             terminal::print(&self.tty, app.transcript.all_rows(&painter))?;
         }

@@ -7,13 +7,12 @@ use pi::agent::{AgentEvent, Queued};
 use pi::events::SessionReason;
 use pi::provider::Delta;
 use pi::session::Entry;
-use pi::ui::Level;
+use pi::ui::{Keymap, Level};
 use pi::{Agent, Context};
 
 use super::app::App;
 use super::bridge::Bridge;
 use super::footer::Footer;
-use super::keymap::Keymap;
 use super::preferences::Preferences;
 use super::status::Activity;
 
@@ -177,6 +176,7 @@ impl App {
             self.set_draft(&draft);
         }
         self.footer = Footer::default();
+        self.status.loaders.clear();
     }
 
     fn show_conversation(&mut self, entries: &[Arc<Entry>], is_first: bool) {
@@ -193,9 +193,10 @@ impl App {
     /// Reads the keys and the preferences. If either cannot be read, the old ones stay.
     fn load_settings(&mut self, context: &Context) {
         match Keymap::load(context.config().agent_dir()) {
-            Ok(keymap) => self.keymap = Arc::new(keymap),
+            Ok(keymap) => self.keymap = keymap,
             Err(error) => self.report_error(&error),
         }
+        self.composer.draft.field.set_keymap(self.keymap.clone());
         match Preferences::load(context.config()) {
             Ok(preferences) => self.preferences = preferences,
             Err(error) => self.report_error(&error),

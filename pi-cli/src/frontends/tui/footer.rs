@@ -1,101 +1,106 @@
-//! The two lines at the bottom.
+//! The two lines at the bottom, and the extensions' statuses in them.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
+use pi::Context;
 use pi::message::Usage;
-use pi::model::ThinkingLevel;
-use pi::ui::{Line, Role, View};
-use pi::{Context, ContextUsage};
+use pi::model::{Model, ThinkingLevel};
+use pi::ui::{FooterData, Line, Role, StyledStatus, View, layout};
 
-use super::text;
+use super::hosted::{Faults, Hosted};
 use crate::numbers::tokens;
 
 /// Above these percentages, the use of the context window is shown as a warning and as an error.
 const WARNING_PERCENT: f64 = 70.0;
 const ERROR_PERCENT: f64 = 90.0;
-/// How much of a commit's id is shown, which is as much as git shows.
-const SHORT_ID_LENGTH: usize = 7;
 
 #[derive(Default)]
 pub struct Footer {
-    /// Whether an event may have changed the fields below. They are too costly to read in each
-    /// frame.
+    /// Whether an event may have changed the data. It is too costly to read in each frame.
     pub is_stale: bool,
-    location: String,
-    spent: String,
-    usage: Option<ContextUsage>,
-    model: String,
-    segments: BTreeMap<String, String>,
+    data: FooterData,
+    pub statuses: BTreeMap<String, Hosted<StyledStatus>>,
 }
 
 impl Footer {
-    pub fn set_segment(&mut self, key: String, text: Option<String>) {
-        match text {
-            Some(text) => self.segments.insert(key, text),
-            None => self.segments.remove(&key),
+    pub fn set_plain_status(&mut self, key: String, text: Option<String>) {
+        let Some(text) = text else {
+            self.statuses.remove(&key);
+            return;
         };
+        let status: StyledStatus =
+            Box::new(move |view| view.span(Role::Muted, text.clone()).into());
+        self.statuses.insert(key, Hosted::new("pi", status));
     }
 
     pub fn refresh(&mut self, context: &Context) {
-        if !self.is_stale {
-            return;
+        if self.is_stale
+            && let Ok(data) = FooterData::read(context)
+        {
+            self.is_stale = false;
+            self.data = data;
         }
-        let Ok(session) = context.session() else {
-            return;
-        };
-        self.is_stale = false;
-
-        self.location = abbreviate_home(context.cwd());
-        if let Some(branch) = git_branch(context.cwd()) {
-            self.location += &format!(" ({branch})");
-        }
-        if let Some(name) = session.name() {
-            self.location += &format!(" · {name}");
-        }
-        self.spent = describe_spending(&session.stats().usage);
-        self.usage = context.context_usage();
-        self.model = describe_model(context);
     }
 
-    /// Renders the extensions' status segments.
-    pub fn segments(&self, view: &View) -> Line<'static> {
-        let texts: Vec<_> = self.segments.values().map(String::as_str).collect();
-        view.span(Role::Muted, texts.join(" · ")).into()
-    }
-
-    pub fn render(&self, view: &View) -> Vec<Line<'static>> {
-        let location = view.span(Role::Dim, self.location.clone());
-        let mut spent = Line::from(view.span(Role::Dim, self.spent.clone()));
-        if let Some(usage) = self.usage {
-            let role = if usage.percent > ERROR_PERCENT {
-                Role::Error
-            } else if usage.percent > WARNING_PERCENT {
-                Role::Warning
-            } else {
-                Role::Dim
-            };
-            let window = tokens(usage.context_window);
-            spent.push_span(view.span(role, format!("{:.0}% of {window}", usage.percent)));
+    /// The data for one frame, with the statuses drawn and made harmless.
+    pub fn frame_data(&mut self, view: &View, faults: &Faults) -> FooterData {
+        let mut view = view.resized(view.width, 1);
+        view.footer = &self.data;
+        let mut lines = Vec::new();
+        for status in self.statuses.values_mut() {
+            if let Some(line) = status.call(faults, |status| status(&view)) {
+                lines.push(layout::clip(line, view.width));
+            }
         }
-        let model = view.span(Role::Muted, self.model.clone());
-        vec![
-            text::spread(location.into(), self.segments(view), view.width),
-            text::spread(spent, model.into(), view.width),
-        ]
+        self.data.with_statuses(lines)
     }
 }
 
-/// Writes `folder` with `~` for the home folder.
-fn abbreviate_home(folder: &Path) -> String {
-    let mut shown = folder.to_owned();
-    if let Some(home) = std::env::home_dir()
-        && let Ok(relative) = folder.strip_prefix(home)
-    {
-        shown = Path::new("~").join(relative);
+pub fn join_statuses(statuses: &[Line<'static>], view: &View) -> Line<'static> {
+    let mut joined = Line::default();
+    for (index, status) in statuses.iter().enumerate() {
+        if index > 0 {
+            joined.push_span(view.span(Role::Muted, " · "));
+        }
+        joined.extend(status.spans.iter().cloned());
     }
-    // Going through the components drops the slash that the home folder itself would end in.
-    shown.components().as_path().display().to_string()
+    layout::clip(joined, view.width)
+}
+
+/// Renders the usual footer.
+pub fn render(view: &View) -> Vec<Line<'static>> {
+    let data = view.footer;
+    let mut location = data.folder.clone();
+    if let Some(branch) = &data.branch {
+        location += &format!(" ({branch})");
+    }
+    if let Some(name) = &data.session_name {
+        location += &format!(" · {name}");
+    }
+    let location = view.span(Role::Dim, location);
+
+    let mut spent = Line::from(view.span(Role::Dim, describe_spending(&data.usage)));
+    if let Some(usage) = data.context {
+        let role = if usage.percent > ERROR_PERCENT {
+            Role::Error
+        } else if usage.percent > WARNING_PERCENT {
+            Role::Warning
+        } else {
+            Role::Dim
+        };
+        let window = tokens(usage.context_window);
+        spent.push_span(view.span(role, format!("{:.0}% of {window}", usage.percent)));
+    }
+    let model = view.span(Role::Muted, describe_selection(data));
+
+    vec![
+        layout::spread(
+            location.into(),
+            join_statuses(data.statuses(), view),
+            view.width,
+        ),
+        layout::spread(spent, model.into(), view.width),
+    ]
 }
 
 /// Describes the tokens and the cost. Each part ends in a separator, because the use of the context
@@ -121,34 +126,27 @@ fn describe_spending(usage: &Usage) -> String {
     text
 }
 
-fn describe_model(context: &Context) -> String {
-    let Some(model) = context.model() else {
-        return "no model".into();
+fn describe_selection(data: &FooterData) -> String {
+    let Some(model) = &data.model else {
+        // Before a session is open, nothing is known.
+        return if data.folder.is_empty() {
+            ""
+        } else {
+            "no model"
+        }
+        .into();
     };
-    let level = context.thinking_level();
+    let mut text = describe_model(model, data.thinking);
+    if let Some(route) = &data.route {
+        text += &format!(" → {}", describe_model(&route.model, route.thinking));
+    }
+    text
+}
+
+fn describe_model(model: &Model, level: ThinkingLevel) -> String {
     if level == ThinkingLevel::Off && !model.reasoning {
         model.id.clone()
     } else {
         format!("{} · {level}", model.id)
-    }
-}
-
-/// Returns the branch, or the short id of a detached commit. This reads git's files, because
-/// running git could run programs that the repository's own configuration names.
-fn git_branch(cwd: &Path) -> Option<String> {
-    let root = cwd
-        .ancestors()
-        .find(|folder| folder.join(".git").exists())?;
-    let mut git_dir = root.join(".git");
-    // In a worktree or a submodule, `.git` is a file that names the real folder.
-    if let Ok(Some(text)) = pi::fs::read_text(&git_dir)
-        && let Some(target) = text.strip_prefix("gitdir:")
-    {
-        git_dir = root.join(target.trim());
-    }
-    let head = pi::fs::read_text(&git_dir.join("HEAD")).ok().flatten()?;
-    match head.trim().strip_prefix("ref: refs/heads/") {
-        Some(branch) => Some(branch.into()),
-        None => Some(pi::text::head(&head, SHORT_ID_LENGTH).into()),
     }
 }

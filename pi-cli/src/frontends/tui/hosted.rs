@@ -2,10 +2,12 @@
 //! screen goes on.
 
 use std::cell::RefCell;
+use std::time::{Duration, Instant};
 
-use pi::ui::{Completer, Component, Editor, Key, Line, Placement, View};
+use pi::ui::{Completer, Component, Editor, EditorWrapper, Key, Line, Placement, View, layout};
 
-use super::text;
+/// No component ticks more often than this, whatever it asks for.
+const MIN_TICK_INTERVAL: Duration = Duration::from_millis(10);
 
 /// The panics that are yet to be shown.
 #[derive(Default)]
@@ -38,6 +40,8 @@ pub struct Hosted<T> {
     pub owner: &'static str,
     /// `None` after a panic.
     part: Option<T>,
+    /// When it is next due, if it is a component that changes with time.
+    next_tick: Option<Instant>,
 }
 
 impl<T> Hosted<T> {
@@ -45,6 +49,7 @@ impl<T> Hosted<T> {
         Self {
             owner,
             part: Some(part),
+            next_tick: None,
         }
     }
 
@@ -61,6 +66,33 @@ impl<T> Hosted<T> {
         }
         returned
     }
+
+    /// Ticks the part's component if that is due, and returns when it is due next.
+    pub fn tick(
+        &mut self,
+        faults: &Faults,
+        component: fn(&mut T) -> &mut dyn Component,
+    ) -> Option<Instant> {
+        let due = self.next_tick.take();
+        let now = Instant::now();
+        let is_due = due.is_some_and(|due| due <= now);
+        if is_due {
+            self.call(faults, |part| component(part).tick())?;
+        }
+
+        let interval = self.call(faults, |part| component(part).tick_interval())??;
+        let interval = interval.max(MIN_TICK_INTERVAL);
+        self.next_tick = match due {
+            // Counting from when it was due keeps the rate even. Ticks that were missed are
+            // dropped.
+            Some(due) if is_due => due
+                .checked_add(interval)
+                .map(|next| next.max(now + interval / 2)),
+            Some(due) => Some(due),
+            None => now.checked_add(interval),
+        };
+        self.next_tick
+    }
 }
 
 type Listener = Box<dyn FnMut(Key) -> bool + Send>;
@@ -76,8 +108,10 @@ struct Widget {
 pub struct Parts {
     widgets: Vec<Widget>,
     pub editor: Option<Hosted<Box<dyn Editor>>>,
+    pub editor_wrappers: Vec<Hosted<Box<dyn EditorWrapper>>>,
     pub completers: Vec<(char, Hosted<Completer>)>,
     pub listeners: Vec<Hosted<Listener>>,
+    pub thinking_label: Option<String>,
 }
 
 impl Parts {
@@ -106,6 +140,23 @@ impl Parts {
             .is_some_and(|editor| editor.get().is_some())
     }
 
+    /// Ticks the components that are due, and returns when the next one is.
+    pub fn tick(&mut self, faults: &Faults) -> Option<Instant> {
+        let mut due = Vec::new();
+        for widget in &mut self.widgets {
+            due.extend(widget.component.tick(faults, |component| &mut **component));
+        }
+        if let Some(editor) = &mut self.editor {
+            due.extend(editor.tick(faults, |editor| &mut **editor));
+        }
+        due.into_iter().min()
+    }
+
+    pub fn is_editor_animated(&mut self, faults: &Faults) -> bool {
+        let mut wrappers = self.editor_wrappers.iter_mut();
+        wrappers.any(|wrapper| wrapper.call(faults, |wrapper| wrapper.is_animated()) == Some(true))
+    }
+
     pub fn remove_widget(&mut self, key: &str) {
         self.widgets.retain(|widget| widget.key != key);
     }
@@ -127,7 +178,7 @@ impl Parts {
                 .call(faults, |component| component.render(view));
             if let Some(rendered) = rendered {
                 let lines = lines.get_or_insert_default();
-                lines.extend(text::fit(rendered, view));
+                lines.extend(layout::fit(rendered, view));
             }
         }
         lines

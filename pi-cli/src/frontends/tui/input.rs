@@ -1,16 +1,16 @@
 //! Who gets a key. In order: a dialog that has the focus, extensions' listeners, the list of
-//! completions, shortcuts, a replacement editor, the program's own actions, and the editor.
+//! completions, shortcuts, a replacement editor or the wrappers of the usual one, the program's own
+//! actions, and the editor.
 
 use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, MouseButton, MouseEvent, MouseEventKind};
 use pi::Delivery;
-use pi::ui::{Key, Step};
+use pi::ui::{Action, Key, KeyFlow, Step};
 
 use super::app::{App, Effect, LeaveReason};
 use super::dialogs::KeyUse;
 use super::editor::{CompletionCause, PickOutcome, Sources};
-use super::keymap::Action;
 use super::preferences::DoubleEscape;
 use super::transcript::Scroll;
 use crate::commands;
@@ -21,11 +21,11 @@ const WHEEL_ROWS: isize = 3;
 impl App {
     pub fn input(&mut self, event: Event) {
         match event {
-            Event::Key(event) => {
-                if let Some(key) = super::keys::translate(event) {
-                    self.key(key);
-                }
-            }
+            Event::Key(event) => match super::keys::translate(event) {
+                Some(key) if event.is_release() => self.dialogs.release(key, &self.faults),
+                Some(key) => self.key(key),
+                None => {}
+            },
             Event::Paste(text) => {
                 let is_taken = self.dialogs.paste(&text, self.situation(), &self.faults);
                 if !is_taken {
@@ -65,6 +65,7 @@ impl App {
             }
             None => false,
         };
+        let has_withheld_abort = std::mem::take(&mut self.has_withheld_abort);
         self.status.flash = None;
         self.transcript.viewport.clear_selection();
 
@@ -78,12 +79,22 @@ impl App {
             return;
         }
         if self.offer_to_completions(key) {
+            // The Esc that closes the list also leaves a modal editor's insert mode.
+            if keymap.is(key, Action::Interrupt) {
+                self.offer_to_wrappers(key, is_repeat);
+            }
             return;
         }
         if !keymap.is_reserved(key) && self.run_shortcut(key) {
             return;
         }
         if !is_protected && self.offer_to_custom_editor(key) {
+            return;
+        }
+        // A modal editor needs Esc also while the agent works, so a wrapper may have one in a row.
+        let must_bypass_wrappers = keymap.is(key, Action::Clear) || (aborts && has_withheld_abort);
+        if !must_bypass_wrappers && self.offer_to_wrappers(key, is_repeat) {
+            self.has_withheld_abort = aborts;
             return;
         }
         for action in keymap.actions(key) {
@@ -149,6 +160,35 @@ impl App {
             }
             Some(Step::Ignored) | None => false,
         }
+    }
+
+    /// Returns whether a wrapper of the usual editor took the key.
+    fn offer_to_wrappers(&mut self, key: Key, is_repeat: bool) -> bool {
+        if self.parts.has_working_editor() {
+            return false;
+        }
+        let field = &mut self.composer.draft.field;
+        let mut flow = KeyFlow::Pass;
+        for wrapper in &mut self.parts.editor_wrappers {
+            if flow == KeyFlow::Pass {
+                flow = wrapper
+                    .call(&self.faults, |wrapper| wrapper.key(key, field))
+                    .unwrap_or(KeyFlow::Pass);
+            }
+        }
+        if flow == KeyFlow::Pass {
+            return false;
+        }
+
+        // The list was made for the text and the cursor as they were.
+        self.composer.close_completions();
+        if let KeyFlow::Act(action) = flow
+            && !self.apply_view_action(action)
+            && !self.apply_action(action, key, is_repeat)
+        {
+            self.composer.draft.apply(action);
+        }
+        true
     }
 
     pub fn complete(&mut self, cause: CompletionCause) {

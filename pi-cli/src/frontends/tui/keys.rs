@@ -1,13 +1,10 @@
 //! crossterm's key events as the keys that extensions and `keybindings.json` name.
 
-use crossterm::event::{KeyCode as Sent, KeyEvent, KeyEventKind, KeyModifiers};
+use crossterm::event::{KeyCode as Sent, KeyEvent, KeyModifiers};
 use pi::ui::{Key, KeyCode};
 
-/// `None` for a release, and for a key that has no name.
+/// `None` for a key that has no name.
 pub fn translate(event: KeyEvent) -> Option<Key> {
-    if event.kind == KeyEventKind::Release {
-        return None;
-    }
     let mut ctrl = event.modifiers.contains(KeyModifiers::CONTROL);
     let mut alt = event.modifiers.contains(KeyModifiers::ALT);
     let mut shift = event.modifiers.contains(KeyModifiers::SHIFT);

@@ -16,15 +16,17 @@ mod editor;
 mod event_loop;
 mod feed;
 mod footer;
+mod highlight;
 mod hosted;
 mod input;
-mod keymap;
 mod keys;
+mod lending;
+mod notification;
 mod preferences;
 mod reader;
 mod status;
 mod terminal;
-mod text;
+
 mod theme;
 mod transcript;
 
@@ -38,11 +40,12 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use pi::CancellationToken;
 use pi::agent::Prompt;
+use pi::ui::Keymap;
 
 use self::app::{App, Effect, LeaveReason};
 pub use self::bench::Bench;
 use self::bridge::{Bridge, Job};
-pub use self::keymap::Keymap;
+pub use self::lending::is_terminal_lent;
 pub use self::terminal::restore;
 pub use self::theme::names as theme_names;
 use super::{Invocation, Runner};

@@ -1,6 +1,7 @@
 //! The thread that reads the terminal's input.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
 
@@ -12,6 +13,9 @@ use super::bridge::Bridge;
 /// A screen that has not taken a key after this long is blocked.
 const BLOCKED_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// crossterm has no way to wake a thread that waits for input, so the wait is broken off this
+/// often.
+const PAUSE_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 /// With a time-out of zero, crossterm does not look at the terminal.
 const SHORTEST_POLL: Duration = Duration::from_millis(5);
 
@@ -19,16 +23,19 @@ const SHORTEST_POLL: Duration = Duration::from_millis(5);
 /// because that may hand the terminal to another program, whose input this thread must not take.
 pub fn read_input(bridge: &Bridge) {
     let mut read_ahead = VecDeque::new();
-    while let Ok(event) = next_event(&mut read_ahead) {
-        if let Event::Mouse(mouse) = event
+    while let Ok(event) = next_event(&mut read_ahead, bridge) {
+        if let Some(Event::Mouse(mouse)) = event
             && mouse.kind == MouseEventKind::Moved
         {
             continue;
         }
-        let interrupts = if is_interrupt(&event) { 1 } else { 0 };
+
+        let interrupts = usize::from(event.as_ref().is_some_and(is_interrupt));
         let (resume, resumed) = channel();
         let is_open = bridge.post(move |app| {
-            app.input(event);
+            if let Some(event) = event {
+                app.input(event);
+            }
             app.effects.push(Effect::ResumeInput(resume));
         });
         if !is_open {
@@ -39,11 +46,17 @@ pub fn read_input(bridge: &Bridge) {
     bridge.post(|app| app.effects.push(Effect::Leave(LeaveReason::TerminalGone)));
 }
 
-fn next_event(read_ahead: &mut VecDeque<Event>) -> std::io::Result<Event> {
-    match read_ahead.pop_front() {
-        Some(event) => Ok(event),
-        None => event::read(),
+/// Gives `None` if this thread is asked to pause before an event has come.
+fn next_event(read_ahead: &mut VecDeque<Event>, bridge: &Bridge) -> std::io::Result<Option<Event>> {
+    if let Some(event) = read_ahead.pop_front() {
+        return Ok(Some(event));
     }
+    while !event::poll(PAUSE_CHECK_INTERVAL)? {
+        if bridge.should_pause_input.swap(false, Ordering::Relaxed) {
+            return Ok(None);
+        }
+    }
+    event::read().map(Some)
 }
 
 /// Waits until the screen has handled an event. A component may block that thread, for example on a

@@ -1,14 +1,14 @@
 //! The line above the editor, which says what the agent is doing. It is there even when it is
 //! blank, so that the layout does not jump.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use pi::ui::widgets::Loader;
 use pi::ui::{Line, Role, View};
 
 use crate::numbers::duration;
 
-const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
-const SPINNER_FRAME_MS: u128 = 100;
 /// Most commands end within this time, and the line would only flicker if it showed them.
 const COMMAND_DELAY: Duration = Duration::from_millis(200);
 
@@ -26,6 +26,8 @@ pub struct Status {
     running: Vec<(Activity, Instant)>,
     /// The label of the retry that comes next, and when it is due.
     retry: Option<(String, Instant)>,
+    /// What extensions say that they are waiting for, and since when. The newest is shown.
+    pub loaders: BTreeMap<u64, (String, Instant)>,
     /// A short message, which is shown until the next key.
     pub flash: Option<String>,
 }
@@ -59,6 +61,13 @@ impl Status {
         }
     }
 
+    pub fn set_loader(&mut self, id: u64, text: Option<String>) {
+        match text {
+            Some(text) => self.loaders.insert(id, (text, Instant::now())),
+            None => self.loaders.remove(&id),
+        };
+    }
+
     pub fn retry(&mut self, attempt: u32, attempts: u32, delay: Duration) {
         let label = format!("Retry {attempt} of {attempts}");
         let due = Instant::now().checked_add(delay);
@@ -75,7 +84,9 @@ impl Status {
 
     /// Whether a run is what the line shows, and it is not waiting for a retry.
     pub fn is_working(&self) -> bool {
-        matches!(self.shown(), Some((Activity::Working, _))) && self.retry_countdown().is_none()
+        matches!(self.shown(), Some((Activity::Working, _)))
+            && self.retry_countdown().is_none()
+            && self.loaders.is_empty()
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -93,23 +104,32 @@ impl Status {
         Some(format!("{label} in {}", duration(rounded_up)))
     }
 
-    pub fn render(&self, view: &View, abort_key: &str) -> Line<'static> {
-        let name = match self.shown() {
-            Some((Activity::Compacting, _)) => "Compacting",
-            Some((Activity::Working, _)) => "Working",
-            Some((Activity::Waiting, _)) if view.elapsed > COMMAND_DELAY => "Running",
-            _ => return Line::default(),
+    /// What is being waited for, and since when.
+    fn wait(&self) -> Option<(&str, Instant)> {
+        if let Some((text, since)) = self.loaders.values().next_back() {
+            return Some((text, *since));
+        }
+        let (activity, since) = self.shown()?;
+        let name = match activity {
+            Activity::Compacting => "Compacting",
+            Activity::Working => "Working",
+            Activity::Waiting if since.elapsed() > COMMAND_DELAY => "Running",
+            Activity::Waiting => return None,
         };
-        let frame_count = (view.elapsed.as_millis() / SPINNER_FRAME_MS) as usize;
-        let frame = SPINNER[frame_count % SPINNER.len()];
+        Some((name, since))
+    }
+
+    pub fn render(&self, view: &View, abort_key: &str) -> Line<'static> {
+        let Some((name, since)) = self.wait() else {
+            return Line::default();
+        };
         let text = self
             .retry_countdown()
-            .unwrap_or_else(|| format!("{name} {}", duration(view.elapsed)));
-        let hint = view.span(Role::Dim, format!(" · {abort_key} aborts"));
-        Line::from(vec![
-            view.span(Role::Accent, frame),
-            view.span(Role::Muted, format!(" {text}")),
-            hint,
-        ])
+            .unwrap_or_else(|| format!("{name} {}", duration(since.elapsed())));
+        let mut line = Loader::new(text).since(since).line(view);
+        if self.is_busy() {
+            line.push_span(view.span(Role::Dim, format!(" · {abort_key} aborts")));
+        }
+        line
     }
 }

@@ -56,6 +56,7 @@ pub fn restore() {
 /// The full screen. Dropping it gives the terminal back.
 pub struct Screen {
     terminal: Terminal<CrosstermBackend<BufWriter<File>>>,
+    reports_releases: bool,
 }
 
 impl Screen {
@@ -64,7 +65,10 @@ impl Screen {
         let writer = BufWriter::with_capacity(FRAME_BUFFER_BYTES, tty.try_clone()?);
         let terminal = Terminal::new(CrosstermBackend::new(writer))?;
         // This comes first, so that its `drop` restores the terminal if a later step fails.
-        let screen = Self { terminal };
+        let screen = Self {
+            terminal,
+            reports_releases: false,
+        };
         let capture = OutputCapture::begin(on_stray)?;
         *TAKEN.lock() = Some((tty.try_clone()?, capture));
         crossterm::terminal::enable_raw_mode()?;
@@ -82,6 +86,21 @@ impl Screen {
             PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES)
         );
         Ok(screen)
+    }
+
+    /// Has a terminal with the kitty protocol report the release of keys, or stop that.
+    pub fn report_releases(&mut self, is_wanted: bool) {
+        if self.reports_releases == is_wanted {
+            return;
+        }
+        self.reports_releases = is_wanted;
+        let mut flags = KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES;
+        flags.set(KeyboardEnhancementFlags::REPORT_EVENT_TYPES, is_wanted);
+        let _ = execute!(
+            self.terminal.backend_mut(),
+            PopKeyboardEnhancementFlags,
+            PushKeyboardEnhancementFlags(flags)
+        );
     }
 
     pub fn draw(&mut self, draw: impl FnOnce(&mut Buffer) -> Option<Position>) -> io::Result<()> {

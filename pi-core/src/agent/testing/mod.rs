@@ -21,7 +21,12 @@
 //! # Ok(()) }) }
 //! ```
 
+mod fakes;
 mod model;
+mod parts;
+mod picture;
+mod screen;
+mod setup;
 mod user;
 
 use std::path::{Path, PathBuf};
@@ -30,16 +35,20 @@ use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::TempDir;
 
+use self::fakes::Fakes;
 use self::model::ScriptedModel;
 pub use self::model::{Scripted, SeenRequest, call, fail, say};
+pub use self::screen::Screen;
+pub use self::setup::Setup;
 use self::user::ScriptedUser;
-use crate::agent::{Agent, Options};
-use crate::data::message::ToolOutput;
+use crate::agent::Agent;
+use crate::data::message::{ToolOutput, ToolResultMessage};
+
 use crate::engine::ui::{Answer, Dialog, Key, Update};
-use crate::engine::{AgentEvent, Bundle, CommandContext, Prompt};
+use crate::engine::{Bundle, CommandContext, Prompt};
 
 /// Runs a future on a runtime of its own. [`test`](macro@crate::test) uses it.
 ///
@@ -61,101 +70,13 @@ fn runtime_builder() -> tokio::runtime::Builder {
     tokio::runtime::Builder::new_current_thread()
 }
 
-/// Prepares a [`Test`].
-#[must_use]
-pub struct Setup {
-    extensions: Bundle,
-    options: Options,
-    files: Vec<(PathBuf, Vec<u8>)>,
-    has_ui: bool,
-}
-
-impl Setup {
-    /// Puts a file in the project. One under `../agent/` is in the user's agent folder.
-    pub fn file(mut self, path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
-        self.files.push((path.into(), content.into()));
-        self
-    }
-
-    /// Sets the user's `settings.json`.
-    pub fn settings(self, settings: Value) -> Self {
-        self.file("../agent/settings.json", settings.to_string())
-    }
-
-    /// Gives an extension's flag a value. A switch takes `"true"`.
-    pub fn flag(mut self, name: &str, value: &str) -> Self {
-        self.options.flags.insert(name.into(), value.into());
-        self
-    }
-
-    /// Turns tools on or off, as `--tools` does.
-    pub fn tools<'a>(mut self, list: impl IntoIterator<Item = &'a str>) -> Self {
-        self.options.tools.list = Some(list.into_iter().map(Into::into).collect());
-        self
-    }
-
-    /// Runs as print mode does, where nobody answers dialogs.
-    pub fn without_ui(self) -> Self {
-        Self {
-            has_ui: false,
-            ..self
-        }
-    }
-
-    /// Changes any of the agent's options.
-    pub fn configure(mut self, change: impl FnOnce(&mut Options)) -> Self {
-        change(&mut self.options);
-        self
-    }
-
-    /// Starts the agent in a temporary project, with the scripted model unless the options name
-    /// another.
-    pub async fn start(self) -> Result<Test> {
-        let folder = TempDir::with_prefix("pi-test-")?;
-        let cwd = folder.path().canonicalize()?.join("project");
-        let agent_dir = folder.path().join("agent");
-        std::fs::create_dir(&cwd)?;
-        for (path, content) in self.files {
-            let path = cwd.join(path);
-            std::fs::create_dir_all(path.parent().unwrap_or(&cwd))?;
-            std::fs::write(path, content)?;
-        }
-        let model = Arc::new(ScriptedModel::default());
-        let user = Arc::new(ScriptedUser::new(self.has_ui));
-        let events = Arc::new(Mutex::new(Vec::new()));
-        let recorded = events.clone();
-        let mut options = Options {
-            cwd: Some(cwd.clone()),
-            agent_dir: Some(agent_dir),
-            ..self.options
-        };
-        if options.model.is_none() {
-            options.model = Some("scripted/scripted".into());
-        }
-        options.providers.push(model.provider());
-        let agent = Agent::builder(self.extensions)?
-            .configure(|all| *all = options)
-            .frontend(user.clone())
-            .on_event(move |event: &AgentEvent| recorded.lock().push(json!(event)))
-            .start()
-            .await?;
-        Ok(Test {
-            agent,
-            model,
-            user,
-            events,
-            cwd,
-            _folder: folder,
-        })
-    }
-}
-
 /// An agent in a temporary project that reads nothing of the developer's own.
 pub struct Test {
     agent: Agent,
     model: Arc<ScriptedModel>,
     user: Arc<ScriptedUser>,
     events: Arc<Mutex<Vec<Value>>>,
+    fakes: Fakes,
     cwd: PathBuf,
     _folder: TempDir,
 }
@@ -168,18 +89,7 @@ impl Test {
 
     /// For a test that needs files, settings or flags before the agent starts.
     pub fn setup(extensions: Bundle) -> Setup {
-        let mut options = Options {
-            default_settings: json!({ "retry": { "baseDelayMs": 1 } }),
-            no_home_credentials: true,
-            ..Options::default()
-        };
-        options.resources.no_home_skills = true;
-        Setup {
-            extensions,
-            options,
-            files: Vec::new(),
-            has_ui: true,
-        }
+        Setup::new(extensions)
     }
 
     /// Adds replies for the model to give, one for each request. A request beyond them fails the
@@ -197,15 +107,15 @@ impl Test {
     }
 
     /// Adds keys, separated by spaces, for the user to press in custom components. One that needs
-    /// more is dismissed.
+    /// more is dismissed. To press keys one by one and see what they do, use
+    /// [`screen`](Self::screen).
     ///
     /// # Panics
     ///
     /// If a word is no key.
     pub fn press(&self, keys: &str) -> &Self {
         for name in keys.split(' ') {
-            let key = Key::parse(name).expect("the name of a key");
-            self.user.keys.lock().push_back(key);
+            self.user.keys.lock().push_back(key(name));
         }
         self
     }
@@ -235,11 +145,19 @@ impl Test {
             .find_map(|message| message.as_tool_result())
             .cloned()
             .unwrap_or_default();
-        Ok(ToolOutput {
-            is_error: result.is_error,
-            usage: result.usage,
-            ..ToolOutput::new(result.content).details(result.details)
-        })
+        Ok(output_of(result))
+    }
+
+    /// Takes the screen, to press keys and read what is drawn. From now on a custom component stays
+    /// open until it gets its keys, so start its command with [`Screen::write`].
+    pub fn screen(&self) -> Screen<'_> {
+        Screen::new(self)
+    }
+
+    /// The name and the arguments of each call that has passed the gates and reached a
+    /// [fake](Setup::fake).
+    pub fn fake_calls(&self) -> Vec<(String, Value)> {
+        self.fakes.calls.lock().clone()
     }
 
     /// The agent itself.
@@ -324,5 +242,20 @@ impl Test {
         tokio::time::timeout(Duration::from_secs(10), polling)
             .await
             .expect("the condition to hold in time");
+    }
+}
+
+fn key(name: &str) -> Key {
+    match name.parse() {
+        Ok(key) => key,
+        Err(error) => panic!("{error}"),
+    }
+}
+
+fn output_of(result: ToolResultMessage) -> ToolOutput {
+    ToolOutput {
+        is_error: result.is_error,
+        usage: result.usage,
+        ..ToolOutput::new(result.content).details(result.details)
     }
 }

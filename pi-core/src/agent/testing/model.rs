@@ -16,6 +16,7 @@ use crate::models::{ErrorKind, ProviderError, Reply};
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Scripted {
+    thinking: String,
     text: String,
     calls: Vec<(String, Value)>,
     usage: Usage,
@@ -53,6 +54,14 @@ pub fn fail(kind: ErrorKind, message: &str) -> Scripted {
 }
 
 impl Scripted {
+    /// Puts thinking in front of the reply.
+    pub fn thinking(self, text: impl Into<String>) -> Self {
+        Self {
+            thinking: text.into(),
+            ..self
+        }
+    }
+
     /// Adds a call to the same reply.
     pub fn and_call(mut self, tool: &str, arguments: Value) -> Self {
         self.calls.push((tool.into(), arguments));
@@ -88,6 +97,8 @@ impl Scripted {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct SeenRequest {
+    /// The id of the model: `scripted`, or `small`, which costs a tenth and is there for routers.
+    pub model: String,
     /// The system prompt.
     pub system_prompt: String,
     /// The conversation.
@@ -120,12 +131,14 @@ impl ScriptedModel {
             .prices(1.0, 2.0, 0.0, 0.0);
         Provider::new("scripted")
             .model(listed)
+            .model(Model::new("small").prices(0.1, 0.2, 0.0, 0.0))
             .stream_with(move |request, reply| Box::pin(model.clone().play(request, reply)))
     }
 
     async fn play(self: Arc<Self>, request: &Request, reply: &mut Reply) -> Result<StopReason> {
         let tools = request.tools.iter().map(|tool| tool.name.clone()).collect();
         self.seen.lock().push(SeenRequest {
+            model: request.model.id.clone(),
             system_prompt: request.system_prompt.clone(),
             messages: request.messages.clone(),
             tools,
@@ -137,6 +150,7 @@ impl ScriptedModel {
             .lock()
             .pop_front()
             .context("the scripted model has no reply left")?;
+        reply.thinking(&scripted.thinking).await;
         reply.text(&scripted.text).await;
         for (index, (tool, arguments)) in scripted.calls.iter().enumerate() {
             let id = format!("call_{number}_{index}");

@@ -3,6 +3,7 @@
 mod content;
 pub(crate) mod image;
 pub mod output;
+pub(crate) mod transcript;
 mod usage;
 
 use std::sync::Arc;
@@ -165,6 +166,17 @@ pub struct ToolDeclaration {
     pub description: String,
     /// The JSON schema of its arguments.
     pub parameters: Arc<Value>,
+}
+
+impl ToolDeclaration {
+    /// A tool that no extension has, such as one to offer in a [`Question`](crate::Question).
+    pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters: Arc::new(parameters),
+        }
+    }
 }
 
 /// What the user said.

@@ -8,6 +8,12 @@ use crate::data::message::{Content, Usage};
 use crate::plain::text::{self, MAX_OUTPUT_BYTES};
 
 /// A tool's result.
+///
+/// ```
+/// # use pi::prelude::*;
+/// ToolOutput::text("Found 3 files.").details(json!({ "count": 3 }));
+/// ToolOutput::error("There is no such branch.");
+/// ```
 // `remote` derives an inherent `serialize` and not the trait, which would overlap with the blanket
 // `IntoToolOutput`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -27,6 +33,7 @@ pub struct ToolOutput {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub terminate: bool,
     /// Tokens that the tool spent on models of its own, which count toward the session's cost.
+    /// Those from [`ask`](crate::Context::ask) count only once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
 }
@@ -65,6 +72,15 @@ impl ToolOutput {
     pub fn terminate(self) -> Self {
         Self {
             terminate: true,
+            ..self
+        }
+    }
+
+    /// Sets [`usage`](field@Self::usage).
+    #[must_use]
+    pub fn usage(self, usage: Usage) -> Self {
+        Self {
+            usage: Some(usage),
             ..self
         }
     }

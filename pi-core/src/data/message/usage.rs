@@ -38,6 +38,31 @@ impl Usage {
         usage
     }
 
+    /// What is left of these tokens without those that have been `counted`, if anything is.
+    pub(crate) fn beyond(self, counted: Self) -> Option<Self> {
+        if counted.total_tokens == 0 {
+            return Some(self);
+        }
+        let mut rest = Self::new(
+            self.input.saturating_sub(counted.input),
+            self.output.saturating_sub(counted.output),
+            self.cache_read.saturating_sub(counted.cache_read),
+            self.cache_write.saturating_sub(counted.cache_write),
+        );
+        if rest.total_tokens == 0 {
+            return None;
+        }
+        let dollars = |part: fn(&Cost) -> f64| (part(&self.cost) - part(&counted.cost)).max(0.0);
+        rest.cost = Cost {
+            input: dollars(|cost| cost.input),
+            output: dollars(|cost| cost.output),
+            cache_read: dollars(|cost| cost.cache_read),
+            cache_write: dollars(|cost| cost.cache_write),
+            total: dollars(|cost| cost.total),
+        };
+        Some(rest)
+    }
+
     fn sum_of_counts(&self) -> u64 {
         self.input
             .saturating_add(self.output)

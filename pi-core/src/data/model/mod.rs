@@ -141,6 +141,38 @@ impl Model {
         }
     }
 
+    /// Names the wire API, in place of the provider's.
+    #[must_use]
+    pub fn api(self, api: impl Into<String>) -> Self {
+        Self {
+            api: api.into(),
+            ..self
+        }
+    }
+
+    /// Sets where requests go, in place of the provider's address.
+    #[must_use]
+    pub fn base_url(self, url: impl Into<String>) -> Self {
+        Self {
+            base_url: url.into(),
+            ..self
+        }
+    }
+
+    /// Adds a header to requests. The value is written like a provider's key.
+    #[must_use]
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.insert(name.into(), value.into());
+        self
+    }
+
+    /// Sets one of the `compat` options of `models.json`.
+    #[must_use]
+    pub fn compat(mut self, option: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.compat.insert(option.into(), value.into());
+        self
+    }
+
     /// `provider/id`, as `--model` takes it.
     pub fn full_id(&self) -> String {
         format!("{}/{}", self.provider, self.id)

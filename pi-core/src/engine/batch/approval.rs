@@ -32,12 +32,7 @@ pub async fn approve(
         return Err(refuse(NOT_STARTED));
     }
     let Some(tool) = tool else {
-        let name = text::excerpt(&call.tool_use.name, 80);
-        let names: Vec<_> = active.iter().map(|tool| tool.name()).collect();
-        return Err(refuse(format!(
-            "There is no tool `{name}`. The tools are: {}.",
-            names.join(", ")
-        )));
+        return Err(refuse_missing(call, active));
     };
     if let Some(defect) = &call.tool_use.defect {
         return Err(refuse(defect));
@@ -50,12 +45,30 @@ pub async fn approve(
     Ok((tool.clone(), input))
 }
 
+fn refuse_missing(call: &Call<'_>, active: &[Arc<InstalledTool>]) -> Refusal {
+    let name = text::excerpt(&call.tool_use.name, 80);
+    let deferred = call.conversation.tools.lock().deferred(call.conversation);
+    if deferred.iter().any(|tool| tool.name() == name)
+        && let Some(loader) = active.iter().find(|tool| tool.tool().loads_deferred)
+    {
+        return refuse(format!(
+            "The tool `{name}` is not loaded. Load it with `{}` first.",
+            loader.name()
+        ));
+    }
+    let names: Vec<_> = active.iter().map(|tool| tool.name()).collect();
+    refuse(format!(
+        "There is no tool `{name}`. The tools are: {}.",
+        names.join(", ")
+    ))
+}
+
 /// Runs the tool's `prepare` function. An override without one uses that of the tool below it,
 /// because it takes the calls that were meant for that tool, with the same slips.
 fn prepare(call: &Call<'_>, tool: &InstalledTool) -> Result<Value, Refusal> {
     let arguments = call.tool_use.arguments.clone();
     for layer in tool.layers() {
-        let Some(prepare) = &layer.tool().prepare else {
+        let Some(prepare) = &layer.registered.item.prepare else {
             continue;
         };
         let extension = layer.registered.extension;

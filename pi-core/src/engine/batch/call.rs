@@ -14,7 +14,7 @@ use crate::engine::events::{
     ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate, ToolResult,
 };
 use crate::engine::sanitize::Sanitizer;
-use crate::engine::{AgentEvent, CallRef, Conversation};
+use crate::engine::{AgentEvent, CallRef, Conversation, Handler};
 
 pub struct Call<'a> {
     pub conversation: &'a Arc<Conversation>,
@@ -24,7 +24,7 @@ pub struct Call<'a> {
     pub id: String,
     pub parent_id: Option<String>,
     /// The result of a model's call is saved, and that of any other is returned.
-    is_from_model: bool,
+    pub is_from_model: bool,
     /// The arguments that the gates approved.
     pub input: Option<Value>,
     /// The latest progress that has not been announced. Newer progress replaces it.
@@ -138,7 +138,12 @@ impl<'a> Call<'a> {
             usage: output.usage,
             parent_tool_call_id: self.parent_id.clone(),
         };
-        if let Err(error) = dispatch.run(&mut event).await {
+        let is_selected =
+            |handler: &Handler| handler.tool().is_none_or(|name| name == self.tool_use.name);
+        if let Err(error) = dispatch
+            .run_selected(&mut event, is_selected, |_| Ok(()))
+            .await
+        {
             let reason = format!("The tool ran, but its result is withheld, because {error}.");
             return ToolOutput {
                 usage: event.usage,

@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::call::Call;
 pub use self::order::{Access, Place};
-use super::conversation::Saved;
+use super::conversation::{Saved, undeclared_tool};
 use super::sanitize::Sanitizer;
 use super::scope::Scope;
 use super::{Conversation, ToolContext};
@@ -30,6 +30,9 @@ use crate::plain::{Panic, catch_panic, catch_panic_async};
 
 /// How many tools and children may stand between the user's conversation and the innermost call.
 pub const MAX_DEPTH: usize = 16;
+/// A deeper call takes its first step in its own task, because each level takes much of the stack.
+const MAX_INLINE_DEPTH: usize = 4;
+
 const NOT_STARTED: &str = "The call was aborted before it ran.";
 const ABORTED: &str = "The call was aborted while it ran.";
 
@@ -151,8 +154,7 @@ impl<'a> Batch<'a> {
         let mut tools = Vec::new();
         let mut accesses = Vec::new();
         for call in &self.calls {
-            let named = active.iter().find(|tool| tool.name() == call.tool_use.name);
-            let tool = self.origin.target.as_ref().or(named).cloned();
+            let tool = self.find_tool(call, &active);
             accesses.push(match &tool {
                 Some(tool) => self.access(tool, &call.tool_use.arguments),
                 None => Access::default(),
@@ -185,12 +187,29 @@ impl<'a> Batch<'a> {
         Ok(self.calls)
     }
 
+    /// The tool that `call` names, if its caller may reach it.
+    fn find_tool(
+        &self,
+        call: &Call<'_>,
+        active: &[Arc<InstalledTool>],
+    ) -> Option<Arc<InstalledTool>> {
+        if self.origin.target.is_some() {
+            return self.origin.target.clone();
+        }
+        let name = &call.tool_use.name;
+        let declared = active.iter().find(|tool| tool.name() == name).cloned();
+        if call.is_from_model {
+            return declared;
+        }
+        declared.or_else(|| undeclared_tool(name, self.conversation))
+    }
+
     /// How a call with these arguments uses files. An override without an `exclusive_if` has that
     /// of the tool below it.
     fn access(&self, tool: &InstalledTool, arguments: &Value) -> Access {
         let access = Access::of(tool.declaration());
         for layer in tool.layers() {
-            let Some(test) = &layer.tool().exclusive_if else {
+            let Some(test) = &layer.registered.item.exclusive_if else {
                 continue;
             };
             let extension = layer.registered.extension;
@@ -223,7 +242,8 @@ impl<'a> Batch<'a> {
                     // Tools take their first step in the order of the calls. That is when one that
                     // declares nothing claims its place in the order.
                     let mut task = Box::pin(task);
-                    let has_finished = (&mut task).now_or_never().is_some();
+                    let has_finished = self.origin.depth <= MAX_INLINE_DEPTH
+                        && (&mut task).now_or_never().is_some();
                     if !has_finished {
                         tasks.spawn(Scope::current().run(task));
                     }
@@ -346,8 +366,13 @@ async fn execute_in_turn(tool: &InstalledTool, context: ToolContext) -> ToolOutp
 pub async fn execute(tool: &InstalledTool, context: ToolContext) -> ToolOutput {
     let conversation = context.conversation.clone();
     let input = context.input();
-    match catch_panic_async(async { (tool.tool().run)(&input, context)?.await }).await {
-        Ok(output) => output,
+    let running = catch_panic_async(async { (tool.registered.item.run)(&input, context)?.await });
+    let (result, counted) = Scope::count_usage(running).await;
+    match result {
+        Ok(mut output) => {
+            output.usage = output.usage.and_then(|usage| usage.beyond(counted));
+            output
+        }
         Err(error) => {
             // An error is the tool's answer to the model. A panic is also a fault in the extension.
             if error.is::<Panic>() {

@@ -9,6 +9,7 @@ use anyhow::{Result, anyhow, bail};
 
 use self::shrink::{shrink, tokens_of};
 pub use self::summary::Summarizer;
+use super::scope::Scope;
 use super::{AgentError, AgentEvent, Conversation};
 use crate::data::message::{BYTES_PER_TOKEN, Message};
 use crate::data::model::Model;
@@ -55,7 +56,7 @@ impl<'a> Compactor<'a> {
     pub fn new(conversation: &'a Arc<Conversation>) -> Result<Self> {
         Ok(Self {
             conversation,
-            model: conversation.selector().model()?,
+            model: conversation.selector().answering_model()?,
         })
     }
 
@@ -201,7 +202,8 @@ impl<'a> Compactor<'a> {
             instructions,
             summary: None,
         };
-        if conversation.dispatch().run(&mut event).await? == Decision::Cancel {
+        let (decision, counted) = Scope::count_usage(conversation.dispatch().run(&mut event)).await;
+        if decision? == Decision::Cancel {
             return Ok(None);
         }
 
@@ -215,7 +217,7 @@ impl<'a> Compactor<'a> {
         };
         let from_hook = event.summary.is_some();
         let mut summary = match event.summary.take() {
-            Some(supplied) => supplied,
+            Some(supplied) => supplied.without_counted(counted),
             None => self.summarize(&event, reason).await?,
         };
         conversation.services.secrets.mask_string(&mut summary.text);

@@ -10,17 +10,17 @@ use serde_json::Value;
 use tokio::task::JoinHandle;
 
 use super::Context;
-use crate::data::message::{
-    AssistantMessage, Content, CustomMessage, Message, ToolDeclaration, ToolOutput, ToolUse, Usage,
-};
+use crate::data::message::{CustomMessage, Message, ToolOutput, ToolUse, Usage};
 use crate::data::model::{Model, ThinkingLevel};
 use crate::data::session::{Compaction, EntryData};
 use crate::engine::batch::{Batch, Origin};
 use crate::engine::compaction::Compactor;
 use crate::engine::events::{CompactionReason, InputSource, ModelSource, SessionInfoChanged};
-use crate::engine::exchange::Exchange;
-use crate::engine::scope::WorkId;
-use crate::engine::{AgentError, AgentEvent, Child, ChildOptions, Inbox, Prompt, run};
+
+use crate::engine::scope::{Scope, WorkId};
+use crate::engine::{
+    AgentError, AgentEvent, Child, ChildOptions, Exposure, HOST, Inbox, Prompt, run,
+};
 use crate::plain::catch_panic_async;
 
 /// When a message reaches the model if the agent is busy.
@@ -34,37 +34,6 @@ pub enum Delivery {
     FollowUp,
     /// With the next prompt. It starts nothing.
     NextTurn,
-}
-
-/// A question to a model, outside the conversation.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Question {
-    /// The messages to send.
-    pub messages: Vec<Arc<Message>>,
-    /// The system prompt.
-    pub system_prompt: String,
-    /// The model to ask, in place of the selected one.
-    pub model: Option<Arc<Model>>,
-    /// The thinking level.
-    pub thinking: ThinkingLevel,
-    /// The tools to offer. [`ToolContext::answer`](crate::ToolContext::answer) runs the calls in
-    /// the reply.
-    pub tools: Vec<ToolDeclaration>,
-    /// Names a series of questions in which each starts with the one before, so that the provider
-    /// caches them.
-    pub cache_key: Option<String>,
-    /// A lower limit on the reply than the model's own.
-    pub max_tokens: Option<u64>,
-}
-
-impl<T: Into<String>> From<T> for Question {
-    fn from(text: T) -> Self {
-        Self {
-            messages: vec![Arc::new(Message::user([Content::text(text)]))],
-            ..Self::default()
-        }
-    }
 }
 
 /// Work that goes on whether or not it is awaited.
@@ -170,12 +139,17 @@ impl Context {
 
     /// Counts tokens that were spent outside the conversation toward the session's cost.
     pub fn append_usage(&self, model: &Model, usage: Usage) -> Result<()> {
+        self.count_usage(&model.provider, &model.id, usage)
+    }
+
+    pub(super) fn count_usage(&self, provider: &str, model: &str, usage: Usage) -> Result<()> {
         self.live()?.history().append(EntryData::Usage {
             kind: self.extension.name().into(),
-            provider: model.provider.clone(),
-            model: model.id.clone(),
+            provider: provider.into(),
+            model: model.into(),
             usage,
         })?;
+        Scope::note_counted(usage);
         Ok(())
     }
 
@@ -225,14 +199,26 @@ impl Context {
         self.live()?.selector().set_thinking_level(level).await
     }
 
-    /// Calls an active tool through the same checks, gates and handlers as a model's call. A call
-    /// that is refused or fails gives an output that [is an error](ToolOutput::is_error). The
-    /// session does not record it.
+    /// Calls a tool that is on, deferred or only for extensions, through the same checks, gates and
+    /// handlers as a model's call. A call that is refused or fails gives an output that [is an
+    /// error](ToolOutput::is_error). The session does not record it.
     pub async fn call_tool(&self, name: &str, arguments: Value) -> Result<ToolOutput> {
+        self.ensure_callable(name)?;
         let id = format!("{}-{:08x}", self.extension.name(), fastrand::u32(..));
         let call = ToolUse::new(id, name, arguments);
         let answering = Batch::answer_extension(&self.conversation, call, self.inner_origin());
         Box::pin(answering).await
+    }
+
+    /// The program itself may call any tool, as `pi ext call` does.
+    pub(super) fn ensure_callable(&self, name: &str) -> Result<()> {
+        let tool = self.services().tables.read().tools.get(name).cloned();
+        let is_model_only = tool.is_some_and(|tool| tool.tool().exposure() == Exposure::ModelOnly);
+        ensure!(
+            !is_model_only || *self.extension == HOST,
+            "only the model may call the tool `{name}`"
+        );
+        Ok(())
     }
 
     /// Starts a [`Child`] of this conversation, with an empty history.
@@ -245,26 +231,6 @@ impl Context {
         let mut origin = Origin::of(&self.conversation);
         origin.depth += 1;
         origin
-    }
-
-    /// Asks a model a question that does not become part of the conversation. Its cost counts
-    /// toward the session's.
-    pub async fn ask(&self, question: impl Into<Question>) -> Result<AssistantMessage> {
-        let conversation = self.live()?;
-        let question = question.into();
-        let model = match question.model {
-            Some(model) => model,
-            None => conversation.selector().model()?,
-        };
-        let mut exchange = Exchange::new(conversation, model.clone(), question.messages);
-        exchange.system_prompt = question.system_prompt;
-        exchange.tools = question.tools;
-        exchange.thinking = model.clamp_thinking(question.thinking);
-        exchange.cache_key = question.cache_key;
-        exchange.reply_limit = question.max_tokens;
-        let reply = exchange.ask_aside(|_attempt, _delay, _error| {}).await?;
-        self.append_usage(&model, reply.usage)?;
-        Ok(reply)
     }
 
     /// Runs `work` in the background until it finishes or the session ends. An error or a panic in

@@ -3,11 +3,13 @@
 mod actions;
 mod bus;
 mod command;
+mod mcp;
+mod output;
 mod programs;
+mod question;
 mod registrations;
 mod tool;
 
-use std::any::TypeId;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,10 +17,12 @@ use anyhow::Result;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-pub use self::actions::{Delivery, Question, Task};
+pub use self::actions::{Delivery, Task};
 pub(crate) use self::bus::BusListener;
 pub use self::bus::Subscription;
 pub use self::command::{CommandContext, ForkPosition, Navigated, Navigation};
+pub use self::output::Keep;
+pub use self::question::Question;
 pub use self::tool::ToolContext;
 use crate::data::config::Config;
 use crate::data::model::{Model, ThinkingLevel};
@@ -26,7 +30,7 @@ use crate::data::resources::Resources;
 use crate::data::secrets::Secrets;
 use crate::data::session::Session;
 use crate::engine::dispatch::Dispatch;
-use crate::engine::provider::Models;
+use crate::engine::provider::{Models, Route};
 use crate::engine::registry::Registry;
 use crate::engine::ui::{Mode, Ui};
 use crate::engine::{Conversation, Extension, Services, Tool, compaction};
@@ -139,6 +143,12 @@ impl Context {
         self.conversation.selector().model().ok()
     }
 
+    /// Where the last request went, if the selected model is a
+    /// [virtual](crate::provider::Provider::virtual_model) one.
+    pub fn route(&self) -> Option<Route> {
+        self.conversation.selection.lock().route.clone()
+    }
+
     /// The models that `--models` or `enabledModels` pick out for cycling. Empty if neither is set.
     pub fn scoped_models(&self) -> Vec<Arc<Model>> {
         self.services().scoped_models()
@@ -163,7 +173,8 @@ impl Context {
 
     /// How full the context window is, if a model is selected.
     pub fn context_usage(&self) -> Option<ContextUsage> {
-        let context_window = self.model()?.context_window;
+        let model = self.conversation.selector().answering_model().ok()?;
+        let context_window = model.context_window;
         let tokens = compaction::context_size(&self.conversation).tokens;
         let percent = 100.0 * tokens as f64 / context_window.max(1) as f64;
         Some(ContextUsage {
@@ -193,6 +204,12 @@ impl Context {
     /// What the binary's extensions declare.
     pub fn registry(&self) -> &Registry {
         &self.services().program.registry
+    }
+
+    /// Like [`registry`](Self::registry), with what has been added in this session.
+    pub fn current_registry(&self) -> Registry {
+        let tables = self.services().tables.read().clone();
+        self.registry().with_changes(tables, self.models().added())
     }
 
     /// A token that is cancelled by the next abort, or when the session ends.
@@ -227,18 +244,9 @@ impl Context {
         &self,
         make: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let slots = &self.live()?.services.slots;
-        let key = (self.extension.name(), TypeId::of::<T>());
-        if let Some(value) = slots.lock().get(&key)
-            && let Some(known) = value.downcast_ref::<T>()
-        {
-            return Ok(known.clone());
-        }
-        // `make` is an extension's code, so it runs without the lock. If another thread has made a
-        // value meanwhile, that one is kept.
-        let made = make()?;
-        let mut slots = slots.lock();
-        let kept = slots.entry(key).or_insert_with(|| Box::new(made.clone()));
-        Ok(kept.downcast_ref::<T>().cloned().unwrap_or(made))
+        self.live()?
+            .services
+            .slots
+            .get_or_make(self.extension, make)
     }
 }

@@ -1,15 +1,16 @@
-//! Listing, adding and removing tools, commands, handlers and providers. What is added lasts until
-//! the session ends.
+//! Listing, adding and removing tools, commands, handlers, shortcuts, renderers and providers. What
+//! is added lasts until the session ends.
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::Context;
 use crate::engine::provider::Provider;
 use crate::engine::registry::{Location, Registered};
+use crate::engine::ui::{Key, Renderer};
 use crate::engine::{
-    Command, CommandInfo, CommandSource, Completion, Effects, Handler, HandlerId, Tool,
+    Command, CommandInfo, CommandSource, Completion, Effects, Handler, HandlerId, Shortcut, Tool,
 };
 use crate::plain::catch_panic;
 
@@ -20,7 +21,7 @@ impl Context {
         tables
             .tools
             .iter()
-            .map(|tool| tool.registered.clone())
+            .map(|tool| tool.definition().clone())
             .collect()
     }
 
@@ -51,10 +52,24 @@ impl Context {
         names: impl IntoIterator<Item = impl Into<String>>,
     ) -> Result<()> {
         let names: Vec<String> = names.into_iter().map(Into::into).collect();
-        self.live()?.tools.lock().set(&names, self.services())
+        self.live()?.tools.lock().set(&names, &self.conversation)
     }
 
-    /// Adds a tool. It fails if the name is taken and the tool does not say that it overrides.
+    /// The [deferred](crate::Exposure::Deferred) tools that are yet to be loaded.
+    pub fn deferred_tools(&self) -> Vec<Arc<Tool>> {
+        let deferred = self.conversation.tools.lock().deferred(&self.conversation);
+        deferred.iter().map(|tool| tool.tool().clone()).collect()
+    }
+
+    /// Tells the model of these deferred tools, from the next request. That is saved in the
+    /// session, so it follows resume, fork and moves in the tree.
+    pub fn load_tools(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<()> {
+        let names: Vec<String> = names.into_iter().map(Into::into).collect();
+        self.live()?.tools.lock().load(&names, &self.conversation)
+    }
+
+    /// Adds a [`Tool`] or a [wrapper](Tool::wrapper). It fails if the name is taken and the tool
+    /// does not say that it overrides.
     #[track_caller]
     pub fn add_tool(&self, tool: Tool) -> Result<()> {
         tool.check()?;
@@ -76,6 +91,7 @@ impl Context {
             commands.push(CommandInfo {
                 name,
                 description: command.item.description.clone(),
+                usage: command.item.usage(),
                 source: CommandSource::Extension,
                 path: command.location.file.into(),
             });
@@ -85,6 +101,7 @@ impl Context {
             commands.push(CommandInfo {
                 name: template.name.clone(),
                 description: template.description.clone(),
+                usage: String::new(),
                 source: CommandSource::Prompt,
                 path: template.path.clone(),
             });
@@ -96,6 +113,7 @@ impl Context {
             commands.push(CommandInfo {
                 name: format!("skill:{}", skill.name),
                 description: skill.description.clone(),
+                usage: String::new(),
                 source: CommandSource::Skill,
                 path: skill.path.clone(),
             });
@@ -109,11 +127,9 @@ impl Context {
         let Ok(Some(command)) = found else {
             return Vec::new();
         };
-        let Some(complete) = &command.item.complete else {
-            return Vec::new();
-        };
+
         let context = self.conversation.context(command.extension);
-        match catch_panic(|| complete(typed, &context)) {
+        match catch_panic(|| command.item.completions(typed, &context)) {
             Ok(completions) => completions,
             Err(error) => {
                 self.conversation.report(command.extension, name, &error);
@@ -159,9 +175,87 @@ impl Context {
         Ok(())
     }
 
+    /// Binds `key` to a command, which gets no text. It fails if the key types a character, is
+    /// reserved, or has a shortcut.
+    ///
+    /// ```
+    /// # use pi::prelude::*;
+    /// # fn example(ctx: Context, key_from_settings: &str) -> Result<()> {
+    /// let greet = pi::Command::new("greet", "Say hello", |_, ctx| async move {
+    ///     ctx.ui().notify("Hello.");
+    ///     Ok(())
+    /// });
+    /// ctx.add_shortcut(key_from_settings.parse()?, greet)
+    /// # }
+    /// ```
+    #[track_caller]
+    pub fn add_shortcut(&self, key: Key, command: Command) -> Result<()> {
+        ensure!(
+            key.typed().is_none(),
+            "`{key}` types a character: add `ctrl+` or `alt+`"
+        );
+        ensure!(
+            !self.ui().keymap().is_reserved(key),
+            "the key `{key}` is reserved"
+        );
+        let shortcuts = &mut self.live()?.services.tables.write().shortcuts;
+        if let Some(first) = shortcuts.iter().find(|shortcut| shortcut.item.key == key) {
+            bail!("the key `{key}` is the shortcut of {}", first.origin());
+        }
+        shortcuts.push(self.own(Shortcut { key, command }));
+        Ok(())
+    }
+
+    /// Removes one of this extension's shortcuts.
+    pub fn remove_shortcut(&self, key: Key) -> Result<()> {
+        let is_own = self
+            .shortcut(key)
+            .is_some_and(|shortcut| shortcut.extension == self.extension);
+        self.ensure_removed(is_own, "shortcut", &key.to_string())?;
+        let mut tables = self.live()?.services.tables.write();
+        tables.shortcuts.retain(|shortcut| shortcut.item.key != key);
+        Ok(())
+    }
+
+    /// The shortcut that is bound to `key`.
+    pub fn shortcut(&self, key: Key) -> Option<Registered<Shortcut>> {
+        let tables = self.services().tables.read();
+        tables
+            .shortcuts
+            .iter()
+            .find(|shortcut| shortcut.item.key == key)
+            .cloned()
+    }
+
+    /// Adds a renderer, which is tried before the earlier ones.
+    #[track_caller]
+    pub fn add_renderer(&self, renderer: Renderer) -> Result<()> {
+        let renderer = self.own(renderer);
+        self.live()?
+            .services
+            .tables
+            .write()
+            .renderers
+            .push(renderer);
+        self.ui().redraw_conversation();
+        Ok(())
+    }
+
+    /// Removes this extension's renderers for the tool or the custom type `name`.
+    pub fn remove_renderers(&self, name: &str) -> Result<()> {
+        let is_own = |renderer: &mut Registered<Renderer>| {
+            renderer.extension == self.extension && renderer.item.name == name
+        };
+        let tables = &self.live()?.services.tables;
+        let removed: Vec<_> = tables.write().renderers.extract_if(.., is_own).collect();
+        self.ui().redraw_conversation();
+        self.ensure_removed(!removed.is_empty(), "renderer of", name)
+    }
+
     /// Adds a provider, or changes one: for example its base URL or its headers.
+    #[track_caller]
     pub fn add_provider(&self, provider: Provider) -> Result<()> {
-        self.live()?.services.models.add(provider, self.extension);
+        self.live()?.services.models.add(self.own(provider));
         Ok(())
     }
 
@@ -173,7 +267,7 @@ impl Context {
     }
 
     #[track_caller]
-    fn own<T>(&self, item: T) -> Registered<T> {
+    pub(super) fn own<T>(&self, item: T) -> Registered<T> {
         Registered {
             extension: self.extension,
             location: Location::caller(),
@@ -181,7 +275,7 @@ impl Context {
         }
     }
 
-    fn ensure_removed(&self, removed: bool, kind: &str, name: &str) -> Result<()> {
+    pub(super) fn ensure_removed(&self, removed: bool, kind: &str, name: &str) -> Result<()> {
         ensure!(
             removed,
             "the extension `{}` has no {kind} `{name}`",

@@ -95,6 +95,7 @@ impl ToolContext {
     /// Like [`Context::call_tool`], with this call as the parent: the new call's id is this one's,
     /// a slash and a number.
     pub async fn call_tool(&self, name: &str, arguments: Value) -> Result<ToolOutput> {
+        self.ensure_callable(name)?;
         self.call_inner(name, arguments, None).await
     }
 
@@ -105,7 +106,8 @@ impl ToolContext {
         let output = match &call.defect {
             Some(defect) => ToolOutput::error(defect),
             None if offered.iter().any(|tool| tool.name == call.name) => {
-                self.call_tool(&call.name, call.arguments.clone()).await?
+                self.call_inner(&call.name, call.arguments.clone(), None)
+                    .await?
             }
             None => ToolOutput::error(format!(
                 "There is no tool `{}`.",
@@ -115,8 +117,26 @@ impl ToolContext {
         Ok(Message::ToolResult(ToolResultMessage::new(call, output)))
     }
 
-    /// Calls the tool that this one overrides. Arguments other than the [approved
-    /// ones](Self::input) pass the gates again.
+    /// Calls the tool that this one wraps or overrides, with the [approved arguments](Self::input).
+    ///
+    /// ```standalone_crate
+    /// # use pi::prelude::*;
+    /// # pi::extension!("timer");
+    /// #[pi::tool(wraps = "bash")]
+    /// async fn timed(_: (), ctx: ToolContext) -> Result<ToolOutput> {
+    ///     let started = std::time::Instant::now();
+    ///     let output = ctx.call_wrapped().await?;
+    ///     ctx.ui().set_status("time", format!("{:.1?}", started.elapsed()));
+    ///     Ok(output)
+    /// }
+    /// # fn main() {}
+    /// ```
+    pub async fn call_wrapped(&self) -> Result<ToolOutput> {
+        self.call_overridden(Value::clone(&self.call.input)).await
+    }
+
+    /// Like [`call_wrapped`](Self::call_wrapped), with arguments of its own. Arguments other than
+    /// the [approved ones](Self::input) pass the gates again.
     pub async fn call_overridden(&self, arguments: Value) -> Result<ToolOutput> {
         let name = self.tool.name();
         let under = self

@@ -15,7 +15,7 @@ pub use self::activity::Activity;
 pub use self::history::{History, Saved};
 pub use self::queues::Queues;
 pub use self::selection::{Selection, Selector};
-pub use self::tools::ActiveTools;
+pub use self::tools::{ActiveTools, undeclared_tool};
 use super::child::Parent;
 use super::dispatch::Dispatch;
 use super::sanitize::SanitizedCache;
@@ -106,8 +106,7 @@ impl Conversation {
     }
 
     pub fn active_tools(&self) -> Vec<Arc<InstalledTool>> {
-        let is_child = self.parent.is_some();
-        self.tools.lock().current(&self.services, is_child)
+        self.tools.lock().current(self)
     }
 
     pub fn system_prompt(&self) -> String {
@@ -117,7 +116,7 @@ impl Conversation {
             PromptChange::Replace(prompt) => return prompt.clone(),
         };
         let tools = self.active_tools();
-        let notes: Vec<_> = tools.iter().map(|tool| tool.tool().notes()).collect();
+        let notes: Vec<_> = tools.iter().map(|tool| tool.notes()).collect();
         let mut prompt = self
             .services
             .resources

@@ -9,6 +9,7 @@ use crate::data::model::{Model, ThinkingLevel};
 use crate::data::session::{EntryData, ModelName};
 use crate::engine::AgentEvent;
 use crate::engine::events::{ModelSelect, ModelSource, ThinkingLevelSelect};
+use crate::engine::provider::Route;
 
 const NO_MODEL: &str = "no model is available: log in with /login, set a key such as \
     ANTHROPIC_API_KEY, or try `--model offline`";
@@ -22,6 +23,8 @@ pub struct Selection {
     pub problem: Option<String>,
     /// Whether it has been changed since the conversation was opened.
     pub is_chosen: bool,
+    /// Where the last request went, if the model is a virtual one.
+    pub route: Option<Route>,
 }
 
 impl Selection {
@@ -59,6 +62,14 @@ impl<'a> Selector<'a> {
         Ok(models.find(&model.provider, &model.id).unwrap_or(model))
     }
 
+    /// The model whose limits count: the selected one, or the one that it has last routed to.
+    pub fn answering_model(self) -> Result<Arc<Model>> {
+        match self.current().route {
+            Some(route) => Ok(route.model),
+            None => self.model(),
+        }
+    }
+
     pub async fn set_model(self, model: Arc<Model>, source: ModelSource) -> Result<()> {
         let services = &self.conversation.services;
         ensure!(
@@ -75,6 +86,7 @@ impl<'a> Selector<'a> {
         let before = self
             .change(|selection| {
                 selection.model = Some(model.clone());
+                selection.route = None;
                 if let Some(level) = own_level {
                     selection.wanted_thinking = level;
                 }

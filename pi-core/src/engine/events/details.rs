@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{ContextWithSystem, MessageEnd, ToolResult};
+use super::{CacheWarmingDecision, ContextWithSystem, MessageEnd, ToolResult};
 use crate::data::message::{Content, Message, ToolDeclaration, Usage};
 
 /// Why a session starts or ends.
@@ -47,8 +47,37 @@ pub struct SuppliedSummary {
     pub text: String,
     /// Data to save with it.
     pub details: Value,
-    /// The tokens that writing it took.
+    /// The tokens that writing it took. Those from [`ask`](crate::Context::ask) count only once.
     pub usage: Option<Usage>,
+}
+
+impl SuppliedSummary {
+    /// A summary with this text.
+    pub fn new(text: impl Into<String>) -> Self {
+        text.into().into()
+    }
+
+    /// Attaches data to save with it.
+    #[must_use]
+    pub fn details(self, details: Value) -> Self {
+        Self { details, ..self }
+    }
+
+    /// Says how many tokens writing it took.
+    #[must_use]
+    pub fn usage(self, usage: Usage) -> Self {
+        Self {
+            usage: Some(usage),
+            ..self
+        }
+    }
+
+    pub(crate) fn without_counted(self, counted: Usage) -> Self {
+        Self {
+            usage: self.usage.and_then(|usage| usage.beyond(counted)),
+            ..self
+        }
+    }
 }
 
 impl<T: Into<String>> From<T> for SuppliedSummary {
@@ -138,6 +167,24 @@ impl ContextWithSystem {
         let mut others = self.messages.clone();
         others.retain(|message| !matches!(**message, Message::System(_)));
         others
+    }
+}
+
+impl CacheWarmingDecision {
+    /// The event with these fields, for
+    /// [`decide_cache_warming`](crate::Context::decide_cache_warming).
+    pub fn new(
+        warm_cost: f64,
+        miss_cost: f64,
+        continuation_probability: f64,
+        should_warm: bool,
+    ) -> Self {
+        Self {
+            warm_cost,
+            miss_cost,
+            continuation_probability,
+            should_warm,
+        }
     }
 }
 

@@ -367,6 +367,25 @@ define::events! {
         parent_tool_call_id: Option<String>,
     }
 
+    /// the prompt cache is about to expire, and `cacheWarming` is on.
+    "cache_warming_decision" => CacheWarmingDecision(change, StopUnlessObserver) -> () {
+        /// What repeating the request costs, in US dollars.
+        warm_cost: f64,
+        /// How much more the next request costs if the cache is lost.
+        miss_cost: f64,
+        /// How likely another request is to come in time.
+        continuation_probability: f64,
+        /// Whether to repeat the request. If not, the warming ends until the next real request.
+        should_warm: bool,
+    }
+
+    /// an extension has [added](crate::Context::add_mcp_server) or removed an MCP server. The
+    /// extension that handles this connects to them.
+    "mcp_servers_change" => McpServersChange(read, Report) -> () {
+        /// All that extensions have added, by name. Each has the form of an entry in `mcp.json`.
+        servers: BTreeMap<String, Value>,
+    }
+
     /// another model has been selected.
     "model_select" => ModelSelect(read, Report) -> () {
         /// The new model.

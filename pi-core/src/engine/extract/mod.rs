@@ -2,6 +2,8 @@
 
 mod key;
 mod lock;
+mod shared;
+mod slots;
 mod stored;
 
 use std::ops::Deref;
@@ -12,9 +14,12 @@ use parking_lot::MutexGuard;
 use serde::de::DeserializeOwned;
 
 use self::lock::CheckedMutex;
+pub use self::shared::{Init, Shared};
+pub use self::slots::Slots;
 pub use self::stored::Stored;
 use crate::engine::private::FlagSet;
 use crate::engine::{CommandContext, Context, FlagValues, ToolContext};
+use crate::plain::BoxFuture;
 
 /// A type that tools, commands and handlers can ask for after their first argument.
 ///
@@ -22,18 +27,36 @@ use crate::engine::{CommandContext, Context, FlagValues, ToolContext};
 /// runs.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an extractor",
-    label = "take `Context`, `State<T>`, `Stored<T>`, `Settings<T>` or `Flags<T>` here, by value",
+    label = "take `Context`, `State<T>`, `Shared<T>`, `Stored<T>`, `Settings<T>` or `Flags<T>` \
+             here, by value",
     note = "only the first argument is the payload: \
             a tool's inputs are the fields of one `#[pi::params]` struct",
-    note = "`State<T>` needs `T: Default + Send`; \
+    note = "`State<T>` needs `T: Default + Send`; `Shared<T>` needs `T: Init`; \
             `Stored<T>` and `Settings<T>` need `#[pi::data]`; `Flags<T>` needs `#[pi::flags]`"
 )]
 pub trait Extractor: Sized {
     /// [`Context`] for an extractor that works everywhere, or the context of tools or of commands.
     type Source;
 
+    /// The work to await before `extract`, if there is any. Renderers cannot wait, and skip it.
+    fn prepare(source: &Self::Source) -> Option<BoxFuture<'_, Result<()>>> {
+        let _ = source;
+        None
+    }
+
     /// Makes the value.
     fn extract(source: &Self::Source) -> Result<Self>;
+}
+
+impl Context {
+    /// Gets an extractor where no attribute supplies it, as in a closure:
+    /// `ctx.extract::<State<u32>>().await?`.
+    pub async fn extract<T: Extractor<Source = Self>>(&self) -> Result<T> {
+        if let Some(preparing) = T::prepare(self) {
+            preparing.await?;
+        }
+        T::extract(self)
+    }
 }
 
 macro_rules! extract_by_cloning {

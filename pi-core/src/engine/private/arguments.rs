@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use anyhow::{Context as _, Result};
 
 use crate::data::message::ToolOutput;
-use crate::engine::events::{Changeable, Event, ToolCall};
+use crate::engine::events::{Changeable, Event};
 use crate::engine::scope::Scope;
-use crate::engine::{CommandContext, Context, Extractor, Params, Tool, ToolContext};
-use crate::plain::catch_panic;
+use crate::engine::{Command, CommandContext, Context, Extractor, Params, Tool, ToolContext};
 use crate::plain::text::unwrap_doc;
+use crate::plain::{BoxFuture, catch_panic};
 
 #[diagnostic::on_unimplemented(
     message = "a `{Source}` is not available here",
@@ -37,8 +37,19 @@ macro_rules! provides {
 provides!(Context => Context, ToolContext => Context, ToolContext => ToolContext);
 provides!(CommandContext => Context, CommandContext => CommandContext);
 
-pub fn extract<T: Extractor, Site: Provides<T::Source>>(site: &Site) -> Result<T> {
-    T::extract(site.provide())
+/// Proof that `T` can be extracted at this site, so that a type that cannot gets one error.
+pub struct Extraction<T, Site> {
+    pub prepare: fn(&Site) -> Option<BoxFuture<'_, Result<()>>>,
+    pub extract: fn(&Site) -> Result<T>,
+}
+
+pub fn extractor<T: Extractor<Source: 'static>, Site: Provides<T::Source>>(
+    _: &Site,
+) -> Extraction<T, Site> {
+    Extraction {
+        prepare: |site| T::prepare(site.provide()),
+        extract: |site| T::extract(site.provide()),
+    }
 }
 
 /// Proof that `P` is `Params`, so that a type that is not gets one error and not one for each use.
@@ -70,8 +81,17 @@ impl<P: 'static> ParamsOf<P> {
         )
     }
 
-    pub fn input_of(self, call: &ToolCall) -> Result<P> {
-        (self.read)(&call.input).context("the gate's params type does not fit this call")
+    pub fn input_of(self, input: &serde_json::Value) -> Result<P> {
+        (self.read)(input).context("the handler's params type does not fit this call")
+    }
+
+    pub fn command<F: Future<Output = Result<()>> + Send + 'static>(
+        self,
+        name: &str,
+        doc: &str,
+        run: fn(P, CommandContext) -> F,
+    ) -> Command {
+        Command::from_parts(name.into(), unwrap_doc(doc), self.schema, self.read, run)
     }
 }
 
@@ -143,22 +163,42 @@ pub trait AnyRoot {
 impl<T> AnyRoot for Root<T> {}
 
 #[diagnostic::on_unimplemented(
-    message = "a command's first argument is its text, not `{Self}`",
-    label = "put `args: String` first, and extractors after it"
+    message = "a command's first argument is its text or its params, not `{Self}`",
+    label = "put a `String` or a `#[pi::params]` struct first, and extractors after it"
 )]
-pub trait CommandText {
-    fn from_text(text: String) -> Self;
+pub trait CommandArguments: Sized {
+    fn proof() -> ParamsOf<Self>;
 }
 
 #[diagnostic::do_not_recommend]
-impl CommandText for String {
-    fn from_text(text: String) -> Self {
-        text
+impl<P: Params> CommandArguments for P {
+    fn proof() -> ParamsOf<P> {
+        params()
     }
 }
 
-pub fn command_text<T: CommandText>(text: String) -> T {
-    T::from_text(text)
+pub fn command_arguments<T: CommandArguments>() -> ParamsOf<T> {
+    T::proof()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "with `tool`, a handler's first argument is that tool's params, not `{Self}`",
+    label = "take a reference to a `#[pi::params]` struct here, or `&()`",
+    note = "a handler of \"tool_result\" takes `&ToolResult` or `&mut ToolResult` after it"
+)]
+pub trait HandlerParams: Sized {
+    fn proof() -> ParamsOf<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<P: Params> HandlerParams for P {
+    fn proof() -> ParamsOf<P> {
+        params()
+    }
+}
+
+pub fn handler_params<T: HandlerParams>() -> ParamsOf<T> {
+    T::proof()
 }
 
 #[diagnostic::on_unimplemented(

@@ -7,7 +7,7 @@ mod fields;
 mod returns;
 mod scope;
 
-pub use pi_macros::find_event;
+pub use pi_macros::{extension_option, find_event};
 pub use {inventory, linkme};
 
 pub use self::arguments::*;
@@ -42,7 +42,7 @@ pub struct Entry {
 }
 
 pub enum Item {
-    Tool(Tool),
+    Tool(std::sync::Arc<Tool>),
     Command(Command),
     Handler(Handler),
     Provider(fn() -> Result<Provided>),

@@ -4,11 +4,14 @@ use std::fmt::Display;
 use std::marker::PhantomData;
 
 use anyhow::{Error, Result, anyhow};
+use schemars::JsonSchema;
+use serde_json::Value;
 
 use crate::engine::events::{Event, Outcome};
 use crate::engine::handler::{Handling, Role, is_unit};
 use crate::engine::provider::{Provider, WireApi};
 use crate::engine::{Context, Handler};
+use crate::plain::schema;
 
 /// `{:#}` makes `anyhow` and its kin print their causes.
 fn describe(error: impl Display) -> Error {
@@ -37,6 +40,38 @@ impl<T> AnyReturn<T> for Returned<T> {
         Ok(self.0)
     }
 }
+
+/// Finds the schema of what a tool returns, if that has one. Method lookup tries the three
+/// `output_schema` below in their order.
+pub struct OutputOf<T>(PhantomData<T>);
+
+impl<T> OutputOf<T> {
+    pub const NEW: Self = Self(PhantomData);
+}
+
+impl<T: JsonSchema, E> OutputOf<Result<T, E>> {
+    pub fn output_schema(self) -> Option<Value> {
+        schema::of_output::<T>()
+    }
+}
+
+pub trait PlainOutput {
+    fn output_schema(self) -> Option<Value>;
+}
+
+impl<T: JsonSchema> PlainOutput for OutputOf<T> {
+    fn output_schema(self) -> Option<Value> {
+        schema::of_output::<T>()
+    }
+}
+
+pub trait AnyOutput {
+    fn output_schema(&self) -> Option<Value> {
+        None
+    }
+}
+
+impl<T> AnyOutput for OutputOf<T> {}
 
 #[diagnostic::on_unimplemented(
     message = "a command cannot return `{Self}`",

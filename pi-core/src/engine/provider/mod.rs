@@ -4,6 +4,7 @@
 mod models;
 mod oauth;
 mod request;
+mod route;
 
 use std::sync::Arc;
 
@@ -12,7 +13,11 @@ use serde_json::Value;
 
 pub use self::models::Models;
 pub use self::oauth::OAuth;
+pub(crate) use self::request::Draft;
 pub use self::request::Request;
+pub(crate) use self::route::route;
+pub use self::route::{Route, RouteReason, Routing};
+use self::route::{Router, VIRTUAL_API};
 use crate::data::message::StopReason;
 use crate::data::model::Model;
 use crate::engine::Context;
@@ -80,6 +85,8 @@ struct Functions {
     stream: Option<Stream>,
     oauth: Option<Arc<dyn OAuth>>,
     discover: Option<Discover>,
+    /// The router of each virtual model, with the model's id.
+    routers: Vec<(String, Router)>,
 }
 
 impl Provider {
@@ -201,7 +208,47 @@ impl Provider {
         self
     }
 
-    /// Serves the provider's models with a function of its own, in place of a wire API.
+    /// Adds a model that `router` replaces with a real one for each request. The user selects it
+    /// like any other. Replies name the real model and have its prices, and compaction goes by its
+    /// window.
+    ///
+    /// ```
+    /// use pi::prelude::*;
+    /// use pi::provider::{Route, Routing};
+    ///
+    /// async fn by_length(routing: Routing) -> Result<Route> {
+    ///     routing.to(if routing.messages.len() < 10 { "haiku" } else { "sonnet:high" })
+    /// }
+    ///
+    /// Provider::new("router").virtual_model(Model::new("auto"), by_length);
+    /// ```
+    #[must_use]
+    pub fn virtual_model<F: Future<Output = Result<Route>> + Send + 'static>(
+        mut self,
+        model: Model,
+        router: impl Fn(Routing) -> F + Send + Sync + 'static,
+    ) -> Self {
+        let router: Router = Arc::new(move |routing| Box::pin(router(routing)));
+        self.functions.routers.push((model.id.clone(), router));
+        self.model(model.api(VIRTUAL_API))
+    }
+
+    /// Serves the provider's models with a function of its own, in place of a wire API. It fills
+    /// the [`Reply`], or [passes the request on](Request::forward).
+    ///
+    /// ```
+    /// use pi::message::StopReason;
+    /// use pi::prelude::*;
+    /// use pi::provider::{Reply, Request};
+    ///
+    /// async fn echo(request: &Request, reply: &mut Reply) -> Result<StopReason> {
+    ///     let last = request.messages.last().context("there is no message")?;
+    ///     reply.text(&last.text()).await;
+    ///     Ok(StopReason::Stop)
+    /// }
+    ///
+    /// Provider::new("echo").model(Model::new("echo")).stream(echo);
+    /// ```
     #[must_use]
     pub fn stream(self, stream: impl for<'a> StreamFn<'a>) -> Self {
         self.with_stream(boxed(stream))

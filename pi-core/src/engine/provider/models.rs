@@ -7,11 +7,11 @@ use std::path::Path;
 use anyhow::{Context as _, Result, bail};
 use parking_lot::RwLock;
 
-use super::{Functions, Provider, Stream};
+use super::{Functions, Provider, Router, Stream, VIRTUAL_API};
 use crate::data::model::Model;
 use crate::engine::private::Provided;
-use crate::engine::registry::Registry;
-use crate::engine::{Context, Extension};
+use crate::engine::registry::{Registered, Registry};
+use crate::engine::{Context, Extension, HOST};
 use crate::models::{Catalog, Credential, Definition};
 
 /// The providers of a session. It dereferences to the [`Catalog`] of their models.
@@ -24,9 +24,9 @@ pub struct Models {
 }
 
 struct Layer {
-    provider: String,
-    /// The name of the extension that added it at run time.
-    added_by: Option<&'static str>,
+    /// The provider's id, with the extension that has defined it.
+    provider: Registered<String>,
+    is_added_at_run_time: bool,
     functions: Functions,
 }
 
@@ -48,27 +48,31 @@ impl Models {
         let mut apis = HashMap::new();
         for entry in &registry.providers {
             match entry.provided()? {
-                Provided::Providers(more) => providers.extend(more),
+                Provided::Providers(more) => {
+                    providers.extend(more.into_iter().map(|provider| entry.with(provider)))
+                }
                 Provided::Api(api) => {
                     apis.insert(api.name, api.stream);
                 }
             }
         }
-        providers.extend_from_slice(given);
+        for provider in given {
+            providers.push(Registered {
+                extension: &HOST,
+                location: HOST.location(),
+                item: provider.clone(),
+            });
+        }
 
         let mut definitions = Vec::new();
         let mut layers = Vec::new();
-        for Provider {
-            definition,
-            functions,
-        } in providers
-        {
+        for provider in providers {
             layers.push(Layer {
-                provider: definition.id.clone(),
-                added_by: None,
-                functions,
+                provider: provider.with(provider.item.id().into()),
+                is_added_at_run_time: false,
+                functions: provider.item.functions,
             });
-            definitions.push(definition);
+            definitions.push(provider.item.definition);
         }
         Ok(Self {
             catalog: Catalog::load(definitions, agent_dir)?,
@@ -77,18 +81,49 @@ impl Models {
         })
     }
 
-    pub(crate) fn add(&self, provider: Provider, by: &'static Extension) {
-        let Provider {
-            definition,
-            functions,
-        } = provider;
-        let added_by = Some(by.name());
+    pub(crate) fn add(&self, provider: Registered<Provider>) {
         self.functions.write().push(Layer {
-            provider: definition.id.clone(),
-            added_by,
-            functions,
+            provider: provider.with(provider.item.id().into()),
+            is_added_at_run_time: true,
+            functions: provider.item.functions,
         });
-        self.catalog.add_layer(definition, added_by);
+        self.catalog
+            .add_layer(provider.item.definition, Some(provider.extension.name()));
+    }
+
+    /// The ids of the providers that have been added at run time.
+    pub(crate) fn added(&self) -> Vec<Registered<String>> {
+        let layers = self.functions.read();
+        let added = layers.iter().filter(|layer| layer.is_added_at_run_time);
+        added.map(|layer| layer.provider.clone()).collect()
+    }
+
+    /// The extension whose stream function serves the provider `id`, if it has one.
+    pub(super) fn stream_owner(&self, id: &str) -> Option<&'static Extension> {
+        let layers = self.functions.read();
+        let layer = layers
+            .iter()
+            .rfind(|layer| layer.provider.item == id && layer.functions.stream.is_some())?;
+        Some(layer.provider.extension)
+    }
+
+    /// The router of `model`, if that is a virtual one.
+    pub(super) fn router_for(&self, model: &Model) -> Option<Registered<Router>> {
+        if model.api != VIRTUAL_API {
+            return None;
+        }
+        for layer in self.functions.read().iter().rev() {
+            if layer.provider.item == model.provider
+                && let Some((_, router)) = layer
+                    .functions
+                    .routers
+                    .iter()
+                    .rfind(|(id, _)| *id == model.id)
+            {
+                return Some(layer.provider.with(router.clone()));
+            }
+        }
+        None
     }
 
     /// Undoes what `by` has added to the provider `id`, and says whether there was anything.
@@ -103,9 +138,8 @@ impl Models {
 
     fn remove_added(&self, should_remove: impl Fn(&str, &str) -> bool) -> bool {
         let is_taken = |layer: &mut Layer| {
-            layer
-                .added_by
-                .is_some_and(|owner| should_remove(&layer.provider, owner))
+            let provider = &layer.provider;
+            layer.is_added_at_run_time && should_remove(&provider.item, provider.extension.name())
         };
         // They are collected, so that their destructors run when the locks are free again.
         let _functions: Vec<_> = self.functions.write().extract_if(.., is_taken).collect();
@@ -116,7 +150,7 @@ impl Models {
     fn functions(&self, id: &str) -> Functions {
         let mut merged = Functions::default();
         for layer in self.functions.read().iter() {
-            if layer.provider != id {
+            if layer.provider.item != id {
                 continue;
             }
             let later = layer.functions.clone();
@@ -137,9 +171,19 @@ impl Models {
 
     /// The function that gets replies from `model`.
     pub(crate) fn stream_for(&self, model: &Model) -> Result<Stream> {
+        if model.api == VIRTUAL_API {
+            bail!(
+                "{} is a virtual model, which cannot answer by itself",
+                model.full_id()
+            );
+        }
         if let Some(own) = self.functions(&model.provider).stream {
             return Ok(own);
         }
+        self.wire_api_for(model)
+    }
+
+    pub(super) fn wire_api_for(&self, model: &Model) -> Result<Stream> {
         if let Some(api) = self.apis.get(&model.api) {
             return Ok(api.clone());
         }

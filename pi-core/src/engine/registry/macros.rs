@@ -4,17 +4,33 @@
 /// submodules belongs to it.
 ///
 /// The name shows in messages and listings, and is the key of the extension's section in
-/// `settings.json`.
+/// `settings.json`. Lists of other extensions' names may follow it:
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `needs = ["a"]` | These must be in the binary's list, and run before this one |
+/// | `before = ["a"]`, `after = ["a"]` | This one runs before or after these, if they are in the list |
+///
+/// The list is reordered to satisfy them, and if that cannot be done the agent does not start.
+///
+/// ```standalone_crate
+/// pi::extension!("audit", needs = ["bash"], before = ["guard"]);
+/// # fn main() {}
+/// ```
 #[macro_export]
 macro_rules! extension {
-    ($name:literal $(,)?) => {
+    ($name:literal $(, $option:ident = $names:tt)* $(,)?) => {
         #[doc(hidden)]
         #[allow(dead_code)]
         pub const __PI_BUNDLE: $crate::__private::Listed = {
-            static EXTENSION: $crate::Extension = $crate::Extension::new(
-                $crate::__private::extension_name($name),
-                $crate::__here!($name),
-            );
+            static EXTENSION: $crate::Extension = {
+                let extension = $crate::Extension::new(
+                    $crate::__private::extension_name($name),
+                    $crate::__here!($name),
+                );
+                $(let extension = $crate::__private::extension_option!(extension, $option = $names);)*
+                extension
+            };
             $crate::__private::inventory::submit!($crate::__private::Linked(&EXTENSION));
 
             pub struct Declaration;

@@ -3,6 +3,8 @@
 mod commands;
 mod handlers;
 mod macros;
+mod order;
+mod tables;
 mod tools;
 
 use std::collections::HashMap;
@@ -13,10 +15,11 @@ use anyhow::{Result, bail};
 
 pub(crate) use self::commands::CommandTable;
 pub(crate) use self::handlers::HandlerTable;
+pub(crate) use self::tables::Tables;
 pub(crate) use self::tools::{InstalledTool, ToolTable};
 use crate::engine::private::{ENTRIES, Entry, Item, Linked, Provided};
 use crate::engine::ui::Renderer;
-use crate::engine::{Command, Flag, Handler, Shortcut, Tool};
+use crate::engine::{Command, Flag, HOST, Handler, Shortcut, Tool};
 use crate::plain::{catch_panic, text};
 
 /// An extension, as [`extension!`](crate::extension) declares it.
@@ -24,12 +27,36 @@ use crate::plain::{catch_panic, text};
 pub struct Extension {
     name: &'static str,
     location: Location,
+    needs: &'static [&'static str],
+    before: &'static [&'static str],
+    after: &'static [&'static str],
 }
 
 impl Extension {
     #[doc(hidden)]
     pub const fn new(name: &'static str, location: Location) -> Self {
-        Self { name, location }
+        Self {
+            name,
+            location,
+            needs: &[],
+            before: &[],
+            after: &[],
+        }
+    }
+
+    #[doc(hidden)]
+    pub const fn needs(self, needs: &'static [&'static str]) -> Self {
+        Self { needs, ..self }
+    }
+
+    #[doc(hidden)]
+    pub const fn before(self, before: &'static [&'static str]) -> Self {
+        Self { before, ..self }
+    }
+
+    #[doc(hidden)]
+    pub const fn after(self, after: &'static [&'static str]) -> Self {
+        Self { after, ..self }
     }
 
     /// The name, which is also the key of its section in `settings.json`.
@@ -97,6 +124,11 @@ pub struct Location {
 }
 
 impl Location {
+    /// Whether the item was added through a context, and not declared with an attribute.
+    pub fn is_at_run_time(&self) -> bool {
+        self.module.is_empty()
+    }
+
     #[track_caller]
     pub(crate) fn caller() -> Self {
         let caller = std::panic::Location::caller();
@@ -146,17 +178,17 @@ impl<T> Registered<T> {
 type Provide = fn() -> Result<Provided>;
 
 /// What the listed extensions registered. Every session starts from a copy of its tables.
+#[derive(Clone)]
 pub struct Registry {
     extensions: Vec<&'static Extension>,
     declared_tools: Vec<Registered<Arc<Tool>>>,
     flags: Vec<Registered<Flag>>,
-    shortcuts: Vec<Registered<Shortcut>>,
-    renderers: Vec<Registered<Renderer>>,
+
     clashes: Vec<String>,
     pub(crate) providers: Vec<Registered<Provide>>,
-    pub(crate) tools: Arc<ToolTable>,
-    pub(crate) commands: CommandTable,
-    pub(crate) handlers: HandlerTable,
+    /// The ids of the providers that a session has added.
+    added_providers: Vec<Registered<String>>,
+    pub(crate) tables: Tables,
 }
 
 impl Registry {
@@ -172,6 +204,8 @@ impl Registry {
             bundle.flatten_into(&mut extensions);
         }
         ensure_distinct_names(&extensions)?;
+        let mut clashes = Vec::new();
+        let extensions = order::arrange(&extensions, &mut clashes)?;
         let entries = entries_in_order(&extensions);
 
         let mut declared_tools = Vec::with_capacity(entries.len());
@@ -188,7 +222,7 @@ impl Registry {
                 item: (),
             };
             match (entry.build)() {
-                Item::Tool(tool) => declared_tools.push(source.with(Arc::new(tool))),
+                Item::Tool(tool) => declared_tools.push(source.with(tool)),
                 Item::Command(command) => commands.add(source.with(command)),
                 Item::Handler(handler) => handlers.push(source.with(handler)),
                 Item::Provider(provide) => providers.push(source.with(provide)),
@@ -200,7 +234,6 @@ impl Registry {
             }
         }
 
-        let mut clashes = Vec::new();
         let tools = Arc::new(ToolTable::new(&declared_tools, &mut clashes));
         for handler in &handlers {
             if let Some(warning) = misspelt_gate(handler, &tools) {
@@ -217,19 +250,66 @@ impl Registry {
             |shortcut| format!("the shortcut `{}`", shortcut.key),
             &mut clashes,
         );
-        let handlers = HandlerTable::new(handlers);
+        let tables = Tables {
+            tools,
+            commands,
+            handlers: HandlerTable::new(handlers),
+            shortcuts,
+            renderers,
+            ..Tables::default()
+        };
         Ok(Self {
             extensions,
             declared_tools,
             flags,
-            shortcuts,
-            renderers,
             clashes,
             providers,
-            tools,
-            commands,
-            handlers,
+            added_providers: Vec::new(),
+            tables,
         })
+    }
+
+    /// Adds a tool of the program's own, as if it had been declared before all others.
+    pub(crate) fn add_beneath(&mut self, tool: Tool) -> Result<()> {
+        let tool = Registered {
+            extension: &HOST,
+            location: HOST.location,
+            item: Arc::new(tool),
+        };
+        self.declared_tools.insert(0, tool);
+        let mut clashes = Vec::new();
+        self.tables.tools = Arc::new(ToolTable::new(&self.declared_tools, &mut clashes));
+        match clashes
+            .into_iter()
+            .find(|clash| !self.clashes.contains(clash))
+        {
+            Some(clash) => bail!(clash),
+            None => Ok(()),
+        }
+    }
+
+    /// This registry, with what a session has made of it.
+    pub(crate) fn with_changes(
+        &self,
+        tables: Tables,
+        added_providers: Vec<Registered<String>>,
+    ) -> Self {
+        let mut changed = Self {
+            tables,
+            added_providers,
+            ..self.clone()
+        };
+        let tools = &changed.tables.tools;
+        let layers = tools
+            .iter()
+            .flat_map(|tool| tool.layers())
+            .map(|layer| &layer.registered);
+        let unwrapped = layers.filter(|tool| !tool.item.wraps);
+        let added = unwrapped
+            .chain(tools.wrappers())
+            .filter(|tool| tool.location.is_at_run_time());
+        changed.declared_tools.extend(added.cloned());
+        changed
     }
 
     /// The listed extensions, in order.
@@ -244,12 +324,12 @@ impl Registry {
 
     /// Every command, with the name that invokes it.
     pub fn commands(&self) -> impl Iterator<Item = (String, &Registered<Command>)> {
-        self.commands.invocable()
+        self.tables.commands.invocable()
     }
 
     /// Every handler, by event and then in running order.
     pub fn handlers(&self) -> impl Iterator<Item = &Registered<Handler>> {
-        self.handlers.all()
+        self.tables.handlers.all()
     }
 
     /// The flags that extensions declare.
@@ -259,19 +339,31 @@ impl Registry {
 
     /// The shortcuts that extensions declare.
     pub fn shortcuts(&self) -> &[Registered<Shortcut>] {
-        &self.shortcuts
+        &self.tables.shortcuts
     }
 
     /// The renderers. Of those for one subject, the last that fits the data is used.
     pub fn renderers(&self) -> &[Registered<Renderer>] {
-        &self.renderers
+        &self.tables.renderers
     }
 
     /// The names of the providers and wire APIs that each provider function gives, or its error.
     pub fn providers(&self) -> impl Iterator<Item = Registered<Result<Vec<String>>>> {
-        self.providers
+        let declared = self
+            .providers
             .iter()
-            .map(|entry| entry.with(entry.provided().map(|provided| provided.names())))
+            .map(|entry| entry.with(entry.provided().map(|provided| provided.names())));
+        let added = self
+            .added_providers
+            .iter()
+            .map(|added| added.with(Ok(vec![added.item.clone()])));
+        declared.chain(added)
+    }
+
+    /// The renderers and wrappers that can have no effect, because their tool does not exist or
+    /// does not fit them.
+    pub fn mismatches(&self) -> Vec<String> {
+        [self.tables.missing_tools(), self.tables.unfit_renderers()].concat()
     }
 
     /// Where extensions get in each other's way. The agent still runs, and reports these when it

@@ -118,6 +118,8 @@ struct Run<'a> {
     /// A compaction by threshold that failed is not tried again in this run.
     compaction_has_failed: bool,
     has_searched_for_secrets: bool,
+    /// Why the request failed that is about to be sent again.
+    last_failure: Option<String>,
 }
 
 /// A request that failed.
@@ -153,6 +155,7 @@ impl<'a> Run<'a> {
             turn_count: 0,
             compaction_has_failed: false,
             has_searched_for_secrets: false,
+            last_failure: None,
         }
     }
 
@@ -184,8 +187,9 @@ impl<'a> Run<'a> {
             });
 
             if let Some(failure) = ending.failure
-                && self.recovery.recover(failure).await?
+                && self.recovery.recover(&failure).await?
             {
+                self.last_failure = Some(failure.cause);
                 continue;
             }
             self.recovery.give_up(&ending.outcome);

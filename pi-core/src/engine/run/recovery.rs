@@ -46,21 +46,21 @@ impl<'a> Recovery<'a> {
     }
 
     /// Does what can be done about `failure`, and says whether to send the request again.
-    pub async fn recover(&mut self, failure: Failure) -> Result<bool> {
+    pub async fn recover(&mut self, failure: &Failure) -> Result<bool> {
         let conversation = self.conversation;
         if failure.kind == ErrorKind::Overflow && conversation.services.tuning().auto_compaction {
-            self.omit_reply(&failure)?;
+            self.omit_reply(failure)?;
             return self.make_room().await;
         }
         if failure.kind == ErrorKind::Refused && self.refusal.try_next(conversation, &failure.cause)
         {
-            self.omit_reply(&failure)?;
+            self.omit_reply(failure)?;
             return Ok(true);
         }
-        let Some(delay) = self.next_delay(&failure) else {
+        let Some(delay) = self.next_delay(failure) else {
             return Ok(false);
         };
-        self.omit_reply(&failure)?;
+        self.omit_reply(failure)?;
         self.retries += 1;
         tracing::debug!(attempt = self.retries, ?delay, "retrying");
         conversation.publish(&AgentEvent::AutoRetryStart {

@@ -14,6 +14,7 @@ use crate::engine::compaction::{Compactor, context_size};
 use crate::engine::conversation::{Queues, Saved};
 use crate::engine::events::{self, ContextWithSystem, RunOutcome, TurnEnd, TurnStart};
 use crate::engine::exchange::Exchange;
+use crate::engine::provider::{Route, RouteReason, route};
 use crate::models::ErrorKind;
 
 /// A model's reply that is in the session.
@@ -35,9 +36,9 @@ impl Run<'_> {
                 .await;
             conversation.publish(&AgentEvent::TurnStart);
             self.commit_pending().await?;
+            let route = self.route().await?;
             self.compact_if_needed().await?;
-
-            let SavedReply { saved, failure } = self.get_reply().await?;
+            let SavedReply { saved, failure } = self.get_reply(route).await?;
             let reply = saved
                 .message
                 .as_assistant()
@@ -111,8 +112,44 @@ impl Run<'_> {
         self.commit_pending().await
     }
 
-    async fn get_reply(&mut self) -> Result<SavedReply> {
+    /// Where the turn's request goes, if the model is a virtual one. That is decided before a
+    /// compaction, which depends on the real model's window.
+    async fn route(&mut self) -> Result<Option<Route>> {
         let conversation = self.conversation;
+        let failure = self.last_failure.take();
+        let wanted = self.selected()?;
+        if !wanted.is_virtual() {
+            return Ok(None);
+        }
+
+        let messages = conversation.session.messages();
+        let mut unanswered = messages
+            .iter()
+            .rev()
+            .take_while(|message| message.as_assistant().is_none());
+        let reason = match failure {
+            Some(cause) => RouteReason::Retry(cause),
+            None if unanswered.any(|message| matches!(**message, Message::User(_))) => {
+                RouteReason::Prompt
+            }
+            None => RouteReason::Continuation,
+        };
+        let route = route(conversation, &wanted, reason, &messages).await?;
+        conversation.selection.lock().route.clone_from(&route);
+        Ok(route)
+    }
+
+    fn selected(&self) -> Result<Route> {
+        let selector = self.conversation.selector();
+        Ok(Route::new(selector.model()?, selector.current().thinking()))
+    }
+
+    async fn get_reply(&mut self, route: Option<Route>) -> Result<SavedReply> {
+        let conversation = self.conversation;
+        let route = match route {
+            Some(route) => route,
+            None => self.selected()?,
+        };
         let trial = self.recovery.trial();
         let messages = match &trial {
             Some(trial) => trial.messages(),
@@ -120,14 +157,14 @@ impl Run<'_> {
         };
         conversation.session.check_reads()?;
 
-        let mut exchange = Exchange::new(conversation, conversation.selector().model()?, messages);
+        let mut exchange = Exchange::new(conversation, route.model, messages);
         exchange.system_prompt = conversation.system_prompt();
         exchange.tools = conversation
             .active_tools()
             .iter()
             .map(|tool| ToolDeclaration::from(tool.tool().as_ref()))
             .collect();
-        exchange.thinking = conversation.selector().current().thinking();
+        exchange.thinking = route.thinking;
         exchange.prompt_size = context_size(conversation);
         exchange.cache_key = Some(conversation.session.id());
         let prepared = self.run_context_handlers(&mut exchange).await;

@@ -1,6 +1,8 @@
 //! Tools that the model can call.
 
+mod builder;
 pub(crate) mod effects;
+mod profile;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
@@ -10,7 +12,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use self::effects::Effects;
-use self::effects::{Declaration, Effect, FieldReader, argument_reader};
+use self::effects::{Declaration, Effect};
+pub use self::profile::{Annotations, Exposure, Namespace};
 use crate::data::config::ToolDefaults;
 use crate::data::message::ToolOutput;
 use crate::data::resources::ToolNotes;
@@ -56,8 +59,27 @@ type Description = LazyLock<String, Box<dyn FnOnce() -> String + Send>>;
 type Prepare = dyn Fn(Value, &Context) -> Value + Send + Sync;
 type ExclusiveIf = dyn Fn(&Value, &Context) -> bool + Send + Sync;
 
+/// The schema of a tool's details. That of a type is made only when somebody asks for it.
+enum OutputSchema {
+    Given(Arc<Value>),
+    OfType(fn() -> Option<Value>),
+}
+
 /// A tool. [`tool`](macro@crate::tool) builds one from a function; build one by hand for
 /// [`Context::add_tool`].
+///
+/// ```
+/// # use pi::prelude::*;
+/// #[pi::params]
+/// struct Greet {
+///     name: String,
+/// }
+///
+/// # fn example(ctx: Context) -> Result<()> {
+/// let run = |params: Greet, _ctx| async move { Ok(ToolOutput::text(params.name)) };
+/// ctx.add_tool(pi::Tool::new("greet", "Greet someone.", run).read_only())
+/// # }
+/// ```
 pub struct Tool {
     pub(crate) name: String,
     pub(crate) label: Option<String>,
@@ -69,6 +91,13 @@ pub struct Tool {
     pub(crate) inactive: bool,
     pub(crate) builtin: bool,
     pub(crate) overrides: bool,
+    /// Whether it only runs around the tool of this name, which supplies everything else.
+    pub(crate) wraps: bool,
+    pub(crate) loads_deferred: bool,
+    exposure: Exposure,
+    namespace: Option<Namespace>,
+    annotations: Annotations,
+    output: OutputSchema,
     pub(crate) parent_only: bool,
     pub(crate) prepare: Option<Box<Prepare>>,
     pub(crate) exclusive_if: Option<Box<ExclusiveIf>>,
@@ -117,6 +146,16 @@ impl Tool {
         }
     }
 
+    /// A function that runs around the tool `name`, and reaches it with
+    /// [`ToolContext::call_wrapped`]. The tool keeps its description, schema, effects and all other
+    /// options.
+    pub fn wrapper<P: Params, F: Future<Output = Result<ToolOutput>> + Send + 'static>(
+        name: impl Into<String>,
+        run: impl Fn(P, ToolContext) -> F + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(name, "", run).wraps()
+    }
+
     pub(crate) fn from_parts(
         name: String,
         description: Description,
@@ -133,6 +172,12 @@ impl Tool {
             inactive: false,
             builtin: false,
             overrides: false,
+            wraps: false,
+            loads_deferred: false,
+            exposure: Exposure::Direct,
+            namespace: None,
+            annotations: Annotations::default(),
+            output: OutputSchema::OfType(|| None),
             parent_only: false,
             prepare: None,
             exclusive_if: None,
@@ -142,148 +187,6 @@ impl Tool {
             schema: OnceLock::new(),
             make_schema,
         }
-    }
-
-    /// Sets the name that the user sees.
-    #[must_use]
-    pub fn label(self, label: impl Into<String>) -> Self {
-        Self {
-            label: Some(label.into()),
-            ..self
-        }
-    }
-
-    /// Sets the tool's line in the system prompt.
-    #[must_use]
-    pub fn snippet(self, snippet: impl Into<String>) -> Self {
-        Self {
-            snippet: Some(snippet.into()),
-            ..self
-        }
-    }
-
-    /// Adds a rule to the system prompt while the tool is active.
-    #[must_use]
-    pub fn guideline(mut self, guideline: impl Into<String>) -> Self {
-        self.guidelines.push(guideline.into());
-        self
-    }
-
-    /// Has the tool run alone: a reply that calls it runs one call at a time, and no two calls of
-    /// `sequential` tools overlap, in any conversation, unless one is part of the other.
-    #[must_use]
-    pub fn sequential(self) -> Self {
-        Self {
-            sequential: true,
-            ..self
-        }
-    }
-
-    /// Keeps the tool off until the user or an extension turns it on.
-    #[must_use]
-    pub fn inactive(self) -> Self {
-        Self {
-            inactive: true,
-            ..self
-        }
-    }
-
-    /// Counts the tool in the base set, which `defaultTools` replaces and `--no-builtin-tools`
-    /// turns off.
-    #[must_use]
-    pub fn builtin(self) -> Self {
-        Self {
-            builtin: true,
-            ..self
-        }
-    }
-
-    /// Keeps the tool from [children](crate::Child).
-    #[must_use]
-    pub fn parent_only(self) -> Self {
-        Self {
-            parent_only: true,
-            ..self
-        }
-    }
-
-    /// Replaces another tool of this name, which [`ToolContext::call_overridden`] can still reach.
-    #[must_use]
-    pub fn overrides(self) -> Self {
-        Self {
-            overrides: true,
-            ..self
-        }
-    }
-
-    /// Reshapes the raw arguments before they are checked and before any gate sees them.
-    #[must_use]
-    pub fn prepare(
-        self,
-        prepare: impl Fn(Value, &Context) -> Value + Send + Sync + 'static,
-    ) -> Self {
-        Self {
-            prepare: Some(Box::new(prepare)),
-            ..self
-        }
-    }
-
-    /// Orders a call like one that `writes` if `test` holds for its arguments: it waits for the
-    /// reply's earlier calls, and the later ones wait for it. `test` is asked about the arguments
-    /// as the model sent them, which may not fit the params, and again about the approved ones.
-    #[must_use]
-    pub fn exclusive_if(
-        self,
-        test: impl Fn(&Value, &Context) -> bool + Send + Sync + 'static,
-    ) -> Self {
-        Self {
-            exclusive_if: Some(Box::new(test)),
-            ..self
-        }
-    }
-
-    /// Says that the tool reads the file or folder that the argument `key` names. It may be a list.
-    #[must_use]
-    pub fn reads(self, key: impl Into<String>) -> Self {
-        self.with_effect(Effect::Reads, argument_reader(key.into()))
-    }
-
-    /// Says that the tool changes the file or folder that the argument `key` names. It may be a
-    /// list.
-    #[must_use]
-    pub fn writes(self, key: impl Into<String>) -> Self {
-        self.with_effect(Effect::Writes, argument_reader(key.into()))
-    }
-
-    /// Says that the tool runs the shell command in the argument `key`.
-    #[must_use]
-    pub fn runs(self, key: impl Into<String>) -> Self {
-        self.with_effect(Effect::Runs, argument_reader(key.into()))
-    }
-
-    /// Says that the tool changes nothing.
-    #[must_use]
-    pub fn read_only(mut self) -> Self {
-        self.declaration.get_or_insert_default();
-        self
-    }
-
-    /// Says that the tool changes things only through other tools and children, whose calls pass
-    /// the gates one by one.
-    #[must_use]
-    pub fn delegates(mut self) -> Self {
-        self.declaration.get_or_insert_default().delegates = true;
-        self
-    }
-
-    #[doc(hidden)]
-    #[must_use]
-    pub fn with_effect(mut self, effect: Effect, field: FieldReader) -> Self {
-        self.declaration
-            .get_or_insert_default()
-            .fields
-            .push((effect, field));
-        self
     }
 
     /// The name that the model calls.
@@ -309,6 +212,40 @@ impl Tool {
     /// The JSON schema of the tool's arguments.
     pub fn schema(&self) -> &Arc<Value> {
         self.schema.get_or_init(|| Arc::new((self.make_schema)()))
+    }
+
+    /// The JSON schema of a success's [`details`](field@ToolOutput::details), if it is known.
+    pub fn output_schema(&self) -> Option<Arc<Value>> {
+        match &self.output {
+            OutputSchema::Given(schema) => Some(schema.clone()),
+            OutputSchema::OfType(make) => make().map(Arc::new),
+        }
+    }
+
+    /// Who can reach the tool.
+    pub fn exposure(&self) -> Exposure {
+        self.exposure
+    }
+
+    /// The group that the tool is in.
+    pub fn namespace(&self) -> Option<&Namespace> {
+        self.namespace.as_ref()
+    }
+
+    /// The tool's hints. Whether it is read-only follows from its effects, if it declares any.
+    pub fn annotations(&self) -> Annotations {
+        let mut annotations = self.annotations;
+        if let Some(declared) = &self.declaration {
+            let may_change =
+                declared.has(Effect::Writes) || declared.has(Effect::Runs) || declared.delegates;
+            annotations.read_only = Some(!may_change);
+        }
+        annotations
+    }
+
+    /// Whether it is a [wrapper](Self::wrapper).
+    pub fn is_wrapper(&self) -> bool {
+        self.wraps
     }
 
     pub(crate) fn notes(&self) -> ToolNotes<'_> {

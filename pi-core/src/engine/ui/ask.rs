@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Answer, Dialog, Interactive, Modal, Permission, Visual};
+use super::{Answer, Dialog, Interactive, Modal, OverlayHandle, Permission, Visual};
 use crate::engine::events::{UiPromptEnd, UiPromptStart};
 use crate::engine::{Context, HOST};
 use crate::plain::BoxFuture;
@@ -94,10 +94,15 @@ impl<T: Send + 'static> Ask<Option<T>> {
         context: &Context,
         title: String,
         component: impl Interactive<Output = T>,
-        is_overlay: bool,
+        overlay: Option<OverlayHandle>,
     ) -> Self {
+        // Where the overlay is never shown, its handle still has to say that it is closed.
+        let close_on_drop = overlay.as_ref().map(OverlayHandle::close_on_drop);
         let open: Open<Option<T>> = Box::new(move |context, dialog, _| {
-            let (modal, value) = Modal::new(dialog.title(), component, is_overlay);
+            let (modal, value) = Modal::new(dialog.title(), component, overlay);
+            if let Some(guard) = close_on_drop {
+                guard.disarm();
+            }
             let frontend = &context.services().program.frontend;
             frontend.change(context.extension, Visual::Modal(modal));
             Box::pin(value)
@@ -140,13 +145,13 @@ impl<T: Default + 'static> IntoFuture for Ask<T> {
 }
 
 /// Counts a dialog as open for as long as it lives.
-struct Waiting<'a> {
+pub(super) struct Waiting<'a> {
     context: &'a Context,
     dialog: &'a Dialog,
 }
 
 impl<'a> Waiting<'a> {
-    fn begin(context: &'a Context, dialog: &'a Dialog) -> Self {
+    pub(super) fn begin(context: &'a Context, dialog: &'a Dialog) -> Self {
         let open_dialogs = &context.services().open_dialogs;
         let is_first = open_dialogs.fetch_add(1, Ordering::Relaxed) == 0;
         if is_first {

@@ -1,6 +1,7 @@
 //! Parts of the screen that extensions draw.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use ratatui_core::buffer::{Buffer, CellWidth};
@@ -8,7 +9,7 @@ use ratatui_core::layout::{Position, Rect};
 use ratatui_core::text::{Line, Span, Text};
 use ratatui_core::widgets::Widget;
 
-use super::{Key, Role, Theme};
+use super::{FooterData, Key, Role, Theme};
 
 /// What a component or a renderer is drawing for.
 #[derive(Debug, Clone, Copy)]
@@ -24,17 +25,40 @@ pub struct View<'a> {
     pub is_expanded: bool,
     /// How long the agent has been working. While it works, the screen is drawn ten times a second.
     pub elapsed: Duration,
+    /// What the usual footer shows. It is empty for renderers, whose lines are kept from frame to
+    /// frame.
+    pub footer: &'a FooterData,
 }
 
 impl<'a> View<'a> {
     /// A view of this size, for a front end or a test.
     pub fn new(width: u16, height: u16, theme: &'a Theme) -> Self {
+        static NO_FOOTER: LazyLock<FooterData> = LazyLock::new(FooterData::default);
         Self {
             width,
             height,
             theme,
             is_expanded: false,
             elapsed: Duration::ZERO,
+            footer: &NO_FOOTER,
+        }
+    }
+
+    /// This view with another size, for a part of a component.
+    #[must_use]
+    pub fn resized(&self, width: u16, height: u16) -> Self {
+        Self {
+            width,
+            height,
+            ..*self
+        }
+    }
+
+    /// The lines of `code`, highlighted if `language` is a known name or file extension.
+    pub fn code(&self, language: &str, code: &str) -> Vec<Line<'static>> {
+        match self.theme.highlighter {
+            Some(highlight) => highlight(language, code, self.theme),
+            None => self.lines(Role::CodeBlock, code).collect(),
         }
     }
 
@@ -81,6 +105,14 @@ impl<'a> View<'a> {
 pub trait Component: Send + 'static {
     /// The lines to show.
     fn render(&mut self, view: &View) -> Text<'static>;
+
+    /// How often [`tick`](Self::tick) is called and a frame drawn, if it changes with time.
+    fn tick_interval(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Takes one step in time, as a game or an animation does.
+    fn tick(&mut self) {}
 }
 
 impl<F: FnMut(&View) -> Text<'static> + Send + 'static> Component for F {
@@ -96,6 +128,17 @@ pub trait Interactive: Component {
 
     /// Takes a key.
     fn key(&mut self, key: Key) -> Step<Self::Output>;
+
+    /// Whether it wants [`release`](Self::release) to be called, in a dialog or an overlay.
+    fn wants_releases(&self) -> bool {
+        false
+    }
+
+    /// Hears that a key was let go. Only terminals with the kitty protocol report that, and not for
+    /// Enter, Tab and Backspace, so a component must also work without.
+    fn release(&mut self, key: Key) {
+        let _ = key;
+    }
 
     /// Takes pasted text.
     fn paste(&mut self, text: &str) {
@@ -128,13 +171,4 @@ impl<T> Step<T> {
             Self::Done(value) => Step::Done(change(value)),
         }
     }
-}
-
-/// A replacement for the editor. `Step::Done` submits its text, and the editor stays.
-pub trait Editor: Interactive<Output = String> {
-    /// The draft.
-    fn text(&self) -> String;
-
-    /// Replaces the draft.
-    fn set_text(&mut self, text: &str);
 }

@@ -36,6 +36,11 @@ pub trait Frontend: Send + Sync + 'static {
         false
     }
 
+    /// Whether it draws components. If not, it drops most changes of the screen.
+    fn has_screen(&self) -> bool {
+        false
+    }
+
     /// Shows a dialog and waits for the answer. Dropping the future withdraws it. `timeout` is for
     /// display.
     fn ask(&self, dialog: Dialog, timeout: Option<Duration>) -> BoxFuture<'_, Option<Answer>> {

@@ -3,26 +3,36 @@
 
 mod ask;
 mod component;
+mod editor;
+mod footer;
 mod frontend;
 mod key;
+mod keymap;
+pub mod layout;
 mod modal;
+mod overlay;
 mod permission;
 mod renderer;
 mod screen;
 mod theme;
+pub mod widgets;
 
 pub use ratatui_core::layout::Position;
-pub use ratatui_core::style::{Color, Style, Stylize};
+pub use ratatui_core::style::{Color, Modifier, Style, Stylize};
 pub use ratatui_core::text::{Line, Span, Text};
 
 pub use self::ask::Ask;
-pub use self::component::{Component, Editor, Interactive, Step, View};
+pub use self::component::{Component, Interactive, Step, View};
+pub use self::editor::{Editor, EditorLines, EditorWrapper, KeyFlow};
+pub use self::footer::FooterData;
 pub use self::frontend::{Answer, Dialog, Frontend, Level, Mode, NoFrontend, Placement, Update};
 pub use self::key::{Key, KeyCode};
+pub use self::keymap::{Action, Keymap};
 pub use self::modal::Modal;
+pub use self::overlay::{Anchor, Overlay, OverlayHandle, OverlayState, Size};
 pub use self::permission::{Grant, Permission};
 pub use self::renderer::{Note, Renderer, Subject, ToolRun};
-pub use self::screen::{Completer, Visual};
+pub use self::screen::{Completer, StyledStatus, Visual};
 pub use self::theme::{Role, Theme};
 use crate::engine::Context;
 

@@ -1,13 +1,20 @@
 //! How tool calls, messages and entries look in the conversation.
 
+use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use anyhow::Result;
 use ratatui_core::text::Text;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::View;
+use super::{Ui, View};
+use crate::data::message::{Content, CustomMessage, ToolOutput};
+use crate::engine::{Context, Params};
+use crate::plain::{catch_panic, json, schema};
 
 /// What a [`Renderer`] draws.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,82 +56,204 @@ pub struct Note<Details = Value> {
     pub details: Details,
 }
 
-type Render = dyn Fn(&Value, &View) -> Option<Text<'static>> + Send + Sync;
+/// Reads the data and draws it. The outer error says why the data does not fit the type.
+type Render = dyn Fn(&Value, &View, &Context) -> Result<Result<Text<'static>>> + Send + Sync;
 
-/// A function that [`render`](macro@crate::render) has registered.
+/// Draws something in the conversation. [`render`](macro@crate::render) builds one from a function;
+/// build one by hand for [`Context::add_renderer`].
+///
+/// ```
+/// # use pi::prelude::*;
+/// # fn example(ctx: Context, tool: String) -> Result<()> {
+/// ctx.add_renderer(pi::ui::Renderer::call(tool, |params: Value, _view, _ctx| {
+///     Ok(format!("Looking up {}", params["query"]).into())
+/// }))
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Renderer {
     /// What it draws.
     pub subject: Subject,
     /// The tool's name, or the custom type.
-    pub name: &'static str,
+    pub name: Cow<'static, str>,
     render: Arc<Render>,
-}
-
-#[doc(hidden)]
-impl Renderer {
-    pub fn call<P: crate::engine::Params, T: Into<Text<'static>> + 'static>(
-        name: &'static str,
-        render: fn(P, &View) -> T,
-    ) -> Self {
-        Self::new(
-            Subject::Call,
-            name,
-            |data| P::from_arguments(data).ok(),
-            render,
-        )
-    }
-
-    pub fn result<
-        P: DeserializeOwned + 'static,
-        D: DeserializeOwned + 'static,
-        T: Into<Text<'static>> + 'static,
-    >(
-        name: &'static str,
-        render: fn(ToolRun<P, D>, &View) -> T,
-    ) -> Self {
-        Self::new(Subject::Result, name, read, render)
-    }
-
-    pub fn message<D: DeserializeOwned + 'static, T: Into<Text<'static>> + 'static>(
-        name: &'static str,
-        render: fn(Note<D>, &View) -> T,
-    ) -> Self {
-        Self::new(Subject::Message, name, read, render)
-    }
-
-    pub fn entry<D: DeserializeOwned + 'static, T: Into<Text<'static>> + 'static>(
-        name: &'static str,
-        render: fn(D, &View) -> T,
-    ) -> Self {
-        Self::new(Subject::Entry, name, read, render)
-    }
-}
-
-fn read<D: DeserializeOwned>(data: &Value) -> Option<D> {
-    D::deserialize(data).ok()
+    /// The schema of a call's params.
+    schema: Option<fn() -> Value>,
+    has_fitted: Arc<AtomicBool>,
+    is_reported: Arc<AtomicBool>,
 }
 
 impl Renderer {
-    fn new<D: 'static, T: Into<Text<'static>> + 'static>(
+    /// Draws the line of a call of `tool`.
+    pub fn call<P: Params>(
+        tool: impl Into<Cow<'static, str>>,
+        render: impl Fn(P, &View, &Context) -> Result<Text<'static>> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            schema: Some(P::schema),
+            ..Self::new(Subject::Call, tool.into(), P::from_arguments, render)
+        }
+    }
+
+    /// Draws what is below that line.
+    pub fn result<P: DeserializeOwned + 'static, D: DeserializeOwned + 'static>(
+        tool: impl Into<Cow<'static, str>>,
+        render: impl Fn(ToolRun<P, D>, &View, &Context) -> Result<Text<'static>> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(Subject::Result, tool.into(), read, render)
+    }
+
+    /// Draws custom messages of this type.
+    pub fn message<D: DeserializeOwned + 'static>(
+        custom_type: impl Into<Cow<'static, str>>,
+        render: impl Fn(Note<D>, &View, &Context) -> Result<Text<'static>> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(Subject::Message, custom_type.into(), read, render)
+    }
+
+    /// Draws custom entries of this type.
+    pub fn entry<D: DeserializeOwned + 'static>(
+        custom_type: impl Into<Cow<'static, str>>,
+        render: impl Fn(D, &View, &Context) -> Result<Text<'static>> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(Subject::Entry, custom_type.into(), read, render)
+    }
+
+    fn new<D: 'static>(
         subject: Subject,
-        name: &'static str,
-        read: fn(&Value) -> Option<D>,
-        render: fn(D, &View) -> T,
+        name: Cow<'static, str>,
+        read: fn(&Value) -> Result<D>,
+        render: impl Fn(D, &View, &Context) -> Result<Text<'static>> + Send + Sync + 'static,
     ) -> Self {
         Self {
             subject,
             name,
-            render: Arc::new(move |data, view| {
-                let data = read(data)?;
-                Some(render(data, view).into())
-            }),
+            render: Arc::new(move |data, view, context| Ok(render(read(data)?, view, context))),
+            schema: None,
+            has_fitted: Arc::default(),
+            is_reported: Arc::default(),
         }
     }
 
-    /// Draws `data`, which is the JSON of the function's first argument. `None` if it does not fit
-    /// that type.
-    pub fn render(&self, data: &Value, view: &View) -> Option<Text<'static>> {
-        (self.render)(data, view)
+    /// The tool whose calls or results it draws.
+    pub(crate) fn tool(&self) -> Option<&str> {
+        match self.subject {
+            Subject::Call | Subject::Result => Some(&self.name),
+            Subject::Message | Subject::Entry => None,
+        }
+    }
+
+    /// A field that its params need, and that a tool with this schema lacks.
+    pub(crate) fn field_missing_from(&self, tool_schema: &Value) -> Option<String> {
+        let own_schema = self.schema?();
+        let mut required = own_schema["required"]
+            .as_array()?
+            .iter()
+            .filter_map(Value::as_str);
+        let missing = required.find(|field| tool_schema["properties"].get(field).is_none())?;
+        Some(missing.into())
+    }
+}
+
+fn read<D: DeserializeOwned>(data: &Value) -> Result<D> {
+    json::typed(data, "")
+}
+
+/// These are for a front end. Each gives `None` if no renderer draws the item.
+impl Ui<'_> {
+    /// Has the renderers draw the line of a call.
+    pub fn render_call(self, tool: &str, arguments: &Value, view: &View) -> Option<Text<'static>> {
+        let is_regular = || self.fits_tool(tool, arguments);
+        self.render(Subject::Call, tool, view, || arguments.clone(), is_regular)
+    }
+
+    /// Has the renderers draw a result, or with `is_partial` a running tool's progress.
+    pub fn render_result(
+        self,
+        tool: &str,
+        arguments: &Value,
+        output: &ToolOutput,
+        is_partial: bool,
+        view: &View,
+    ) -> Option<Text<'static>> {
+        let data = || {
+            json!({
+                "params": arguments,
+                "details": output.details,
+                "text": output.to_text(),
+                "is_error": output.is_error,
+                "is_partial": is_partial,
+            })
+        };
+        let is_regular = || !output.is_error && !is_partial && self.fits_tool(tool, arguments);
+        self.render(Subject::Result, tool, view, data, is_regular)
+    }
+
+    /// Has the renderers draw a custom message.
+    pub fn render_message(self, message: &CustomMessage, view: &View) -> Option<Text<'static>> {
+        let data =
+            || json!({ "text": Content::join_text(&message.content), "details": message.details });
+        self.render(Subject::Message, &message.custom_type, view, data, || true)
+    }
+
+    /// Has the renderers draw a custom entry.
+    pub fn render_entry(
+        self,
+        custom_type: &str,
+        data: &Value,
+        view: &View,
+    ) -> Option<Text<'static>> {
+        self.render(Subject::Entry, custom_type, view, || data.clone(), || true)
+    }
+
+    fn fits_tool(self, name: &str, arguments: &Value) -> bool {
+        let tool = self.0.services().tables.read().tools.get(name).cloned();
+        tool.is_some_and(|tool| schema::validate(tool.tool().schema(), arguments).is_empty())
+    }
+
+    /// Tries the renderers from the last. `is_regular` says whether the data is what a renderer
+    /// should expect, so that it is at fault if that does not fit it.
+    fn render(
+        self,
+        subject: Subject,
+        name: &str,
+        view: &View,
+        data: impl FnOnce() -> Value,
+        is_regular: impl Fn() -> bool,
+    ) -> Option<Text<'static>> {
+        let mut renderers = Vec::new();
+        for renderer in &self.0.services().tables.read().renderers {
+            if renderer.item.subject == subject && renderer.item.name == name {
+                renderers.push(renderer.clone());
+            }
+        }
+
+        // Most items have no renderer, so their data is not built.
+        let data = LazyCell::new(data);
+        let conversation = &self.0.conversation;
+        for registered in renderers.iter().rev() {
+            let renderer = &registered.item;
+            let context = conversation.context(registered.extension);
+            let error = match catch_panic(|| (renderer.render)(&data, view, &context)) {
+                Ok(Ok(Ok(text))) => {
+                    renderer.has_fitted.store(true, Ordering::Relaxed);
+                    return Some(text);
+                }
+                Ok(Err(_)) if renderer.has_fitted.load(Ordering::Relaxed) || !is_regular() => {
+                    continue;
+                }
+                Ok(Err(misfit)) => misfit.context("the data does not fit its type"),
+                Ok(Ok(Err(error))) | Err(error) => error,
+            };
+            // The report makes the screen draw again, so a second one would never end.
+            if !context.is_stale() && !renderer.is_reported.swap(true, Ordering::Relaxed) {
+                let error = error.context(format!(
+                    "the renderer of `{name}` at {}",
+                    registered.location
+                ));
+                conversation.report(registered.extension, "render", &error);
+            }
+        }
+        None
     }
 }

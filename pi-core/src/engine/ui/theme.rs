@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use ratatui_core::style::Style;
-use ratatui_core::text::Span;
+use ratatui_core::text::{Line, Span};
 
 macro_rules! roles {
     ($($role:ident = $key:literal, $doc:literal;)*) => {
@@ -66,8 +66,22 @@ roles! {
 }
 
 /// A style for each [`Role`]. The default has no colours.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Theme(Vec<Style>);
+#[derive(Debug, Clone, Default)]
+pub struct Theme {
+    styles: Vec<Style>,
+    pub(super) highlighter: Option<Highlighter>,
+}
+
+/// Takes a language's name and code, and gives the code's lines in the theme's colours.
+type Highlighter = fn(&str, &str, &Theme) -> Vec<Line<'static>>;
+
+impl PartialEq for Theme {
+    fn eq(&self, other: &Self) -> bool {
+        self.styles == other.styles
+    }
+}
+
+impl Eq for Theme {}
 
 impl Theme {
     /// A theme with the style that `style_of` gives each role.
@@ -76,12 +90,25 @@ impl Theme {
         for &role in Role::ALL {
             styles.push(style_of(role)?);
         }
-        Ok(Self(styles))
+        Ok(Self {
+            styles,
+            highlighter: None,
+        })
+    }
+
+    /// Sets the function behind [`View::code`](super::View::code). The front end supplies it,
+    /// because the grammars are large.
+    #[must_use]
+    pub fn with_highlighter(self, highlighter: Highlighter) -> Self {
+        Self {
+            highlighter: Some(highlighter),
+            ..self
+        }
     }
 
     /// The style of a role.
     pub fn style(&self, role: Role) -> Style {
-        self.0.get(role as usize).copied().unwrap_or_default()
+        self.styles.get(role as usize).copied().unwrap_or_default()
     }
 
     /// `text` in the style of a role.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use tempfile::NamedTempFile;
 
 use super::{ShellResult, scratch};
-use crate::plain::text::{MAX_OUTPUT_BYTES, MAX_OUTPUT_LINES, head};
+use crate::plain::text::{MAX_OUTPUT_BYTES, head, start_of_tail};
 
 const MAX_SPILL_BYTES: usize = 64 << 20;
 /// When the text in memory grows past this, all but its last `KEPT_BYTES` move to the file.
@@ -63,20 +63,7 @@ impl Capture {
     /// than that.
     pub fn tail(&self) -> &str {
         let text = self.text.as_str();
-        let by_bytes = text.ceil_char_boundary(text.len().saturating_sub(MAX_OUTPUT_BYTES));
-        let lines = text.strip_suffix('\n').unwrap_or(text).as_bytes();
-        // The starts of the lines, from the last line to the first, which starts at 0.
-        let starts = memchr::memrchr_iter(b'\n', lines)
-            .map(|end| end + 1)
-            .chain([0]);
-        let mut cut = by_bytes;
-        for start in starts.take(MAX_OUTPUT_LINES) {
-            if start < by_bytes {
-                break;
-            }
-            cut = start;
-        }
-        let cut = (self.move_cut)(text, cut);
+        let cut = (self.move_cut)(text, start_of_tail(text));
         &text[text.ceil_char_boundary(cut)..]
     }
 

@@ -8,7 +8,7 @@ mod group;
 #[cfg(unix)]
 mod mark;
 mod result;
-mod scratch;
+pub(crate) mod scratch;
 #[cfg(unix)]
 mod watchdog;
 

@@ -38,6 +38,31 @@ pub fn of<T: JsonSchema>() -> Value {
     typebox::convert(schema.to_value())
 }
 
+/// The schema of a `T` that a tool has returned. `None` if that is text, nothing, or any JSON at
+/// all.
+pub(crate) fn of_output<T: JsonSchema>() -> Option<Value> {
+    let settings = SchemaSettings::draft2020_12()
+        .for_serialize()
+        .with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        });
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.remove("title");
+    let schema = schema.to_value();
+    let is_any = schema
+        .as_object()
+        .is_none_or(|keywords| keywords.is_empty());
+    // A string is the result's text, and leaves no details.
+    let may_be_text = one_or_many(schema.get("type"))
+        .iter()
+        .any(|name| name == "string");
+    if is_any || may_be_text || schema["type"] == "null" {
+        return None;
+    }
+    Some(schema)
+}
+
 /// The ways in which `value` does not fit `schema`, up to the first twenty.
 pub fn validate(schema: &Value, value: &Value) -> Vec<Violation> {
     Walk::new(schema, value).violations(value)

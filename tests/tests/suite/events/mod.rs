@@ -25,7 +25,7 @@ fn each_event_has_a_test_and_a_row_in_the_reference() {
         include_str!("session.rs"),
     ]
     .concat();
-    assert_eq!(events::NAMES.len(), 40);
+    assert_eq!(events::NAMES.len(), 42);
     for name in events::NAMES {
         assert!(
             tests.contains(&format!("mod {name} {{")),

@@ -394,3 +394,60 @@ mod provider_stream_event {
         Ok(())
     }
 }
+
+mod cache_warming_decision {
+    use pi::message::{StopReason, Usage};
+    use pi::provider::{Reply, Request};
+
+    use crate::prelude::*;
+
+    pi::extension!("cache_warming_decision");
+
+    #[pi::provider]
+    fn cheap() -> Provider {
+        let mut model = Model::new("m").prices(1.0, 1.0, 0.1, 0.0);
+        // Less the margin of ten seconds, that is a request every 10 ms.
+        model.prompt_cache.insert("short".into(), 10.01);
+        Provider::new("cheap").model(model).stream(answer)
+    }
+
+    async fn answer(request: &Request, reply: &mut Reply) -> Result<StopReason> {
+        request
+            .context
+            .ui()
+            .notify(format!("request {}", request.max_tokens == 1));
+        reply.text("x").await;
+        reply.set_usage(Usage::new(0, 1, 1000, 0));
+        Ok(StopReason::Stop)
+    }
+
+    #[pi::on("cache_warming_decision")]
+    fn warm_once(decision: &mut CacheWarmingDecision, count: State<u32>, ctx: Context) {
+        assert!(!decision.should_warm && decision.warm_cost < decision.miss_cost);
+        *count.lock() += 1;
+        decision.should_warm = *count.lock() == 1;
+        ctx.ui().notify(format!("decided {}", decision.should_warm));
+    }
+
+    #[pi::test]
+    async fn a_handler_overrules_the_sum() -> Result<()> {
+        let test = Test::setup(pi::extensions![self, pi_extensions::cache_warming])
+            .settings(json!({ "cacheWarming": "idle" }))
+            .configure(|options| options.model = Some("cheap/m".into()))
+            .start()
+            .await?;
+        test.prompt("go").await?;
+        test.until(|test| test.notices().len() == 4).await;
+        assert_eq!(
+            test.notices(),
+            [
+                "request false",
+                "decided true",
+                "request true",
+                "decided false"
+            ]
+        );
+        assert!(test.errors().is_empty());
+        Ok(())
+    }
+}

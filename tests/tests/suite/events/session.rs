@@ -463,3 +463,51 @@ mod environment_setup {
         Ok(())
     }
 }
+
+mod mcp_servers_change {
+    use crate::prelude::*;
+
+    pi::extension!("mcp_servers_change");
+
+    #[pi::on("session_start")]
+    async fn add(_: &SessionStart, ctx: Context) -> Result<()> {
+        let server = json!({ "command": env!("CARGO_BIN_EXE_test-mcp-server") });
+        ctx.add_mcp_server("added", server.clone()).await?;
+        ctx.add_mcp_server("off", server).await
+    }
+
+    #[pi::on("mcp_servers_change")]
+    fn tell(change: &McpServersChange, ctx: Context) {
+        let names: Vec<_> = change.servers.keys().cloned().collect();
+        ctx.ui().set_status("servers", names.join(" "));
+    }
+
+    #[pi::command]
+    async fn remove(_: (), ctx: Context) -> Result<()> {
+        ctx.remove_mcp_server("added").await
+    }
+
+    #[pi::test]
+    async fn an_added_server_is_connected_unless_the_users_file_has_its_name() -> Result<()> {
+        let test = Test::setup(pi::extensions![self, pi_extensions::mcp])
+            .file(
+                "../agent/mcp.json",
+                r#"{ "mcpServers": { "off": { "enabled": false } } }"#,
+            )
+            .start()
+            .await?;
+        assert_eq!(test.screen().statuses(), ["added off"]);
+        let output = test
+            .call("mcp__added__say_hello", json!({ "name": "you" }))
+            .await?;
+        assert_has!(output.to_text(), "you");
+        assert_lacks!(test.requests()[0].tools.concat(), "mcp__off");
+
+        let taken = test.context().add_mcp_server("added", json!({})).await;
+        assert_has!(error_of(taken), "`mcp_servers_change` has added");
+        test.prompt("/remove").await?;
+        assert_eq!(test.screen().statuses(), ["off"]);
+        assert!(test.context().tools().is_empty());
+        Ok(())
+    }
+}

@@ -34,7 +34,7 @@ fn a_renderer_that_panics_gives_way_to_the_plain_one() {
     let (world, mut terminal) = open(echo("unprintable"));
     terminal.press("go\r").expect("After unprintable.");
     assert_has!(
-        terminal.expect("the extension `visuals` failed on the screen"),
+        terminal.expect("the extension `visuals` failed in `render`"),
         "● echo unprintable"
     );
     terminal.expect_gone("Working");

@@ -6,6 +6,7 @@ mod commands;
 mod conversation;
 mod editor;
 mod extensions;
+mod layers;
 mod terminal;
 
 use pi_tests::screen::Terminal;

@@ -1,13 +1,8 @@
 //! A dialog that asks the user to allow something. So that stray keys grant nothing, it has no
 //! filter, starts on the refusal, and does not wrap around from there.
 
-use std::sync::Arc;
-
-use pi::ui::{Answer, Component, Grant, Interactive, Key, Role, Step, Text, View};
-
-use super::List;
-use super::message::Message;
-use crate::frontends::tui::keymap::{Action, Keymap};
+use pi::ui::widgets::{List, Pager, Paragraph};
+use pi::ui::{Action, Component, Grant, Interactive, Key, Keymap, Role, Step, Text, View};
 
 const SECOND_QUESTION: &str = "This is saved, and you will not be asked again.";
 const SECOND_CHOICES: [&str; 2] = ["Go back", "Save it"];
@@ -15,37 +10,35 @@ const SECOND_CHOICES: [&str; 2] = ["Go back", "Save it"];
 const SAVE_INDEX: usize = 1;
 
 pub struct Consent {
-    message: Message,
+    message: Pager<Paragraph>,
     /// The refusal is first.
     choices: Vec<(String, Grant)>,
     list: List,
     /// The index of an "always" choice, while the second question about it is shown.
     unconfirmed: Option<usize>,
-    /// Turns the index of a choice into the answer that the asker expects.
-    to_answer: fn(usize) -> Answer,
-    keymap: Arc<Keymap>,
+
+    keymap: Keymap,
 }
 
 impl Consent {
-    pub fn new(message: &str, choices: Vec<(String, Grant)>, keymap: Arc<Keymap>) -> Self {
-        let message = Message::new(message);
+    /// The index of "Yes" in [`yes_or_no`](Self::yes_or_no).
+    pub const YES_INDEX: usize = 1;
+
+    pub fn new(message: &str, choices: Vec<(String, Grant)>, keymap: Keymap) -> Self {
+        let message = Pager::new(keymap.clone(), Paragraph::new(message));
         Self {
             message,
             choices,
             list: List::default(),
             unconfirmed: None,
-            to_answer: Answer::Chosen,
+
             keymap,
         }
     }
 
-    pub fn yes_or_no(message: &str, keymap: Arc<Keymap>) -> Self {
-        const YES_INDEX: usize = 1;
+    pub fn yes_or_no(message: &str, keymap: Keymap) -> Self {
         let choices = vec![("No".into(), Grant::Nothing), ("Yes".into(), Grant::Once)];
-        Self {
-            to_answer: |index| Answer::Confirmed(index == YES_INDEX),
-            ..Self::new(message, choices, keymap)
-        }
+        Self::new(message, choices, keymap)
     }
 
     fn choice_count(&self) -> usize {
@@ -56,12 +49,12 @@ impl Consent {
         }
     }
 
-    fn choose(&mut self) -> Step<Answer> {
+    fn choose(&mut self) -> Step<usize> {
         let selected = self.list.selected;
         self.list.selected = 0;
         if let Some(choice) = self.unconfirmed.take() {
             if selected == SAVE_INDEX {
-                return Step::Done((self.to_answer)(choice));
+                return Step::Done(choice);
             }
             return Step::Handled;
         }
@@ -69,7 +62,7 @@ impl Consent {
             self.unconfirmed = Some(selected);
             return Step::Handled;
         }
-        Step::Done((self.to_answer)(selected))
+        Step::Done(selected)
     }
 }
 
@@ -83,25 +76,27 @@ impl Component for Consent {
         }
         // The choices leave at least one row for the message.
         let rows = count.min(height - 1).max(1);
-        let mut pane = self.message.render(height - rows, view, &self.keymap);
+        let mut text = self
+            .message
+            .render(&view.resized(view.width, (height - rows) as u16));
         if self.unconfirmed.is_some() {
             let question = view.span(Role::Warning, SECOND_QUESTION);
-            pane.lines.push(question.into());
+            text.push_line(question);
         }
         let label = |index: usize| match self.unconfirmed {
             Some(_) => (SECOND_CHOICES[index], ""),
             None => (self.choices[index].0.as_str(), ""),
         };
         let choices = self.list.render(count, rows, view, label);
-        pane.lines.extend(choices);
-        pane.lines.into()
+        text.extend(choices);
+        text
     }
 }
 
 impl Interactive for Consent {
-    type Output = Answer;
+    type Output = usize;
 
-    fn key(&mut self, key: Key) -> Step<Answer> {
+    fn key(&mut self, key: Key) -> Step<usize> {
         if self.keymap.is(key, Action::Confirm) {
             return self.choose();
         }
@@ -110,7 +105,7 @@ impl Interactive for Consent {
         } else if self.keymap.is(key, Action::ListDown) {
             let last = self.choice_count().saturating_sub(1);
             self.list.selected = last.min(self.list.selected + 1);
-        } else if !self.message.key(key, &self.keymap) {
+        } else if !self.message.turn_page(key) {
             return Step::Ignored;
         }
         Step::Handled

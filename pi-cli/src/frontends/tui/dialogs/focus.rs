@@ -6,9 +6,7 @@
 
 use std::time::{Duration, Instant};
 
-use pi::ui::Key;
-
-use crate::frontends::tui::keymap::{Action, Keymap};
+use pi::ui::{Action, Key, Keymap};
 
 /// How long it takes to notice a dialog, and to stop typing.
 const PAUSE: Duration = Duration::from_millis(600);
@@ -87,6 +85,14 @@ impl Focus {
             shown_at: Instant::now(),
             is_entered,
         }
+    }
+
+    pub fn is_entered(&self) -> bool {
+        self.is_entered
+    }
+
+    pub fn enter(&mut self) {
+        self.is_entered = true;
     }
 
     pub fn is_on_dialog(&self, last_input: LastInput, situation: Situation) -> bool {

@@ -1,44 +1,33 @@
-//! The dialogs that are open. The oldest is shown, and the others wait their turn.
+//! The dialogs and overlays that are open, and which of them gets a key.
+//!
+//! Of the dialogs, which take the editor's place, the oldest is shown and the others wait their
+//! turn. Overlays are all shown, and the topmost gets the keys. A dialog that opens beneath it gets
+//! none until the user moves there.
 
 mod consent;
 mod focus;
-mod list;
-mod message;
-mod picker;
 mod question;
+mod render;
+mod standard;
 
 use std::collections::VecDeque;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use pi::BoxFuture;
-use pi::ui::{Answer, Dialog, Key, Line, Modal, Permission, Role, Step, Stylize, View};
+use pi::ui::{Action, Key, Keymap, Modal, OverlayState, Step};
 
-use self::consent::Consent;
 pub use self::focus::Situation;
 use self::focus::{Focus, LastInput, Route, TextUse};
-pub use self::list::List;
-use self::picker::Picker;
-use self::question::Question;
+pub use self::render::Drawn;
+pub use self::standard::PendingAnswer;
 use super::hosted::{Faults, Hosted};
-use super::keymap::{Action, Keymap};
-use super::text::{self, Pane};
-
-const OVERLAY_WIDTH: u16 = 72;
-/// The cells that an overlay's frame takes at each side: a line and a space.
-const FRAME_WIDTH: u16 = 2;
-
-const MAX_TITLE_ROWS: usize = 3;
-/// The rows that a dialog leaves for the status line, the rules around it and the footer.
-const RESERVED_ROWS: u16 = 5;
-/// A dialog gets this height even on a lower screen, so it can subtract its fixed rows unchecked.
-const MIN_HEIGHT: u16 = 3;
-
-pub type PendingAnswer = BoxFuture<'static, Option<Answer>>;
 
 #[derive(Default)]
 pub struct Dialogs {
-    open: VecDeque<Open>,
+    queue: VecDeque<Open>,
+    /// From the lowest to the topmost, as of the last frame.
+    overlays: Vec<Open>,
+    /// The width of the screen in the last frame, on which an overlay may be hidden.
+    screen_width: u16,
     last_input: LastInput,
 }
 
@@ -46,7 +35,7 @@ struct Open {
     modal: Hosted<Modal>,
     deadline: Option<Instant>,
     text_use: TextUse,
-    /// `None` while it waits its turn.
+    /// `None` until it first gets its turn.
     focus: Option<Focus>,
 }
 
@@ -55,13 +44,22 @@ impl Open {
     fn is_alive(&self) -> bool {
         self.modal.get().is_some_and(|modal| !modal.is_withdrawn())
     }
+
+    fn overlay(&self) -> Option<OverlayState> {
+        Some(self.modal.get()?.overlay.as_ref()?.state())
+    }
+
+    fn focus(&mut self, last_input: LastInput, situation: Situation) -> &mut Focus {
+        self.focus
+            .get_or_insert_with(|| Focus::new(self.text_use, last_input, situation))
+    }
 }
 
-/// The dialog that is shown.
-pub struct Drawn {
-    pub pane: Pane,
-    pub is_overlay: bool,
-    pub has_focus: bool,
+/// The dialog or overlay that keys are offered to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Target {
+    Dialog,
+    Overlay(usize),
 }
 
 /// What became of a key while a dialog may be open.
@@ -73,91 +71,25 @@ pub enum KeyUse {
     ForEditor,
 }
 
-/// Splits a title into its first line, which is the heading, and the rest.
-fn split_title(title: &str) -> (&str, &str) {
-    title.split_once('\n').unwrap_or((title, ""))
-}
-
 impl Dialogs {
     /// Opens an extension's own component.
     pub fn open_custom(&mut self, modal: Hosted<Modal>) {
-        self.open.push_back(Open {
+        let open = Open {
             modal,
             deadline: None,
             text_use: TextUse::Always,
             focus: None,
-        });
-    }
-
-    /// Opens one of the standard dialogs, and gives the future of its answer.
-    pub fn ask(
-        &mut self,
-        dialog: Dialog,
-        timeout: Option<Duration>,
-        keymap: Arc<Keymap>,
-    ) -> PendingAnswer {
-        let whole_title = dialog.title().to_owned();
-        let (title, details) = split_title(&whole_title);
-        match dialog {
-            Dialog::Select {
-                options, selected, ..
-            } => {
-                let picker = Picker::new(details, options, selected, keymap);
-                self.open(title, picker, TextUse::Filter, timeout)
-            }
-            Dialog::Confirm { message, .. } => {
-                let consent = Consent::yes_or_no(&format!("{details}\n{message}"), keymap);
-                self.open(title, consent, TextUse::Never, timeout)
-            }
-            Dialog::Input {
-                placeholder,
-                is_secret,
-                ..
-            } => {
-                let question = Question::line(details, placeholder, is_secret, keymap);
-                self.open(title, question, TextUse::Always, timeout)
-            }
-            Dialog::Editor { prefill, .. } => {
-                let question = Question::lines(details, &prefill, keymap);
-                self.open(title, question, TextUse::Always, timeout)
-            }
-            // A custom component comes through `Frontend::change`.
-            _ => Box::pin(async { None }),
+        };
+        if open.overlay().is_some() {
+            self.overlays.push(open);
+        } else {
+            self.queue.push_back(open);
         }
     }
 
-    pub fn ask_permission(
-        &mut self,
-        permission: Permission,
-        timeout: Option<Duration>,
-        keymap: Arc<Keymap>,
-    ) -> PendingAnswer {
-        let (title, reason) = split_title(&permission.question);
-        let consent = Consent::new(reason, permission.choices, keymap);
-        self.open(title, consent, TextUse::Never, timeout)
-    }
-
-    fn open(
-        &mut self,
-        title: &str,
-        component: impl pi::ui::Interactive<Output = Answer>,
-        text_use: TextUse,
-        timeout: Option<Duration>,
-    ) -> PendingAnswer {
-        let is_overlay = false;
-        let (modal, answer) = Modal::new(title, component, is_overlay);
-        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        self.open.push_back(Open {
-            modal: Hosted::new("pi", modal),
-            deadline,
-            text_use,
-            focus: None,
-        });
-        Box::pin(answer)
-    }
-
+    /// Whether a dialog or an overlay waits for keys.
     pub fn is_open(&self) -> bool {
-        !self.open.is_empty()
+        self.target().is_some()
     }
 
     /// The user has run a command, so a dialog that follows is one that they want.
@@ -165,8 +97,35 @@ impl Dialogs {
         self.last_input = LastInput::Requested(Instant::now());
     }
 
-    /// Offers a key to the dialog that was last drawn. That holds even if it has just been
-    /// withdrawn, so that a key meant for it does not answer the next one.
+    fn top_overlay(&self) -> Option<usize> {
+        self.overlays.iter().rposition(|open| {
+            let takes_keys = open.modal.get().is_some_and(|modal| modal.takes_keys);
+            takes_keys
+                && open
+                    .overlay()
+                    .is_some_and(|state| state.wants_keys && state.is_visible(self.screen_width))
+        })
+    }
+
+    fn target(&self) -> Option<Target> {
+        let dialog = self.queue.front();
+        let focus = dialog.and_then(|dialog| dialog.focus.as_ref());
+        match self.top_overlay() {
+            Some(index) if !focus.is_some_and(Focus::is_entered) => Some(Target::Overlay(index)),
+            _ if dialog.is_some() => Some(Target::Dialog),
+            _ => None,
+        }
+    }
+
+    fn get(&mut self, target: Target) -> &mut Open {
+        match target {
+            Target::Dialog => &mut self.queue[0],
+            Target::Overlay(index) => &mut self.overlays[index],
+        }
+    }
+
+    /// Offers a key to the dialog or overlay that was last drawn. That holds even if it has just
+    /// been withdrawn, so that a key meant for it does not answer the next one.
     pub fn key(
         &mut self,
         key: Key,
@@ -175,133 +134,109 @@ impl Dialogs {
         faults: &Faults,
     ) -> KeyUse {
         let last_input = self.last_input;
-        let route = match self.focus(situation) {
-            Some(focus) => focus.route_key(key, keymap, last_input, situation),
-            None => Route::Editor,
+        self.last_input = LastInput::Typed(Instant::now());
+        let Some(target) = self.target() else {
+            return KeyUse::ForEditor;
         };
-        let open = match (route, self.open.front_mut()) {
-            (Route::Dialog, Some(open)) => open,
-            (Route::Entered, _) => return KeyUse::Used,
-            _ => {
-                self.last_input = LastInput::Typed(Instant::now());
-                return KeyUse::ForEditor;
+        let open = self.get(target);
+        let route = open
+            .focus(last_input, situation)
+            .route_key(key, keymap, last_input, situation);
+
+        let step = match route {
+            Route::Editor => return KeyUse::ForEditor,
+            Route::Entered => Step::Handled,
+            // Ctrl+C closes any dialog, so that no component can trap the user.
+            Route::Dialog if keymap.is(key, Action::Clear) => Step::Done(()),
+            // A component that has panicked is closed.
+            Route::Dialog => open
+                .modal
+                .call(faults, |modal| modal.component.key(key))
+                .unwrap_or(Step::Done(())),
+        };
+        // Keys in an overlay count as typing, so that a dialog which opens in the middle of a game
+        // does not get them.
+        if target == Target::Dialog {
+            self.last_input = last_input;
+        }
+
+        match step {
+            Step::Handled => KeyUse::Used,
+            Step::Ignored if !keymap.is(key, Action::Cancel) => {
+                if target != Target::Dialog
+                    && keymap.is(key, Action::Complete)
+                    && let Some(dialog) = self.queue.front_mut()
+                {
+                    dialog.focus(last_input, situation).enter();
+                    return KeyUse::Used;
+                }
+                KeyUse::Ignored
             }
-        };
-        // Ctrl+C closes any dialog, so that no component can trap the user.
-        if !keymap.is(key, Action::Clear) {
-            match open.modal.call(faults, |modal| modal.component.key(key)) {
-                Some(Step::Handled) => return KeyUse::Used,
-                Some(Step::Ignored) if !keymap.is(key, Action::Cancel) => return KeyUse::Ignored,
-                // The dialog is answered or cancelled, or its component has panicked.
-                _ => {}
+            Step::Ignored | Step::Done(()) => {
+                self.close(target);
+                KeyUse::Used
             }
         }
-        self.open.pop_front();
+    }
+
+    fn close(&mut self, target: Target) {
+        match target {
+            Target::Dialog => drop(self.queue.pop_front()),
+            Target::Overlay(index) => drop(self.overlays.remove(index)),
+        }
         self.expect_dialog();
-        KeyUse::Used
     }
 
     /// Returns whether a dialog took the paste.
     pub fn paste(&mut self, text: &str, situation: Situation, faults: &Faults) -> bool {
         let last_input = self.last_input;
-        if let Some(focus) = self.focus(situation)
-            && focus.route_paste(last_input, situation)
-            && let Some(open) = self.open.front_mut()
-        {
-            open.modal.call(faults, |modal| modal.component.paste(text));
-            return true;
+        if let Some(target) = self.target() {
+            let open = self.get(target);
+            if open
+                .focus(last_input, situation)
+                .route_paste(last_input, situation)
+            {
+                open.modal.call(faults, |modal| modal.component.paste(text));
+                return true;
+            }
         }
         self.last_input = LastInput::Typed(Instant::now());
         false
     }
 
-    /// Returns the focus of the dialog that is shown. It is made when that dialog gets its turn.
-    fn focus(&mut self, situation: Situation) -> Option<&mut Focus> {
-        let open = self.open.front_mut()?;
-        if open.focus.is_none() {
-            open.focus = Some(Focus::new(open.text_use, self.last_input, situation));
+    /// Whether the component that gets the keys also wants their releases.
+    pub fn wants_releases(&mut self, faults: &Faults) -> bool {
+        let Some(target) = self.target() else {
+            return false;
+        };
+        self.get(target)
+            .modal
+            .call(faults, |modal| modal.component.wants_releases())
+            == Some(true)
+    }
+
+    pub fn release(&mut self, key: Key, faults: &Faults) {
+        if self.wants_releases(faults)
+            && let Some(target) = self.target()
+        {
+            self.get(target)
+                .modal
+                .call(faults, |modal| modal.component.release(key));
         }
-        open.focus.as_mut()
     }
 
-    pub fn render(
-        &mut self,
-        screen: &View,
-        keymap: &Keymap,
-        situation: Situation,
-        faults: &Faults,
-    ) -> Option<Drawn> {
-        self.open.retain(Open::is_alive);
-        let last_input = self.last_input;
-        let has_focus = self.focus(situation)?.is_on_dialog(last_input, situation);
-        let open = self.open.front_mut()?;
-
-        let mut notes = String::new();
-        if let Some(deadline) = open.deadline {
-            let time_left = deadline.saturating_duration_since(Instant::now());
-            notes += &format!(" {}", crate::numbers::duration(time_left));
-        }
-        if !has_focus {
-            notes += &format!(" ({} to answer)", keymap.name(Action::Complete));
-        }
-        open.modal.call(faults, |modal| {
-            render_modal(modal, notes, has_focus, screen)
-        })
+    /// Ticks the visible components that are due, and returns when the next one is.
+    pub fn tick(&mut self, faults: &Faults) -> Option<Instant> {
+        let width = self.screen_width;
+        let is_visible =
+            |open: &&mut Open| open.overlay().is_some_and(|state| state.is_visible(width));
+        let visible = self
+            .overlays
+            .iter_mut()
+            .filter(is_visible)
+            .chain(self.queue.front_mut());
+        visible
+            .filter_map(|open| open.modal.tick(faults, |modal| &mut *modal.component))
+            .min()
     }
-}
-
-/// Renders the title with `notes` after it, and the component below.
-fn render_modal(modal: &mut Modal, notes: String, has_focus: bool, screen: &View) -> Drawn {
-    let mut view = *screen;
-    if modal.is_overlay {
-        let room = screen.width.saturating_sub(2 * FRAME_WIDTH);
-        view.width = room.clamp(1, OVERLAY_WIDTH);
-    }
-
-    let mut pane = Pane::default();
-    if !modal.title.is_empty() || !has_focus {
-        let title = Line::from(vec![
-            view.span(Role::Accent, modal.title.clone()).bold(),
-            view.span(Role::Dim, notes),
-        ]);
-        pane.lines = text::wrap(title, view.width);
-        pane.lines.truncate(MAX_TITLE_ROWS);
-    }
-    let used_rows = RESERVED_ROWS + pane.lines.len() as u16;
-    view.height = screen.height.saturating_sub(used_rows).max(MIN_HEIGHT);
-    pane.append(Pane::from_component(&mut *modal.component, &view));
-
-    if !has_focus {
-        pane.cursor = None;
-    }
-    if modal.is_overlay {
-        pane = framed(pane, &view);
-    }
-    Drawn {
-        pane,
-        is_overlay: modal.is_overlay,
-        has_focus,
-    }
-}
-
-fn framed(content: Pane, view: &View) -> Pane {
-    let border = |text: String| view.span(Role::Border, text);
-    // The rule also runs along the space at each side of the content.
-    let rule = "─".repeat(usize::from(view.width) + 2);
-
-    let mut lines = vec![Line::from(border(format!("╭{rule}╮")))];
-    for line in content.lines {
-        let mut row = Line::from(border("│ ".into()));
-        row.extend(text::pad(line, view.width).spans);
-        row.push_span(border(" │".into()));
-        lines.push(row);
-    }
-    lines.push(Line::from(border(format!("╰{rule}╯"))));
-
-    let mut cursor = content.cursor;
-    if let Some(cursor) = &mut cursor {
-        cursor.x = cursor.x.saturating_add(FRAME_WIDTH);
-        cursor.y = cursor.y.saturating_add(1);
-    }
-    Pane { lines, cursor }
 }

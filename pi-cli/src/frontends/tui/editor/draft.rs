@@ -7,24 +7,33 @@ use anyhow::{Context as _, Result};
 use pi::agent::Prompt;
 use pi::message::{Content, Message};
 use pi::session::Entry;
-use pi::ui::Key;
-
-use super::field::{Field, with_line_feeds};
-use crate::frontends::tui::keymap::{Action, Keymap};
+use pi::text::with_line_feeds;
+use pi::ui::widgets::TextField;
+use pi::ui::{Action, Key, Keymap};
 
 /// A paste with more lines or bytes than these is folded: the editor shows a marker in its place.
 const MAX_PASTE_LINES: usize = 10;
 const MAX_PASTE_BYTES: usize = 1000;
 const MAX_REMEMBERED_PROMPTS: usize = 500;
 
-#[derive(Default)]
 pub struct Draft {
-    pub field: Field,
+    pub field: TextField,
     /// Each marker, and what it stands for. They are kept, because undo and the history can bring a
     /// marker back.
     folded: Vec<(String, Content)>,
     history: Vec<String>,
     browsing: Option<Browsing>,
+}
+
+impl Default for Draft {
+    fn default() -> Self {
+        Self {
+            field: TextField::default().multiline(),
+            folded: Vec::new(),
+            history: Vec::new(),
+            browsing: None,
+        }
+    }
 }
 
 /// The state while the user looks through the history.
@@ -56,19 +65,28 @@ impl Draft {
     /// Returns whether the key has edited the text or moved the cursor. Recalling a prompt does not
     /// count, so that no completions open over it.
     pub fn key(&mut self, key: Key, keymap: &Keymap) -> bool {
-        let deletes_left =
-            keymap.is(key, Action::DeleteLeft) || keymap.is(key, Action::DeleteWordLeft);
+        for action in keymap.actions(key) {
+            if self.apply(action) {
+                return true;
+            }
+        }
+        key.typed().is_some() && self.field.edit(key)
+    }
+
+    /// Like [`key`](Self::key), for one action.
+    pub fn apply(&mut self, action: Action) -> bool {
+        let deletes_left = matches!(action, Action::DeleteLeft | Action::DeleteWordLeft);
         if deletes_left && let Some(length) = self.marker_before_cursor() {
             self.field.replace_last(length, "");
             return true;
         }
-        if self.field.key(key, keymap) {
+        if self.field.apply(action) {
             return true;
         }
-        if keymap.is(key, Action::Up) {
-            self.recall_older();
-        } else if keymap.is(key, Action::Down) {
-            self.recall_newer();
+        match action {
+            Action::Up => self.recall_older(),
+            Action::Down => self.recall_newer(),
+            _ => {}
         }
         false
     }

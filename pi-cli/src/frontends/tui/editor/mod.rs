@@ -1,7 +1,7 @@
 //! The editor, with its list of completions.
 
 mod draft;
-mod field;
+
 mod files;
 mod suggest;
 
@@ -9,15 +9,14 @@ use std::path::Path;
 
 use anyhow::Result;
 use pi::agent::Prompt;
-use pi::ui::{Key, Line, View};
+use pi::ui::widgets::List;
+use pi::ui::{Action, Key, Keymap, Line, View};
 
 use self::draft::Draft;
-pub use self::field::Field;
+
 use self::files::Files;
 pub use self::suggest::Sources;
 use self::suggest::{Offer, Scope};
-use super::dialogs::List;
-use super::keymap::{Action, Keymap};
 
 const MAX_SUGGESTION_ROWS: usize = 8;
 
@@ -80,6 +79,10 @@ impl Composer {
         } else {
             Some((offer, List::default()))
         };
+    }
+
+    pub fn close_completions(&mut self) {
+        self.offer = None;
     }
 
     pub fn has_completions(&self) -> bool {

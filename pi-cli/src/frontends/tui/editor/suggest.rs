@@ -7,7 +7,6 @@ use super::CompletionCause;
 use super::files::Files;
 use crate::frontends::tui::bridge::Bridge;
 use crate::frontends::tui::hosted::{Faults, Hosted};
-use crate::fuzzy;
 
 const MAX_COMPLETIONS: usize = 200;
 
@@ -81,12 +80,17 @@ impl Sources<'_> {
 
     /// Returns the commands that match `typed`. Those whose name starts with it come first.
     fn commands(&self, typed: &str) -> Vec<Completion> {
-        let mut commands = fuzzy::rank(typed, self.context.commands(), |command| &command.name);
+        let mut commands = pi::text::rank(typed, self.context.commands(), |command| &command.name);
         commands.sort_by_key(|command| !command.name.starts_with(typed));
-        commands
-            .into_iter()
-            .map(|command| Completion::new(format!("/{}", command.name), command.description))
-            .collect()
+        let mut completions = Vec::new();
+        for command in commands {
+            let mut description = command.description;
+            if !command.usage.is_empty() {
+                description = format!("{}  {description}", command.usage);
+            }
+            completions.push(Completion::new(format!("/{}", command.name), description));
+        }
+        completions
     }
 
     /// Returns what the completers offer whose trigger is the first character of `word`.
@@ -105,7 +109,7 @@ impl Sources<'_> {
 
 /// Returns the `paths` that match `typed`, each with `prefix` in front.
 fn complete_path(typed: &str, paths: &[String], prefix: &str) -> Vec<Completion> {
-    let mut matching = fuzzy::rank(typed, paths, |path| path);
+    let mut matching = pi::text::rank(typed, paths, |path| path);
     if typed.ends_with('/') {
         // The folder has been typed in full, so only its content is of use.
         matching.retain(|path| *path != typed);

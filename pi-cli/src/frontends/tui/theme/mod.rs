@@ -10,6 +10,8 @@ use pi::Context;
 use pi::ui::{Color, Role, Style, Theme};
 use serde_json::Value;
 
+use super::highlight::highlight;
+
 const BUILT_IN: [&str; 3] = ["system", "dark", "light"];
 
 /// Whether the user has asked for no colours: <https://no-color.org>.
@@ -52,7 +54,7 @@ fn swatch(role: Role) -> Swatch {
 
 fn build_theme(style_of: impl Fn(Role) -> Style) -> Theme {
     let Ok(theme) = Theme::new::<Infallible>(|role| Ok(style_of(role)));
-    theme
+    theme.with_highlighter(highlight)
 }
 
 /// The terminal's own colours, which suit its background whatever that is.
@@ -165,7 +167,7 @@ pub fn load(name: &str, context: &Context) -> Result<Theme> {
 fn from_file(file: &Value) -> Result<Theme> {
     let colours = file["colors"].as_object().context("it has no `colors`")?;
     let system = system();
-    Theme::new(|role| {
+    let theme: Result<Theme> = Theme::new(|role| {
         let key = role.key();
         let Some(value) = colours.get(key) else {
             return Ok(system.style(role));
@@ -173,5 +175,6 @@ fn from_file(file: &Value) -> Result<Theme> {
         let colour =
             colour::resolve(value, &file["vars"]).with_context(|| format!("`colors.{key}`"))?;
         Ok(paint(role, colour))
-    })
+    });
+    Ok(theme?.with_highlighter(highlight))
 }

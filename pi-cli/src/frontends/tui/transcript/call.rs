@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use pi::ToolOutput;
 use pi::message::{Content, ToolResultMessage};
-use pi::ui::{Line, Role, Stylize, Subject, Text, View};
-use serde_json::{Value, json};
+use pi::ui::{Line, Role, Stylize, Text, View};
+use serde_json::Value;
 
 use super::Painter;
 use super::painter::State;
@@ -21,8 +21,8 @@ pub struct Call {
 }
 
 struct Output {
-    text: String,
-    details: Value,
+    /// Without its images.
+    result: ToolOutput,
     /// While this is `Running`, the output is the tool's latest report of its progress.
     state: State,
 }
@@ -45,8 +45,7 @@ impl Call {
 
     pub fn progress(&mut self, partial: ToolOutput) {
         self.output = Some(Box::new(Output {
-            text: partial.to_text(),
-            details: partial.details,
+            result: ToolOutput::text(partial.to_text()).details(partial.details),
             state: State::Running,
         }));
     }
@@ -57,9 +56,11 @@ impl Call {
         } else {
             State::Succeeded
         };
+        let mut output =
+            ToolOutput::text(Content::join_text(&result.content)).details(result.details.clone());
+        output.is_error = result.is_error;
         self.output = Some(Box::new(Output {
-            text: Content::join_text(&result.content),
-            details: result.details.clone(),
+            result: output,
             state,
         }));
         // A handler may have changed the arguments, and the user should see those that were used.
@@ -91,9 +92,9 @@ impl Call {
 
     fn heading(&self, painter: &Painter) -> Text<'static> {
         if let Some(arguments) = &self.arguments {
-            let data = || arguments.clone();
             let view = painter.view_beside_gutter();
-            let custom = painter.render_by_extension(Subject::Call, &self.name, &view, data);
+            let custom =
+                painter.render_by_extension(|ui| ui.render_call(&self.name, arguments, &view));
             if let Some(text) = custom {
                 return text;
             }
@@ -103,16 +104,11 @@ impl Call {
 
     fn body(&self, output: &Output, painter: &Painter) -> Text<'static> {
         let view = painter.view_beside_gutter();
-        let data = || {
-            json!({
-                "params": self.arguments,
-                "details": output.details,
-                "text": output.text,
-                "is_error": output.state == State::Failed,
-                "is_partial": output.state == State::Running,
-            })
-        };
-        match painter.render_by_extension(Subject::Result, &self.name, &view, data) {
+        let arguments = self.arguments.as_ref().unwrap_or(&Value::Null);
+        let is_partial = output.state == State::Running;
+        match painter.render_by_extension(|ui| {
+            ui.render_result(&self.name, arguments, &output.result, is_partial, &view)
+        }) {
             Some(text) => text,
             None => output.default_body(&view),
         }
@@ -138,7 +134,7 @@ impl Call {
 
     fn label(&self, painter: &Painter) -> String {
         if let Some(context) = painter.context {
-            for tool in context.registry().tools() {
+            for tool in context.tools() {
                 if tool.item.name() == self.name {
                     return tool.item.display_name().into();
                 }
@@ -152,10 +148,11 @@ impl Output {
     /// An error is shown whole. Until the view is expanded, progress shows only its last line, and
     /// a result nothing.
     fn default_body(&self, view: &View) -> Text<'static> {
+        let text = self.result.to_text();
         match self.state {
-            State::Failed => view.lines(Role::Error, &self.text).collect(),
-            _ if view.is_expanded => view.lines(Role::ToolOutput, &self.text).collect(),
-            State::Running => match view.lines(Role::ToolOutput, &self.text).next_back() {
+            State::Failed => view.lines(Role::Error, &text).collect(),
+            _ if view.is_expanded => view.lines(Role::ToolOutput, &text).collect(),
+            State::Running => match view.lines(Role::ToolOutput, &text).next_back() {
                 Some(last_line) => last_line.into(),
                 None => Text::default(),
             },

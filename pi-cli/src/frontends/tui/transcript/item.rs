@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use pi::message::{Content, CustomMessage};
 use pi::session::{Entry, EntryData};
-use pi::ui::{Level, Line, Role, Stylize, Subject, Text, View};
-use serde_json::json;
+use pi::ui::widgets::Markdown;
+use pi::ui::{Action, Level, Line, Role, Stylize, Text, View, layout};
 
 use super::Painter;
 use super::call::Call;
 use super::shell::Shell;
-use crate::frontends::tui::keymap::Action;
-use crate::frontends::tui::text::{self, Markdown};
 
 /// What the rows of every item depend on.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -40,10 +38,8 @@ pub enum Kind {
     Stray(String),
 }
 
-impl From<String> for Box<Markdown> {
-    fn from(source: String) -> Self {
-        Self::new(source.into())
-    }
+pub fn markdown(source: impl Into<String>) -> Box<Markdown> {
+    Box::new(Markdown::new(source))
 }
 
 impl Kind {
@@ -63,7 +59,7 @@ impl Kind {
     /// Whether it has no rows, as far as that is known without an extension's renderer.
     pub fn is_blank(&self) -> bool {
         match self {
-            Self::Answer(text) | Self::Thinking(text) => text.source.trim().is_empty(),
+            Self::Answer(text) | Self::Thinking(text) => text.source().trim().is_empty(),
             Self::Entry(_) => true,
             _ => false,
         }
@@ -118,7 +114,7 @@ impl Item {
 
     pub fn append(&mut self, text: &str) {
         if let Kind::Answer(markdown) | Kind::Thinking(markdown) = &mut self.kind {
-            markdown.source.push_str(text);
+            markdown.push_str(text);
             self.has_grown = true;
         }
     }
@@ -168,18 +164,19 @@ impl Item {
         let rows = &mut self.rows;
         match &mut self.kind {
             Kind::Header(lines) => rows.clone_from(lines),
-            Kind::Answer(markdown) => markdown.render(rows, theme.style(Role::Text), view),
+            Kind::Answer(markdown) => markdown.update_rows(rows, theme.style(Role::Text), view),
             Kind::Thinking(markdown) => {
-                if appearance.folds_thinking && !markdown.source.trim().is_empty() {
-                    *rows = vec![fold_title("Thinking…", Action::FoldThinking, painter)];
+                if appearance.folds_thinking && !markdown.source().trim().is_empty() {
+                    let label = painter.thinking_label.unwrap_or("Thinking…");
+                    *rows = vec![fold_title(label, Action::FoldThinking, painter)];
                 } else {
-                    markdown.render(rows, theme.style(Role::ThinkingText).italic(), view);
+                    markdown.update_rows(rows, theme.style(Role::ThinkingText).italic(), view);
                 }
             }
             Kind::Summary(title, markdown) => {
                 let mut summary = Vec::new();
                 if appearance.is_expanded {
-                    markdown.render(&mut summary, theme.style(Role::Muted), view);
+                    markdown.update_rows(&mut summary, theme.style(Role::Muted), view);
                 }
                 *rows = vec![fold_title(title, Action::ExpandTools, painter)];
                 rows.extend(summary);
@@ -192,7 +189,7 @@ impl Item {
             Kind::Notice(level, message) => *rows = render_notice(*level, message, view),
             Kind::Stray(printed) => {
                 let text = Text::from_iter(view.lines(Role::Dim, printed));
-                *rows = painter.shorten(painter.wrap(text, view.width));
+                *rows = painter.shorten(layout::wrap_text(text, view.width));
             }
         }
     }
@@ -203,7 +200,7 @@ fn fold_title(title: &str, unfold: Action, painter: &Painter) -> Line<'static> {
     let view = &painter.view;
     let title = view.span(Role::ThinkingText, title.to_owned()).italic();
     let hint = view.span(Role::Dim, format!(" ({})", painter.keymap.name(unfold)));
-    text::clip(Line::from(vec![title, hint]), view.width)
+    layout::clip(Line::from(vec![title, hint]), view.width)
 }
 
 fn render_prompt(prompt: &str, painter: &Painter) -> Vec<Line<'static>> {
@@ -211,11 +208,11 @@ fn render_prompt(prompt: &str, painter: &Painter) -> Vec<Line<'static>> {
     let bar = view.span(Role::Accent, "▌ ");
     let content = view.span(Role::UserMessageText, prompt.to_owned());
     let room = view.width.saturating_sub(bar.width() as u16);
-    let wrapped = text::wrap(content.into(), room);
+    let wrapped = layout::wrap(content.into(), room);
 
     let mut rows = Vec::new();
     for line in painter.shorten(wrapped) {
-        let row = text::pad(text::prefixed(bar.clone(), line), view.width);
+        let row = layout::pad(layout::prefixed(bar.clone(), line), view.width);
         rows.push(row.style(view.theme.style(Role::UserMessageBg)));
     }
     rows
@@ -224,15 +221,14 @@ fn render_prompt(prompt: &str, painter: &Painter) -> Vec<Line<'static>> {
 fn render_note(note: &CustomMessage, painter: &Painter) -> Vec<Line<'static>> {
     let view = &painter.view;
     let content = Content::join_text(&note.content);
-    let data = || json!({ "text": content, "details": note.details });
-    if let Some(text) = painter.render_by_extension(Subject::Message, &note.custom_type, view, data)
-    {
-        return painter.wrap(text, view.width);
+
+    if let Some(text) = painter.render_by_extension(|ui| ui.render_message(note, view)) {
+        return layout::wrap_text(text, view.width);
     }
     let label = view.span(Role::CustomMessageLabel, note.custom_type.clone());
     let mut text = Text::from(label.bold());
     text.extend(view.lines(Role::Text, &content));
-    painter.wrap(text, view.width)
+    layout::wrap_text(text, view.width)
 }
 
 fn render_entry(entry: &Entry, painter: &Painter) -> Vec<Line<'static>> {
@@ -240,8 +236,8 @@ fn render_entry(entry: &Entry, painter: &Painter) -> Vec<Line<'static>> {
         return Vec::new();
     };
     let view = &painter.view;
-    match painter.render_by_extension(Subject::Entry, custom_type, view, || data.clone()) {
-        Some(text) => painter.wrap(text, view.width),
+    match painter.render_by_extension(|ui| ui.render_entry(custom_type, data, view)) {
+        Some(text) => layout::wrap_text(text, view.width),
         None => Vec::new(),
     }
 }
@@ -253,5 +249,5 @@ fn render_notice(level: Level, message: &str, view: &View) -> Vec<Line<'static>>
         Level::Error => (Role::Error, "Error: "),
     };
     let span = view.span(role, format!("{label}{}", message.trim_end()));
-    text::wrap(span.into(), view.width)
+    layout::wrap(span.into(), view.width)
 }

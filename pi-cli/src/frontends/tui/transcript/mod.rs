@@ -17,7 +17,7 @@ use pi::session::{Entry, EntryData};
 use pi::ui::{Level, Line};
 
 use self::call::Call;
-use self::item::{Appearance, Item, Kind};
+use self::item::{Appearance, Item, Kind, markdown};
 pub use self::painter::Painter;
 use self::shell::Shell;
 pub use self::viewport::Scroll;
@@ -115,7 +115,7 @@ impl Transcript {
     pub fn add_compaction(&mut self, summary: String) {
         self.push(Kind::Summary(
             "Older messages were summarised",
-            summary.into(),
+            markdown(summary),
         ));
     }
 
@@ -151,7 +151,7 @@ impl Transcript {
             Message::Custom(custom) if custom.display => self.push(Kind::Note(custom.clone())),
             Message::CompactionSummary(summary) => self.add_compaction(summary.summary.clone()),
             Message::BranchSummary(summary) => {
-                let text = summary.summary.clone().into();
+                let text = markdown(&summary.summary);
                 self.push(Kind::Summary("Another branch was summarised", text));
             }
             _ => {}
@@ -192,8 +192,8 @@ impl Transcript {
         let mut streamed = std::mem::take(&mut self.streaming).into_iter();
         for block in &reply.content {
             let kind = match block {
-                Block::Text { text, .. } => Kind::Answer(text.clone().into()),
-                Block::Thinking { thinking, .. } => Kind::Thinking(thinking.clone().into()),
+                Block::Text { text, .. } => Kind::Answer(markdown(text)),
+                Block::Thinking { thinking, .. } => Kind::Thinking(markdown(thinking)),
                 Block::ToolCall(call) => Kind::Call(Call::new(
                     call.id.clone(),
                     call.name.clone(),

@@ -1,12 +1,9 @@
 //! What an item needs to lay itself out, and the pieces that several kinds of item share.
 
 use pi::Context;
-use pi::ui::{Line, Role, Span, Subject, Text, View};
-use serde_json::Value;
+use pi::ui::{Action, Keymap, Line, Role, Span, Text, Ui, View, layout};
 
 use crate::frontends::tui::hosted::Faults;
-use crate::frontends::tui::keymap::{Action, Keymap};
-use crate::frontends::tui::text;
 
 /// The most rows that a prompt or a result has until it is expanded.
 const FOLDED_ROWS: usize = 24;
@@ -26,41 +23,17 @@ pub struct Painter<'a> {
     pub context: Option<&'a Context>,
     pub faults: &'a Faults,
     pub keymap: &'a Keymap,
+    /// What an extension has set to stand in for folded thinking.
+    pub thinking_label: Option<&'a str>,
 }
 
 impl Painter<'_> {
-    /// Has an extension's renderer draw the item. The last one that accepts the data is used.
+    /// Has the extensions' renderers draw an item, once a session is open.
     pub fn render_by_extension(
         &self,
-        subject: Subject,
-        name: &str,
-        view: &View,
-        data: impl FnOnce() -> Value,
+        render: impl FnOnce(Ui) -> Option<Text<'static>>,
     ) -> Option<Text<'static>> {
-        // Most items have no renderer, so their data is not built.
-        let data = std::cell::LazyCell::new(data);
-        for registered in self.context?.registry().renderers().iter().rev() {
-            let renderer = &registered.item;
-            if renderer.subject != subject || renderer.name != name {
-                continue;
-            }
-            let owner = registered.extension.name();
-            // There is no text if the renderer has panicked, or if the data does not fit its type.
-            let rendered = self.faults.catch(owner, || renderer.render(&data, view));
-            if let Some(text) = rendered.flatten() {
-                return Some(text);
-            }
-        }
-        None
-    }
-
-    pub fn wrap(&self, text: Text<'static>, width: u16) -> Vec<Line<'static>> {
-        let mut rows = Vec::new();
-        for mut line in text.lines {
-            line.style = text.style.patch(line.style);
-            rows.extend(text::wrap(line, width));
-        }
-        rows
+        render(self.context?.ui())
     }
 
     /// Cuts `rows` to `FOLDED_ROWS` unless the view is expanded. The last row then says how to see
@@ -70,7 +43,7 @@ impl Painter<'_> {
             return rows;
         }
         let kept = FOLDED_ROWS - 1;
-        let mut hint = text::more_lines(&self.view, rows.len() - kept);
+        let mut hint = layout::more_lines(&self.view, rows.len() - kept);
         let key = self.keymap.name(Action::ExpandTools);
         hint.push_span(self.view.span(Role::Dim, format!(" ({key})")));
         rows.truncate(kept);
@@ -97,16 +70,16 @@ impl Painter<'_> {
         let heading_width = width.saturating_sub(note.len() as u16).max(1);
         let mut rows = Vec::new();
         if self.view.is_expanded {
-            rows = self.wrap(heading, heading_width);
+            rows = layout::wrap_text(heading, heading_width);
         } else {
             for line in heading.lines {
-                rows.push(text::clip(line, heading_width));
+                rows.push(layout::clip(line, heading_width));
             }
         }
         if let Some(last) = rows.last_mut() {
             last.push_span(self.view.span(Role::Dim, note));
         }
-        rows.extend(self.shorten(self.wrap(body, width)));
+        rows.extend(self.shorten(layout::wrap_text(body, width)));
 
         for (index, row) in rows.iter_mut().enumerate() {
             let gutter = if index == 0 {

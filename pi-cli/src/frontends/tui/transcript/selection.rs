@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use pi::ratatui_core::buffer::Buffer;
 use pi::ui::Style;
+use pi::ui::layout::cells;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Transcript;
 use super::viewport::{RowPosition, Scroll, Viewport};
-use crate::frontends::tui::text::{MARGIN, cells};
+use crate::frontends::tui::draw::MARGIN;
 
 /// A cell of the conversation. Points are ordered as the text is read.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,7 +7,7 @@ use pi::ratatui_core::layout::Rect;
 use super::item::Kind;
 use super::selection::Selection;
 use super::{Painter, Transcript};
-use crate::frontends::tui::text::MARGIN;
+use crate::frontends::tui::draw::MARGIN;
 
 /// A row of the conversation, as an item and a row within it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]

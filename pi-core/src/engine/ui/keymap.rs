@@ -1,0 +1,237 @@
+//! Which key does what, with the ids of Pi's `keybindings.json`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use serde_json::Value;
+
+use super::Key;
+use crate::engine::registry::Registry;
+
+/// How an action is named, bound and described.
+struct Definition {
+    action: Action,
+    /// Its key in `keybindings.json`.
+    id: &'static str,
+    /// The default keys, separated by spaces.
+    keys: &'static str,
+    /// What `/hotkeys` says. An action without help is not listed there.
+    help: &'static str,
+}
+
+/// Defines `Action` and `DEFINITIONS` from one list, so that an action is its definition's index.
+macro_rules! actions {
+    ($($action:ident: $id:literal, $keys:literal, $help:literal;)*) => {
+        /// What the user can bind a key to in `keybindings.json`.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum Action {
+            $(#[doc = concat!("`", $id, "` (", $keys, "). ", $help)] $action,)*
+        }
+
+        /// Of two actions with the same key, the earlier is tried first.
+        const DEFINITIONS: &[Definition] = &[
+            $(Definition { action: Action::$action, id: $id, keys: $keys, help: $help }),*
+        ];
+    };
+}
+
+actions! {
+    Submit: "tui.input.submit", "enter", "Send, or steer while the agent works";
+    FollowUp: "app.message.followUp", "alt+enter", "Send when the agent has finished";
+    NewLine: "tui.input.newLine", "shift+enter ctrl+j", "New line";
+    Complete: "tui.input.tab", "tab", "Complete";
+    Interrupt: "app.interrupt", "escape", "Abort; twice, open the session tree";
+    Clear: "app.clear", "ctrl+c", "Clear the editor; twice, exit";
+    Exit: "app.exit", "ctrl+d", "Exit, if the editor is empty";
+    Suspend: "app.suspend", "ctrl+z", "Suspend";
+    Dequeue: "app.message.dequeue", "alt+up", "Take queued messages back";
+    ExternalEditor: "app.editor.external", "ctrl+g", "Edit the draft in another program";
+    PasteClipboard: "app.clipboard.pasteImage", "ctrl+v", "Paste an image or text";
+    CopyAnswer: "app.message.copy", "ctrl+x", "Copy the last answer";
+    ExpandTools: "app.tools.expand", "ctrl+o", "Expand or fold tools' output";
+    FoldThinking: "app.thinking.toggle", "ctrl+t", "Fold or show thinking";
+    CycleThinking: "app.thinking.cycle", "shift+tab", "Next thinking level";
+    SelectModel: "app.model.select", "ctrl+l", "Select a model";
+    NextModel: "app.model.cycleForward", "ctrl+p", "Next model";
+    PreviousModel: "app.model.cycleBackward", "shift+ctrl+p", "Previous model";
+    NewSession: "app.session.new", "", "New session";
+    Tree: "app.session.tree", "", "Open the session tree";
+    Fork: "app.session.fork", "", "Fork";
+    Resume: "app.session.resume", "", "Resume a session";
+    PageUp: "tui.altScreen.pageUp", "pageUp", "Scroll up";
+    PageDown: "tui.altScreen.pageDown", "pageDown", "Scroll down";
+    LineUp: "tui.altScreen.lineUp", "", "Scroll up a line";
+    LineDown: "tui.altScreen.lineDown", "", "Scroll down a line";
+    PreviousPrompt: "tui.altScreen.previousPrompt", "ctrl+up ctrl+shift+up",
+        "Scroll to the previous prompt";
+    NextPrompt: "tui.altScreen.nextPrompt", "ctrl+down ctrl+shift+down",
+        "Scroll to the next prompt";
+    Top: "tui.altScreen.top", "ctrl+home", "Scroll to the start";
+    Bottom: "tui.altScreen.bottom", "ctrl+end", "Scroll to the end";
+    Up: "tui.editor.cursorUp", "up", "Up, or an earlier prompt";
+    Down: "tui.editor.cursorDown", "down", "Down, or a later prompt";
+    Left: "tui.editor.cursorLeft", "left ctrl+b", "Left";
+    Right: "tui.editor.cursorRight", "right ctrl+f", "Right";
+    WordLeft: "tui.editor.cursorWordLeft", "alt+left ctrl+left alt+b", "A word left";
+    WordRight: "tui.editor.cursorWordRight", "alt+right ctrl+right alt+f", "A word right";
+    LineStart: "tui.editor.cursorLineStart", "home ctrl+a", "To the start of the line";
+    LineEnd: "tui.editor.cursorLineEnd", "end ctrl+e", "To the end of the line";
+    DeleteLeft: "tui.editor.deleteCharBackward", "backspace shift+backspace ctrl+h", "Delete left";
+    DeleteRight: "tui.editor.deleteCharForward", "delete shift+delete ctrl+d", "Delete right";
+    DeleteWordLeft: "tui.editor.deleteWordBackward", "ctrl+w alt+backspace", "Cut a word left";
+    DeleteWordRight: "tui.editor.deleteWordForward", "alt+d alt+delete", "Cut a word right";
+    DeleteToStart: "tui.editor.deleteToLineStart", "ctrl+u", "Cut to the start of the line";
+    DeleteToEnd: "tui.editor.deleteToLineEnd", "ctrl+k", "Cut to the end of the line";
+    Yank: "tui.editor.yank", "ctrl+y", "Paste what was cut";
+    Undo: "tui.editor.undo", "ctrl+-", "Undo";
+    ListUp: "tui.select.up", "up", "";
+    ListDown: "tui.select.down", "down", "";
+    ListPageUp: "tui.select.pageUp", "pageUp", "";
+    ListPageDown: "tui.select.pageDown", "pageDown", "";
+    Confirm: "tui.select.confirm", "enter", "";
+    Cancel: "tui.select.cancel", "escape ctrl+c", "";
+}
+
+/// No extension can take the keys of these.
+const RESERVED: [Action; 11] = [
+    Action::Submit,
+    Action::FollowUp,
+    Action::NewLine,
+    Action::Complete,
+    Action::Interrupt,
+    Action::Clear,
+    Action::Exit,
+    Action::Suspend,
+    Action::DeleteLeft,
+    Action::Confirm,
+    Action::Cancel,
+];
+
+/// The user's key bindings, from [`Ui::keymap`](super::Ui::keymap). It is cheap to clone.
+///
+/// ```
+/// # use pi::ui::{Action, Key, Keymap};
+/// # fn example(keymap: Keymap, key: Key) {
+/// let is_chosen = keymap.is(key, Action::Confirm);
+/// let hint = format!("{} closes", keymap.name(Action::Cancel));
+/// # }
+/// ```
+#[derive(Debug, Clone)]
+pub struct Keymap {
+    /// The keys of each action, in the order of `Action`.
+    bindings: Arc<Vec<Vec<Key>>>,
+}
+
+impl Default for Keymap {
+    fn default() -> Self {
+        let mut bindings = Vec::new();
+        for definition in DEFINITIONS {
+            bindings.push(definition.keys.split(' ').filter_map(Key::parse).collect());
+        }
+        Self {
+            bindings: Arc::new(bindings),
+        }
+    }
+}
+
+impl Keymap {
+    /// Reads the user's `keybindings.json` over the defaults. Unknown ids are ignored, because the
+    /// file is shared with upstream Pi, which has more actions.
+    pub fn load(agent_dir: Option<&Path>) -> Result<Self> {
+        let mut keymap = Self::default();
+        let Some(agent_dir) = agent_dir else {
+            return Ok(keymap);
+        };
+        let path = agent_dir.join("keybindings.json");
+        let file = crate::data::config::read_json(&path)?.unwrap_or_default();
+        for Definition { action, id, .. } in DEFINITIONS {
+            if !file[id].is_null() {
+                let keys =
+                    parse_keys(&file[id]).with_context(|| format!("{}: `{id}`", path.display()))?;
+                Arc::make_mut(&mut keymap.bindings)[*action as usize] = keys;
+            }
+        }
+        Ok(keymap)
+    }
+
+    /// The keys that are bound to `action`.
+    pub fn keys(&self, action: Action) -> &[Key] {
+        &self.bindings[action as usize]
+    }
+
+    /// Whether `key` is bound to `action`.
+    pub fn is(&self, key: Key, action: Action) -> bool {
+        self.keys(action).contains(&key)
+    }
+
+    /// The actions that `key` is bound to, in the order in which they are tried.
+    pub fn actions(&self, key: Key) -> impl Iterator<Item = Action> + use<> {
+        let keymap = self.clone();
+        DEFINITIONS
+            .iter()
+            .map(|definition| definition.action)
+            .filter(move |action| keymap.is(key, *action))
+    }
+
+    /// Returns the action's first key, for a hint.
+    pub fn name(&self, action: Action) -> String {
+        match self.keys(action).first() {
+            Some(key) => key.to_string(),
+            None => "(no key)".into(),
+        }
+    }
+
+    /// Whether `key` submits, completes, aborts or the like, so that no shortcut can have it.
+    pub fn is_reserved(&self, key: Key) -> bool {
+        RESERVED.iter().any(|action| self.is(key, *action))
+    }
+
+    /// Returns the first two keys and the help of each action that has both keys and help.
+    pub fn describe(&self) -> Vec<(String, String)> {
+        let mut rows = Vec::new();
+        for definition in DEFINITIONS {
+            let keys = self.keys(definition.action);
+            if !keys.is_empty() && !definition.help.is_empty() {
+                let names: Vec<_> = keys.iter().take(2).map(Key::to_string).collect();
+                rows.push((names.join(", "), definition.help.into()));
+            }
+        }
+        rows
+    }
+
+    /// Returns a warning for each shortcut of an extension whose key is also bound to an action.
+    pub fn clashes(&self, registry: &Registry) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for shortcut in registry.shortcuts() {
+            let key = shortcut.item.key;
+            let Some(action) = self.actions(key).next() else {
+                continue;
+            };
+            let id = DEFINITIONS[action as usize].id;
+            let outcome = if self.is_reserved(key) {
+                format!("is not in force: the key is reserved for `{id}`")
+            } else {
+                format!("takes the key from `{id}`")
+            };
+            let origin = shortcut.origin();
+            warnings.push(format!("the shortcut `{key}` of {origin} {outcome}"));
+        }
+        warnings
+    }
+}
+
+/// Parses one key, or a list of them.
+fn parse_keys(value: &Value) -> Result<Vec<Key>> {
+    let names = match value {
+        Value::Array(names) => names,
+        name => std::slice::from_ref(name),
+    };
+    let mut keys = Vec::new();
+    for name in names {
+        let name = name.as_str().context("a key is written as a string")?;
+        keys.push(name.parse()?);
+    }
+    Ok(keys)
+}

@@ -1,0 +1,3 @@
+pi::extension!("demo", needs = "bash");
+
+fn main() {}

@@ -1,0 +1,3 @@
+pi::extension!("demo", need = ["bash"]);
+
+fn main() {}

@@ -1,0 +1,6 @@
+pi::extension!("demo");
+
+#[pi::tool(wraps = "bash", sequential)]
+fn timed() {}
+
+fn main() {}

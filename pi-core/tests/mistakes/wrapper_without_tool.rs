@@ -1,0 +1,6 @@
+pi::extension!("demo");
+
+#[pi::tool(wraps)]
+fn bash() {}
+
+fn main() {}

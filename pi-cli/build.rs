@@ -40,13 +40,12 @@ mod sources {
     use std::io::Result;
     use std::path::{Path, PathBuf};
 
-    const SHARED: [&str; 6] = [
+    const SHARED: [&str; 5] = [
         "Cargo.toml",
         "Cargo.lock",
         "LICENSE",
-        "docs/extensions.md",
-        "docs/events.md",
-        "docs/drawing.md",
+        "docs",
+        "examples/gallery/src",
     ];
     const CRATES: [&str; 4] = ["pi-macros", "pi-core", "pi-extensions", "pi-cli"];
 
@@ -102,7 +101,7 @@ mod sources {
         }
         for entry in root.join(&path).read_dir()? {
             let name = entry?.file_name().to_string_lossy().into_owned();
-            if !name.starts_with('.') {
+            if !name.starts_with('.') && !name.ends_with(".png") {
                 collect(root, format!("{path}/{name}"), files)?;
             }
         }

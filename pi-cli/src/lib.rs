@@ -14,7 +14,6 @@ mod export;
 mod ext;
 mod foreign;
 mod frontends;
-
 mod inputs;
 mod launch;
 mod list_models;

@@ -32,7 +32,7 @@ fn parse_options(input: ParseStream) -> Result<Options> {
             Err(Error::new(
                 tool.span(),
                 "`tool` goes with \"tool_call\" and \"tool_result\" only: \
-     compare the event's `tool_name` instead",
+                 compare the event's `tool_name` instead",
             ))
         }
         _ => Ok(Options { event, tool }),

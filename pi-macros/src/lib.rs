@@ -52,7 +52,8 @@ use proc_macro::TokenStream;
 /// - `wraps = "…"`: Runs around that tool, which it calls with `ctx.call_wrapped()`. The tool keeps
 ///   its description, schema and options, so a wrapper takes no others. Its params may be any type
 ///   that reads the fields it needs.
-/// - `deferred`: The model is told of the tool only once `tool_search` has loaded it.
+/// - `deferred`: The model is told of the tool only once `tool_search` has loaded it. Without
+///   `tool_search`, it is told at once.
 /// - `model_only`, `extensions_only`, `hidden`: Only the model, only extensions, or nobody can call
 ///   it.
 /// - `namespace = "…"`, `namespace = CONSTANT`: The group that the tool is in, as a name or a

@@ -72,7 +72,7 @@ pub fn expand(options: TokenStream, function: &Function) -> Result<TokenStream> 
         None if is_wrapper => quote!(""),
         None => {
             let message = "a tool needs a description for the model: \
-                       add a `///` doc comment to this function";
+                           add a `///` doc comment to this function";
             return Err(Error::new(ident.span(), message));
         }
     };

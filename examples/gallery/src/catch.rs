@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pi::prelude::*;
-use pi::ui::{Component, Interactive, Key, Line, Overlay, Role, Step, Text, View};
+use pi::ui::{Component, Interactive, Key, Line, Overlay, OverlayHandle, Role, Step, Text, View};
 
 pi::extension!("catch");
 
@@ -14,6 +14,7 @@ const TICKS_PER_ROW: usize = 3;
 
 #[derive(Default)]
 struct Game {
+    help: Option<OverlayHandle>,
     paddle: usize,
     direction: isize,
     /// Until the terminal has shown that it reports releases, each press is one step.
@@ -46,8 +47,11 @@ impl Component for Game {
                 .into(),
         );
         lines.push(
-            view.span(Role::Dim, format!("Caught {}. q ends.", self.score))
-                .into(),
+            view.span(
+                Role::Dim,
+                format!("Caught {}. ? helps. q ends.", self.score),
+            )
+            .into(),
         );
         lines.into()
     }
@@ -71,6 +75,13 @@ impl Interactive for Game {
     type Output = usize;
 
     fn key(&mut self, key: Key) -> Step<usize> {
+        if let Some(help) = &self.help {
+            help.set_hidden(true);
+            if key.is("?") {
+                // It comes to the top of the stack. It takes no keys, so those still arrive here.
+                help.focus();
+            }
+        }
         let direction = match key {
             _ if key.is("q") => return Step::Done(self.score),
             _ if key.is("left") => -1,
@@ -99,9 +110,18 @@ impl Interactive for Game {
 #[pi::command]
 async fn catch(_: (), ctx: Context) {
     let layout = Overlay::new("Catch").width(COLUMNS as u16 + 4);
-    if let Some(score) = ctx.ui().overlay(layout, Game::default()).await {
+    let keys = |_: &View| Text::from("← and → move");
+    let help = ctx.ui().show_overlay(Overlay::new("Keys").width(16), keys);
+    help.set_hidden(true);
+    let game = Game {
+        help: Some(help.clone()),
+        ..Game::default()
+    };
+
+    if let Some(score) = ctx.ui().overlay(layout, game).await {
         ctx.ui().notify(format!("You caught {score}."));
     }
+    help.close();
 }
 
 #[cfg(test)]
@@ -122,6 +142,8 @@ mod tests {
             .tick(30);
         screen.expect("\n      =====\nCaught 1.").await;
 
+        screen.press("?").await;
+        assert_eq!(screen.overlays()[1], "Keys\n← and → move");
         screen.press("q").await;
         assert_eq!(test.notices(), ["You caught 1."]);
         Ok(())

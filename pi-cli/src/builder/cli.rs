@@ -9,7 +9,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use pi::agent::Options;
 use pi::registry::Registry;
 
-use super::{dist, doc, framework, install, scaffold};
+use super::{dist, doc, guide, install, scaffold};
 use crate::executor::block_on;
 use crate::{Discovery, Distribution};
 
@@ -17,7 +17,7 @@ const HELP: &str = "\
 Extending:
   ext new NAME     Make an extension: a crate, or with NAME.rs a single file
   ext link [DIR]   Set a folder of extensions up for cargo and rust-analyzer
-  ext guide        Print the guide to writing extensions
+  ext guide [PAGE] Print the guide to writing extensions
   ext doc [ITEM]   Print the signature and docs of an item of the library `pi`
   install SOURCE   Add an extension to the settings; see also `remove` and `list`
   dist new NAME    Make a distribution to commit and `cargo install`
@@ -71,7 +71,10 @@ enum Ext {
         dir: PathBuf,
     },
     /// Print the guide to writing extensions
-    Guide,
+    Guide {
+        /// A page of the manual or an extension of the gallery, such as `bundled` or `router`
+        page: Option<String>,
+    },
     /// Print the signature and docs of an item of the library `pi`, or an overview of them all
     Doc {
         /// Such as `ToolOutput`, `ctx.ask`, `pi::ui` or `tool_call`
@@ -146,7 +149,7 @@ pub fn run_command(
     let output = match command {
         Command::Ext(Ext::New { name }) => scaffold::new(&name)?,
         Command::Ext(Ext::Link { dir }) => scaffold::link(&dir)?,
-        Command::Ext(Ext::Guide) => framework::guide(),
+        Command::Ext(Ext::Guide { page }) => guide::look_up(page.as_deref())?,
         Command::Ext(Ext::Doc { item }) => doc::look_up(item.as_deref())?,
         Command::Dist(Dist::New { name, choices }) => block_on(dist::new(&name, choices))?,
         Command::Dist(Dist::Build { output, choices }) => block_on(dist::build(&output, choices))?,

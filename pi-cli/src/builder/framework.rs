@@ -24,7 +24,7 @@ pub fn has_crate(name: &str) -> bool {
 }
 
 /// Returns each file's name and text.
-fn files() -> impl Iterator<Item = (&'static str, &'static str)> {
+pub fn files() -> impl Iterator<Item = (&'static str, &'static str)> {
     let mut parts = ARCHIVE.split('\0');
     std::iter::from_fn(move || {
         let name = parts.next()?;
@@ -41,13 +41,6 @@ pub fn file(wanted: &str) -> &'static str {
         }
     }
     ""
-}
-
-/// Returns the pages of the docs that the author of an extension needs.
-pub fn guide() -> String {
-    ["extensions", "events", "drawing"]
-        .map(|page| file(&format!("docs/{page}.md")))
-        .join("\n")
 }
 
 /// Unpacks this version's source into `folder`, unless it is there already.

@@ -12,6 +12,7 @@ mod environment;
 mod framework;
 mod generate;
 mod git;
+mod guide;
 mod install;
 mod layout;
 mod scaffold;

@@ -54,8 +54,10 @@ pi-core = {{ path = "{FRAMEWORK_COPY}/pi-core" }}
 
 [dev-dependencies]
 # With `pi_extensions::base_tools` in its list, a test has the real `bash`, `read` and the rest.
+# For deferred tools there is `pi_extensions::tool_search`.
 pi-extensions = {{ path = "{FRAMEWORK_COPY}/pi-extensions", default-features = false, features = [
     "base-tools",
+    "tool-search",
 ] }}
 "#
     )

@@ -30,7 +30,9 @@ struct Extend {
 )]
 async fn extend(params: Extend, ctx: ToolContext) -> Result<ToolOutput> {
     if let Action::Guide = params.action {
-        return Ok(ToolOutput::text(super::framework::guide()));
+        return Ok(ToolOutput::text(super::guide::look_up(
+            params.item.as_deref(),
+        )?));
     }
     if let Action::Doc = params.action {
         let text = super::doc::look_up(params.item.as_deref())?;

@@ -75,29 +75,30 @@ fn contributions(extension: &pi::Extension, ctx: &Context) -> Vec<String> {
 
 /// Turn tools on or off for this session
 #[pi::command]
-async fn tools(_: String, ctx: CommandContext) -> Result<()> {
+async fn tools(_: String, ctx: CommandContext) {
     let active = ctx.active_tools();
     let mut rows = Vec::new();
     for tool in ctx.tools().iter().map(|tool| &tool.item) {
-        if tool.exposure() != Exposure::Hidden {
-            let is_on = active.iter().any(|name| name == tool.name());
+        let is_on = active.iter().any(|name| name == tool.name());
+        let is_dormant = tool.is_loader() && !is_on && ctx.deferred_tools().is_empty();
+        if tool.exposure() != Exposure::Hidden && !is_dormant {
             let description = super::one_line(tool.description());
             rows.push(Setting::switch(tool.name(), is_on).description(description));
         }
     }
-    let chosen = ctx.ui().settings("Tools", rows.clone()).await;
-
-    // Tools may have come and gone while the list was open, so only the user's changes are made.
-    let mut active = ctx.active_tools();
-    for (before, after) in rows.iter().zip(&chosen) {
-        if before != after {
-            active.retain(|name| name != after.label());
-            if after.is_on() {
-                active.push(after.label().into());
-            }
+    let context = ctx.clone();
+    let apply = move |row: &Setting| {
+        // Tools may come and go while the list is open, so only this one is changed.
+        let mut active = context.active_tools();
+        active.retain(|name| name != row.label());
+        if row.is_on() {
+            active.push(row.label().into());
         }
-    }
-    ctx.set_active_tools(active)
+        if let Err(error) = context.set_active_tools(active) {
+            context.ui().error(format!("{error:#}"));
+        }
+    };
+    ctx.ui().live_settings("Tools", rows, apply).await;
 }
 
 /// Leave

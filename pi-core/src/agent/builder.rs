@@ -110,6 +110,7 @@ impl Builder {
             tools: options.tools.clone(),
             resources: options.resources.clone(),
             flags: options.flags.clone(),
+            command_variables: options.command_variables.clone(),
             no_home_credentials: options.no_home_credentials,
         };
         Ok(Opener {

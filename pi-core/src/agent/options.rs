@@ -1,6 +1,7 @@
 //! How an agent starts.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
@@ -65,6 +66,8 @@ pub struct Options {
     pub session_name: Option<String>,
     /// The values of extensions' flags.
     pub flags: FlagValues,
+    /// Environment variables for each command that tools and extensions start.
+    pub command_variables: HashMap<String, OsString>,
     /// The conversation of a process that this one replaces. It decides the session, the model and
     /// the folder.
     pub handover: Option<Handover>,

@@ -10,14 +10,9 @@ use crate::data::message::{self, AssistantMessage, Message, StopReason, ToolDecl
 use crate::data::model::{Model, ThinkingLevel};
 use crate::data::session::ContextSize;
 use crate::engine::events::MessageUpdate;
-use crate::engine::provider::{Draft, Request, Route, RouteReason, route};
+use crate::engine::provider::{Draft, Request, Room, Route, RouteReason, route};
 use crate::models::{Delta, ErrorKind, ProviderError, Reply, Sink, kind_of};
 use crate::plain::{BoxFuture, catch_panic_async};
-
-/// How much of the window is left unused, and the least that a reply may have.
-const MARGIN_TOKENS: u64 = 1024;
-/// Caution about the size of the prompt never limits a reply to less than this.
-const USUAL_REPLY_TOKENS: u64 = 16_384;
 
 pub struct Exchange<'a> {
     conversation: &'a Arc<Conversation>,
@@ -211,22 +206,6 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// Some servers refuse a request whose prompt and reply could together pass the window.
-    fn max_tokens(&self) -> u64 {
-        // The margin is about 3% of the window.
-        let margin = (self.model.context_window / 32).clamp(MARGIN_TOKENS, 4 * MARGIN_TOKENS);
-        let taken = self.prompt_size.tokens.saturating_add(margin);
-        let likely_room = self.model.context_window.saturating_sub(taken);
-        // Digits and punctuation can take two or three times the tokens that are estimated.
-        let sure_room = likely_room.saturating_sub(2 * self.estimated_tokens());
-        let room = sure_room.max(likely_room.min(USUAL_REPLY_TOKENS));
-        let limit = self
-            .reply_limit
-            .unwrap_or(u64::MAX)
-            .min(self.model.max_tokens);
-        room.max(MARGIN_TOKENS).min(limit)
-    }
-
     /// The part of `prompt_size` that no provider has counted.
     fn estimated_tokens(&self) -> u64 {
         if !self.prompt_size.is_counted {
@@ -245,7 +224,11 @@ impl<'a> Exchange<'a> {
             messages: self.messages.clone(),
             tools: self.tools.clone(),
             thinking: self.thinking,
-            max_tokens: self.max_tokens(),
+            room: Room {
+                prompt_tokens: self.prompt_size.tokens,
+                estimated_tokens: self.estimated_tokens(),
+                reply_limit: self.reply_limit,
+            },
             cache_key: self.cache_key.clone(),
         };
         Request::new(self.conversation, self.model.clone(), draft).await

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 
 use super::compaction::Summarizer;
-use super::scope::Scope;
+
 use super::{AgentEvent, Conversation, HOST, Navigated, Navigation};
 use crate::data::message::Message;
 use crate::data::session::{BranchSummary, EntryData, Session};
@@ -23,13 +23,10 @@ pub async fn navigate(
         .ok_or_else(|| anyhow!("the session has no entry `{target_id}`"))?;
     let old_leaf_id = session.leaf_id();
     let mut event = describe_move(session, target_id, navigation);
-    let (decision, counted) = Scope::count_usage(conversation.dispatch().run(&mut event)).await;
-    if decision? == Decision::Cancel {
+    if conversation.dispatch().run(&mut event).await? == Decision::Cancel {
         return Ok(None);
     }
-    event.summary = event
-        .summary
-        .map(|summary| summary.without_counted(counted));
+    event.summary = event.summary.map(|summary| summary.without_counted());
     let from_hook = event.summary.is_some();
     let summary = summary_of_left_branch(conversation, &mut event).await?;
 

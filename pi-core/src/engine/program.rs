@@ -40,6 +40,7 @@ pub struct StartOptions {
     pub no_home_credentials: bool,
     pub resources: ResourceOptions,
     pub flags: FlagValues,
+    pub command_variables: std::collections::HashMap<String, std::ffi::OsString>,
 }
 
 /// The settings that a front end may change while the agent runs. A change lasts until the program

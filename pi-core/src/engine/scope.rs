@@ -9,7 +9,6 @@ use anyhow::{Result, ensure};
 use tokio::sync::Mutex;
 
 use super::{AgentError, Conversation};
-use crate::data::message::Usage;
 
 tokio::task_local! {
     static CURRENT: Scope;
@@ -40,8 +39,8 @@ pub struct Scope {
     works: Vec<WorkId>,
     /// Within a `sequential` tool, the lock for the `sequential` tools that it calls or starts.
     sequential_lock: Option<Arc<Mutex<()>>>,
-    /// Within `count_usage`, the tokens that have been added to the session so far.
-    counted: Option<Arc<parking_lot::Mutex<Usage>>>,
+    /// How many routers of virtual models are waiting for this.
+    pub routers: u8,
 }
 
 impl Scope {
@@ -62,22 +61,6 @@ impl Scope {
     /// Like `run`, for a function on a thread of its own.
     pub fn run_blocking<T>(self, function: impl FnOnce() -> T) -> T {
         CURRENT.sync_scope(self, function)
-    }
-
-    /// Runs `work`, and also gives the tokens that it has added to the session's cost, as with
-    /// `ctx.ask`. If it reports those again in its result, they must not count a second time.
-    pub async fn count_usage<F: Future>(work: F) -> (F::Output, Usage) {
-        let mut scope = Self::current();
-        let counted = scope.counted.insert(Arc::default()).clone();
-        let output = scope.run(work).await;
-        let usage = *counted.lock();
-        (output, usage)
-    }
-
-    pub fn note_counted(usage: Usage) {
-        if let Some(counted) = Self::current().counted {
-            *counted.lock() += usage;
-        }
     }
 
     /// Runs a `sequential` tool when no other is running, except those that it is part of.

@@ -84,9 +84,8 @@ impl Server {
     }
 }
 
-/// The entries of the servers that are turned on, by name: those of `mcp.json`, and those that
-/// extensions have added under other names.
-pub fn entries(ctx: &Context) -> Result<Map<String, Value>> {
+/// The entries of the user's and the project's `mcp.json`, by name.
+pub fn read_entries(ctx: &Context) -> Result<Map<String, Value>> {
     let config = ctx.config();
     let folders = [config.agent_dir().map(PathBuf::from), config.project_dir()];
     let mut entries = Map::new();
@@ -104,11 +103,18 @@ pub fn entries(ctx: &Context) -> Result<Map<String, Value>> {
             }
         }
     }
+    Ok(entries)
+}
+
+/// The entries of the servers that are turned on: the `configured` ones, and those that extensions
+/// have added under other names.
+pub fn wanted_entries(configured: &Map<String, Value>, ctx: &Context) -> Map<String, Value> {
+    let mut entries = configured.clone();
     for (name, entry) in ctx.mcp_servers() {
         entries.entry(name).or_insert(entry);
     }
     entries.retain(|_, entry| entry["enabled"] != false);
-    Ok(entries)
+    entries
 }
 
 /// A project may turn the user's server off or hide its tools. An entry that names a server of its

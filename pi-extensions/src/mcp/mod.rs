@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use pi::prelude::*;
+use pi::serde_json::Map;
 use pi::tokio::sync::watch;
 use pi::{CancellationToken, Task};
 
@@ -47,8 +48,24 @@ struct Servers {
     health: HealthBoard,
     running: BTreeMap<String, Running>,
     has_waited: bool,
+    /// What `mcp.json` held when it was first read. A later edit takes effect at a reload.
+    configured: Option<Map<String, Value>>,
     /// Why `mcp.json` cannot be read.
     problem: Option<String>,
+}
+
+impl Servers {
+    fn wanted_entries(&mut self, ctx: &Context) -> Result<Map<String, Value>> {
+        if self.configured.is_none() {
+            let read = config::read_entries(ctx);
+            self.problem = read.as_ref().err().map(|error| format!("{error:#}"));
+            self.configured = Some(read?);
+        }
+        Ok(config::wanted_entries(
+            self.configured.get_or_insert_default(),
+            ctx,
+        ))
+    }
 }
 
 #[pi::on("session_start")]
@@ -67,20 +84,21 @@ async fn reconcile(ctx: &Context) -> Result<()> {
         return Ok(());
     }
     let servers = ctx.extract::<State<Servers>>().await?;
-    let entries = config::entries(ctx)
-        .inspect_err(|error| servers.lock().problem = Some(format!("{error:#}")))?;
+    let entries = servers.lock().wanted_entries(ctx)?;
     let board = servers.lock().health.clone();
 
     let is_outdated =
         |name: &String, running: &mut Running| entries.get(name) != Some(&running.entry);
     let outdated: Vec<_> = servers.lock().running.extract_if(.., is_outdated).collect();
-    for (name, running) in outdated {
+    for (name, running) in &outdated {
         running.stop.cancel();
-        // Its tools must be gone before another server adds some with the same names.
-        running.task.await?;
         board.send_modify(|all| {
-            all.remove(&name);
+            all.remove(name);
         });
+    }
+    // Their tools must be gone before other servers add some with the same names.
+    for (_, running) in outdated {
+        running.task.await?;
     }
 
     let running = &mut servers.lock().running;

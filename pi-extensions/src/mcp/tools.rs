@@ -113,11 +113,11 @@ fn wrap(
     };
     let mut wrapped = Tool::with_schema(name, description, schema, run);
     if let Some(hints) = tool.annotations {
-        let mut annotations = Annotations::default();
-        annotations.read_only = hints.read_only_hint;
-        annotations.destructive = hints.destructive_hint;
-        annotations.idempotent = hints.idempotent_hint;
-        annotations.open_world = hints.open_world_hint;
+        let annotations = Annotations::default()
+            .read_only(hints.read_only_hint)
+            .destructive(hints.destructive_hint)
+            .idempotent(hints.idempotent_hint)
+            .open_world(hints.open_world_hint);
         wrapped = wrapped.with_annotations(annotations);
     }
     if let Some(schema) = tool.output_schema {

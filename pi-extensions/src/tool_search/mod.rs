@@ -7,8 +7,7 @@ use std::collections::BTreeMap;
 use pi::prelude::*;
 use pi::{Exposure, Tool};
 
-// The servers' tools are there once `mcp` has waited for them.
-pi::extension!("tool-search", after = ["mcp"]);
+pi::extension!("tool-search");
 
 /// About how much of the system prompt the list of what can be loaded may take.
 const MAX_LIST_BYTES: usize = 1200;

@@ -129,7 +129,7 @@ impl Options {
             && let Some(other) = &parsed.first_other
         {
             let message = "a wrapper keeps all options of the tool that it `wraps`: \
-                   to change one, use `overrides`";
+                           to change one, use `overrides`";
             return Err(Error::new_spanned(other, message));
         }
         let changing_effect = parsed.effects.iter().find(|(option, _)| option != "reads");

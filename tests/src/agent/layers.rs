@@ -86,6 +86,7 @@ impl EditorWrapper for Greedy {
 enum Part {
     Stack,
     Keys,
+    Question,
     Editor,
     Shell,
     Status,
@@ -114,6 +115,17 @@ async fn layers(part: Part, ctx: Context) -> Result<()> {
                 ticks: 0,
             };
             ui.overlay("", keys).await;
+        }
+        Part::Question => {
+            let keys = Keys {
+                context: ctx.clone(),
+                heard: String::new(),
+                ticks: 0,
+            };
+            let overlay = ui.overlay("", keys).into_future();
+            let question = ui.confirm("Sure?", "").into_future();
+            let (_, answer) = pi::tokio::join!(overlay, question);
+            ui.notify(format!("answer {answer}"));
         }
         Part::Editor => ui.wrap_editor(Greedy),
         Part::Shell => {

@@ -53,10 +53,21 @@ fn wait(seconds: u32, ctx: Context) {
     ctx.ui().notify(seconds.to_string());
 }
 
+#[pi::command]
+fn greet(name: Option<String>, ctx: Context) {
+    ctx.ui().notify(format!("{name:?}"));
+}
+
 #[pi::test]
 async fn the_text_is_read_as_people_type_it() -> Result<()> {
     let test = Test::start(pi::extensions![self]).await?;
     for (line, read) in [
+        ("/greet", "None"),
+        ("/greet Ada L", "Some(\"Ada L\")"),
+        (
+            "/deploy prod 1 never -- --dry-run",
+            "Prod 1 never -- --dry-run false",
+        ),
         ("/deploy prod", "Prod 1  false"),
         (
             "/deploy  --dry-run stage 3 don't  use --force",

@@ -205,3 +205,26 @@ async fn annotations_and_the_output_schema_describe_a_tool() -> Result<()> {
     }
     Ok(())
 }
+
+#[pi::test]
+async fn a_loaded_tool_that_is_turned_off_stays_off() -> Result<()> {
+    let test = Test::start(ALL).await?;
+    test.chat("first", "answer").await?;
+    search(&test, "sprints issue weather").await?;
+    let all = test.context().active_tools();
+    test.context().set_active_tools(["relay"])?;
+    assert_eq!(test.context().active_tools(), ["relay"]);
+    let relayed = test
+        .call("relay", json!({ "tool": "forecast", "arguments": {} }))
+        .await?;
+    assert!(relayed.is_error);
+
+    test.context().set_active_tools(all)?;
+    assert!(is_on(&test, "forecast"));
+    test.context()
+        .navigate_tree(&test.entry_id("answer"), Navigation::default())
+        .await?;
+    assert!(!is_on(&test, "forecast"));
+    assert!(is_on(&test, "tool_search"));
+    Ok(())
+}

@@ -75,3 +75,16 @@ async fn a_shortcut_cannot_take_a_key_that_is_needed() -> Result<()> {
     test.context().remove_shortcut("alt+x".parse()?)?;
     bind("alt+x")
 }
+
+#[pi::test]
+async fn a_renderer_of_results_can_leave_the_params_out() -> Result<()> {
+    let test = Test::start(pi::extensions![probe]).await?;
+    let render = |run: pi::ui::ToolRun<()>, _: &pi::ui::View, _: &Context| {
+        Ok(format!("<{}>", run.text).into())
+    };
+    test.context()
+        .add_renderer(pi::ui::Renderer::result("echo", render))?;
+    test.call("echo", text("hi")).await?;
+    assert_has!(test.screen().conversation(), "<hi>");
+    Ok(())
+}

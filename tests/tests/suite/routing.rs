@@ -15,6 +15,7 @@ fn providers() -> Vec<Provider> {
         Provider::new("proxy")
             .model(tiny)
             .model(Model::new("loop"))
+            .model(Model::new("itself"))
             .stream(pass_on),
     ]
 }
@@ -29,8 +30,15 @@ async fn route(routing: Routing) -> Result<Route> {
         .context
         .ui()
         .notify(format!("{:?} after {previous:?}", routing.reason));
-    if routing.reason == RouteReason::Aside {
+    let is_nested = routing
+        .messages
+        .last()
+        .is_some_and(|message| message.text() == "ask");
+    if routing.reason == RouteReason::Aside && !is_nested {
         return routing.to("scripted/small");
+    }
+    if is_nested {
+        routing.context.ask("ask").await?;
     }
     let prompt = routing
         .messages
@@ -40,6 +48,9 @@ async fn route(routing: Routing) -> Result<Route> {
 }
 
 async fn pass_on(request: &Request, reply: &mut Reply) -> Result<StopReason> {
+    if request.model.id == "itself" {
+        return request.send(reply).await;
+    }
     if request.model.id == "loop" {
         return request.forward(request.model.clone(), reply).await;
     }
@@ -130,6 +141,8 @@ async fn a_circle_ends_with_an_error() -> Result<()> {
         error_of(test.prompt("proxy/loop").await),
         "has been passed on 8 times"
     );
+    assert_has!(error_of(test.prompt("proxy/itself").await), "to itself");
+    assert_has!(error_of(test.prompt("ask").await), "name a real one");
     Ok(())
 }
 

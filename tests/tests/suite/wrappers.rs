@@ -147,3 +147,48 @@ async fn the_fakes_have_the_real_tools_effects_and_required_params() -> Result<(
     }
     Ok(())
 }
+
+mod misfit {
+
+    pi::extension!("misfit");
+
+    #[pi::params]
+    struct Misnamed {
+        cmd: String,
+    }
+
+    #[pi::tool(wraps = "bash")]
+    fn around(params: Misnamed) -> String {
+        params.cmd
+    }
+}
+
+#[test]
+fn a_wrapper_whose_params_never_fit_is_reported() -> Result<()> {
+    let registry = pi::registry::Registry::new(pi::extensions![pi_extensions::base_tools, misfit])?;
+    assert_has!(
+        registry.mismatches().concat(),
+        "wraps the tool `bash` with the field `cmd`"
+    );
+    Ok(())
+}
+
+#[pi::test]
+async fn a_test_can_fake_a_program_and_prepare_its_project() -> Result<()> {
+    let test = Test::setup(pi::extensions![pi_extensions::base_tools])
+        .program("gh", "echo \"$1\"; cat prepared")
+        .prepare(|cwd| Ok(std::fs::write(cwd.join("prepared"), "ready")?))
+        .start()
+        .await?;
+    assert_eq!(
+        test.context().exec("gh", ["issue"]).await?.stdout,
+        b"issue\nready"
+    );
+    assert_has!(
+        test.call("bash", json!({ "command": "gh pr" }))
+            .await?
+            .to_text(),
+        "pr\nready"
+    );
+    Ok(())
+}

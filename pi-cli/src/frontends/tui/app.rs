@@ -10,7 +10,7 @@ use pi::{Agent, CancellationToken, Context};
 use super::StartOptions;
 use super::bridge::Bridge;
 use super::dialogs::{Dialogs, Situation};
-use super::editor::Composer;
+use super::editor::{CompletionCause, Composer};
 use super::footer::Footer;
 use super::hosted::{Faults, Hosted, Parts};
 use super::lending::Borrower;
@@ -232,6 +232,7 @@ impl App {
                 let completer = Hosted::new(owner, complete);
                 self.parts.completers.push((trigger, completer));
             }
+            Visual::RefreshCompletions => self.complete(CompletionCause::Typing),
             Visual::Keys(listen) => self.parts.listeners.push(Hosted::new(owner, listen)),
             Visual::Theme(name) => self.use_theme(&name),
             Visual::Expand(is_expanded) => self.transcript.set_expanded(is_expanded),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, MouseButton, MouseEvent, MouseEventKind};
 use pi::Delivery;
-use pi::ui::{Action, Key, KeyFlow, Step};
+use pi::ui::{Action, Key, KeyFlow, KeyReach, Step};
 
 use super::app::{App, Effect, LeaveReason};
 use super::dialogs::KeyUse;
@@ -72,10 +72,8 @@ impl App {
         if !keymap.is(key, Action::Suspend) && self.offer_to_dialog(key) {
             return;
         }
-        // Extensions never get the keys that abort and exit, so that they cannot trap the user.
-        let aborts = keymap.is(key, Action::Interrupt) && self.status.is_busy();
-        let is_protected = aborts || keymap.is(key, Action::Clear);
-        if !is_protected && self.offer_to_listeners(key) {
+        let reach = keymap.reach(key, self.status.is_busy(), has_withheld_abort);
+        if reach == KeyReach::All && self.offer_to_listeners(key) {
             return;
         }
         if self.offer_to_completions(key) {
@@ -88,13 +86,11 @@ impl App {
         if !keymap.is_reserved(key) && self.run_shortcut(key) {
             return;
         }
-        if !is_protected && self.offer_to_custom_editor(key) {
+        if reach == KeyReach::All && self.offer_to_custom_editor(key) {
             return;
         }
-        // A modal editor needs Esc also while the agent works, so a wrapper may have one in a row.
-        let must_bypass_wrappers = keymap.is(key, Action::Clear) || (aborts && has_withheld_abort);
-        if !must_bypass_wrappers && self.offer_to_wrappers(key, is_repeat) {
-            self.has_withheld_abort = aborts;
+        if reach != KeyReach::Nobody && self.offer_to_wrappers(key, is_repeat) {
+            self.has_withheld_abort = reach == KeyReach::Wrappers;
             return;
         }
         for action in keymap.actions(key) {

@@ -30,6 +30,9 @@ pub struct Borrower {
 
 impl Borrower {
     pub fn run(mut self, tty: &File) {
+        if self.status.is_closed() {
+            return;
+        }
         let status = run(&mut self.command, tty, || self.status.is_closed());
         // This fails only if nobody waits any more.
         let _ = self.status.send(status);

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::engine::Extension;
 use crate::engine::ui::widgets::TextField;
 use crate::engine::ui::{
-    Action, Completer, Component, Editor, EditorWrapper, Interactive, Key, KeyFlow, Keymap, Modal,
-    Placement, Span, Step, StyledStatus, Text, Update, View, Visual,
+    Action, Completer, Component, Editor, EditorWrapper, Interactive, Key, KeyFlow, KeyReach,
+    Keymap, Modal, Placement, Span, Step, StyledStatus, Text, Update, View, Visual,
 };
 
 pub const WIDTH: u16 = 80;
@@ -16,6 +16,12 @@ pub struct Widget {
     key: String,
     pub placement: Placement,
     pub component: Box<dyn Component>,
+}
+
+/// What a key in the editor asks of the agent.
+pub enum Wish {
+    Send(String),
+    Abort,
 }
 
 #[derive(Default)]
@@ -32,6 +38,8 @@ pub struct Parts {
     listeners: Vec<Box<dyn FnMut(Key) -> bool + Send>>,
     pub thinking_label: Option<String>,
     pub is_expanded: bool,
+    /// Whether a wrapper took the last key, which would have aborted.
+    pub has_withheld_abort: bool,
     pub notifications: Vec<String>,
 }
 
@@ -54,7 +62,7 @@ impl Parts {
         }
     }
 
-    fn set_draft(&mut self, text: &str) {
+    pub fn set_draft(&mut self, text: &str) {
         match &mut self.editor {
             Some(editor) => editor.set_text(text),
             None => self.field.set_text(text),
@@ -171,10 +179,10 @@ impl Parts {
 
     /// Offers a key to the dialogs and the listeners, which come before shortcuts. Returns whether
     /// one has taken it.
-    pub fn intercept(&mut self, key: Key) -> bool {
+    pub fn intercept(&mut self, key: Key, reach: KeyReach) -> bool {
         let is_clear = self.keymap.is(key, Action::Clear);
         let Some(index) = self.focused() else {
-            return !is_clear && self.listeners.iter_mut().any(|listen| listen(key));
+            return reach == KeyReach::All && self.listeners.iter_mut().any(|listen| listen(key));
         };
         let should_close = is_clear
             || match self.modals[index].component.key(key) {
@@ -188,49 +196,60 @@ impl Parts {
         true
     }
 
-    /// Gives a key to the editor, and returns the text if that sends it.
-    pub fn edit(&mut self, key: Key) -> Option<String> {
+    /// Gives a key to the editor, and returns what that asks of the agent.
+    pub fn edit(&mut self, key: Key, reach: KeyReach) -> Option<Wish> {
         let mut flow = KeyFlow::Pass;
         if let Some(editor) = &mut self.editor {
-            match editor.key(key) {
-                Step::Done(text) => {
-                    self.set_draft("");
-                    return Some(text);
+            if reach == KeyReach::All {
+                match editor.key(key) {
+                    Step::Done(text) => {
+                        self.set_draft("");
+                        return Some(Wish::Send(text));
+                    }
+                    Step::Handled => return None,
+                    Step::Ignored => {}
                 }
-                Step::Handled => return None,
-                Step::Ignored => {}
             }
-        } else {
+        } else if reach != KeyReach::Nobody {
             for (_, wrapper) in &mut self.wrappers {
                 if flow == KeyFlow::Pass {
                     flow = wrapper.key(key, &mut self.field);
                 }
             }
+            self.has_withheld_abort = reach == KeyReach::Wrappers && flow != KeyFlow::Pass;
         }
 
         match flow {
-            KeyFlow::Handled => {}
-            KeyFlow::Act(action) => return self.act(action),
-            KeyFlow::Pass if self.keymap.is(key, Action::Submit) => {
-                return self.act(Action::Submit);
-            }
-            KeyFlow::Pass if self.keymap.is(key, Action::ExpandTools) => {
-                return self.act(Action::ExpandTools);
-            }
+            KeyFlow::Handled => None,
+            KeyFlow::Act(action) => self.act(action),
             KeyFlow::Pass => {
+                let own_actions = [
+                    Action::Submit,
+                    Action::Interrupt,
+                    Action::Clear,
+                    Action::ExpandTools,
+                ];
+                if let Some(action) = own_actions
+                    .into_iter()
+                    .find(|action| self.keymap.is(key, *action))
+                {
+                    return self.act(action);
+                }
                 self.field.edit(key);
+                None
             }
         }
-        None
     }
 
-    fn act(&mut self, action: Action) -> Option<String> {
+    fn act(&mut self, action: Action) -> Option<Wish> {
         match action {
             Action::Submit => {
                 let draft = self.draft();
                 self.set_draft("");
-                return Some(draft);
+                return Some(Wish::Send(draft));
             }
+            Action::Interrupt => return Some(Wish::Abort),
+            Action::Clear => self.set_draft(""),
             Action::ExpandTools => self.is_expanded = !self.is_expanded,
             _ => {
                 self.field.apply(action);

@@ -7,7 +7,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use super::Test;
-use super::parts::Parts;
+use super::parts::{Parts, Wish};
 use super::picture::Picture;
 use crate::engine::ui::{Action, Key, KeyCode, Placement};
 use crate::engine::{Completion, Delivery, Prompt};
@@ -18,7 +18,8 @@ const EXPECT_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 /// A screen of 80 by 24 cells without colours, from [`Test::screen`]. It routes keys as the
-/// terminal UI does, but has no history and no list of completions.
+/// terminal UI does, but has no history, and Tab takes the first of the
+/// [`completions`](Self::completions).
 ///
 /// ```standalone_crate
 /// use pi::prelude::*;
@@ -131,14 +132,28 @@ impl<'a> Screen<'a> {
         let agent = self.test.agent.clone();
         let context = agent.context();
         let keymap = context.ui().keymap();
-        if self.with_parts(|parts| parts.intercept(key)) {
+        let is_busy = self.has_tasks() || !context.is_idle();
+        let has_withheld_abort =
+            self.with_parts(|parts| std::mem::take(&mut parts.has_withheld_abort));
+        let reach = keymap.reach(key, is_busy, has_withheld_abort);
+        if self.with_parts(|parts| parts.intercept(key, reach)) {
             // A dialog or a listener has it.
-        } else if keymap.is(key, Action::Interrupt) && (self.has_tasks() || !context.is_idle()) {
-            agent.abort();
+        } else if keymap.is(key, Action::Complete)
+            && let Some(first) = self.completions().first()
+        {
+            let draft = self.draft();
+            let start = draft.trim_end_matches(|character: char| !character.is_whitespace());
+            self.with_parts(|parts| parts.set_draft(&format!("{start}{}", first.value)));
         } else if !keymap.is_reserved(key) && context.shortcut(key).is_some() {
             self.spawn(async move { agent.run_shortcut(key).await });
-        } else if let Some(text) = self.with_parts(|parts| parts.edit(key)) {
-            self.spawn(submit(agent, text));
+        } else {
+            match self.with_parts(|parts| parts.edit(key, reach)) {
+                Some(Wish::Send(text)) => self.spawn(submit(agent, text)),
+                Some(Wish::Abort) if is_busy => {
+                    agent.abort();
+                }
+                _ => {}
+            }
         }
         self.settle().await;
     }
@@ -190,10 +205,11 @@ impl<'a> Screen<'a> {
     }
 
     /// All that is shown, one part below another: the header, the conversation, the notices, the
-    /// other widgets around the editor or a dialog, the statuses and the overlays.
+    /// errors, the other widgets around the editor or a dialog, the statuses and the overlays.
     pub fn text(&self) -> String {
         let mut parts = vec![self.widgets(Placement::Header), self.conversation()];
         parts.extend(self.test.notices());
+        parts.extend(self.test.errors());
         parts.push(self.widgets(Placement::AboveEditor));
         parts.extend(self.with_parts(|parts| parts.loaders.values().next_back().cloned()));
         parts.push(self.dialog().unwrap_or_else(|| self.editor()));

@@ -1,6 +1,6 @@
 //! Preparing a test.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -17,12 +17,17 @@ use crate::data::message::ToolOutput;
 use crate::engine::registry::Registry;
 use crate::engine::{AgentEvent, Bundle};
 
+type Preparation = Box<dyn FnOnce(&Path) -> Result<()> + Send>;
+
 /// Prepares a [`Test`].
 #[must_use]
 pub struct Setup {
     extensions: Bundle,
     options: Options,
     files: Vec<(PathBuf, Vec<u8>)>,
+    /// The name and the script of each fake program.
+    programs: Vec<(String, String)>,
+    preparations: Vec<Preparation>,
     has_ui: bool,
     fakes: Fakes,
 }
@@ -39,6 +44,8 @@ impl Setup {
             extensions,
             options,
             files: Vec::new(),
+            programs: Vec::new(),
+            preparations: Vec::new(),
             has_ui: true,
             fakes: Fakes::default(),
         }
@@ -68,6 +75,20 @@ impl Setup {
     /// Puts a file in the project. One under `../agent/` is in the user's agent folder.
     pub fn file(mut self, path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
         self.files.push((path.into(), content.into()));
+        self
+    }
+
+    /// Puts a shell script first on the `PATH` of commands, in place of a program such as `gh`.
+    #[cfg(unix)]
+    pub fn program(mut self, name: &str, script: &str) -> Self {
+        self.programs
+            .push((name.into(), format!("#!/bin/sh\n{script}\n")));
+        self
+    }
+
+    /// Calls `prepare` with the project's folder before the agent starts, as for `git init`.
+    pub fn prepare(mut self, prepare: impl FnOnce(&Path) -> Result<()> + Send + 'static) -> Self {
+        self.preparations.push(Box::new(prepare));
         self
     }
 
@@ -114,6 +135,9 @@ impl Setup {
             std::fs::create_dir_all(path.parent().unwrap_or(&cwd))?;
             std::fs::write(path, content)?;
         }
+        for prepare in self.preparations {
+            prepare(&cwd)?;
+        }
         let model = Arc::new(ScriptedModel::default());
         let user = Arc::new(ScriptedUser::new(self.has_ui));
         let events = Arc::new(Mutex::new(Vec::new()));
@@ -123,6 +147,10 @@ impl Setup {
             agent_dir: Some(agent_dir),
             ..self.options
         };
+        if !self.programs.is_empty() {
+            let search_path = install_programs(&self.programs, folder.path().join("bin"))?;
+            options.command_variables.insert("PATH".into(), search_path);
+        }
         if options.model.is_none() {
             options.model = Some("scripted/scripted".into());
         }
@@ -156,4 +184,20 @@ impl Setup {
             _folder: folder,
         })
     }
+}
+
+/// Writes the scripts into `folder`, and returns a `PATH` that begins with it.
+fn install_programs(programs: &[(String, String)], folder: PathBuf) -> Result<std::ffi::OsString> {
+    std::fs::create_dir(&folder)?;
+    for (name, script) in programs {
+        let path = folder.join(name);
+        std::fs::write(&path, script)?;
+        #[cfg(unix)]
+        std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    }
+    let mut folders = vec![folder];
+    folders.extend(std::env::split_paths(
+        &std::env::var_os("PATH").unwrap_or_default(),
+    ));
+    Ok(std::env::join_paths(folders)?)
 }

@@ -22,6 +22,18 @@ pub struct Usage {
     /// The price of those tokens.
     #[serde(deserialize_with = "crate::plain::json::or_default")]
     pub cost: Cost,
+    /// The part that is in the session's cost already, as that of a reply from `ctx.ask` is. It
+    /// goes along when usages are added up, so that a result which reports it does not count it
+    /// again.
+    #[serde(skip)]
+    pub(crate) counted: Counted,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Counted {
+    /// In the order of [`Usage::new`].
+    tokens: [u64; 4],
+    cost: Cost,
 }
 
 impl Usage {
@@ -38,16 +50,26 @@ impl Usage {
         usage
     }
 
-    /// What is left of these tokens without those that have been `counted`, if anything is.
-    pub(crate) fn beyond(self, counted: Self) -> Option<Self> {
-        if counted.total_tokens == 0 {
+    /// Notes that all of these tokens have been added to the session's cost.
+    pub(crate) fn mark_counted(&mut self) {
+        self.counted = Counted {
+            tokens: [self.input, self.output, self.cache_read, self.cache_write],
+            cost: self.cost,
+        };
+    }
+
+    /// What is yet to be added to the session's cost, if anything is.
+    pub(crate) fn uncounted(self) -> Option<Self> {
+        let counted = self.counted;
+        if counted == Counted::default() {
             return Some(self);
         }
+        let [input, output, cache_read, cache_write] = counted.tokens;
         let mut rest = Self::new(
-            self.input.saturating_sub(counted.input),
-            self.output.saturating_sub(counted.output),
-            self.cache_read.saturating_sub(counted.cache_read),
-            self.cache_write.saturating_sub(counted.cache_write),
+            self.input.saturating_sub(input),
+            self.output.saturating_sub(output),
+            self.cache_read.saturating_sub(cache_read),
+            self.cache_write.saturating_sub(cache_write),
         );
         if rest.total_tokens == 0 {
             return None;
@@ -73,16 +95,26 @@ impl Usage {
 
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
+        for (own, added) in self.counted.tokens.iter_mut().zip(other.counted.tokens) {
+            *own = own.saturating_add(added);
+        }
+        self.counted.cost += other.counted.cost;
         self.input = self.input.saturating_add(other.input);
         self.output = self.output.saturating_add(other.output);
         self.cache_read = self.cache_read.saturating_add(other.cache_read);
         self.cache_write = self.cache_write.saturating_add(other.cache_write);
         self.total_tokens = self.sum_of_counts();
-        self.cost.input += other.cost.input;
-        self.cost.output += other.cost.output;
-        self.cost.cache_read += other.cost.cache_read;
-        self.cost.cache_write += other.cost.cache_write;
-        self.cost.total += other.cost.total;
+        self.cost += other.cost;
+    }
+}
+
+impl AddAssign for Cost {
+    fn add_assign(&mut self, other: Self) {
+        self.input += other.input;
+        self.output += other.output;
+        self.cache_read += other.cache_read;
+        self.cache_write += other.cache_write;
+        self.total += other.total;
     }
 }
 

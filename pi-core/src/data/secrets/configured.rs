@@ -65,15 +65,20 @@ impl Secrets {
                 continue;
             };
             for server in servers.values() {
-                for (name, written) in text_fields(&server["headers"]) {
-                    self.add_header(name, written);
-                }
-                for (name, written) in text_fields(&server["env"]) {
-                    self.add_server_variable(name, written);
-                }
-                self.add_if_secret("MCP_URL", server["url"].as_str().unwrap_or_default());
+                self.add_mcp_entry(server);
             }
         }
+    }
+
+    /// Adds the credentials of one server, in the form that `mcp.json` has.
+    pub(crate) fn add_mcp_entry(&self, server: &Value) {
+        for (name, written) in text_fields(&server["headers"]) {
+            self.add_header(name, written);
+        }
+        for (name, written) in text_fields(&server["env"]) {
+            self.add_server_variable(name, written);
+        }
+        self.add_if_secret("MCP_URL", server["url"].as_str().unwrap_or_default());
     }
 
     /// A server is also given ordinary variables, such as `PATH`, which commands need.

@@ -367,10 +367,9 @@ pub async fn execute(tool: &InstalledTool, context: ToolContext) -> ToolOutput {
     let conversation = context.conversation.clone();
     let input = context.input();
     let running = catch_panic_async(async { (tool.registered.item.run)(&input, context)?.await });
-    let (result, counted) = Scope::count_usage(running).await;
-    match result {
+    match running.await {
         Ok(mut output) => {
-            output.usage = output.usage.and_then(|usage| usage.beyond(counted));
+            output.usage = output.usage.and_then(|usage| usage.uncounted());
             output
         }
         Err(error) => {

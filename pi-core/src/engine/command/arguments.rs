@@ -139,13 +139,19 @@ impl Reading<'_> {
 }
 
 impl Syntax {
-    pub fn new(mut schema: Value) -> Self {
+    /// `is_optional` says whether the type can be read from no value, as an `Option` can.
+    pub fn new(mut schema: Value, is_optional: bool) -> Self {
         let is_lone_value = schema["type"] != "object";
         if is_lone_value {
+            // An `Option` has the schema of its value beside that of null.
+            if is_optional && schema["anyOf"][1]["type"] == "null" {
+                schema = schema["anyOf"][0].take();
+            }
+            let required: &[&str] = if is_optional { &[] } else { &[LONE_FIELD] };
             schema = json!({
                 "type": "object",
                 "properties": { LONE_FIELD: schema },
-                "required": [LONE_FIELD],
+                "required": required,
             });
         }
         Self {
@@ -265,13 +271,14 @@ impl Syntax {
         };
 
         let Some(field) = self.fields().find(|field| field.name() == name) else {
-            // Free text may speak of other programs' options.
-            if reading.rest.is_some() {
-                return Ok(false);
+            if option.is_empty() {
+                reading.are_options_over = true;
+                // Within free text it is also a dash, which stays.
+                return Ok(reading.rest.is_none());
             }
-            ensure!(option.is_empty(), self.describe_unknown(name));
-            reading.are_options_over = true;
-            return Ok(true);
+            // Free text may speak of other programs' options.
+            ensure!(reading.rest.is_some(), self.describe_unknown(name));
+            return Ok(false);
         };
         match value {
             Some(value) => reading.set(field, value),

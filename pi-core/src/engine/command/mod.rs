@@ -27,8 +27,21 @@ pub struct Command {
     pub(crate) description: String,
     pub(crate) run: Arc<Run>,
     complete: Option<Arc<Complete>>,
-    /// Makes the schema of its arguments, if they are typed.
-    schema: Option<fn() -> Value>,
+    typing: Option<Typing>,
+}
+
+/// What is known of the type of a command's arguments.
+#[derive(Clone, Copy)]
+struct Typing {
+    schema: fn() -> Value,
+    /// Whether it can be read from no value, as an `Option` can.
+    is_optional: bool,
+}
+
+impl Typing {
+    fn syntax(self) -> Syntax {
+        Syntax::new((self.schema)(), self.is_optional)
+    }
 }
 
 impl Command {
@@ -44,7 +57,7 @@ impl Command {
             description: description.into(),
             run,
             complete: None,
-            schema: None,
+            typing: None,
         }
     }
 
@@ -72,10 +85,14 @@ impl Command {
         run: impl Fn(P, CommandContext) -> F + Send + Sync + 'static,
     ) -> Self {
         let is_text = TypeId::of::<P>() == TypeId::of::<String>();
-        let schema = if is_text { None } else { Some(schema) };
+        let is_optional = read(&Value::Null).is_ok();
+        let typing = (!is_text).then_some(Typing {
+            schema,
+            is_optional,
+        });
         let own_name = name.clone();
         let run: Arc<Run> = Arc::new(move |text, context| {
-            let params = match parse(&own_name, schema, text, &context) {
+            let params = match parse(&own_name, typing, text, &context) {
                 Ok(Some(arguments)) => read(&arguments),
                 Ok(None) => return Box::pin(async { Ok(()) }),
                 Err(error) => Err(error),
@@ -90,15 +107,15 @@ impl Command {
             description,
             run,
             complete: None,
-            schema,
+            typing,
         }
     }
 
     /// What may follow the name, such as `<target> [--force]`. It is empty unless the arguments are
     /// typed.
     pub fn usage(&self) -> String {
-        match self.schema {
-            Some(schema) => Syntax::new(schema()).usage(),
+        match self.typing {
+            Some(typing) => typing.syntax().usage(),
             None => String::new(),
         }
     }
@@ -110,9 +127,9 @@ impl Command {
             completions = complete(typed, context);
         }
         if completions.is_empty()
-            && let Some(schema) = self.schema
+            && let Some(typing) = self.typing
         {
-            completions = Syntax::new(schema()).complete(typed);
+            completions = typing.syntax().complete(typed);
         }
         completions
     }
@@ -142,14 +159,14 @@ impl Command {
 /// The JSON of a command's arguments, or `None` if the user has asked for its help and got it.
 fn parse(
     name: &str,
-    schema: Option<fn() -> Value>,
+    typing: Option<Typing>,
     text: String,
     context: &Context,
 ) -> Result<Option<Value>> {
-    let Some(schema) = schema else {
+    let Some(typing) = typing else {
         return Ok(Some(text.into()));
     };
-    let syntax = Syntax::new(schema());
+    let syntax = typing.syntax();
     if text.trim() == "--help" {
         context.ui().notify(syntax.help(name));
         return Ok(None);

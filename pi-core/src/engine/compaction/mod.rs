@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, bail};
 
 use self::shrink::{shrink, tokens_of};
 pub use self::summary::Summarizer;
-use super::scope::Scope;
+
 use super::{AgentError, AgentEvent, Conversation};
 use crate::data::message::{BYTES_PER_TOKEN, Message};
 use crate::data::model::Model;
@@ -202,8 +202,7 @@ impl<'a> Compactor<'a> {
             instructions,
             summary: None,
         };
-        let (decision, counted) = Scope::count_usage(conversation.dispatch().run(&mut event)).await;
-        if decision? == Decision::Cancel {
+        if conversation.dispatch().run(&mut event).await? == Decision::Cancel {
             return Ok(None);
         }
 
@@ -217,7 +216,7 @@ impl<'a> Compactor<'a> {
         };
         let from_hook = event.summary.is_some();
         let mut summary = match event.summary.take() {
-            Some(supplied) => supplied.without_counted(counted),
+            Some(supplied) => supplied.without_counted(),
             None => self.summarize(&event, reason).await?,
         };
         conversation.services.secrets.mask_string(&mut summary.text);

@@ -17,7 +17,7 @@ use crate::engine::batch::{Batch, Origin};
 use crate::engine::compaction::Compactor;
 use crate::engine::events::{CompactionReason, InputSource, ModelSource, SessionInfoChanged};
 
-use crate::engine::scope::{Scope, WorkId};
+use crate::engine::scope::WorkId;
 use crate::engine::{
     AgentError, AgentEvent, Child, ChildOptions, Exposure, HOST, Inbox, Prompt, run,
 };
@@ -149,7 +149,7 @@ impl Context {
             model: model.into(),
             usage,
         })?;
-        Scope::note_counted(usage);
+
         Ok(())
     }
 

@@ -28,6 +28,7 @@ impl Context {
             entry.is_object(),
             "the entry of the MCP server `{name}` must be an object"
         );
+        self.secrets().add_mcp_entry(&entry);
         let server = self.own(entry);
         {
             let servers = &mut self.services().tables.write().mcp_servers;

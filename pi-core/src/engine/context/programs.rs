@@ -58,6 +58,9 @@ impl Context {
         for (name, value) in [("AI_AGENT", "pi"), ("PI_CODING_AGENT", "true")] {
             command.variables.insert(name.into(), Some(value.into()));
         }
+        for (name, value) in &self.services().program.options.command_variables {
+            command.variables.insert(name.into(), Some(value.clone()));
+        }
         self.models().add_secrets_to(self.secrets());
         for name in self.secrets().withheld_variables() {
             command.variables.insert(name.into(), None);

@@ -143,8 +143,9 @@ impl Context {
         exchange.cache_key = question.cache_key;
         exchange.reply_limit = question.max_tokens;
 
-        let reply = exchange.ask_aside(|_attempt, _delay, _error| {}).await?;
+        let mut reply = exchange.ask_aside(|_attempt, _delay, _error| {}).await?;
         self.count_usage(&reply.provider, &reply.model, reply.usage)?;
+        reply.usage.mark_counted();
         Ok(reply)
     }
 

@@ -46,7 +46,8 @@ impl Context {
     }
 
     /// Turns on these tools and turns off the others, from the next request. A tool that the
-    /// command line has ruled out stays off.
+    /// command line has ruled out stays off, and a name that no tool has is an error. A deferred
+    /// tool that is turned off cannot be loaded again.
     pub fn set_active_tools(
         &self,
         names: impl IntoIterator<Item = impl Into<String>>,
@@ -198,11 +199,20 @@ impl Context {
             !self.ui().keymap().is_reserved(key),
             "the key `{key}` is reserved"
         );
-        let shortcuts = &mut self.live()?.services.tables.write().shortcuts;
-        if let Some(first) = shortcuts.iter().find(|shortcut| shortcut.item.key == key) {
-            bail!("the key `{key}` is the shortcut of {}", first.origin());
+        let shortcut = self.own(Shortcut { key, command });
+        let clash = self.ui().keymap().clash(&shortcut);
+        {
+            let shortcuts = &mut self.live()?.services.tables.write().shortcuts;
+            if let Some(first) = shortcuts.iter().find(|shortcut| shortcut.item.key == key) {
+                bail!("the key `{key}` is the shortcut of {}", first.origin());
+            }
+            shortcuts.push(shortcut);
         }
-        shortcuts.push(self.own(Shortcut { key, command }));
+        if let Some(clash) = clash
+            && self.ui().has_screen()
+        {
+            self.ui().warn(clash);
+        }
         Ok(())
     }
 

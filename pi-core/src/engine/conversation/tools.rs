@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use serde::Deserialize;
 
 use super::Conversation;
@@ -36,6 +36,10 @@ impl ActiveTools {
     pub fn deferred(&mut self, conversation: &Conversation) -> Vec<Arc<InstalledTool>> {
         self.refresh(conversation);
         self.deferred.clone()
+    }
+
+    pub fn is_switched_off(&self, name: &str) -> bool {
+        self.switched.get(name) == Some(&false)
     }
 
     /// Has the lists worked out again, as after a move to a branch that has loaded other tools.
@@ -76,7 +80,7 @@ impl ActiveTools {
             };
             if is_on {
                 self.active.push(tool.clone());
-            } else if is_deferred {
+            } else if is_deferred && !self.is_switched_off(tool.name()) {
                 self.deferred.push(tool.clone());
             }
         }
@@ -96,13 +100,24 @@ impl ActiveTools {
         }
 
         self.refresh(conversation);
-        self.switched.clear();
+        let loaded = std::cell::LazyCell::new(|| loaded_tools(conversation));
         for tool in tools.iter() {
-            let is_named = names.iter().any(|name| name == tool.name());
+            let name = tool.name();
+            let is_named = names.iter().any(|named| named == name);
+            let is_on = self.active.iter().any(|active| active.name() == name);
+            let is_deferred = tool.tool().exposure() == Exposure::Deferred;
             // A loader without work is missing from the list that the caller has started from.
             let is_dormant = tool.tool().loads_deferred && self.deferred.is_empty();
-            if is_named || !is_dormant {
-                self.switched.insert(tool.name().into(), is_named);
+
+            // A deferred tool gets no switch unless it needs one, so that it goes on following the
+            // tree.
+            if (is_deferred && is_named == is_on) || (is_dormant && !is_named) {
+                continue;
+            }
+            if is_deferred && is_named && loaded.contains(name) {
+                self.switched.remove(name);
+            } else {
+                self.switched.insert(name.into(), is_named);
             }
         }
         self.invalidate();
@@ -118,10 +133,12 @@ impl ActiveTools {
             if self.active.iter().any(is_named) {
                 continue;
             }
-            ensure!(
-                self.deferred.iter().any(is_named),
-                "there is no deferred tool `{name}`"
-            );
+            let tool = self
+                .deferred
+                .iter()
+                .find(|tool| is_named(tool))
+                .ok_or_else(|| anyhow!("there is no deferred tool `{name}`"))?;
+            tool.tool().check()?;
             loaded.insert(name.clone());
         }
 
@@ -129,8 +146,7 @@ impl ActiveTools {
             custom_type: LOADED_ENTRY.into(),
             data: serde_json::to_value(loaded)?,
         })?;
-        self.switched
-            .retain(|name, is_on| *is_on || !names.contains(name));
+
         self.invalidate();
         Ok(())
     }
@@ -143,7 +159,9 @@ pub fn undeclared_tool(name: &str, conversation: &Conversation) -> Option<Arc<In
         tool.tool().exposure(),
         Exposure::Deferred | Exposure::ExtensionsOnly
     );
-    if is_undeclared && is_available(&tool, conversation) {
+    let is_turned_off = tool.tool().exposure() == Exposure::Deferred
+        && conversation.tools.lock().is_switched_off(name);
+    if is_undeclared && !is_turned_off && is_available(&tool, conversation) {
         return Some(tool);
     }
     None

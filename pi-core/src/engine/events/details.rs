@@ -72,9 +72,9 @@ impl SuppliedSummary {
         }
     }
 
-    pub(crate) fn without_counted(self, counted: Usage) -> Self {
+    pub(crate) fn without_counted(self) -> Self {
         Self {
-            usage: self.usage.and_then(|usage| usage.beyond(counted)),
+            usage: self.usage.and_then(Usage::uncounted),
             ..self
         }
     }

@@ -4,6 +4,7 @@
 mod models;
 mod oauth;
 mod request;
+mod room;
 mod route;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ pub use self::models::Models;
 pub use self::oauth::OAuth;
 pub(crate) use self::request::Draft;
 pub use self::request::Request;
+pub(crate) use self::room::Room;
 pub(crate) use self::route::route;
 pub use self::route::{Route, RouteReason, Routing};
 use self::route::{Router, VIRTUAL_API};

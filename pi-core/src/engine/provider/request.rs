@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::Stream;
+use super::{Room, Stream};
 use crate::data::message::{Message, StopReason, ToolDeclaration};
 use crate::data::model::{Model, ThinkingLevel};
 use crate::engine::events::{
@@ -59,6 +59,7 @@ pub struct Request {
     source: Vec<Arc<Message>>,
     /// `messages` as they were at first, which shows whether a stream function has changed them.
     fitted: Vec<Arc<Message>>,
+    room: Room,
     /// How often it has been passed on.
     hops: u8,
 }
@@ -72,7 +73,7 @@ pub struct Draft {
     pub messages: Vec<Arc<Message>>,
     pub tools: Vec<ToolDeclaration>,
     pub thinking: ThinkingLevel,
-    pub max_tokens: u64,
+    pub room: Room,
     pub cache_key: Option<String>,
 }
 
@@ -120,7 +121,8 @@ impl Request {
             messages,
             tools: draft.tools,
             thinking: draft.thinking,
-            max_tokens: draft.max_tokens,
+            max_tokens: draft.room.max_tokens(&model),
+            room: draft.room,
             api_key: access.api_key,
             headers: access.headers,
             cache_key: draft.cache_key,
@@ -159,12 +161,17 @@ impl Request {
         } else {
             &self.messages
         };
+        let mut room = self.room;
+        // A limit that a stream function has set holds for the next model too.
+        if self.max_tokens != room.max_tokens(&self.model) {
+            room.reply_limit = Some(self.max_tokens);
+        }
         let draft = Draft {
             system_prompt: self.system_prompt.clone(),
             messages: messages.clone(),
             tools: self.tools.clone(),
             thinking: model.clamp_thinking(self.thinking),
-            max_tokens: self.max_tokens.min(model.max_tokens),
+            room,
             cache_key: self.cache_key.clone(),
         };
         let request = Self::new(self.context.live()?, model, draft).await?;
@@ -174,8 +181,12 @@ impl Request {
         })
     }
 
-    /// Sends the request to its model's provider.
+    /// Sends a request from [`for_model`](Self::for_model) to its model's provider.
     pub async fn send(&self, reply: &mut Reply) -> Result<StopReason> {
+        ensure!(
+            self.hops > 0,
+            "a stream function cannot send a request to itself: use `forward` or `send_over_wire`"
+        );
         self.send_with(self.context.models().stream_for(&self.model)?, reply)
             .await
     }

@@ -6,11 +6,15 @@ use anyhow::{Context as _, Result, ensure};
 
 use crate::data::message::Message;
 use crate::data::model::{Model, ThinkingLevel};
+use crate::engine::scope::Scope;
 use crate::engine::{AgentError, Context, Conversation};
 use crate::plain::{BoxFuture, catch_panic_async};
 
 /// The `api` of a virtual model, which no wire API has.
 pub const VIRTUAL_API: &str = "virtual";
+
+/// A router may ask its own model aside, if it then routes that question without asking again.
+const MAX_NESTED_ROUTERS: u8 = 2;
 
 pub type Router = Arc<dyn Fn(Routing) -> BoxFuture<'static, Result<Route>> + Send + Sync>;
 
@@ -89,6 +93,12 @@ pub async fn route(
     let Some(router) = models.router_for(&wanted.model) else {
         return Ok(None);
     };
+    let mut scope = Scope::current();
+    ensure!(
+        scope.routers < MAX_NESTED_ROUTERS,
+        "it asks a virtual model without end: name a real one in its `Question`"
+    );
+    scope.routers += 1;
     let routing = Routing {
         context: conversation.context(router.extension),
         reason,
@@ -97,7 +107,7 @@ pub async fn route(
         previous: previous_route(conversation),
     };
 
-    let deciding = catch_panic_async(async { (router.item)(routing).await });
+    let deciding = scope.run(catch_panic_async(async { (router.item)(routing).await }));
     let decided = conversation
         .activity
         .cancellation()

@@ -183,7 +183,6 @@ pub struct Registry {
     extensions: Vec<&'static Extension>,
     declared_tools: Vec<Registered<Arc<Tool>>>,
     flags: Vec<Registered<Flag>>,
-
     clashes: Vec<String>,
     pub(crate) providers: Vec<Registered<Provide>>,
     /// The ids of the providers that a session has added.
@@ -363,7 +362,7 @@ impl Registry {
     /// The renderers and wrappers that can have no effect, because their tool does not exist or
     /// does not fit them.
     pub fn mismatches(&self) -> Vec<String> {
-        [self.tables.missing_tools(), self.tables.unfit_renderers()].concat()
+        [self.tables.missing_tools(), self.tables.unfit_params()].concat()
     }
 
     /// Where extensions get in each other's way. The agent still runs, and reports these when it

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{CommandTable, HandlerTable, Registered, ToolTable};
 use crate::engine::Shortcut;
 use crate::engine::ui::Renderer;
-use crate::plain::text;
+use crate::plain::{schema, text};
 
 /// The tools of MCP servers come when those have connected, which may be at any time.
 const LATE_TOOL_PREFIX: &str = "mcp__";
@@ -56,8 +56,8 @@ impl Tables {
         ))
     }
 
-    /// A warning for each renderer of calls that no call of its tool can fit.
-    pub fn unfit_renderers(&self) -> Vec<String> {
+    /// A warning for each renderer of calls, and each wrapper, that no call of its tool can fit.
+    pub fn unfit_params(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         for renderer in &self.renderers {
             if let Some(tool) = renderer.item.tool().and_then(|name| self.tools.get(name))
@@ -67,6 +67,19 @@ impl Tables {
                     "{} renders the tool `{}` with the field `{field}`, \
                      which that tool does not have",
                     renderer.origin(),
+                    tool.name()
+                ));
+            }
+        }
+        for wrapper in self.tools.wrappers() {
+            if let Some(tool) = self.tools.get(wrapper.item.name())
+                && let Some(field) =
+                    schema::missing_field(wrapper.item.schema(), tool.unwrapped().tool().schema())
+            {
+                warnings.push(format!(
+                    "{} wraps the tool `{}` with the field `{field}`, \
+                     which that tool does not have",
+                    wrapper.origin(),
                     tool.name()
                 ));
             }

@@ -65,7 +65,7 @@ impl InstalledTool {
         self.layers().last().unwrap_or(self).tool()
     }
 
-    fn unwrapped(self: &Arc<Self>) -> &Arc<Self> {
+    pub fn unwrapped(self: &Arc<Self>) -> &Arc<Self> {
         match &self.overridden {
             Some(below) if self.registered.item.wraps => below.unwrapped(),
             _ => self,
@@ -130,7 +130,7 @@ impl ToolTable {
         {
             bail!(
                 "the tool `{}` is defined by {} and by {}: the first is used; \
-             mark the second `overrides` or rename it",
+                 mark the second `overrides` or rename it",
                 first.name(),
                 first.registered.origin(),
                 registered.origin()

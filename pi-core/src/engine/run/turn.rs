@@ -36,8 +36,12 @@ impl Run<'_> {
                 .await;
             conversation.publish(&AgentEvent::TurnStart);
             self.commit_pending().await?;
-            let route = self.route().await?;
+            let mut route = self.route().await?;
             self.compact_if_needed().await?;
+            if route.is_none() {
+                // The user may have selected a virtual model during the compaction.
+                route = self.route().await?;
+            }
             let SavedReply { saved, failure } = self.get_reply(route).await?;
             let reply = saved
                 .message
@@ -135,7 +139,10 @@ impl Run<'_> {
             None => RouteReason::Continuation,
         };
         let route = route(conversation, &wanted, reason, &messages).await?;
-        conversation.selection.lock().route.clone_from(&route);
+        // The user may have selected another model while the router was deciding.
+        if self.selected()?.model.full_id() == wanted.model.full_id() {
+            conversation.selection.lock().route.clone_from(&route);
+        }
         Ok(route)
     }
 

@@ -214,6 +214,11 @@ impl Tool {
         self.schema.get_or_init(|| Arc::new((self.make_schema)()))
     }
 
+    /// Whether it [loads deferred tools](Self::loads_deferred).
+    pub fn is_loader(&self) -> bool {
+        self.loads_deferred
+    }
+
     /// The JSON schema of a success's [`details`](field@ToolOutput::details), if it is known.
     pub fn output_schema(&self) -> Option<Arc<Value>> {
         match &self.output {

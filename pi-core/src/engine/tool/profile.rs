@@ -85,3 +85,41 @@ pub struct Annotations {
     #[serde(rename = "openWorldHint", skip_serializing_if = "Option::is_none")]
     pub open_world: Option<bool>,
 }
+
+impl Annotations {
+    /// Sets [`read_only`](field@Self::read_only).
+    #[must_use]
+    pub fn read_only(self, hint: impl Into<Option<bool>>) -> Self {
+        Self {
+            read_only: hint.into(),
+            ..self
+        }
+    }
+
+    /// Sets [`destructive`](field@Self::destructive).
+    #[must_use]
+    pub fn destructive(self, hint: impl Into<Option<bool>>) -> Self {
+        Self {
+            destructive: hint.into(),
+            ..self
+        }
+    }
+
+    /// Sets [`idempotent`](field@Self::idempotent).
+    #[must_use]
+    pub fn idempotent(self, hint: impl Into<Option<bool>>) -> Self {
+        Self {
+            idempotent: hint.into(),
+            ..self
+        }
+    }
+
+    /// Sets [`open_world`](field@Self::open_world).
+    #[must_use]
+    pub fn open_world(self, hint: impl Into<Option<bool>>) -> Self {
+        Self {
+            open_world: hint.into(),
+            ..self
+        }
+    }
+}

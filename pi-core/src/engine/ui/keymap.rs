@@ -7,7 +7,8 @@ use anyhow::{Context as _, Result};
 use serde_json::Value;
 
 use super::Key;
-use crate::engine::registry::Registry;
+use crate::engine::Shortcut;
+use crate::engine::registry::{Registered, Registry};
 
 /// How an action is named, bound and described.
 struct Definition {
@@ -27,7 +28,7 @@ macro_rules! actions {
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         #[non_exhaustive]
         pub enum Action {
-            $(#[doc = concat!("`", $id, "` (", $keys, "). ", $help)] $action,)*
+            $(#[doc = concat!("`", $id, "`, bound to `\"", $keys, "\"`. ", $help)] $action,)*
         }
 
         /// Of two actions with the same key, the earlier is tried first.
@@ -203,23 +204,49 @@ impl Keymap {
 
     /// Returns a warning for each shortcut of an extension whose key is also bound to an action.
     pub fn clashes(&self, registry: &Registry) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for shortcut in registry.shortcuts() {
-            let key = shortcut.item.key;
-            let Some(action) = self.actions(key).next() else {
-                continue;
-            };
-            let id = DEFINITIONS[action as usize].id;
-            let outcome = if self.is_reserved(key) {
-                format!("is not in force: the key is reserved for `{id}`")
-            } else {
-                format!("takes the key from `{id}`")
-            };
-            let origin = shortcut.origin();
-            warnings.push(format!("the shortcut `{key}` of {origin} {outcome}"));
-        }
-        warnings
+        let shortcuts = registry.shortcuts().iter();
+        shortcuts
+            .filter_map(|shortcut| self.clash(shortcut))
+            .collect()
     }
+
+    pub(crate) fn clash(&self, shortcut: &Registered<Shortcut>) -> Option<String> {
+        let key = shortcut.item.key;
+        let id = DEFINITIONS[self.actions(key).next()? as usize].id;
+        let outcome = if self.is_reserved(key) {
+            format!("is not in force: the key is reserved for `{id}`")
+        } else {
+            format!("takes the key from `{id}`")
+        };
+        let origin = shortcut.origin();
+        Some(format!("the shortcut `{key}` of {origin} {outcome}"))
+    }
+
+    /// For a front end: which parts of extensions may have `key`. They must not be able to trap the
+    /// user. `has_withheld_abort` says whether a wrapper took the key before, which would have
+    /// aborted.
+    pub fn reach(&self, key: Key, is_busy: bool, has_withheld_abort: bool) -> KeyReach {
+        let aborts = is_busy && self.is(key, Action::Interrupt);
+        if self.is(key, Action::Clear) || (aborts && has_withheld_abort) {
+            KeyReach::Nobody
+        } else if aborts {
+            KeyReach::Wrappers
+        } else {
+            KeyReach::All
+        }
+    }
+}
+
+/// Which parts of extensions may have a key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum KeyReach {
+    /// Listeners, an editor and its wrappers.
+    All,
+    /// The key aborts. A modal editor needs it also while the agent works, so a wrapper may have
+    /// one in a row.
+    Wrappers,
+    /// The key clears, or aborts in any case.
+    Nobody,
 }
 
 /// Parses one key, or a list of them.

@@ -27,7 +27,7 @@ pub use self::editor::{Editor, EditorLines, EditorWrapper, KeyFlow};
 pub use self::footer::FooterData;
 pub use self::frontend::{Answer, Dialog, Frontend, Level, Mode, NoFrontend, Placement, Update};
 pub use self::key::{Key, KeyCode};
-pub use self::keymap::{Action, Keymap};
+pub use self::keymap::{Action, KeyReach, Keymap};
 pub use self::modal::Modal;
 pub use self::overlay::{Anchor, Overlay, OverlayHandle, OverlayState, Size};
 pub use self::permission::{Grant, Permission};

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use ratatui_core::text::Text;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use super::{Ui, View};
@@ -34,9 +34,15 @@ pub enum Subject {
 #[derive(Debug, Clone, Deserialize)]
 #[non_exhaustive]
 pub struct ToolRun<Params, Details = Value> {
-    /// The params.
+    /// The params. A renderer that has no use for them can name `()`.
+    #[serde(
+        deserialize_with = "params_or_none",
+        bound = "Params: DeserializeOwned"
+    )]
     pub params: Params,
-    /// The result's details. Those of a failure are usually null.
+    /// The result's details. Those of a failure are usually null, so name an `Option` to draw
+    /// failures too.
+    #[serde(bound = "Details: Deserialize<'de>")]
     pub details: Details,
     /// The text that the model reads.
     pub text: String,
@@ -44,6 +50,13 @@ pub struct ToolRun<Params, Details = Value> {
     pub is_error: bool,
     /// Whether the tool is still running, and this is its progress.
     pub is_partial: bool,
+}
+
+/// serde reads `()` and unit structs from null only.
+fn params_or_none<'de, D: Deserializer<'de>, P: DeserializeOwned>(from: D) -> Result<P, D::Error> {
+    let params = Value::deserialize(from)?;
+    P::deserialize(&params)
+        .or_else(|error| P::deserialize(&Value::Null).map_err(|_| D::Error::custom(error)))
 }
 
 /// An extension's message, for `#[pi::render(message = "…")]`.
@@ -145,13 +158,7 @@ impl Renderer {
 
     /// A field that its params need, and that a tool with this schema lacks.
     pub(crate) fn field_missing_from(&self, tool_schema: &Value) -> Option<String> {
-        let own_schema = self.schema?();
-        let mut required = own_schema["required"]
-            .as_array()?
-            .iter()
-            .filter_map(Value::as_str);
-        let missing = required.find(|field| tool_schema["properties"].get(field).is_none())?;
-        Some(missing.into())
+        schema::missing_field(&self.schema?(), tool_schema)
     }
 }
 

@@ -55,6 +55,8 @@ pub enum Visual {
     Editor(Option<Box<dyn Editor>>),
     /// Adds a source of completions.
     Completer { trigger: char, complete: Completer },
+    /// Has the completers asked again.
+    RefreshCompletions,
     /// Adds a listener for keys.
     Keys(Box<dyn FnMut(Key) -> bool + Send>),
     /// Switches to the theme with this name.
@@ -267,6 +269,10 @@ impl Ui<'_> {
 
     /// Offers completions for words that start with `trigger`. The chosen one replaces the whole
     /// word.
+    ///
+    /// `complete` gets the word without the trigger, and filters by it. It runs at each key on the
+    /// thread that draws, so it must not wait: have a task fetch the data, and then call
+    /// [`refresh_completions`](Self::refresh_completions).
     pub fn add_completer(
         self,
         trigger: char,
@@ -276,6 +282,11 @@ impl Ui<'_> {
             trigger,
             complete: Box::new(complete),
         });
+    }
+
+    /// Has the completers asked again about the word at the cursor.
+    pub fn refresh_completions(self) {
+        self.change(Visual::RefreshCompletions);
     }
 
     /// Shows `listen` each key before the editor gets it. It returns whether it has used the key.

@@ -274,3 +274,13 @@ fn has_type(value: &Value, name: &Value) -> bool {
         _ => false,
     }
 }
+
+/// A field that `wanted` requires, and that `offered` does not have.
+pub(crate) fn missing_field(wanted: &Value, offered: &Value) -> Option<String> {
+    let mut required = wanted["required"]
+        .as_array()?
+        .iter()
+        .filter_map(Value::as_str);
+    let missing = required.find(|field| offered["properties"].get(field).is_none())?;
+    Some(missing.into())
+}

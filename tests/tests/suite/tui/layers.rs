@@ -39,6 +39,16 @@ fn a_question_beneath_an_overlay_gets_no_key_until_the_user_moves_there() {
 }
 
 #[test]
+fn a_question_that_opens_with_an_overlay_leaves_it_the_keys() {
+    let (_world, mut terminal) = open([]);
+    terminal
+        .press("/layers question\r")
+        .expect("Sure? (tab to answer)");
+    terminal.press(DOWN).press("\r").expect("down enter");
+    assert_lacks!(terminal.text(), "answer true");
+}
+
+#[test]
 fn a_wrapped_editor_keeps_completion_and_history_and_cannot_trap_the_user() {
     let (world, mut terminal) = open([]);
     terminal.press("/layers editor\r").expect(" wrapped ──");

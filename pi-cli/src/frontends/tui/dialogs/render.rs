@@ -7,7 +7,7 @@ use pi::ratatui_core::layout::Rect;
 use pi::ui::layout::{self, Pane};
 use pi::ui::{Action, Keymap, Line, Modal, Overlay, Position, Role, Stylize, View};
 
-use super::{Dialogs, Open, Situation, Target};
+use super::{Dialogs, LastInput, Open, Situation, Target};
 use crate::frontends::tui::hosted::Faults;
 use crate::frontends::tui::transcript::Painter;
 
@@ -37,7 +37,14 @@ impl Dialogs {
 
     fn has_focus(&mut self, target: Target, situation: Situation) -> bool {
         let last_input = self.last_input;
-        let focus = self.get(target).focus(last_input, situation);
+        // The user's next keys are for an open overlay, whatever they asked for before.
+        let is_behind_overlay = target == Target::Dialog && self.top_overlay().is_some();
+        let cause = if is_behind_overlay {
+            LastInput::Nothing
+        } else {
+            last_input
+        };
+        let focus = self.get(target).focus(cause, situation);
         focus.is_on_dialog(last_input, situation) && self.target() == Some(target)
     }
 
@@ -107,7 +114,9 @@ impl Dialogs {
 
             let render =
                 |modal: &mut Modal| render_overlay(modal, &state.layout, notes, area, view);
-            if let Some(pane) = self.overlays[index].modal.call(faults, render) {
+            if let Some(mut pane) = self.overlays[index].modal.call(faults, render) {
+                // A title and a frame have their rows even where there is no room for them.
+                pane.lines.truncate(area.height.into());
                 let own_cursor = draw_over(&pane, &state.layout, area, buffer);
                 if has_focus {
                     *cursor = own_cursor;

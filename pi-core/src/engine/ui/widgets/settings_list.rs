@@ -2,7 +2,7 @@
 
 use super::SelectList;
 use crate::engine::ui::{
-    Action, Component, Interactive, Key, Keymap, Position, Step, Text, Ui, View,
+    Action, Component, Interactive, Key, KeyCode, Keymap, Position, Step, Text, Ui, View,
 };
 
 /// One row of a [`SettingsList`].
@@ -84,12 +84,13 @@ impl Setting {
     }
 }
 
-/// A list that typing narrows, in which Enter changes a value. Esc ends it with the settings as
-/// they are then. [`Ui::settings`] also works without a screen.
+/// A list that typing narrows, in which Enter or Space changes a value. Esc ends it with the
+/// settings as they are then. [`Ui::settings`] also works without a screen.
 pub struct SettingsList {
     settings: Vec<Setting>,
     list: SelectList,
     keymap: Keymap,
+    on_change: Box<dyn FnMut(&Setting) + Send>,
 }
 
 impl SettingsList {
@@ -107,6 +108,16 @@ impl SettingsList {
             settings,
             list,
             keymap,
+            on_change: Box::new(|_| {}),
+        }
+    }
+
+    /// Has `apply` called with each setting as soon as it changes.
+    #[must_use]
+    pub fn on_change(self, apply: impl FnMut(&Setting) + Send + 'static) -> Self {
+        Self {
+            on_change: Box::new(apply),
+            ..self
         }
     }
 
@@ -129,9 +140,14 @@ impl Interactive for SettingsList {
         if self.keymap.is(key, Action::Cancel) {
             return Step::Done(self.settings.clone());
         }
-        match self.list.key(key) {
+        let step = match self.list.selected() {
+            Some(index) if key == Key::plain(KeyCode::Char(' ')) => Step::Done(index),
+            _ => self.list.key(key),
+        };
+        match step {
             Step::Done(index) => {
                 self.settings[index].advance();
+                (self.on_change)(&self.settings[index]);
                 self.list.set_option(index, self.settings[index].row());
                 Step::Handled
             }
@@ -167,9 +183,20 @@ impl Ui<'_> {
         title: &str,
         settings: impl IntoIterator<Item = Setting>,
     ) -> Vec<Setting> {
+        self.live_settings(title, settings, |_| {}).await
+    }
+
+    /// Like [`settings`](Self::settings), and calls `apply` with each setting as soon as it
+    /// changes.
+    pub async fn live_settings(
+        self,
+        title: &str,
+        settings: impl IntoIterator<Item = Setting>,
+        mut apply: impl FnMut(&Setting) + Send + 'static,
+    ) -> Vec<Setting> {
         let mut settings: Vec<_> = settings.into_iter().collect();
         if self.has_screen() {
-            let list = SettingsList::new(self.keymap(), settings.clone());
+            let list = SettingsList::new(self.keymap(), settings.clone()).on_change(apply);
             return self.custom(title, list).await.unwrap_or(settings);
         }
 
@@ -180,6 +207,7 @@ impl Ui<'_> {
                 return settings;
             };
             settings[index].advance();
+            apply(&settings[index]);
             selected = index;
         }
     }

@@ -2,17 +2,36 @@
 //! extensions against exactly its own version, wherever it came from. Also makes the index for
 //! `pi ext doc`, and has the linker make the stock binary quicker to load.
 
-#[cfg(feature = "builder")]
+#[cfg(feature = "pack")]
 mod api_index;
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
-    #[cfg(feature = "builder")]
+    #[cfg(feature = "pack")]
     sources::pack()?;
+    #[cfg(all(feature = "builder", not(feature = "pack")))]
+    take_packed()?;
     if can_pack_relocations() {
         // The loader reads the whole table at each start. Packed, it is 0.8 MB smaller.
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
+    Ok(())
+}
+
+/// The stock binary has put what it packed beside this copy of the source.
+#[cfg(all(feature = "builder", not(feature = "pack")))]
+fn take_packed() -> std::io::Result<()> {
+    let out_dir = std::path::PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default());
+    for name in ["sources", "api"] {
+        std::fs::write(
+            out_dir.join(name),
+            std::fs::read(format!("../packed/{name}"))?,
+        )?;
+    }
+    println!(
+        "cargo::rustc-env=PI_FRAMEWORK_ID={}",
+        std::fs::read_to_string("../ID")?
+    );
     Ok(())
 }
 
@@ -34,7 +53,7 @@ fn glibc_minor_version() -> Option<u32> {
     text.trim().strip_prefix("glibc 2.")?.parse().ok()
 }
 
-#[cfg(feature = "builder")]
+#[cfg(feature = "pack")]
 mod sources {
     use std::hash::Hasher;
     use std::io::Result;

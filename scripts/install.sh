@@ -49,9 +49,9 @@ ways() {
     echo "a note" >note.txt
     for way in path git archive; do
         expect "a note" "by-$way/bin/pi" --model offline -p 'read {"path": "note.txt"}'
-        "by-$way/bin/pi" ext new "$way.rs"
+        "by-$way/bin/pi" ext new --no-prepare "$way.rs"
         # Each binary has to bring the framework itself.
-        "by-$way/bin/pi" ext new "$way-crate"
+        "by-$way/bin/pi" ext new --no-prepare "$way-crate"
         for crate in pi-macros pi-core pi-extensions pi-cli; do
             diff --recursive "$root/$crate/src" "$way-crate/.pi-framework/$crate/src"
         done
@@ -61,8 +61,8 @@ ways() {
 
 # From nothing to a distribution that others install.
 scaffold() {
-    "$stock" ext new weather
-    (cd weather && cargo test --quiet --target-dir "$builds" --config "$config")
+    "$stock" ext new --no-prepare weather
+    (cd weather && cargo test --quiet)
     echo '{ "defaultModel": "offline" }' >defaults.json
     "$stock" dist new acme --with weather --version 2.0.0 --about 'The "Acme" agent' --settings defaults.json
     commit acme
@@ -71,11 +71,17 @@ scaffold() {
     expect "Hello, Ada!" installed/bin/acme -p 'weather_greet {"name": "Ada"}'
     expect 2.0.0 installed/bin/acme --version
     expect 'The "Acme" agent' installed/bin/acme --help
+
+    # As if it had been made by another version.
+    echo older >acme/vendor/pi/ID
+    expect "now has version" "$stock" dist update acme
+    cargo_install --root installed --path acme
+    expect "Hello, Ada!" installed/bin/acme -p 'weather_greet {"name": "Ada"}'
 }
 
 # One wire API and one tool, with nothing of the others.
 minimal() {
-    "$stock" ext new only.rs
+    "$stock" ext new --no-prepare only.rs
     "$stock" dist build --with only.rs --only openai-completions --output tiny
     expect "Hello, Ada!" ./tiny ext call only_greet '{"name": "Ada"}'
     [ "$(./tiny ext list | grep --count '^  tool ')" = 1 ]

@@ -17,8 +17,9 @@ cargo build --quiet --manifest-path "$root/Cargo.toml" --workspace --bins
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-"$target/debug/pi" ext new scaffolded
-"$target/debug/pi" ext new .pi/extensions/single.rs
-export CARGO_TARGET_DIR=$scratch/analyzed
+export PI_CACHE_DIR=$scratch
+"$target/debug/pi" ext new --no-prepare scaffolded
+"$target/debug/pi" ext new --no-prepare .pi/extensions/single.rs
+
 python3 "$root/scripts/rust-analyzer/ask.py" scaffolded scaffolded/src/lib.rs
 python3 "$root/scripts/rust-analyzer/ask.py" .pi/extensions .pi/extensions/single.rs

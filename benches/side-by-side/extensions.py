@@ -8,7 +8,8 @@ import json
 import os
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -19,6 +20,19 @@ from world import World
 RUST = 'pi::extension!("mine");\n/// Version NUMBER.\n#[pi::command]\nfn mine(_: String) {}\n'
 TYPESCRIPT = 'export default (pi) => pi.registerCommand("mine", { description: "Version NUMBER.", handler() {} });\n'
 Figure = Callable[[], float]
+
+
+def ask(agent: subprocess.Popen[bytes], **request: str) -> bytes:
+    assert agent.stdin and agent.stdout
+    agent.stdin.write(json.dumps(request).encode() + b"\n")
+    agent.stdin.flush()
+    return next(line for line in agent.stdout if b'"type":"response"' in line)
+
+
+def allow_cargo(world: World, cache: Path) -> None:
+    places = {"CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup"}
+    world.env |= {name: os.environ.get(name, str(Path.home() / place)) for name, place in places.items()}
+    world.env["PI_CACHE_DIR"] = str(cache)
 
 
 class Extended:
@@ -35,29 +49,45 @@ class Extended:
     def start(self) -> float:
         return measure(self.world, "one-prompt")["wall_ms"]
 
-    def reload(self, command: str) -> float:
-        """From saving an edit until the agent, over RPC, answers with the changed command."""
+    @contextmanager
+    def agent(self, *args: str) -> Iterator[subprocess.Popen[bytes]]:
+        """An agent over RPC that has answered once."""
         w, pipe = self.world, subprocess.PIPE
-        with subprocess.Popen(w.command("--mode", "rpc"), cwd=w.cwd, env=w.env, stdin=pipe, stdout=pipe) as agent:
+        command = w.command("--mode", "rpc", *args)
+        with subprocess.Popen(command, cwd=w.cwd, env=w.env, stdin=pipe, stdout=pipe) as agent:
+            ask(agent, type="get_state")
+            yield agent
 
-            def ask(**request: str) -> bytes:
-                assert agent.stdin and agent.stdout
-                agent.stdin.write(json.dumps(request).encode() + b"\n")
-                agent.stdin.flush()
-                return next(line for line in agent.stdout if b'"type":"response"' in line)
+    def is_in_force(self, agent: subprocess.Popen[bytes]) -> bool:
+        return f"Version {self.version}.".encode() in ask(agent, type="get_commands")
 
-            ask(type="get_state")
+    def reload(self, command: str) -> float:
+        """From saving an edit until the agent answers with the changed command."""
+        with self.agent() as agent:
             started = time.perf_counter()
             self.edit()
-            ask(type="prompt", message=command)
-            assert f"Version {self.version}.".encode() in ask(type="get_commands")
+            ask(agent, type="prompt", message=command)
+            assert self.is_in_force(agent)
             return (time.perf_counter() - started) * 1e3
+
+    def watch(self) -> float:
+        """With `--watch`, from the end of an edit's build until the agent answers with the changed command."""
+        with self.agent("--watch") as agent:
+            self.edit()
+            while not self.is_in_force(agent):
+                time.sleep(0.005)
+            answered = time.time()
+        (binary,) = self.build_folder().glob("bin/*/pi")
+        return (answered - binary.stat().st_mtime) * 1e3
+
+    def build_folder(self) -> Path:
+        stamps = Path(self.world.env["PI_CACHE_DIR"]).glob("pi-rust/versions/*/builds/*/stamps.json")
+        return next(path.parent for path in stamps if str(self.world.root) in path.read_text())
 
     def cargo(self) -> float:
         """Cargo alone, on the same edit, in the distribution that `pi` has generated."""
         cache = Path(self.world.env["PI_CACHE_DIR"], "pi-rust")
-        stamps = cache.glob("versions/*/builds/*/stamps.json")
-        folder = next(path.parent for path in stamps if str(self.world.root) in path.read_text())
+        folder = self.build_folder()
         started = time.perf_counter()
         self.edit()
         command = ["cargo", "build", "--quiet", "--target-dir", str(cache / "target")]
@@ -78,8 +108,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=7)
     args = parser.parse_args()
     with World(args.ours) as a, World(args.upstream) as b:
-        places = {"CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup", "PI_CACHE_DIR": ".cache"}
-        a.env |= {name: os.environ.get(name, str(Path.home() / place)) for name, place in places.items()}
+        allow_cargo(a, Path(os.environ.get("PI_CACHE_DIR", Path.home() / ".cache")))
         # Over RPC, upstream reloads only through an extension's command.
         reloader = 'export default (pi) => pi.registerCommand("again", { handler: (_, ctx) => ctx.reload() });'
         b.file("../agent/extensions/again.ts", reloader)

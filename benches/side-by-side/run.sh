@@ -7,6 +7,6 @@ source "$here/../../scripts/scratch.sh"
 install_upstream
 export PI_CACHE_DIR=$scratch
 cargo build --locked --release --manifest-path "$root/Cargo.toml" --package pi-cli
-for script in compare first_input extensions; do
+for script in compare first_input extensions builds; do
     python3 "$here/$script.py" "$target/release/pi" "$upstream/.bin/pi"
 done

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use pi::registry::Registry;
 use pi::session::Session;
 
@@ -31,11 +31,18 @@ pub fn run(distribution: &Distribution) -> Result<ExitCode> {
     // this binary lacks.
     let parsed = command_line.parse();
     #[cfg(feature = "builder")]
-    if let Some(mut built) = builder::at_start(distribution, &registry, parsed.as_ref().ok())? {
-        return platform::replace_process(&mut built)
-            .context("cannot run the binary that was built");
+    match builder::at_start(distribution, &registry, parsed.as_ref().ok())? {
+        builder::Next::ThisBinary => {}
+        builder::Next::Exit(status) => return Ok(status),
+        builder::Next::Other(mut built) => {
+            return platform::replace_process(&mut built)
+                .context("cannot run the binary that was built");
+        }
     }
-    let args = parsed.unwrap_or_else(|error| error.exit());
+    let args = parsed.unwrap_or_else(|error| {
+        crate::launch::print_unsent_text();
+        error.exit()
+    });
 
     let stdout = platform::take_stdout()?;
     let successor = Arc::new(Successor::default());
@@ -98,6 +105,10 @@ fn dispatch(
             path.display()
         );
     }
+    ensure!(
+        !args.watch || distribution.discovery != Discovery::Sealed,
+        "`--watch` has nothing to do: this distribution runs only what was built into it"
+    );
     let launch = Launch::new(&args, distribution, registry.clone(), successor.clone())?;
     if let Some(Command::Ext(ExtCommand::List { json, check })) = args.command {
         let clashes = &args.flag_clashes;

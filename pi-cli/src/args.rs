@@ -191,6 +191,12 @@ pub struct Args {
     /// Look for no extensions but those of `--extension` [alias: -ne]
     #[arg(long, help_heading = "Resources")]
     pub no_extensions: bool,
+    /// Leave out the extension with this name or path
+    #[arg(long, value_name = "NAME", help_heading = "Resources")]
+    pub without_extension: Vec<String>,
+    /// Build an extension when it is saved, and reload once the agent is idle
+    #[arg(long, help_heading = "Resources")]
+    pub watch: bool,
     /// Use the project's own settings and resources
     #[arg(short, long, help_heading = "Resources")]
     pub approve: bool,
@@ -214,6 +220,9 @@ pub struct Args {
     /// The file with the conversation that this binary is to continue
     #[arg(long = crate::launch::HANDOVER, hide = true)]
     pub handover: Option<PathBuf>,
+    /// The file with what the user has typed and chosen while this binary was built
+    #[arg(long, hide = true)]
+    pub after_wait: Option<PathBuf>,
     /// The log that this binary is to append to
     #[arg(long = crate::logging::CONTINUE_LOG, hide = true)]
     pub continue_log: Option<PathBuf>,
@@ -352,7 +361,7 @@ impl CommandLine {
     #[cfg(feature = "builder")]
     pub fn parse_leniently(self) -> Option<Args> {
         let mut arguments = normalized_arguments();
-        arguments.retain(|argument| argument != "--help" && argument != "-h");
+        arguments.retain(|argument| !is_help_flag(argument));
 
         // Each round declares the flag that clap did not know, and tries again.
         let mut command = self.command;
@@ -374,6 +383,17 @@ impl CommandLine {
             command = command.arg(placeholder);
         }
     }
+}
+
+#[cfg(feature = "builder")]
+fn is_help_flag(argument: &OsString) -> bool {
+    argument == "--help" || argument == "-h"
+}
+
+#[cfg(feature = "builder")]
+pub fn asks_for_help() -> bool {
+    let mut options = std::env::args_os().take_while(|argument| argument != "--");
+    options.any(|argument| is_help_flag(&argument))
 }
 
 /// Returns the name of the long flag that `error` reports as unknown, if that is the error.

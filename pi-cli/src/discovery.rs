@@ -63,6 +63,20 @@ impl Source {
         Ok(Self::Path(path.canonicalize().unwrap_or(path)))
     }
 
+    /// What the user would call it: its file, folder, repository or crate, without a suffix.
+    #[cfg(feature = "builder")]
+    pub fn name(&self) -> String {
+        let path = match self {
+            Self::Path(path) => path,
+            Self::Git { url, .. } => Path::new(url),
+            Self::Registry { name, .. } => return name.clone(),
+        };
+        path.file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into()
+    }
+
     /// Returns the extensions in a plain folder. Any other source stands for itself.
     pub fn expand(self) -> Result<Vec<Self>> {
         let Self::Path(path) = &self else {
@@ -173,6 +187,19 @@ pub fn find(from_command_line: &[PathBuf], config: Option<&Config>) -> Result<Ve
     let mut seen = std::collections::HashSet::new();
     found.retain(|source| seen.insert(source.clone()));
     Ok(found)
+}
+
+/// Removes the sources that have one of these names or paths.
+#[cfg(feature = "builder")]
+pub fn leave_out(sources: &mut Vec<Source>, names: &[String]) {
+    for name in names {
+        let as_path = Path::new(name).canonicalize().map(Source::Path).ok();
+        sources.retain(|source| {
+            source.name() != name.trim_end_matches(".rs")
+                && source.to_string() != *name
+                && Some(source) != as_path.as_ref()
+        });
+    }
 }
 
 fn in_settings(config: &Config) -> Result<Vec<Source>> {

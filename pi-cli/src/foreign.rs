@@ -76,6 +76,7 @@ pub fn warn_of_rust(context: &Context) {
 pub fn refuse_upstream_command() -> Result<()> {
     let first_argument = std::env::args_os().nth(1).unwrap_or_default();
     let advice = match first_argument.to_str() {
+        // The stock `pi` has this command, and never gets here with it.
         Some("update") => "install this program again to update it",
         Some("config") => "use /settings, or edit settings.json",
         Some("mcp") => "edit mcp.json, and see the servers with /mcp",

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use parking_lot::Mutex;
 use pi::Agent;
-use pi::agent::{Builder, Handover};
+use pi::agent::{Builder, Handover, Prompt};
 use pi::registry::Registry;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,69 @@ pub struct FrontendState {
     pub prompts: Vec<String>,
     /// RPC's input that has been read and not handled.
     pub input: Vec<u8>,
+    /// The text and the images of the prompts that were sent before there was an agent.
+    pub held: Vec<(String, Vec<pi::message::Content>)>,
+    /// The extensions that the user has chosen to start without.
+    pub left_out: Vec<String>,
+    /// The prompt that has the agent fix one of them.
+    pub repair: Option<String>,
+}
+
+impl FrontendState {
+    pub fn held_prompts(&self) -> Vec<Prompt> {
+        let mut prompts = Vec::new();
+        for (text, images) in &self.held {
+            let mut prompt = Prompt::from(text);
+            prompt.images.clone_from(images);
+            prompts.push(prompt);
+        }
+        prompts
+    }
+
+    /// Reads what is left of the wait for a build, if there has been one before this start.
+    pub fn after_wait(args: &Args) -> Result<Self> {
+        match &args.after_wait {
+            Some(path) if args.handover.is_none() => {
+                Ok(serde_json::from_slice(&std::fs::read(path)?)?)
+            }
+            _ => Ok(Self::default()),
+        }
+    }
+
+    /// Saves this for [`after_wait`](Self::after_wait), and returns the flag that names the file,
+    /// unless `args` have it.
+    #[cfg(feature = "builder")]
+    pub fn save_after_wait(&self, args: &Args) -> Result<Option<String>> {
+        let content = serde_json::to_vec(self)?;
+        if let Some(path) = &args.after_wait {
+            std::fs::write(path, content)?;
+            return Ok(None);
+        }
+        let file = tempfile::NamedTempFile::with_prefix("pi-typed-")?;
+        std::fs::write(&file, content)?;
+        let (_, path) = file.keep()?;
+        Ok(Some(format!("--after-wait={}", path.display())))
+    }
+}
+
+/// If the start has failed after a wait for a build, prints what the user has typed during it.
+pub fn print_unsent_text() {
+    for argument in std::env::args_os() {
+        if let Some(path) = argument.to_string_lossy().strip_prefix("--after-wait=")
+            && let Ok(bytes) = std::fs::read(path)
+            && let Ok(state) = serde_json::from_slice::<FrontendState>(&bytes)
+        {
+            let texts = state
+                .held
+                .into_iter()
+                .map(|(text, _)| text)
+                .chain([state.draft]);
+            for text in texts.filter(|text| !text.is_empty()) {
+                crate::console::report_note(&format!("this was not sent: {text}"));
+            }
+            let _ = std::fs::remove_file(path);
+        }
+    }
 }
 
 /// Reads and removes the file that the previous binary wrote in [`Successor::finish`].
@@ -80,16 +143,14 @@ impl Successor {
     }
 }
 
-/// Returns a command that runs `binary` with an internal `flag`, followed by this process's own
+/// Returns a command that runs `binary` with internal `flags`, followed by this process's own
 /// arguments.
-pub fn same_command(binary: &Path, flag: Option<String>) -> Command {
+pub fn same_command(binary: &Path, flags: impl IntoIterator<Item = String>) -> Command {
     let mut command = Command::new(binary);
     if let Some(log) = logging::path() {
         command.arg(format!("--{CONTINUE_LOG}={}", log.display()));
     }
-    if let Some(flag) = flag {
-        command.arg(flag);
-    }
+    command.args(flags);
     command.args(user_arguments());
     command
 }
@@ -118,6 +179,8 @@ pub struct Launch {
     /// Whether the user's and the project's folders are searched for extensions.
     discovers_extensions: bool,
     is_sealed: bool,
+    /// The file that `frontend_state` is from, which is removed once the agent has it.
+    wait_file: Option<PathBuf>,
 }
 
 impl Launch {
@@ -131,7 +194,7 @@ impl Launch {
         options::add_system_prompt(&mut options, args)?;
         let agent_dir = options.agent_dir.clone();
 
-        let mut frontend_state = FrontendState::default();
+        let mut frontend_state = FrontendState::after_wait(args)?;
         if let Some(path) = &args.handover {
             let (handover, state) = read_handover(path)?;
             options.handover = Some(handover);
@@ -159,6 +222,7 @@ impl Launch {
             frontend_state,
             discovers_extensions,
             is_sealed,
+            wait_file: args.after_wait.clone(),
         })
     }
 
@@ -171,6 +235,16 @@ impl Launch {
     /// Starts the agent, after `attach` has added the front end and its listener.
     pub async fn start(self, attach: impl FnOnce(Builder) -> Builder) -> Result<Agent> {
         let agent = attach(self.builder).start().await?;
+        if let Some(path) = self.wait_file {
+            let _ = std::fs::remove_file(path);
+        }
+        let left_out = self.frontend_state.left_out.join(", ");
+        if !left_out.is_empty() {
+            agent
+                .context()
+                .ui()
+                .warn(format!("not in force until /reload: {left_out}"));
+        }
 
         if self.discovers_extensions {
             foreign::warn_of_typescript(&agent.context());

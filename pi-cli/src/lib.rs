@@ -153,6 +153,7 @@ impl Distribution {
             Ok(status) => status,
             Err(error) => {
                 console::report_error(&format!("{error:#}"));
+                launch::print_unsent_text();
                 ExitCode::FAILURE
             }
         }

@@ -9,26 +9,40 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use etcetera::base_strategy::{BaseStrategy, Xdg};
 
-use super::cargo::Progress;
+use super::progress::Progress;
 use super::{framework, stamps};
 use crate::discovery::Source;
 
 const MAX_VERSIONS: usize = 2;
 const MAX_BUILDS: usize = 16;
 const MAX_CHECKOUTS: usize = 64;
-/// Past this the target folder is emptied. It is about four times what the framework takes.
+/// Past this the target folder is emptied. It is about five times what the framework takes.
 const MAX_TARGET_BYTES: u64 = 4 << 30;
-const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(50);
+const LARGE_FILE_BYTES: u64 = 1 << 20;
+const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(100);
+
+const PARTS: [(&str, &str); 3] = [
+    ("target", "compiled crates, which all projects share"),
+    (
+        "versions",
+        "binaries with your extensions, and the framework's source",
+    ),
+    ("checkouts", "extensions from git"),
+];
 
 pub struct Cache {
     root: PathBuf,
     version: PathBuf,
 }
 
-pub fn digest(value: impl Hash) -> String {
+pub fn hash(value: impl Hash) -> u64 {
     let mut hasher = fnv::FnvHasher::default();
     value.hash(&mut hasher);
-    format!("{:016x}", hasher.finish())
+    hasher.finish()
+}
+
+pub fn digest(value: impl Hash) -> String {
+    format!("{:016x}", hash(value))
 }
 
 impl Cache {
@@ -85,15 +99,60 @@ impl Cache {
         let file = File::create(self.root.join("lock")).context("cannot lock the cache")?;
         // This takes the lock if it is free.
         let is_locked_elsewhere = || matches!(file.try_lock(), Err(TryLockError::WouldBlock));
-        if is_locked_elsewhere() {
-            progress.report("waiting for another build");
-            while is_locked_elsewhere() {
-                tokio::time::sleep(LOCK_RETRY_INTERVAL).await;
-            }
+        while is_locked_elsewhere() {
+            let other = std::fs::read_to_string(self.root.join("progress")).unwrap_or_default();
+            progress.show(format!("In another process: {other}").trim_end_matches([':', ' ']));
+            tokio::time::sleep(LOCK_RETRY_INTERVAL).await;
         }
-        framework::write_to(&self.source())?;
+        self.share_progress("Building");
+        framework::write_shared(&self.source())?;
         touch(&self.version);
         Ok(file)
+    }
+
+    /// Lets the processes that wait for the lock see how far this one is.
+    pub fn share_progress(&self, text: &str) {
+        let _ = std::fs::write(self.root.join("progress"), text);
+    }
+
+    /// A file that is there once the part that all extensions share has been built.
+    pub fn prepared_mark(&self) -> PathBuf {
+        self.target().join(format!("prepared-{}", framework::ID))
+    }
+
+    /// Has each set of extensions resolve its dependencies again at its next start.
+    pub fn forget_resolutions(&self) {
+        for folder in pi::fs::entries(&self.version.join("builds")) {
+            forget_resolution(&folder);
+        }
+    }
+
+    /// Returns the text of `pi cache`.
+    pub fn describe(&self) -> String {
+        let mut text = format!("{}\n", self.root.display());
+        for (name, meaning) in PARTS {
+            text += &format!("{:>6} MB  {meaning}\n", megabytes(&self.root.join(name)));
+        }
+        text + &format!(
+            "{:>6} MB  in all. `pi cache clean` removes it.",
+            megabytes(&self.root)
+        )
+    }
+
+    /// Removes all that has been built or fetched, once no build is running.
+    pub async fn clean(&self) -> Result<String> {
+        let before = megabytes(&self.root);
+        let _lock = self.lock(&Progress::console()).await?;
+        for (name, _) in PARTS {
+            let folder = self.root.join(name);
+            if folder.exists() {
+                std::fs::remove_dir_all(&folder)
+                    .with_context(|| format!("cannot remove {}", folder.display()))?;
+            }
+        }
+        Ok(format!(
+            "Removed {before} MB. The next build starts from nothing."
+        ))
     }
 
     /// Removes what was used longest ago. What cannot be removed now is tried again after the next
@@ -132,13 +191,18 @@ fn keep_newest(folder: &Path, count: usize) {
     }
 }
 
-fn total_size(folder: &Path) -> u64 {
+pub fn total_size(folder: &Path) -> u64 {
     let walk = ignore::WalkBuilder::new(folder)
         .standard_filters(false)
         .build();
     let mut bytes = 0;
+    let mut seen = std::collections::HashSet::new();
     for entry in walk.flatten() {
-        if let Ok(metadata) = entry.metadata() {
+        // Cargo gives a large file a second name, and then both have the same size and time.
+        if let Ok(metadata) = entry.metadata()
+            && (metadata.len() < LARGE_FILE_BYTES
+                || seen.insert((metadata.len(), metadata.modified().ok())))
+        {
             bytes += metadata.len();
         }
     }
@@ -150,4 +214,14 @@ pub fn touch(path: &Path) {
     if let Ok(file) = File::open(path) {
         let _ = file.set_modified(std::time::SystemTime::now());
     }
+}
+
+fn megabytes(folder: &Path) -> u64 {
+    total_size(folder).div_ceil(1_000_000)
+}
+
+/// Has the next build in `folder` choose the versions of its dependencies anew.
+pub fn forget_resolution(folder: &Path) {
+    stamps::forget(folder);
+    let _ = std::fs::remove_file(folder.join("Cargo.lock"));
 }

@@ -9,20 +9,25 @@ use clap::{CommandFactory, Parser, Subcommand};
 use pi::agent::Options;
 use pi::registry::Registry;
 
-use super::{dist, doc, guide, install, scaffold};
+use super::cache::Cache;
+use super::{compile, dist, dist_update, doc, doctor, guide, install, scaffold, update};
 use crate::executor::block_on;
 use crate::{Discovery, Distribution};
 
 const HELP: &str = "\
 Extending:
-  ext new NAME     Make an extension: a crate, or with NAME.rs a single file
-  ext link [DIR]   Set a folder of extensions up for cargo and rust-analyzer
-  ext guide [PAGE] Print the guide to writing extensions
-  ext doc [ITEM]   Print the signature and docs of an item of the library `pi`
-  install SOURCE   Add an extension to the settings; see also `remove` and `list`
-  dist new NAME    Make a distribution to commit and `cargo install`
-  dist build       Build a binary with chosen extensions
-  completions      Print completions for a shell";
+  ext new NAME      Make an extension: a crate, or with NAME.rs a single file
+  ext link [DIR]    Set a folder of extensions up for cargo and rust-analyzer
+  ext guide [PAGE]  Print the guide to writing extensions
+  ext doc [ITEM]    Print the signature and docs of an item of the library `pi`
+  ext prepare       Build the part that all extensions share
+  ext optimise      Build this folder's extensions into a fully optimised binary
+  ext doctor        Check that extensions can be built here
+  install SOURCE    Add an extension to the settings; see also `update`, `remove` and `list`
+  cache [clean]     Show the size of the cache of builds, or empty it
+  dist new NAME     Make a distribution to commit and `cargo install`; see also `dist update`
+  dist build        Build a binary with chosen extensions
+  completions       Print completions for a shell";
 
 #[derive(Parser)]
 #[command(name = "pi", bin_name = "pi", max_term_width = 100)]
@@ -32,13 +37,25 @@ enum Command {
     /// Make or build a distribution: a binary with chosen extensions baked in
     #[command(subcommand)]
     Dist(Dist),
-    /// Add an extension to the settings, once it builds. A git source is pinned to its commit:
-    /// install it again to update
+    /// Add an extension to the settings, once it builds. A git source is pinned to its commit until
+    /// `pi update`
     Install {
         /// A path, `URL[#REVISION]` or `NAME@VERSION`
         source: String,
         #[command(flatten)]
         scope: install::Scope,
+    },
+    /// Update the extensions that are installed from git or a registry, and rebuild
+    Update {
+        /// Only this one, as it was installed
+        source: Option<String>,
+        #[command(flatten)]
+        place: update::Place,
+    },
+    /// Show the size of the cache of builds
+    Cache {
+        #[command(subcommand)]
+        action: Option<CacheAction>,
     },
     /// Remove an extension from the settings
     #[command(alias = "uninstall")]
@@ -63,7 +80,24 @@ enum Ext {
     New {
         /// The crate's folder, or a file that ends in `.rs`
         name: PathBuf,
+        /// Do not start the part of the build that all extensions share
+        #[arg(long)]
+        no_prepare: bool,
     },
+    /// Build the part that all extensions share, as for an image or CI
+    Prepare,
+    /// Build this folder's extensions into a fully optimised binary, which `pi` runs until one
+    /// changes
+    #[command(alias = "optimize")]
+    Optimise {
+        /// An extension that you start `pi` with
+        #[arg(short, long, value_name = "PATH")]
+        extension: Vec<PathBuf>,
+        #[command(flatten)]
+        place: update::Place,
+    },
+    /// Check the toolchain, and say what is missing
+    Doctor,
     /// Put a copy of the framework beside a crate or a folder of `.rs` files, for cargo and
     /// rust-analyzer
     Link {
@@ -91,6 +125,11 @@ enum Dist {
         #[command(flatten)]
         choices: dist::Choices,
     },
+    /// Move a distribution from `dist new` to this version of the framework
+    Update {
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+    },
     /// Build a release binary
     Build {
         /// The binary to write, whose name is the distribution's
@@ -101,11 +140,20 @@ enum Dist {
     },
 }
 
+#[derive(Subcommand)]
+enum CacheAction {
+    /// Remove all that has been built or fetched
+    Clean,
+}
+
 impl Command {
     fn may_run_other_programs(&self) -> bool {
         matches!(
             self,
-            Self::Dist(_) | Self::Install { .. } | Self::Ext(Ext::New { .. } | Ext::Link { .. })
+            Self::Dist(_)
+                | Self::Install { .. }
+                | Self::Update { .. }
+                | Self::Ext(Ext::New { .. } | Ext::Prepare | Ext::Optimise { .. } | Ext::Doctor)
         )
     }
 }
@@ -115,11 +163,15 @@ impl Command {
 fn is_builder_command() -> bool {
     let mut arguments = std::env::args_os().skip(1);
     let first = arguments.next().unwrap_or_default();
+    // Most starts begin with a flag, and need not pay for the list of commands.
+    if first.is_empty() || first.as_encoded_bytes().starts_with(b"-") {
+        return false;
+    }
     let second = arguments.next().unwrap_or_default();
-    match first.to_str() {
-        Some("dist" | "install" | "remove" | "uninstall" | "list" | "completions") => true,
-        Some("ext") => matches!(second.to_str(), Some("new" | "link" | "guide" | "doc")),
-        _ => false,
+    let commands = Command::command();
+    match commands.find_subcommand(first) {
+        Some(ext) if ext.get_name() == "ext" => ext.find_subcommand(second).is_some(),
+        found => found.is_some(),
     }
 }
 
@@ -147,7 +199,25 @@ pub fn run_command(
         super::withhold_credentials(&options, registry)?;
     }
     let output = match command {
-        Command::Ext(Ext::New { name }) => scaffold::new(&name)?,
+        Command::Ext(Ext::New {
+            name,
+            no_prepare: true,
+        }) => scaffold::new(&name)?,
+        Command::Ext(Ext::New { name, .. }) => {
+            let made = scaffold::new(&name)?;
+            format!("{made}\n{}", block_on(compile::prepare_in_background())?)
+        }
+        Command::Ext(Ext::Prepare) => block_on(compile::prepare())?,
+        Command::Ext(Ext::Optimise { extension, place }) => {
+            block_on(update::optimise(&extension, &place))?
+        }
+        Command::Ext(Ext::Doctor) => block_on(doctor::examine())?,
+        Command::Dist(Dist::Update { dir }) => block_on(dist_update::update(&dir))?,
+        Command::Update { source, place } => block_on(update::update(source.as_deref(), &place))?,
+        Command::Cache { action: None } => Cache::open()?.describe(),
+        Command::Cache {
+            action: Some(CacheAction::Clean),
+        } => block_on(Cache::open()?.clean())?,
         Command::Ext(Ext::Link { dir }) => scaffold::link(&dir)?,
         Command::Ext(Ext::Guide { page }) => guide::look_up(page.as_deref())?,
         Command::Ext(Ext::Doc { item }) => doc::look_up(item.as_deref())?,

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 
 use super::cache::Cache;
-use super::cargo::{self, Progress};
-use super::generate::{self, Recipe};
+use super::cargo::{self, Goal};
+use super::generate::{self, Kind, Recipe};
+use super::progress::Progress;
 use super::{crates, framework, git, scaffold};
 use crate::discovery::Source;
 
@@ -51,7 +52,7 @@ impl Choices {
             main_keys: self.main_keys()?,
             name: scaffold::name_of(path)?,
             version: self.version.clone(),
-            is_stock: false,
+            kind: Kind::Sealed,
         })
     }
 
@@ -109,7 +110,7 @@ pub async fn new(folder: &Path, choices: Choices) -> Result<String> {
     let recipe = choices.recipe(folder)?;
     let cache = Cache::open()?;
     let folder = std::path::absolute(folder)?;
-    let _lock = cache.lock(&Progress::Terminal).await?;
+
     let sources = choices.sources(&cache).await?;
     let crates = crates::resolve(&sources, &cache).await?;
     if let Err(error) = generate::standalone(&recipe, &crates, &folder, &cache).await {
@@ -127,7 +128,7 @@ pub async fn new(folder: &Path, choices: Choices) -> Result<String> {
 pub async fn build(output: &Path, choices: Choices) -> Result<String> {
     let recipe = choices.recipe(output)?;
     let cache = Cache::open()?;
-    let progress = Progress::Terminal;
+    let progress = Progress::console();
     // The file is made first, so that a folder that cannot be written fails before the long build.
     let absolute = std::path::absolute(output)?;
     let staged = tempfile::NamedTempFile::new_in(absolute.parent().unwrap_or(&absolute))
@@ -138,8 +139,8 @@ pub async fn build(output: &Path, choices: Choices) -> Result<String> {
     let crates = crates::resolve(&sources, &cache).await?;
     let folder = cache.build_folder((&recipe.name, &sources));
     generate::in_cache(&recipe, &crates, &folder, &cache, &progress).await?;
-    let built = cargo::build(&folder, &cache, "release", &progress).await?;
-    std::fs::copy(built, &staged)?;
+    let built = cargo::compile(&folder, &cache, Goal::Optimised, &progress).await?;
+    std::fs::copy(built.context("cargo has built no binary")?, &staged)?;
     staged.persist(output)?;
     cache.trim();
     Ok(format!("Wrote {}", output.display()))

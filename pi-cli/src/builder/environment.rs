@@ -13,7 +13,7 @@ pub fn withhold(variables: Vec<String>) {
     WITHHELD.lock().extend(variables);
 }
 
-pub fn command(program: &str) -> Command {
+pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
     for variable in WITHHELD.lock().iter() {
         command.env_remove(variable);

@@ -1,15 +1,30 @@
 //! The source of the framework, which is this program's own four crates. `build.rs` packs it into
 //! the binary.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::Path;
 use std::sync::LazyLock;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context as _, Result};
 
 /// A hash of the source.
 pub const ID: &str = env!("PI_FRAMEWORK_ID");
 const CRATES: [&str; 4] = ["pi-core", "pi-macros", "pi-extensions", "pi-cli"];
-const COMPRESSED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/sources"));
+static COMPRESSED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/sources"));
+/// The deflated index for `pi ext doc`.
+pub static API_INDEX: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/api"));
+
+/// Where a scaffold and a generated distribution have the framework. Cargo knows a crate by its
+/// path within the workspace, so with one name for it they share what is compiled.
+pub const SHARED_FOLDER: &str = ".pi-framework";
+
+/// The version without the [`ID`], which a shared copy has in its own.
+pub fn version() -> &'static str {
+    let version = env!("CARGO_PKG_VERSION");
+    version.split('+').next().unwrap_or(version)
+}
 
 /// Each file's name and text, each followed by a NUL.
 static ARCHIVE: LazyLock<String> = LazyLock::new(|| {
@@ -43,21 +58,67 @@ pub fn file(wanted: &str) -> &'static str {
     ""
 }
 
-/// Unpacks this version's source into `folder`, unless it is there already.
-pub fn write_to(folder: &Path) -> Result<()> {
+/// Unpacks the source as it is, for a distribution to commit.
+pub fn write_plain(folder: &Path) -> Result<()> {
+    for (name, text) in files() {
+        write(&folder.join(name), text)?;
+    }
+    write(&folder.join("ID"), ID)
+}
+
+/// Unpacks the source for builds that share the cache, unless it is there already.
+///
+/// Cargo must take each such copy for the same, and none for another version's. So the crates have
+/// the [`ID`] in their version, and the files have one fixed time and cannot be edited.
+pub fn write_shared(folder: &Path) -> Result<()> {
     let id_file = folder.join("ID");
     if std::fs::read_to_string(&id_file).is_ok_and(|id| id == ID) {
         return Ok(());
     }
-    for name in CRATES {
-        // Another version may have left files that this one does not have.
-        let _ = std::fs::remove_dir_all(folder.join(name));
+    if folder.exists() {
+        std::fs::remove_dir_all(folder)
+            .with_context(|| format!("cannot replace {}", folder.display()))?;
     }
     for (name, text) in files() {
-        write(&folder.join(name), text)?;
+        let text = match name {
+            "Cargo.toml" => &with_id(text, "[workspace.package]"),
+            _ => text,
+        };
+        write_fixed(&folder.join(name), text.as_bytes())?;
     }
+    write_fixed(&folder.join("packed/sources"), COMPRESSED)?;
+    write_fixed(&folder.join("packed/api"), API_INDEX)?;
+    write(&folder.join(".gitignore"), "*\n")?;
     // The id is written last, so that a copy that was interrupted is made again.
     write(&id_file, ID)
+}
+
+/// Returns the lock file that goes with a shared copy.
+pub fn shared_lock_file() -> String {
+    let mut text = file("Cargo.lock").to_owned();
+    for name in CRATES {
+        text = with_id(&text, &format!("name = \"{name}\""));
+    }
+    text
+}
+
+/// Adds the [`ID`] to the version in the line after `heading`.
+fn with_id(text: &str, heading: &str) -> String {
+    let line = format!("{heading}\nversion = \"{}", version());
+    text.replace("\r\n", "\n")
+        .replace(&line, &format!("{line}+{ID}"))
+}
+
+fn write_fixed(path: &Path, bytes: &[u8]) -> Result<()> {
+    const TIME: Duration = Duration::from_secs(1_000_000_000);
+    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let mut file =
+        File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
+    file.write_all(bytes)?;
+    file.set_modified(UNIX_EPOCH + TIME)?;
+    let mut permissions = file.metadata()?.permissions();
+    permissions.set_readonly(true);
+    Ok(file.set_permissions(permissions)?)
 }
 
 /// Writes a file and its folders. One that has this text already is left alone, so that cargo sees
@@ -85,9 +146,15 @@ pub fn release_profile() -> &'static str {
 
 /// Returns the features of `pi-extensions` that `standard` has.
 pub fn standard_features() -> Result<Vec<String>> {
-    let manifest: toml_edit::DocumentMut = file("pi-extensions/Cargo.toml").parse()?;
-    let features = manifest["features"]["standard"]
-        .as_array()
+    standard_features_in(file("pi-extensions/Cargo.toml"))
+}
+
+/// Like [`standard_features`], for any version's manifest of `pi-extensions`.
+pub fn standard_features_in(manifest: &str) -> Result<Vec<String>> {
+    let manifest: toml_edit::DocumentMut = manifest.parse()?;
+    let features = manifest
+        .get("features")
+        .and_then(|features| features.get("standard")?.as_array())
         .context("pi-extensions has no feature `standard`")?;
     let names = features.iter().filter_map(|name| name.as_str());
     Ok(names.map(String::from).collect())

@@ -6,10 +6,11 @@ use anyhow::{Result, bail};
 use toml_edit::DocumentMut;
 
 use super::cache::{Cache, touch};
-use super::cargo::{self, Progress};
+use super::cargo;
 use super::crates::Crates;
 use super::framework::{self, write};
 use super::layout::{Layout, Linkage, VENDORED};
+use super::progress::Progress;
 
 /// What a distribution is, besides its extensions.
 pub struct Recipe {
@@ -19,18 +20,35 @@ pub struct Recipe {
     pub standard: Vec<String>,
     /// The other keys of `main!`, each with its text.
     pub main_keys: Vec<(&'static str, String)>,
-    /// Whether this is the stock `pi` with more extensions, which can rebuild itself.
-    pub is_stock: bool,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// The stock `pi` with more extensions, which can rebuild itself.
+    Stock,
+    /// A custom distribution.
+    Sealed,
+    /// The extensions with `pi-core` alone, which is enough to find their errors.
+    Check,
 }
 
 impl Recipe {
     pub fn stock() -> Self {
         Self {
             name: "pi".into(),
-            version: env!("CARGO_PKG_VERSION").into(),
-            standard: vec!["standard".into()],
+            version: framework::version().into(),
+            // A scaffold's tests ask for the same features, and so find the crate compiled.
+            standard: vec!["standard".into(), "base-tools".into()],
             main_keys: Vec::new(),
-            is_stock: true,
+            kind: Kind::Stock,
+        }
+    }
+
+    pub fn check() -> Self {
+        Self {
+            kind: Kind::Check,
+            ..Self::stock()
         }
     }
 }
@@ -59,8 +77,11 @@ pub async fn in_cache(
 
     let lock_file = folder.join("Cargo.lock");
     if layout.read_manifests() != old_manifests || !lock_file.exists() {
-        progress.report("resolving the extensions' dependencies");
-        if let Err(error) = write_lock_file(folder, cache).await {
+        progress.show("Resolving the extensions' dependencies");
+        if !lock_file.exists() {
+            write(&lock_file, &framework::shared_lock_file())?;
+        }
+        if let Err(error) = resolve(folder, cache).await {
             // Without a lock file, the next build resolves and checks the dependencies again.
             let _ = std::fs::remove_file(lock_file);
             return Err(error);
@@ -82,21 +103,19 @@ pub async fn standalone(
         linkage: Linkage::Copied,
     };
     layout.write(recipe)?;
-    framework::write_to(&folder.join(VENDORED))?;
+    framework::write_plain(&folder.join(VENDORED))?;
+    write(&folder.join("Cargo.lock"), framework::file("Cargo.lock"))?;
     write(&folder.join(".gitignore"), "/target\n")?;
-    write_lock_file(folder, cache).await
+    resolve(folder, cache).await
 }
 
 /// What to do when a dependency brings in another copy of one of the framework's crates.
 const SECOND_COPY_ADVICE: &str = "A crate that the extensions depend on names it. \
     Add that crate by its path or its own git URL instead";
 
-/// Resolves the dependencies, starting from the versions that this binary was built with.
-async fn write_lock_file(folder: &Path, cache: &Cache) -> Result<()> {
+/// Resolves the dependencies, starting from the versions in the lock file.
+pub async fn resolve(folder: &Path, cache: &Cache) -> Result<()> {
     let lock_file = folder.join("Cargo.lock");
-    if !lock_file.exists() {
-        write(&lock_file, framework::file("Cargo.lock"))?;
-    }
     let arguments = ["update", "--workspace"];
     let manifest = folder.join("Cargo.toml");
     if let Err(error) = cargo::query(cache.neutral_folder(), &arguments, &manifest).await {

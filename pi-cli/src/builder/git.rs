@@ -61,21 +61,41 @@ async fn clone_into(folder: &Path, url: &str, revision: &str) -> Result<String> 
     git(folder, &["rev-parse", "HEAD"]).await
 }
 
-/// Replaces a git source's revision by the commit that it stands for now. Any other source stays as
-/// it is.
+/// Splits a pinned revision, `NAME:COMMIT`, into the branch or tag that it follows and the commit
+/// that it stays at until an update. No name in git has a colon.
+pub fn split_revision(revision: &str) -> (Option<&str>, &str) {
+    match revision.split_once(':') {
+        Some((name, commit)) => (Some(name), commit),
+        None => (None, revision),
+    }
+}
+
+/// Pins a git source to the commit that its revision stands for now. Any other source stays as it
+/// is.
 pub async fn pin(source: Source, cache: &Cache) -> Result<Source> {
     let Source::Git { url, revision } = source else {
         return Ok(source);
     };
-    let fetched = fetch(&url, revision.as_deref(), cache).await?;
-    let revision = Some(fetched.commit.clone());
-    fetched.keep(&cache.checkout_folder((url.as_str(), revision.as_deref())))?;
-    Ok(Source::Git { url, revision })
+    let (followed, given) = split_revision(revision.as_deref().unwrap_or("HEAD"));
+    let name = followed.unwrap_or(given);
+    let fetched = fetch(&url, Some(name), cache).await?;
+    let commit = fetched.commit.clone();
+    fetched.keep(&cache.checkout_folder((url.as_str(), Some(commit.as_str()))))?;
+    let revision = if commit.starts_with(name) {
+        commit
+    } else {
+        format!("{name}:{commit}")
+    };
+    Ok(Source::Git {
+        url,
+        revision: Some(revision),
+    })
 }
 
 /// Returns the folder with the files of a revision. It is fetched only once, even if it is a
 /// branch.
 pub async fn checkout(url: &str, revision: Option<&str>, cache: &Cache) -> Result<PathBuf> {
+    let revision = revision.map(|revision| split_revision(revision).1);
     let folder = cache.checkout_folder((url, revision));
     if !folder.exists() {
         let fetched = fetch(url, revision, cache).await?;

@@ -7,15 +7,15 @@ use pi::config::{PROJECT_DIR, read_json, set_json};
 use serde_json::json;
 
 use super::cache::Cache;
-use super::cargo::Progress;
-use super::git;
+use super::progress::Progress;
+use super::{compile, git};
 use crate::discovery::{self, SETTING, Source};
 
 #[derive(clap::Args)]
 pub struct Scope {
     /// Use the project's settings, and not the user's
     #[arg(short, long)]
-    local: bool,
+    pub local: bool,
     /// The folder of the user's settings
     #[arg(long, value_name = "DIR")]
     agent_dir: Option<PathBuf>,
@@ -31,7 +31,7 @@ impl Scope {
         }
     }
 
-    fn user_folder(&self) -> Result<PathBuf> {
+    pub fn user_folder(&self) -> Result<PathBuf> {
         let folder = self
             .agent_dir
             .clone()
@@ -41,12 +41,12 @@ impl Scope {
     }
 }
 
-fn project_folder() -> Result<PathBuf> {
+pub fn project_folder() -> Result<PathBuf> {
     Ok(std::path::absolute(PROJECT_DIR)?)
 }
 
 /// Reads the list of installed extensions from the settings in `folder`.
-fn read_entries(folder: &Path) -> Result<Vec<String>> {
+pub fn read_entries(folder: &Path) -> Result<Vec<String>> {
     let file = folder.join("settings.json");
     let settings = read_json(&file)?.unwrap_or_default();
     let Some(list) = settings.get(SETTING) else {
@@ -67,6 +67,11 @@ fn refers_to(entry: &str, folder: &Path, source: &Source) -> bool {
     }
 }
 
+/// Whether an entry is what the user means by `text`, which reads as `source`.
+pub fn is_called(entry: &str, folder: &Path, text: &str, source: &Source) -> bool {
+    entry == text || entry.starts_with(&format!("{text}@")) || refers_to(entry, folder, source)
+}
+
 pub async fn install(text: &str, scope: &Scope) -> Result<String> {
     let folder = scope.folder()?;
     let cwd = std::env::current_dir()?;
@@ -74,7 +79,7 @@ pub async fn install(text: &str, scope: &Scope) -> Result<String> {
     let source = git::pin(source, &Cache::open()?).await?;
     // The extension is built first, because one that does not build would stop every start.
     let extensions = source.clone().expand()?;
-    super::build_binary(&extensions, &Progress::Terminal).await?;
+    compile::binary(&extensions, &Progress::console()).await?;
 
     let entry = if scope.local
         && let Source::Path(path) = &source
@@ -106,8 +111,7 @@ pub fn remove(text: &str, scope: &Scope) -> Result<String> {
     let mut removed = Vec::new();
     let mut kept = Vec::new();
     for entry in read_entries(&folder)? {
-        let is_versioned_name = entry.starts_with(&format!("{text}@"));
-        if entry == text || is_versioned_name || refers_to(&entry, &folder, &source) {
+        if is_called(&entry, &folder, text, &source) {
             removed.push(entry);
         } else {
             kept.push(entry);

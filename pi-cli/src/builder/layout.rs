@@ -11,32 +11,10 @@ use cargo_metadata::{Dependency, DependencyKind, Package};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
 
 use super::crates::{self, Crates, Listed, LocalCrate};
-use super::framework::{self, write};
-use super::generate::Recipe;
+use super::framework::{self, SHARED_FOLDER, write};
+use super::generate::{Kind, Recipe};
+use super::{profile, single_file};
 
-/// The extensions are not optimised, so that they build quickly. Their dependencies are built only
-/// once, and are optimised.
-const DEV_PROFILE: &str = r#"
-[profile.dev]
-debug = false
-
-[profile.dev.package."*"]
-opt-level = 1
-debug-assertions = false
-
-[profile.dev.build-override]
-opt-level = 0
-"#;
-/// These take long to optimise, and the agent spends little time in them. The ciphers of TLS are
-/// assembly in any case.
-const UNOPTIMISED: [&str; 6] = [
-    "aws-lc-sys",
-    "cargo_metadata",
-    "palette",
-    "rmcp",
-    "rustls",
-    "toml_edit",
-];
 /// Where a standalone distribution has its copy of the framework.
 pub const VENDORED: &str = "vendor/pi";
 /// The way from an extension's folder to the distribution's.
@@ -73,12 +51,19 @@ impl Layout<'_> {
         }
 
         let mut manifest = self.root_manifest(recipe)?;
-        let mut extensions = vec!["pi_extensions::standard".to_owned()];
+        let mut extensions = Vec::new();
         for listed in &self.crates.listed {
             extensions.push(self.add_extension(&mut manifest, listed)?);
         }
-        let manifest = format!("{manifest}{DEV_PROFILE}\n{}", framework::release_profile());
+        let quick_profile = profile::for_distribution(recipe.kind == Kind::Stock);
+        let manifest = format!(
+            "{manifest}{quick_profile}\n{}",
+            framework::release_profile()
+        );
         write(&self.folder.join("Cargo.toml"), &manifest)?;
+        if let Linkage::InPlace { framework } = &self.linkage {
+            link_framework(framework, &self.folder.join(SHARED_FOLDER))?;
+        }
         write(
             &self.folder.join("src/main.rs"),
             &main_source(recipe, &extensions),
@@ -122,12 +107,13 @@ impl Layout<'_> {
 
     /// Returns the dependency on one of the framework's crates. `to_root` leads from the manifest
     /// that gets it to the distribution's folder.
-    fn framework_dependency(&self, name: &str, to_root: &str) -> Result<InlineTable> {
-        let path = match &self.linkage {
-            Linkage::InPlace { framework } => framework.join(name),
-            Linkage::Copied => format!("{to_root}{VENDORED}/{name}").into(),
+    fn framework_dependency(&self, name: &str, to_root: &str) -> InlineTable {
+        let folder = if self.is_in_place() {
+            SHARED_FOLDER
+        } else {
+            VENDORED
         };
-        Ok(InlineTable::from_iter([("path", path_text(&path)?)]))
+        InlineTable::from_iter([("path", format!("{to_root}{folder}/{name}"))])
     }
 
     /// Returns the distribution's own manifest, without its extensions.
@@ -139,26 +125,24 @@ impl Layout<'_> {
         };
         let mut manifest = new_manifest(name, &recipe.version, "2024");
         manifest["package"]["publish"] = value(false);
-        table(&mut manifest, &["workspace"])["exclude"] = value(Array::from_iter(["vendor"]));
+        let excluded = if self.is_in_place() {
+            SHARED_FOLDER
+        } else {
+            "vendor"
+        };
+        table(&mut manifest, &["workspace"])["exclude"] = value(Array::from_iter([excluded]));
 
-        let mut cli_features = Vec::new();
-        if recipe.is_stock {
-            cli_features.push("builder".to_owned());
-        }
-        for (name, features) in [
-            ("pi-cli", &cli_features),
-            ("pi-extensions", &recipe.standard),
-        ] {
-            let mut dependency = self.framework_dependency(name, AT_ROOT)?;
+        let standard = || ("pi-extensions", recipe.standard.clone());
+        let framework_crates = match recipe.kind {
+            Kind::Stock => vec![("pi-cli", vec!["drop-in".into()]), standard()],
+            Kind::Sealed => vec![("pi-cli", Vec::new()), standard()],
+            Kind::Check => vec![("pi-core", Vec::new())],
+        };
+        for (name, features) in framework_crates {
+            let mut dependency = self.framework_dependency(name, AT_ROOT);
             dependency.insert("default-features", false.into());
             dependency.insert("features", Array::from_iter(features).into());
             table(&mut manifest, &["dependencies"])[name] = value(dependency);
-        }
-
-        if recipe.is_stock {
-            for name in UNOPTIMISED {
-                table(&mut manifest, &["profile", "dev", "package", name])["opt-level"] = value(0);
-            }
         }
         Ok(manifest)
     }
@@ -178,7 +162,7 @@ impl Layout<'_> {
                 dependency.insert("version", version.into());
                 // A published crate names the framework by version, which a patch can replace.
                 for patched in ["pi-core", "pi-extensions"] {
-                    let replacement = self.framework_dependency(patched, AT_ROOT)?;
+                    let replacement = self.framework_dependency(patched, AT_ROOT);
                     table(manifest, &["patch", "crates-io"])[patched] = value(replacement);
                 }
             }
@@ -217,7 +201,8 @@ impl Layout<'_> {
         lib["name"] = value(crates::crate_name(file));
         lib["path"] = value(path);
 
-        let core = self.framework_dependency("pi-core", EXTENSION_TO_ROOT)?;
+        let core = self.framework_dependency("pi-core", EXTENSION_TO_ROOT);
+        manifest["dependencies"] = single_file::dependencies(file)?.into();
         table(&mut manifest, &["dependencies"])["pi-core"] = value(core);
         Ok(manifest)
     }
@@ -265,6 +250,13 @@ impl Layout<'_> {
         let section = match dependency.kind {
             // Nobody runs the tests of a distribution in the cache.
             DependencyKind::Development if self.is_in_place() => return Ok(()),
+            // That feature serves to share the cache, and only a shared copy of the framework has
+            // its files.
+            DependencyKind::Development
+                if dependency.features.iter().any(|name| name == "drop-in") =>
+            {
+                return Ok(());
+            }
             DependencyKind::Development => "dev-dependencies",
             DependencyKind::Build => "build-dependencies",
             _ => "dependencies",
@@ -298,7 +290,7 @@ impl Layout<'_> {
     /// only tests need.
     fn dependency_source(&self, dependency: &Dependency) -> Result<Option<InlineTable>> {
         if framework::has_crate(&dependency.name) {
-            let entry = self.framework_dependency(&dependency.name, EXTENSION_TO_ROOT)?;
+            let entry = self.framework_dependency(&dependency.name, EXTENSION_TO_ROOT);
             return Ok(Some(entry));
         }
 
@@ -411,14 +403,32 @@ fn link_files(folder: &Path, destination: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Makes `place` lead to the framework's `source`. Where there are no links, it gets a copy.
+fn link_framework(source: &Path, place: &Path) -> Result<()> {
+    if place.read_link().is_ok_and(|target| target != source) {
+        std::fs::remove_file(place)?;
+    }
+    if !place.exists() {
+        crate::platform::link(source, place)?;
+    }
+    framework::write_shared(place)
+}
+
 /// Returns the text of `main.rs`. `{:?}` writes any text as a Rust literal.
 fn main_source(recipe: &Recipe, extensions: &[String]) -> String {
+    if recipe.kind == Kind::Check {
+        return format!(
+            "fn main() {{\n    let _ = pi::extensions![{}];\n}}\n",
+            extensions.join(", ")
+        );
+    }
+    let extensions = [&["pi_extensions::standard".into()], extensions].concat();
     let mut keys = format!("    name: {:?},\n", recipe.name);
     keys += &format!("    extensions: [{}],\n", extensions.join(", "));
     for (key, text) in &recipe.main_keys {
         keys += &format!("    {key}: {text:?},\n");
     }
-    if recipe.is_stock {
+    if recipe.kind == Kind::Stock {
         keys += "    discovery: pi_cli::Discovery::OnReload,\n";
     }
     format!(

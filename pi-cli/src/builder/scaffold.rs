@@ -5,8 +5,10 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use toml_edit::Value;
 
+use super::cache::Cache;
 use super::crates::crate_name;
-use super::framework::{self, write};
+use super::framework::{self, SHARED_FOLDER, write};
+use super::{profile, single_file};
 use crate::discovery::{LINK_MARKER, is_linked, is_package_name, is_rust_file};
 
 // The template is compiled and tested with this crate, so that it cannot go out of date.
@@ -14,8 +16,9 @@ use crate::discovery::{LINK_MARKER, is_linked, is_package_name, is_rust_file};
 #[path = "template.rs"]
 mod template;
 
-/// The copy of the framework that cargo and rust-analyzer use. `pi` itself builds against its own.
-const FRAMEWORK_COPY: &str = ".pi-framework";
+/// The first line of the configuration that `link` writes. Any other is the user's own.
+const CONFIG_MARKER: &str =
+    "# Written by `pi ext link`, so that cargo and rust-analyzer share what `pi` has compiled.\n";
 const TEMPLATE: &str = include_str!("template.rs");
 /// The template puts the name in front of a tool's, and providers limit the length of that.
 const MAX_NAME_LENGTH: usize = 48;
@@ -36,7 +39,7 @@ pub fn name_of(path: &Path) -> Result<String> {
     Ok(name.into())
 }
 
-fn manifest(name: &str) -> String {
+fn manifest(name: &str, more_dependencies: &str) -> String {
     format!(
         r#"[package]
 name = "{name}"
@@ -50,15 +53,17 @@ exclude = ["."]
 
 [dependencies]
 # `pi ext link` makes this copy again, after a clone or an update.
-pi-core = {{ path = "{FRAMEWORK_COPY}/pi-core" }}
-
+pi-core = {{ path = "{SHARED_FOLDER}/pi-core" }}
+{more_dependencies}
 [dev-dependencies]
 # With `pi_extensions::base_tools` in its list, a test has the real `bash`, `read` and the rest.
 # For deferred tools there is `pi_extensions::tool_search`.
-pi-extensions = {{ path = "{FRAMEWORK_COPY}/pi-extensions", default-features = false, features = [
+pi-extensions = {{ path = "{SHARED_FOLDER}/pi-extensions", default-features = false, features = [
     "base-tools",
-    "tool-search",
+    "standard",
 ] }}
+# With this, the tests need the very crates that `pi` has compiled, and none is compiled again.
+pi-cli = {{ path = "{SHARED_FOLDER}/pi-cli", default-features = false, features = ["drop-in"] }}
 "#
     )
 }
@@ -90,10 +95,10 @@ pub fn new(path: &Path) -> Result<String> {
         }
         return Ok(format!("Made {shown}. Try it with `pi -e {shown}`."));
     }
-    write(&path.join("Cargo.toml"), &manifest(&name))?;
+    write(&path.join("Cargo.toml"), &manifest(&name, ""))?;
     write(&path.join("src/lib.rs"), &code)?;
     write(&path.join(".gitignore"), "/target\n")?;
-    write(&path.join("Cargo.lock"), framework::file("Cargo.lock"))?;
+
     link(path)?;
     Ok(format!(
         "Made {shown}. Test it with `cargo test` there, and try it with `pi -e {shown}`."
@@ -104,19 +109,49 @@ pub fn link(folder: &Path) -> Result<String> {
     if !folder.join("Cargo.toml").exists() || is_linked(folder) {
         write_editor_manifest(folder)?;
     }
-    let copy = folder.join(FRAMEWORK_COPY);
-    framework::write_to(&copy)?;
-    write(&copy.join(".gitignore"), "*\n")?;
+    framework::write_shared(&folder.join(SHARED_FOLDER))?;
+    if !folder.join("Cargo.lock").exists() || is_linked(folder) {
+        write(&folder.join("Cargo.lock"), &framework::shared_lock_file())?;
+    }
+    if !share_cache(folder)? {
+        return Ok(format!(
+            "Linked {}. It has a cargo configuration of its own, so it does not share the cache.",
+            folder.display()
+        ));
+    }
     Ok(format!("Linked {}.", folder.display()))
+}
+
+/// Has cargo in `folder` use the cache. Returns `false` if the user's own configuration is in the
+/// way.
+fn share_cache(folder: &Path) -> Result<bool> {
+    let config = folder.join(".cargo/config.toml");
+    if pi::fs::read_text(&config)?.is_some_and(|text| !text.starts_with(CONFIG_MARKER)) {
+        return Ok(false);
+    }
+    let target = Value::from(&*Cache::open()?.target().to_string_lossy());
+    let profile = profile::for_scaffold(&folder.canonicalize()?);
+    write(
+        &config,
+        &format!("{CONFIG_MARKER}[build]\nbuild-dir = {target}\n{profile}"),
+    )?;
+    // It has a path of this machine.
+    write(
+        &config.with_file_name(".gitignore"),
+        "/.gitignore\n/config.toml\n",
+    )?;
+    Ok(true)
 }
 
 /// Writes a manifest in which each single file is a target, so that cargo and rust-analyzer see it.
 fn write_editor_manifest(folder: &Path) -> Result<()> {
     let mut targets = String::new();
+    let mut dependencies = single_file::linked(|_| true)?;
     for path in pi::fs::entries(folder) {
         if !is_rust_file(&path) {
             continue;
         }
+        dependencies.extend(single_file::dependencies(&path)?);
         let name = crate_name(&path);
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
         let quoted_path = Value::from(&*file_name);
@@ -130,7 +165,10 @@ fn write_editor_manifest(folder: &Path) -> Result<()> {
         "{} has neither a Cargo.toml nor a `.rs` file",
         folder.display()
     );
-    let text = format!("{LINK_MARKER}{}{targets}", manifest("extensions"));
+    let text = format!(
+        "{LINK_MARKER}{}{targets}",
+        manifest("extensions", &dependencies.to_string())
+    );
     write(&folder.join("Cargo.toml"), &text)?;
 
     let gitignore = folder.join(".gitignore");

@@ -1,6 +1,7 @@
 //! Tells without cargo whether a binary is up to date: by the size and time of each file that went
 //! into it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
 use super::crates::{self, Crates, LocalCrate};
+use crate::discovery::Source;
 
 const FILE: &str = "stamps.json";
 
@@ -27,10 +29,43 @@ fn stamp(path: &Path) -> Stamp {
     Some((metadata.len(), modified))
 }
 
+fn read(folder: &Path) -> Option<Stamps> {
+    let bytes = std::fs::read(folder.join(FILE)).ok()?;
+    serde_json::from_slice(&bytes).ok()
+}
+
+/// Makes the binary in `folder` count as out of date.
+pub fn forget(folder: &Path) {
+    let _ = std::fs::remove_file(folder.join(FILE));
+}
+
+/// The state of some extensions' files, by which a save is noticed.
+#[derive(PartialEq)]
+pub struct Snapshot(Vec<Source>, BTreeMap<PathBuf, Stamp>);
+
+impl Snapshot {
+    /// Looks at all that is in the extensions' folders, and at what else their last build has read.
+    pub fn of(sources: &[Source], cache: &Cache) -> Self {
+        let mut paths = Vec::new();
+        for source in sources {
+            if let Source::Path(path) = source {
+                paths.extend(with_descendants(path.clone()));
+            }
+        }
+        if let Some(stamps) = read(&cache.build_folder(sources)) {
+            paths.extend(stamps.inputs.into_iter().map(|(path, _)| path));
+        }
+        let files = paths.into_iter().filter(|path| path.is_file());
+        Self(
+            sources.to_vec(),
+            files.map(|path| (path.clone(), stamp(&path))).collect(),
+        )
+    }
+}
+
 /// Returns the binary that was kept in `folder`, if none of its inputs has changed since.
 pub fn fresh_binary(folder: &Path) -> Option<PathBuf> {
-    let bytes = std::fs::read(folder.join(FILE)).ok()?;
-    let stamps: Stamps = serde_json::from_slice(&bytes).ok()?;
+    let stamps = read(folder)?;
     if !stamps.binary.exists() {
         return None;
     }
@@ -43,8 +78,8 @@ pub fn fresh_binary(folder: &Path) -> Option<PathBuf> {
     Some(stamps.binary)
 }
 
-/// Copies the binary that cargo has `built` into `folder`, records its inputs, and returns the
-/// copy.
+/// Moves the binary that cargo has `built` into `folder`, records its inputs, and returns its new
+/// path.
 pub fn keep(
     folder: &Path,
     built: &Path,
@@ -64,7 +99,7 @@ pub fn keep(
         }
     }
 
-    let binary = copy_binary(built, &folder.join("bin"), build_started)?;
+    let binary = move_binary(built, &folder.join("bin"), build_started)?;
     let stamps = Stamps { binary, inputs };
     pi::fs::write(&folder.join(FILE), &serde_json::to_vec(&stamps)?)?;
     Ok(stamps.binary)
@@ -128,8 +163,8 @@ fn stamp_before(path: &Path, build_started: SystemTime) -> Stamp {
     Some((size, modified))
 }
 
-/// Replaces the content of `folder` by a copy of `built`, at a path that no running process has.
-fn copy_binary(built: &Path, folder: &Path, build_started: SystemTime) -> Result<PathBuf> {
+/// Replaces the content of `folder` by `built`, at a path that no running process has.
+fn move_binary(built: &Path, folder: &Path, build_started: SystemTime) -> Result<PathBuf> {
     for old in pi::fs::entries(folder) {
         let _ = std::fs::remove_dir_all(old);
     }
@@ -138,6 +173,7 @@ fn copy_binary(built: &Path, folder: &Path, build_started: SystemTime) -> Result
     let binary = subfolder
         .join("pi")
         .with_extension(std::env::consts::EXE_EXTENSION);
-    std::fs::copy(built, &binary).context("cannot keep the binary")?;
+    // Cargo has the file under another name too, and replaces that without writing into it.
+    std::fs::rename(built, &binary).context("cannot keep the binary")?;
     Ok(binary)
 }

@@ -58,7 +58,7 @@ async fn extend(params: Extend, ctx: ToolContext) -> Result<ToolOutput> {
         "the user does not trust this project, so its extensions are not built"
     );
     if let Action::Check = params.action {
-        super::rebuild(&config, &ctx).await?;
+        super::reload::check(&config, &ctx).await?;
         return Ok(ToolOutput::text("They compile."));
     }
     ctx.request_reload().await?;

@@ -106,6 +106,20 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     row.runner.run(invocation)
 }
 
+/// Whether these arguments start the terminal UI. Standard output must not have been redirected
+/// yet.
+#[cfg(feature = "builder")]
+pub fn will_use_terminal(args: &Args) -> bool {
+    let is_wanted = match &args.mode {
+        Some(name) => name == "terminal",
+        None => !args.print,
+    };
+    is_wanted
+        && args.command.is_none()
+        && std::io::stdin().is_terminal()
+        && std::io::stdout().is_terminal()
+}
+
 /// Returns the parser for the value of `--mode`.
 pub fn mode_parser() -> PossibleValuesParser {
     PossibleValuesParser::new(TABLE.iter().map(|row| row.name))

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use serde_json::Value;
@@ -12,6 +13,7 @@ use crate::data::config::{Config, ToolSelection};
 use crate::data::model::ThinkingLevel;
 use crate::data::resources::ResourceOptions;
 use crate::data::secrets::Secrets;
+use crate::data::session::Entry;
 use crate::engine::FlagValues;
 use crate::engine::provider::{Models, Provider};
 use crate::engine::registry::Registry;
@@ -108,6 +110,22 @@ impl Options {
             secrets.add("api-key", key);
         }
         Ok(secrets.withheld_variables())
+    }
+
+    /// The latest entries of the session that the agent will go on with, for a front end to show
+    /// before it starts. No file is changed, and a failure is left for the start to report.
+    pub fn saved_entries(&self, config: &Config) -> Vec<Arc<Entry>> {
+        let only_reading = Self {
+            session: self.session.clone(),
+            session_id: self.session_id.clone(),
+            session_dir: self.session_dir.clone(),
+            no_session: true,
+            ..Self::default()
+        };
+        match super::sessions::first(&only_reading, config) {
+            Ok(session) => session.recent_entries(),
+            Err(_) => Vec::new(),
+        }
     }
 
     /// The folder that the agent will work in: that of the session that is named, if it still

@@ -131,6 +131,8 @@ async fn outgoing(wire: &Wire, prepared: &Prepared<'_>, payload: Payload) -> Res
     let mut headers = payload.headers;
     headers.insert("content-type".into(), "application/json".into());
     let user_agent = concat!("pi-rust/", env!("CARGO_PKG_VERSION"));
+    // The builder's copy of this crate has a hash after a `+`.
+    let user_agent = user_agent.split('+').next().unwrap_or(user_agent);
     headers.insert("user-agent".into(), user_agent.into());
     if let Some(name) = &prepared.compat.session_header {
         let id = match &request.cache_key {

@@ -2,7 +2,10 @@
 //! run takes minutes.
 
 mod reload;
+mod sharing;
 mod sources;
+mod waiting;
+mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -55,4 +58,17 @@ fn extension(name: &str, expression: &str) -> String {
     format!(
         "pi::extension!({name:?});\n/// A tool.\n#[pi::tool]\nfn {name}() -> String {{ {expression}.to_string() }}\n"
     )
+}
+
+fn write_crate(world: &World, folder: &str, dependencies: &str, code: &str) {
+    let name = folder.rsplit('/').next().unwrap();
+    let manifest = format!(
+        "[package]\nname = {name:?}\nversion = \"1.0.0\"\nedition = \"2024\"\n[dependencies]\n{dependencies}"
+    );
+    world.file(format!("{folder}/Cargo.toml"), manifest);
+    world.file(format!("{folder}/src/lib.rs"), code);
+}
+
+fn call(world: &World, tool: &str) -> String {
+    world.run(&["ext", "call", tool]).ok().trim().into()
 }

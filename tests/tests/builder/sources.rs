@@ -4,16 +4,7 @@ use pi::prelude::*;
 use pi_tests::world::{World, finish};
 use pi_tests::{assert_has, assert_lacks};
 
-use crate::{extension, world};
-
-fn write_crate(world: &World, folder: &str, dependencies: &str, code: &str) {
-    let name = folder.rsplit('/').next().unwrap();
-    let manifest = format!(
-        "[package]\nname = {name:?}\nversion = \"1.0.0\"\nedition = \"2024\"\n[dependencies]\n{dependencies}"
-    );
-    world.file(format!("{folder}/Cargo.toml"), manifest);
-    world.file(format!("{folder}/src/lib.rs"), code);
-}
+use crate::{call, extension, world, write_crate};
 
 /// Commits all files in `folder`, and returns the repository's URL.
 fn commit(world: &World, folder: &str) -> String {
@@ -25,10 +16,6 @@ fn commit(world: &World, folder: &str) -> String {
     )
     .ok();
     format!("file://{}/{folder}", world.cwd.display())
-}
-
-fn call(world: &World, tool: &str) -> String {
-    world.run(&["ext", "call", tool]).ok().trim().into()
 }
 
 #[test]
@@ -100,7 +87,7 @@ fn an_unchanged_start_needs_no_cargo_and_two_builds_at_once_do_not_mix() {
 }
 
 #[test]
-fn a_git_source_is_pinned_until_it_is_installed_again() {
+fn a_git_source_is_pinned_until_an_update_that_builds() {
     let world = world();
     let write = |word| {
         write_crate(
@@ -116,8 +103,23 @@ fn a_git_source_is_pinned_until_it_is_installed_again() {
     write("2");
     commit(&world, "remote");
     assert_eq!(call(&world, "remote"), "1");
-    world.run(&["install", &url]).ok();
+    assert_has!(world.run(&["update"]).ok(), "Updated");
     assert_eq!(call(&world, "remote"), "2");
+    assert_has!(world.run(&["update", &url]).ok(), "is up to date");
+
+    write("missing");
+    commit(&world, "remote");
+    assert_has!(world.run(&["update"]).failed(), "was not updated");
+    assert_eq!(call(&world, "remote"), "2");
+
+    // A tag is followed, and not the default branch. A commit stays.
+    finish(&mut world.program("git", &["-C", "remote", "tag", "v1", "HEAD~2"])).ok();
+    world.run(&["install", &format!("{url}#v1")]).ok();
+    assert_has!(world.run(&["update"]).ok(), "is up to date");
+    let id = finish(&mut world.program("git", &["-C", "remote", "rev-parse", "v1"])).ok();
+    world.settings(json!({ "crates": [format!("{url}#{}", id.trim())] }));
+    assert_has!(world.run(&["update"]).ok(), "names a commit, and stays");
+    assert_eq!(call(&world, "remote"), "1");
     world.run(&["remove", &url]).ok();
     assert_lacks!(world.run(&["ext", "list"]).ok(), "remote");
 }
@@ -145,15 +147,11 @@ fn a_registry_crate_gets_our_framework() {
         cargo.parent().unwrap().display(),
         std::env::var("PATH").unwrap()
     );
-    assert_eq!(
-        finish(
-            world
-                .command(&["ext", "call", "published"])
-                .env("PATH", path)
-        )
-        .ok(),
-        "3\n"
-    );
+    let run = |arguments| finish(world.command(arguments).env("PATH", &path)).ok();
+    assert_eq!(run(&["ext", "call", "published"]), "3\n");
+    let manifest = world.read("published/Cargo.toml").replace("1.0.0", "1.0.1");
+    world.file("published/Cargo.toml", manifest);
+    assert_has!(run(&["update"]), "published@1 is at 1.0.1");
 }
 
 #[test]
@@ -209,4 +207,49 @@ fn a_project_that_a_handler_trusts_gets_its_extensions() {
     );
     world.file(".pi/extensions/gate.rs", extension("gate", "1"));
     assert_eq!(call(&world, "gate"), "1");
+}
+
+#[test]
+fn a_single_file_has_the_linked_crates_and_those_that_it_names() {
+    let world = world();
+    let comment = "\u{feff}//! Mine.\r\n//!\r\n//! ```cargo\r\n//! [dependencies]\r\n//! hex = \"0.4\" # digits\r\n//! ```\r\n";
+    let expression = r#"{
+    let _ = (reqwest::Client::new().get("").json(&1), ratatui_widgets::gauge::Gauge::default());
+    hex::encode(regex::escape("."))
+}"#;
+    world.file(
+        "../agent/extensions/rich.rs",
+        comment.to_owned() + &extension("rich", expression),
+    );
+    assert_eq!(call(&world, "rich"), "5c2e");
+
+    world.file("../agent/extensions/rich.rs", comment.replace("0.4", "99"));
+    assert_has!(
+        world.run(&["ext", "list"]).failed(),
+        "--without-extension rich"
+    );
+}
+
+#[test]
+fn a_broken_extension_gives_its_own_errors_and_can_be_left_out() {
+    let world = world();
+    world.file(
+        "../agent/extensions/untidy.rs",
+        extension("untidy", "{ let unused_thing = 0; 1 }"),
+    );
+    for code in [
+        extension("broken", "missing"),
+        "// It declares no extension.".into(),
+    ] {
+        world.file("../agent/extensions/broken.rs", code);
+        let failure = world.run(&["ext", "list"]).failed();
+        assert_has!(failure, "add `--without-extension broken`.");
+        assert_lacks!(failure, "unused_thing");
+    }
+    assert_eq!(
+        world
+            .run(&["--without-extension", "broken", "ext", "call", "untidy"])
+            .ok(),
+        "1\n"
+    );
 }

@@ -142,14 +142,16 @@ fn the_binary_carries_the_guide_and_its_completions() {
 #[test]
 fn a_scaffold_needs_a_usable_name_and_replaces_nothing() {
     let world = stock();
-    world.run(&["ext", "new", "my-tool"]).ok();
+    world.run(&["ext", "new", "--no-prepare", "my-tool"]).ok();
     assert_has!(world.read("my-tool/src/lib.rs"), "fn my_tool_greet");
     assert_has!(
-        world.run(&["ext", "new", "my-tool"]).failed(),
+        world
+            .run(&["ext", "new", "--no-prepare", "my-tool"])
+            .failed(),
         "exists already"
     );
     assert_has!(
-        world.run(&["ext", "new", "a\"b"]).failed(),
+        world.run(&["ext", "new", "--no-prepare", "a\"b"]).failed(),
         "cannot be a name"
     );
     assert_has!(
@@ -176,10 +178,79 @@ fn a_link_that_leads_nowhere_stops_the_run() {
 #[test]
 fn a_folder_of_single_files_stays_that_when_it_is_linked_for_the_editor() {
     let world = with_failing_cargo();
-    world.run(&["ext", "new", "extensions/one.rs"]).ok();
+    world
+        .run(&["ext", "new", "--no-prepare", "extensions/one.rs"])
+        .ok();
     assert_has!(world.read("extensions/Cargo.toml"), "one.rs");
     assert_has!(
         world.run(&["-e", "extensions", "-p", "hi"]).failed(),
         "standard, one_ext]"
+    );
+}
+
+#[test]
+fn what_only_informs_runs_no_cargo() {
+    let world = with_failing_cargo();
+    world.file("../agent/extensions/gate.rs", "");
+    for arguments in [
+        &["--help"][..],
+        &["--mine", "-h"],
+        &["--list-models"],
+        &["auth", "check", "--provider", "mock"],
+    ] {
+        assert_has!(world.run(arguments).stderr, "your extensions are not built");
+    }
+    for arguments in [
+        &["--version"][..],
+        &["list"],
+        &["cache"],
+        &["ext", "doc", "Tool"],
+        &["ext", "guide", "router"],
+    ] {
+        world.run(arguments).ok();
+    }
+    assert_eq!(world.read("../cargo ran"), "");
+}
+
+#[test]
+fn a_bad_manifest_comment_is_named_with_its_line() {
+    let world = with_failing_cargo();
+    for (manifest, error) in [
+        ("//! [dependencies]\n//! semver = \n//! ```", "line 4"),
+        ("//! [dependencies]\nfn code() {}", "no closing"),
+        (
+            "//! semver = \"1\"\n//! ```",
+            "can only have `[dependencies]`",
+        ),
+        (
+            "//! [dependencies]\n//! semver = 1\n//! ```",
+            "must be in quotes",
+        ),
+        (
+            "//! [dependencies]\n//! near.path = \"..\"\n//! ```",
+            "takes a crate",
+        ),
+        (
+            "//! [dependencies]\n//! pi-cli = \"1\"\n//! ```",
+            "takes a crate",
+        ),
+    ] {
+        world.file("one.rs", format!("//! Mine.\n//! ```cargo\n{manifest}\n"));
+        let failure = world.run(&["-e", "one.rs", "-p", "hi"]).failed();
+        assert_has!(failure, error);
+        assert_has!(failure, "--without-extension one");
+    }
+}
+
+#[test]
+fn the_doctor_says_what_is_missing() {
+    let mut world = stock();
+    world.variables.push(("PATH".into(), "".into()));
+    let report = world.run(&["ext", "doctor"]).failed();
+    assert_has!(report, "missing  cargo");
+    assert_has!(report, "missing  C compiler");
+    assert_has!(
+        world.run(&["ext", "new", "one.rs"]).ok(),
+        "cannot be built yet"
     );
 }

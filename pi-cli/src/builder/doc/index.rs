@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
-const COMPRESSED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/api"));
+use crate::builder::framework::API_INDEX;
 
 /// The overview, and then the fields of each entry, each followed by a NUL.
 static TEXT: LazyLock<String> = LazyLock::new(|| {
-    let bytes = miniz_oxide::inflate::decompress_to_vec(COMPRESSED)
+    let bytes = miniz_oxide::inflate::decompress_to_vec(API_INDEX)
         .expect("the build script deflates the index");
     String::from_utf8(bytes).expect("the build script writes text")
 });

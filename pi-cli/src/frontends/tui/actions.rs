@@ -9,7 +9,7 @@ use pi::message::Message;
 use pi::ui::Key;
 use pi::{Agent, CancellationToken, CommandContext, Delivery};
 
-use super::app::App;
+use super::app::{App, Effect, LeaveReason};
 use super::status::Activity;
 use super::transcript::Scroll;
 
@@ -107,7 +107,9 @@ impl App {
     }
 
     pub fn send(&mut self, prompt: Prompt) {
-        if self.agent.is_none() {
+        if self.agent.is_none() && prompt.text == "/quit" {
+            self.effects.push(Effect::Leave(LeaveReason::UserQuits));
+        } else if self.agent.is_none() {
             // The agent is still starting, and `attach` will send the prompt.
             self.options.prompts.push(prompt);
         } else if let Some(line) = prompt.text.strip_prefix('!') {
@@ -157,7 +159,10 @@ impl App {
     }
 
     pub fn take_back_queued(&mut self) {
-        let Some(agent) = &self.agent else { return };
+        let Some(agent) = &self.agent else {
+            let held = std::mem::take(&mut self.options.prompts);
+            return self.take_back(held);
+        };
         let queued = agent.take_queued();
         let messages = queued.steering.into_iter().chain(queued.follow_up);
         self.take_back(messages.map(to_prompt).collect());

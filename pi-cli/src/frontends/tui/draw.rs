@@ -217,6 +217,12 @@ impl App {
             ("Follow-up: ", &self.queued.follow_up),
         ];
         let mut lines = Vec::new();
+        for prompt in &self.options.prompts {
+            lines.push(Line::from(vec![
+                view.span(Role::Dim, "Sent when ready: "),
+                view.span(Role::Muted, prompt.text.clone()),
+            ]));
+        }
         for (label, queue) in queues {
             for message in queue {
                 lines.push(Line::from(vec![

@@ -29,6 +29,8 @@ mod terminal;
 
 mod theme;
 mod transcript;
+#[cfg(feature = "builder")]
+mod waiting;
 
 use std::fs::File;
 use std::process::ExitCode;
@@ -48,6 +50,8 @@ use self::bridge::{Bridge, Job};
 pub use self::lending::is_terminal_lent;
 pub use self::terminal::restore;
 pub use self::theme::names as theme_names;
+#[cfg(feature = "builder")]
+pub use self::waiting::{Waited, Waiting, wait_for};
 use super::{Invocation, Runner};
 use crate::executor::block_on_with_signals;
 use crate::launch::{FrontendState, Launch};
@@ -79,7 +83,8 @@ impl Runner for Terminal {
             invocation.has_terminal(),
             "`--mode terminal` needs a terminal as standard input and output"
         );
-        let prompts = invocation.read_prompts()?;
+        let mut prompts = invocation.read_prompts()?;
+        prompts.extend(invocation.launch.frontend_state.held_prompts());
         let Invocation {
             distribution,
             args,
@@ -100,13 +105,18 @@ impl Runner for Terminal {
 
 async fn run(
     launch: Launch,
-    options: StartOptions,
+    mut options: StartOptions,
     tty: File,
     signals: Signals,
 ) -> Result<ExitCode> {
     let successor = launch.successor.clone();
     let (bridge, jobs) = Bridge::new();
     restore_draft(&launch.frontend_state, &bridge);
+    if let Some(request) = &launch.frontend_state.repair {
+        // The user's own prompts wait in the editor, until the extension is in force.
+        let own = std::mem::replace(&mut options.prompts, vec![Prompt::from(request)]);
+        bridge.post(|app| app.take_back(own));
+    }
     let screen = ScreenThread::spawn(options, bridge.clone(), jobs, tty)?;
 
     let started = tokio::select! {
@@ -136,27 +146,18 @@ async fn run(
         }
     };
 
-    // Jobs run in order, so the images have been sent by the time that the screen has closed.
-    let (image_sender, images) = mpsc::channel();
-    bridge.post(move |app| {
-        let _ = image_sender.send(app.composer.draft.images());
-    });
-    let reason = if should_restart {
-        LeaveReason::Restart
+    let closed = if should_restart {
+        screen.close_with_state(LeaveReason::Restart).map(Some)
     } else {
-        LeaveReason::UserQuits
+        screen.close(LeaveReason::UserQuits).map(|()| None)
     };
-    let closed = screen.close(reason);
-    let mut state = None;
-    if should_restart && closed.is_ok() {
-        state = Some(FrontendState {
-            draft: bridge.draft.lock().clone(),
-            draft_images: images.try_recv().unwrap_or_default(),
-            ..FrontendState::default()
-        });
+    match closed {
+        Ok(state) => successor.finish(&agent, state).await?,
+        Err(error) => {
+            successor.finish(&agent, None).await?;
+            return Err(error);
+        }
     }
-    successor.finish(&agent, state).await?;
-    closed?;
     Ok(status)
 }
 
@@ -220,6 +221,27 @@ impl ScreenThread {
             status = signals.received() => status,
             () = self.ended.cancelled() => ExitCode::SUCCESS,
         }
+    }
+
+    /// Like [`close`](Self::close), and returns what the user has typed and the agent has not got.
+    fn close_with_state(self, reason: LeaveReason) -> Result<FrontendState> {
+        let (sender, states) = mpsc::channel();
+        // One job takes the text and leaves, so that no key comes in between.
+        self.bridge.post(move |app| {
+            let held = std::mem::take(&mut app.options.prompts);
+            let _ = sender.send(FrontendState {
+                draft: app.draft(),
+                draft_images: app.composer.draft.images(),
+                held: held
+                    .into_iter()
+                    .map(|prompt| (prompt.text, prompt.images))
+                    .collect(),
+                ..FrontendState::default()
+            });
+            app.effects.push(Effect::Leave(reason));
+        });
+        self.close(reason)?;
+        Ok(states.try_recv().unwrap_or_default())
     }
 
     /// Ends the event loop if it still runs, and waits until the terminal has been given back.

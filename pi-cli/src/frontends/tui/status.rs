@@ -30,6 +30,8 @@ pub struct Status {
     pub loaders: BTreeMap<u64, (String, Instant)>,
     /// A short message, which is shown until the next key.
     pub flash: Option<String>,
+    /// What the key that interrupts does, if it does not abort.
+    pub interrupt_meaning: Option<&'static str>,
 }
 
 impl Status {
@@ -128,7 +130,8 @@ impl Status {
             .unwrap_or_else(|| format!("{name} {}", duration(since.elapsed())));
         let mut line = Loader::new(text).since(since).line(view);
         if self.is_busy() {
-            line.push_span(view.span(Role::Dim, format!(" · {abort_key} aborts")));
+            let meaning = self.interrupt_meaning.unwrap_or("aborts");
+            line.push_span(view.span(Role::Dim, format!(" · {abort_key} {meaning}")));
         }
         line
     }

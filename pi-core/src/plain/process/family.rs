@@ -73,7 +73,7 @@ impl Family {
         true
     }
 
-    fn is_alive(&mut self) -> bool {
+    pub fn is_alive(&mut self) -> bool {
         match self.members() {
             Some(members) => !members.is_empty(),
             None => test_kill_process_group(self.leader).is_ok(),

@@ -23,6 +23,8 @@ pub struct Group {
     child: Box<dyn ChildWrapper>,
     #[cfg(unix)]
     mark: super::mark::Mark,
+    #[cfg(unix)]
+    leader: Option<u32>,
     status: Option<ExitStatus>,
     is_ending: bool,
     head_start: Duration,
@@ -52,6 +54,7 @@ impl Group {
         }
         watchdog::watch(mark, child.id());
         Ok(Self {
+            leader: child.id(),
             child,
             mark,
             status: None,
@@ -155,6 +158,10 @@ impl Drop for Group {
         #[cfg(unix)]
         if !self.is_ending {
             super::watchdog::forget(self.mark);
+            super::leftovers::note(
+                self.leader
+                    .and_then(|pid| super::family::Family::new(pid, self.mark)),
+            );
         }
     }
 }

@@ -5,6 +5,7 @@ mod capture;
 #[cfg(unix)]
 mod family;
 mod group;
+mod leftovers;
 #[cfg(unix)]
 mod mark;
 mod result;
@@ -25,6 +26,7 @@ use tokio::time::Instant;
 
 use self::capture::Capture;
 pub use self::group::Group;
+pub use self::leftovers::Leftovers;
 pub use self::result::ShellResult;
 
 /// How long to keep reading after a process has exited, when something that it started still holds

@@ -1,7 +1,7 @@
 //! Colours as theme files write them.
 
 use anyhow::{Context as _, Result, bail};
-use palette::{FromColor, Okhsl, Oklch, Srgb};
+use okhsl::{Okhsl, Oklab};
 use pi::ui::Color;
 use serde_json::Value;
 
@@ -34,19 +34,38 @@ fn parse(text: &str) -> Option<Color> {
     if text.is_empty() {
         return Some(Color::Reset);
     }
-    let rgb: Srgb<u8> = if let Some([lightness, chroma, hue]) = parse_call("oklch", text) {
-        Srgb::from_color(Oklch::new(lightness, chroma, hue)).into_format()
-    } else if let Some([hue, saturation, lightness]) = parse_call("okhsl", text) {
-        Srgb::from_color(Okhsl::new(hue, saturation, lightness)).into_format()
-    } else {
-        let digits = text.strip_prefix('#')?;
-        // The parser of `palette` slices by bytes, and would panic within a longer character.
-        if !digits.is_ascii() {
-            return None;
+    let rgb = if let Some([lightness, chroma, hue]) = parse_call("oklch", text) {
+        let (sine, cosine) = hue.to_radians().sin_cos();
+        Oklab {
+            l: lightness,
+            a: chroma * cosine,
+            b: chroma * sine,
         }
-        digits.parse().ok()?
+        .to_srgb()
+    } else if let Some([hue, saturation, lightness]) = parse_call("okhsl", text) {
+        Okhsl {
+            h: f64::from(hue) / 360.0,
+            s: saturation.clamp(0.0, 1.0),
+            l: lightness.clamp(0.0, 1.0),
+        }
+        .to_srgb()
+    } else {
+        return parse_hex(text.strip_prefix('#')?);
     };
-    Some(Color::Rgb(rgb.red, rgb.green, rgb.blue))
+    Some(Color::Rgb(rgb.r, rgb.g, rgb.b))
+}
+
+fn parse_hex(text: &str) -> Option<Color> {
+    let mut digits = Vec::new();
+    for character in text.chars() {
+        digits.push(character.to_digit(16)? as u8);
+    }
+    let byte = |high: u8, low: u8| high * 16 + low;
+    match digits[..] {
+        [r, g, b] => Some(Color::Rgb(byte(r, r), byte(g, g), byte(b, b))),
+        [r1, r2, g1, g2, b1, b2] => Some(Color::Rgb(byte(r1, r2), byte(g1, g2), byte(b1, b2))),
+        _ => None,
+    }
 }
 
 /// Parses `function(A B C)`, and returns the three numbers.
@@ -55,7 +74,7 @@ fn parse_call(function: &str, text: &str) -> Option<[f32; 3]> {
     let arguments = in_brackets.strip_prefix('(')?.strip_suffix(')')?;
     let mut numbers = Vec::new();
     for word in arguments.split_whitespace() {
-        numbers.push(parse_number(word)?);
+        numbers.push(parse_number(word).filter(|number| number.is_finite())?);
     }
     numbers.try_into().ok()
 }

@@ -25,6 +25,8 @@ jobs:
           fetch-depth: 0 # scripts/released.sh reads the first release.
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      # The sandbox's tests need namespaces, which Ubuntu withholds from ordinary users.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   # The tests in `tests` need Unix, and some need Linux.

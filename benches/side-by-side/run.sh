@@ -10,3 +10,4 @@ cargo build --locked --release --manifest-path "$root/Cargo.toml" --package pi-c
 for script in compare first_input extensions builds; do
     python3 "$here/$script.py" "$target/release/pi" "$upstream/.bin/pi"
 done
+python3 "$here/protection.py" "$target/release/pi"

@@ -13,6 +13,13 @@ pub mod checkpoint;
 mod client;
 #[cfg(any(feature = "azure", feature = "bedrock", feature = "vertex"))]
 pub mod cloud;
+#[cfg(any(
+    feature = "checkpoint",
+    feature = "guard",
+    feature = "plan",
+    feature = "sandbox"
+))]
+mod confinement;
 #[cfg(feature = "guard")]
 pub mod guard;
 #[cfg(feature = "local-providers")]
@@ -27,6 +34,8 @@ pub mod offline;
 pub mod plan;
 #[cfg(feature = "providers")]
 pub mod providers;
+#[cfg(feature = "sandbox")]
+pub mod sandbox;
 #[cfg(feature = "shell")]
 mod shell;
 #[cfg(feature = "subagent")]
@@ -104,6 +113,8 @@ pub mod standard {
         crate::local_providers,
         #[cfg(feature = "offline")]
         crate::offline,
+        #[cfg(feature = "sandbox")]
+        crate::sandbox,
         #[cfg(feature = "plan")]
         crate::plan,
         #[cfg(feature = "guard")]

@@ -1,8 +1,9 @@
-//! Plan mode, in which the model may look and not change anything. Only what is known to be
-//! read-only gets through.
+//! Plan mode, in which the model may look and not change anything. The sandbox makes commands
+//! read-only, and without one only those get through that are known to only read.
 
 use pi::prelude::*;
 
+use crate::confinement::{self, Exception};
 use crate::shell::Script;
 
 // The guard would otherwise ask about a call that is blocked anyway.
@@ -49,16 +50,22 @@ impl pi::Extractor for Mode {
     }
 }
 
-fn show_status(ctx: &Context) {
-    ctx.ui().set_status("plan", "plan mode");
+/// Tells the user and the sandbox.
+fn announce(is_on: bool, ctx: &Context) -> Result<()> {
+    if is_on {
+        ctx.ui().set_status("plan", "plan mode");
+    } else {
+        ctx.ui().clear_status("plan");
+    }
+    if let Some(sandbox) = confinement::find(ctx)? {
+        sandbox.set_read_only(is_on);
+    }
+    Ok(())
 }
 
-fn show_or_clear_status(is_on: bool, ctx: &Context) {
-    if is_on {
-        show_status(ctx)
-    } else {
-        ctx.ui().clear_status("plan")
-    }
+fn switch(is_on: bool, choice: &Stored<Choice>, ctx: &Context) -> Result<()> {
+    choice.set(&Choice { is_on: Some(is_on) })?;
+    announce(is_on, ctx)
 }
 
 #[pi::on("session_start")]
@@ -75,29 +82,52 @@ fn start(
         choice.set(&Choice { is_on: Some(true) })?;
     }
     if flag_overrides_choice || mode.is_on {
-        show_status(&ctx);
+        announce(true, &ctx)?;
     }
     Ok(())
 }
 
 #[pi::on("session_tree")]
-fn update_status(_: &SessionTree, mode: Mode, ctx: Context) {
-    show_or_clear_status(mode.is_on, &ctx);
+fn update_status(_: &SessionTree, mode: Mode, ctx: Context) -> Result<()> {
+    announce(mode.is_on, &ctx)
 }
 
 /// Turn plan mode on or off
 #[pi::shortcut("ctrl+alt+p")]
 fn toggle(mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<()> {
-    let is_on = !mode.is_on;
-    choice.set(&Choice { is_on: Some(is_on) })?;
-    show_or_clear_status(is_on, &ctx);
-    Ok(())
+    switch(!mode.is_on, &choice, &ctx)
 }
 
-/// Turn plan mode on or off: the model can only read
+/// Turn plan mode on or off, or have the model plan what follows
 #[pi::command]
-fn plan(_: String, mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<()> {
-    toggle(mode, choice, ctx)
+async fn plan(task: String, mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<()> {
+    if task.trim().is_empty() {
+        return toggle(mode, choice, ctx);
+    }
+    switch(true, &choice, &ctx)?;
+    ctx.send_user_message(task, Delivery::FollowUp).await
+}
+
+/// End plan mode and have the plan carried out, with any note that follows
+#[pi::command]
+async fn approve(note: String, mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<()> {
+    ensure!(
+        mode.is_on,
+        "there is no plan to approve: `/plan TASK` asks for one"
+    );
+    ensure!(ctx.is_idle(), "the plan is not finished yet");
+    switch(false, &choice, &ctx)?;
+    let text = format!("Plan mode is off. Carry out the plan. {note}");
+    ctx.send_user_message(text.trim_end(), Delivery::FollowUp)
+        .await
+}
+
+#[pi::on("agent_settled")]
+fn offer_approval(settled: &AgentSettled, mode: Mode, ctx: Context) {
+    if mode.is_on && !settled.aborted && ctx.parent().is_none() && ctx.ui().has_screen() {
+        ctx.ui()
+            .notify("/approve ends plan mode and has the plan carried out.");
+    }
 }
 
 #[pi::on("before_agent_start")]
@@ -115,55 +145,49 @@ fn instruct(run: &mut BeforeAgentStart, mode: Mode, choice: Stored<Choice>) -> R
 
 #[pi::on("tool_call")]
 fn gate(call: &ToolCall, mode: Mode, config: Settings<Config>, ctx: Context) -> Result<Verdict> {
-    let name = &call.tool_name;
     if !mode.is_on {
         return Ok(Verdict::Allow);
     }
-    for pattern in &config.allow_tools {
-        if pi::text::matches(pattern, name) {
-            return Ok(Verdict::Allow);
+    let name = &call.tool_name;
+    let effects = ctx.effects(name, &call.input)?;
+    let sandbox = confinement::find(&ctx)?;
+    if config
+        .allow_tools
+        .iter()
+        .any(|pattern| pi::text::matches(pattern, name))
+    {
+        if let (Some(sandbox), Some(effects)) = (sandbox, effects) {
+            for script in effects.runs {
+                sandbox.allow(&call.tool_call_id, Exception::Writing(script), &ctx)?;
+            }
         }
-    }
-    let Some(change) = first_change_of_call(call, &ctx)? else {
         return Ok(Verdict::Allow);
-    };
-    Ok(Verdict::block(format!(
-        "Plan mode is on, and {change} may change things. The user ends it with /plan."
-    )))
-}
-
-/// Describes the part of a call that may change something. The calls of a tool that delegates come
-/// through the gate by themselves.
-fn first_change_of_call(call: &ToolCall, ctx: &Context) -> Result<Option<String>> {
-    let whole_tool = format!("the tool `{}`", call.tool_name);
-    let Some(effects) = ctx.effects(&call.tool_name, &call.input)? else {
-        return Ok(Some(whole_tool));
-    };
-    if !effects.writes.is_empty() {
-        return Ok(Some(whole_tool));
     }
+
+    // The calls of a tool that delegates come through the gate by themselves.
+    let effects = match effects {
+        Some(effects) if effects.writes.is_empty() => effects,
+        _ => return Ok(refuse(&format!("the tool `{name}`"))),
+    };
     for command in &effects.runs {
-        let script = Script::parse(command, ctx.environment())?;
-        if let Some(change) = first_change(&script) {
-            return Ok(Some(change));
+        if sandbox.is_some() && command.contains(confinement::REQUEST) {
+            return Ok(refuse("a command outside the sandbox"));
+        }
+        let is_confined = effects.in_environment
+            && sandbox
+                .as_ref()
+                .is_some_and(|sandbox| sandbox.can_be_read_only(&ctx));
+        if !is_confined
+            && let Some(change) = Script::parse(command, ctx.environment())?.first_change()
+        {
+            return Ok(refuse(&change));
         }
     }
-    Ok(None)
+    Ok(Verdict::Allow)
 }
 
-fn first_change(script: &Script) -> Option<String> {
-    for file in &script.writes {
-        if file != "/dev/null" {
-            return Some(format!("writing to {}", file.display()));
-        }
-    }
-    for command in &script.commands {
-        if !command.only_reads() {
-            return Some(format!("`{command}`"));
-        }
-    }
-    if script.has_errors {
-        return Some("a command that cannot be parsed".into());
-    }
-    None
+fn refuse(change: &str) -> Verdict {
+    Verdict::block(format!(
+        "Plan mode is on, and {change} may change things. The user ends it with /plan or /approve."
+    ))
 }

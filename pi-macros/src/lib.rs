@@ -42,6 +42,8 @@ use proc_macro::TokenStream;
 ///   the tool reads, or changes; may be repeated.
 /// - `runs = field`: The field that holds a shell command which the tool runs.
 /// - `read_only`: The tool changes nothing. One that declares no effects may change anything.
+/// - `in_environment`: It starts what it `runs` only through `ctx.environment()`. Plan mode and the
+///   guard can then leave those commands to the sandbox.
 /// - `delegates`: The tool changes things only through calls of other tools and children, which
 ///   pass the gates.
 /// - `inactive`: Off until `--tools`, `defaultTools` or an extension turns it on.

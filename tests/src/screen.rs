@@ -27,6 +27,8 @@ const ROWS: u16 = 30;
 struct Received {
     emulator: vt100::Parser,
     bytes: Vec<u8>,
+    /// Whether the program has ended, so that there is nothing more to wait for.
+    has_ended: bool,
 }
 
 impl Received {
@@ -84,6 +86,7 @@ impl Terminal {
         let received = Arc::new(Mutex::new(Received {
             emulator: vt100::Parser::new(positive(ROWS), positive(COLUMNS), scrollback_rows),
             bytes: Vec::new(),
+            has_ended: false,
         }));
         let mut output = pair.master.try_clone_reader().expect("a reader");
         let shared = received.clone();
@@ -96,6 +99,7 @@ impl Terminal {
                 received.emulator.process(&piece[..count]);
                 received.bytes.extend_from_slice(&piece[..count]);
             }
+            shared.lock().has_ended = true;
         });
         Self {
             child,
@@ -139,7 +143,7 @@ impl Terminal {
             if !received.is_within_frame() && holds(screen) {
                 found = Some(screen.clone());
             }
-            found.is_some()
+            found.is_some() || received.has_ended
         });
         let Some(found) = found else {
             panic!("waited in vain for {what}:\n{}", self.text())

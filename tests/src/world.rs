@@ -27,7 +27,8 @@ pub struct World {
     pub binary: PathBuf,
     /// More of its environment, which wins over the usual variables.
     pub variables: Vec<(OsString, OsString)>,
-    _home: TempDir,
+    home: PathBuf,
+    _folder: TempDir,
 }
 
 /// What a binary that has ended left behind.
@@ -67,21 +68,33 @@ pub fn json_lines(text: &str) -> Vec<Value> {
 impl World {
     /// A world for `binary`.
     pub fn new(binary: impl Into<PathBuf>) -> Self {
-        let home = TempDir::with_prefix("pi-world-").expect("a folder");
-        let cwd = home.path().canonicalize().expect("a path").join("project");
+        Self::within(&std::env::temp_dir(), binary)
+    }
+
+    /// A world whose home is a new folder in `parent`.
+    pub fn within(parent: &Path, binary: impl Into<PathBuf>) -> Self {
+        let folder = TempDir::with_prefix_in("pi-world-", parent).expect("a folder");
+        let home = folder.path().canonicalize().expect("a path");
+        let cwd = home.join("project");
         std::fs::create_dir(&cwd).expect("a folder");
         let world = Self {
             server: Server::start(),
             cwd,
             binary: binary.into(),
             variables: Vec::new(),
-            _home: home,
+            home,
+            _folder: folder,
         };
         let models =
             json!({ "providers": { "mock": world.server.provider("openai-completions") } });
         world.file("../agent/models.json", models.to_string());
         world.settings(json!({}));
         world
+    }
+
+    /// The home folder, which the project and the agent folder are in.
+    pub fn home(&self) -> &Path {
+        &self.home
     }
 
     /// Writes the user's settings.
@@ -106,7 +119,7 @@ impl World {
 
     /// The whole environment of the binary.
     pub fn environment(&self) -> Vec<(OsString, OsString)> {
-        let home = self.cwd.parent().expect("a parent");
+        let home = self.home();
         let path = std::env::var_os("PATH").unwrap_or_default().into();
         let usual = [
             ("PATH", path),

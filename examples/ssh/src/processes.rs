@@ -53,6 +53,8 @@ impl Processes for RemoteProcesses {
         // What is withheld from commands is withheld from `ssh`, whose configuration may send it
         // on.
         ssh.variables = command.variables;
+        // The command runs on the other host, and `ssh` needs the user's keys.
+        ssh.is_outside_sandbox = true;
         self.local.spawn(ssh)
     }
 

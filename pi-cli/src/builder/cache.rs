@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use etcetera::base_strategy::{BaseStrategy, Xdg};
 
 use super::progress::Progress;
 use super::{framework, stamps};
@@ -16,8 +15,9 @@ use crate::discovery::Source;
 const MAX_VERSIONS: usize = 2;
 const MAX_BUILDS: usize = 16;
 const MAX_CHECKOUTS: usize = 64;
-/// Past this the target folder is emptied. It is about five times what the framework takes.
-const MAX_TARGET_BYTES: u64 = 4 << 30;
+/// Past this the target folder is emptied. Two versions of the framework, each checked, built and
+/// optimised, stay below it.
+const MAX_TARGET_BYTES: u64 = 8 << 30;
 const LARGE_FILE_BYTES: u64 = 1 << 20;
 const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -47,7 +47,8 @@ pub fn digest(value: impl Hash) -> String {
 
 impl Cache {
     pub fn open() -> Result<Self> {
-        let root = base_folder()?.join("pi-rust");
+        let root =
+            pi::config::build_cache_dir().context("there is no home folder: set PI_CACHE_DIR")?;
         pi::fs::create_private_dir(&root).context("cannot make the cache folder")?;
         let root = root
             .canonicalize()
@@ -167,16 +168,6 @@ impl Cache {
             let _ = std::fs::remove_dir_all(self.target());
         }
     }
-}
-
-/// Returns `$PI_CACHE_DIR`, `$XDG_CACHE_HOME` or `~/.cache`, on every system.
-fn base_folder() -> Result<PathBuf> {
-    let chosen = PathBuf::from(std::env::var_os("PI_CACHE_DIR").unwrap_or_default());
-    if chosen.is_absolute() {
-        return Ok(chosen);
-    }
-    let xdg = Xdg::new().context("there is no home folder: set PI_CACHE_DIR")?;
-    Ok(xdg.cache_dir())
 }
 
 /// Removes all subfolders of `folder` but the `count` that were used last.

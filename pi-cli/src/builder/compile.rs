@@ -139,7 +139,22 @@ pub fn culprits<'a>(error: &anyhow::Error, sources: &'a [Source]) -> Vec<&'a Sou
             format!("{source}:"),
             format!("{source}{}", std::path::MAIN_SEPARATOR),
         ];
-        signs.iter().any(|sign| text.contains(sign))
+        // The error for this is in the generated `main.rs`, and names no extension.
+        let is_undeclared = text.contains("each item must call") && lacks_declaration(source);
+        is_undeclared || signs.iter().any(|sign| text.contains(sign))
     };
     sources.iter().filter(is_named).collect()
+}
+
+fn lacks_declaration(source: &Source) -> bool {
+    let Source::Path(path) = source else {
+        return false;
+    };
+    let file = if path.is_dir() {
+        path.join("src/lib.rs")
+    } else {
+        path.clone()
+    };
+    std::fs::read_to_string(file)
+        .is_ok_and(|code| !code.contains("extension!") && !code.contains("bundle!"))
 }

@@ -48,7 +48,7 @@ const SETTINGS: &[Setting] = &[
     Setting {
         label: "Checkpoints of files",
         key: "checkpoint.enabled",
-        values: &["false", "true"],
+        values: &["true", "false"],
     },
     Setting {
         label: "Steering messages",

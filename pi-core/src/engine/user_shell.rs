@@ -57,7 +57,8 @@ async fn execute(
     conversation.services.search_for_secrets();
     Sanitizer::new(&conversation.services).refresh_secrets(command);
     let context = conversation.context(&HOST);
-    let command = context.environment_shell(command)?;
+    let mut command = context.environment_shell(command)?;
+    command.is_outside_sandbox = true;
     let mut running = context.environment().processes.spawn(command)?;
     let services = conversation.services.clone();
     running.cut_with(move |text, cut| services.secrets.span_at(text, cut).end);

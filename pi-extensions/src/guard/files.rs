@@ -33,7 +33,12 @@ const FILTER_OPTIONS: [&str; 11] = [
 
 pub fn acts(command: &Invocation, script: &Script) -> Vec<Act> {
     let mut acts = Vec::new();
-    acts.extend(written(command).into_iter().map(Act::Write));
+    let change = if command.is_any(&["chgrp", "chmod", "chown"]) {
+        Act::ChangeMode
+    } else {
+        Act::Write
+    };
+    acts.extend(written(command).into_iter().map(change));
     for path in discarded(command) {
         if !command.missing.contains(&path) {
             acts.extend(discards(command.files(), &path));

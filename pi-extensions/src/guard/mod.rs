@@ -1,15 +1,17 @@
-//! Asks before destructive commands, writes outside the project or into `.git` and `.pi`, and
-//! before a credential file is read, replaced or removed. It catches accidents. It is no sandbox: a
-//! script or a program can do all of this unseen.
+//! Asks about what neither the sandbox nor undo covers: destructive commands, credential files, and
+//! each exception from the sandbox. Without a sandbox it also asks before writes outside the
+//! project. It reads command lines, so it catches only accidents.
 
 mod commands;
 mod files;
 mod find;
+mod findings;
 mod git;
 mod listings;
 mod places;
 mod removals;
 mod rules;
+mod sandboxed;
 mod search;
 mod system;
 
@@ -19,8 +21,11 @@ use pi::Effects;
 use pi::prelude::*;
 use pi::ui::{Grant, Permission};
 
+use self::findings::{Concern, Findings};
 use self::places::Places;
-use self::rules::{Rules, Ruling};
+use self::rules::Rules;
+use self::sandboxed::Actor;
+use crate::confinement;
 use crate::shell::Script;
 
 pi::extension!("guard");
@@ -32,71 +37,94 @@ type Harm = &'static str;
 enum Act {
     Run(String, Option<Harm>),
     Write(PathBuf),
+    /// Changes the mode or the owner, which the sandbox does not stop.
+    ChangeMode(PathBuf),
     /// Replaces or removes whatever is in a file now. Appending to a file and editing it do not.
     Discard(PathBuf),
     Read(PathBuf),
 }
 
-/// Something to ask the user about.
-struct Concern {
-    /// What a rule or an "always" would have to match.
-    subject: String,
-    reason: String,
-}
-
 #[pi::on("tool_call")]
 async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
-    if !rules.has_effect() {
-        return Ok(Verdict::Allow);
-    }
     let Some(effects) = ctx.effects(&call.tool_name, &call.input)? else {
         return Ok(Verdict::Allow);
     };
+    let sandbox = confinement::find(&ctx)?;
+    let mut findings = Findings::default();
+    let mut commands_run_as = Actor::Unconfined;
+    if let Some(sandbox) = &sandbox
+        && !effects.runs.is_empty()
+        && effects.in_environment
+        && sandbox.confines_commands(&ctx)
+    {
+        commands_run_as = Actor::Command;
+    }
     let places = Places::of(&ctx);
-    let mut concerns: Vec<Concern> = Vec::new();
-    // The credential files that the user's rules or answer allow the model to read.
-    let mut revealed = Vec::new();
-    for act in acts(&effects, &places, &ctx).await? {
-        let read_file = if let Act::Read(path) = &act {
-            Some(path.clone())
-        } else {
-            None
-        };
-        let Some(judgement) = places.judge(act)? else {
+
+    let mut acts = Vec::new();
+    // Even without questions, a rule can make an exception from the sandbox.
+    if rules.has_effect() || sandbox.is_some() {
+        acts.extend(
+            file_acts(&effects)
+                .into_iter()
+                .map(|act| (act, Actor::FileTool)),
+        );
+    }
+    for command in &effects.runs {
+        let wants_out = command.contains(confinement::REQUEST)
+            && sandbox
+                .as_ref()
+                .is_some_and(|sandbox| sandbox.is_enforced());
+        if !wants_out && !rules.has_effect() {
             continue;
-        };
-        let subject = judgement.subject;
-        let is_allowed = match rules.ruling(&subject) {
-            Ruling::Deny(rule) => {
-                let reason = format!("The user's rule `{rule}` forbids this.");
-                return Ok(Verdict::block(reason));
+        }
+        let script = Script::parse(command, ctx.environment())?;
+        let mut actor = commands_run_as;
+        if wants_out {
+            if sandbox.as_ref().is_some_and(|sandbox| sandbox.is_locked()) {
+                return Ok(Verdict::block(
+                    "This distribution runs no command outside its sandbox.",
+                ));
             }
-            Ruling::Allow => true,
-            Ruling::None if !rules.asks() => continue,
-            Ruling::None => false,
-        };
-        let Some(reason) = judgement.concern else {
+            if let Some(refusal) = findings.add_request(command, &script, &rules)? {
+                return Ok(refusal);
+            }
+            actor = Actor::Unconfined;
+        }
+        acts.extend(
+            commands::acts(script, &places)
+                .await
+                .into_iter()
+                .map(|act| (act, actor)),
+        );
+    }
+    for (act, actor) in acts {
+        let Some(mut judgement) = places.judge(act)? else {
             continue;
         };
-        if let Some(credential_file) = read_file {
-            revealed.push(credential_file);
+        if let Some(sandbox) = &sandbox {
+            sandboxed::adjust(&mut judgement, actor, &**sandbox);
         }
-        let is_listed = concerns.iter().any(|listed| listed.subject == subject);
-        if !is_allowed && !is_listed && !rules.is_remembered(&subject)? {
-            concerns.push(Concern { subject, reason });
-        }
-    }
-    let verdict = if concerns.is_empty() {
-        Verdict::Allow
-    } else {
-        ask(call, &effects, concerns, &rules, &ctx).await?
-    };
-    if verdict == Verdict::Allow {
-        for file in revealed {
-            ctx.secrets().reveal_file(&file);
+        if let Some(refusal) = findings.add(judgement, actor, &rules)? {
+            return Ok(refusal);
         }
     }
-    Ok(verdict)
+
+    if !findings.concerns.is_empty() {
+        let verdict = ask(call, &effects, findings.concerns, &rules, &ctx).await?;
+        if verdict != Verdict::Allow {
+            return Ok(verdict);
+        }
+    }
+    for file in findings.revealed {
+        ctx.secrets().reveal_file(&file);
+    }
+    if let Some(sandbox) = sandbox {
+        for exception in findings.exceptions {
+            sandbox.allow(&call.tool_call_id, exception, &ctx)?;
+        }
+    }
+    Ok(Verdict::Allow)
 }
 
 /// Reading the rules checks them. It takes the event by `&mut`, so that a mistake in them stops the
@@ -127,7 +155,7 @@ fn hide_matches(result: &mut ToolResult, rules: Rules, ctx: Context) {
     }
 }
 
-async fn acts(effects: &Effects, places: &Places, ctx: &Context) -> Result<Vec<Act>> {
+fn file_acts(effects: &Effects) -> Vec<Act> {
     let mut acts = Vec::new();
     for path in &effects.reads {
         acts.push(Act::Read(path.clone()));
@@ -139,11 +167,7 @@ async fn acts(effects: &Effects, places: &Places, ctx: &Context) -> Result<Vec<A
             acts.push(Act::Discard(path.clone()));
         }
     }
-    for command in &effects.runs {
-        let script = Script::parse(command, ctx.environment())?;
-        acts.extend(commands::acts(script, places).await);
-    }
-    Ok(acts)
+    acts
 }
 
 async fn ask(
@@ -159,6 +183,7 @@ async fn ask(
         subjects.push(concern.subject);
         reasons.push(concern.reason);
     }
+    reasons.dedup();
     let reasons = reasons.join("\n");
     if !ctx.has_ui() {
         let advice = format!(

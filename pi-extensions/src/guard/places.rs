@@ -26,6 +26,14 @@ pub struct Judgement {
     pub subject: String,
     /// Why to ask, if there is a reason.
     pub concern: Option<String>,
+    pub target: Target,
+}
+
+/// The resolved path of an act that a sandbox has a say in.
+pub enum Target {
+    Read(PathBuf),
+    Written(PathBuf),
+    Other,
 }
 
 /// Each look at a file may be a round trip to another host, so the folders that few calls need are
@@ -106,6 +114,8 @@ impl Places {
     /// There is no judgement on an act that changes nothing, such as a write to `/dev/null`.
     pub fn judge(&self, act: Act) -> Result<Option<Judgement>> {
         let mut concern = None;
+        let mut target = Target::Other;
+        let changes_content = matches!(act, Act::Write(_));
         let subject = match act {
             Act::Run(command, harm) => {
                 if let Some(harm) = harm {
@@ -113,7 +123,7 @@ impl Places {
                 }
                 command
             }
-            Act::Write(named) => {
+            Act::Write(named) | Act::ChangeMode(named) => {
                 let path = self.files().resolve(&named)?;
                 let is_harmless = HARMLESS_DEVICES
                     .iter()
@@ -123,6 +133,9 @@ impl Places {
                 }
                 if let Some(place) = self.protection(&path) {
                     concern = Some(format!("It changes {}, {place}.", path.display()));
+                }
+                if changes_content {
+                    target = Target::Written(path.clone());
                 }
                 format!("write:{}", path.display())
             }
@@ -147,10 +160,15 @@ impl Places {
                         path.display()
                     ));
                 }
+                target = Target::Read(path.clone());
                 format!("read:{}", path.display())
             }
         };
-        Ok(Some(Judgement { subject, concern }))
+        Ok(Some(Judgement {
+            subject,
+            concern,
+            target,
+        }))
     }
 
     /// Says where a resolved path lies, if that is a reason to ask before it is changed.

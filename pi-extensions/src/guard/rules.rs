@@ -1,6 +1,7 @@
 //! What the user has said: rules in the settings, and each "always".
 //!
-//! A rule is matched against a subject: a command without its quotes, `write:PATH` or `read:PATH`.
+//! A rule is matched against a subject: a command without its quotes, `outside:COMMAND`,
+//! `write:PATH` or `read:PATH`.
 
 use std::path::PathBuf;
 
@@ -81,6 +82,10 @@ impl Rules {
     }
 
     fn matches(&self, rule: &str, subject: &str) -> bool {
+        // A rule such as `*` or `* --help`, written for the guard's questions, opens no sandbox.
+        if subject.starts_with("outside:") && !rule.starts_with("outside:") {
+            return false;
+        }
         let Some((kind @ ("read" | "write"), pattern)) = rule.split_once(':') else {
             return matches(rule, subject);
         };

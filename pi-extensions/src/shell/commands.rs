@@ -38,6 +38,14 @@ impl Reader {
         self.latest_state = state.clone();
 
         let words = self.command_words(node, redirections, source, &state);
+        // `env` can set variables too, and with `-S` runs a command line of its own.
+        let has_env = words
+            .iter()
+            .any(|word| word.text == "env" || word.text.ends_with("/env"));
+        self.script.sets_variables |= has_env
+            && words
+                .iter()
+                .any(|word| word.text.contains('=') || word.text.starts_with("-S"));
         let Some(command) = Invocation::new(&words, &state, &self.environment) else {
             return Ok(Outcome::either(vec![state]));
         };
@@ -143,6 +151,9 @@ impl Reader {
     /// Reads `[ … ]` or `[[ … ]]`.
     pub(super) fn test(&mut self, node: Node, source: &str, state: State) -> Result<Outcome> {
         self.visit_children(node, source, state.clone())?;
+        // The grammar takes the `>` of `[ a > b ]` for a comparison, and the shell for a redirection.
+        let text = &source[node.byte_range()];
+        self.script.has_errors |= !text.starts_with("[[") && text.contains('>');
         let mut arguments = Vec::new();
         let mut pending = named_children(node);
         pending.reverse();

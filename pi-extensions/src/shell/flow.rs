@@ -27,7 +27,10 @@ impl Reader {
                 self.chain(node, source, state)
             }
             "file_redirect" => self.redirect(node, source, state),
-            "variable_assignment" => self.assign(node, source, state),
+            "variable_assignment" => {
+                self.script.sets_variables |= is_for_programs(node, source);
+                self.assign(node, source, state)
+            }
             "unset_command" => self.unset(node, source, state),
             "test_command" => self.test(node, source, state),
             "if_statement" => self.conditional(node, source, state),
@@ -211,4 +214,17 @@ fn is_simple_command(statement: Node) -> bool {
             .is_some_and(|body| body.kind() == "command"),
         _ => false,
     }
+}
+
+/// Whether programs may see this assignment. By custom the shell's own variables are in lower case,
+/// and those that only set the language change nothing.
+fn is_for_programs(assignment: Node, source: &str) -> bool {
+    let (name, _) = source[assignment.byte_range()]
+        .split_once('=')
+        .unwrap_or_default();
+    let is_own = assignment
+        .parent()
+        .is_some_and(|parent| !matches!(parent.kind(), "command" | "declaration_command"))
+        && !name.contains(char::is_uppercase);
+    !is_own && !name.starts_with("LC_") && name != "LANG"
 }

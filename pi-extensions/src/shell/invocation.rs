@@ -103,7 +103,6 @@ impl Invocation {
     }
 
     /// Whether it runs a file that only has a known program's name, such as `scripts/test`.
-    #[cfg(any(feature = "bash", feature = "plan"))]
     pub(super) fn is_by_path(&self) -> bool {
         self.starters.iter().any(|word| {
             word.trim_start_matches("/usr")

@@ -5,11 +5,11 @@
 //! reached in two folders, or with two values of a variable, is listed twice.
 
 #![cfg_attr(
-    not(feature = "guard"),
+    not(all(feature = "guard", feature = "plan")),
     allow(
         dead_code,
         unused_imports,
-        reason = "`bash` and plan mode need only a part of it"
+        reason = "each extension needs only a part of it"
     )
 )]
 
@@ -22,7 +22,6 @@ mod folders;
 mod invocation;
 mod paths;
 mod patterns;
-#[cfg(any(feature = "bash", feature = "plan"))]
 mod readers;
 mod state;
 mod words;
@@ -57,6 +56,8 @@ pub struct Script {
     pub reads: Vec<PathBuf>,
     /// Whether the parser had to skip some of it.
     pub has_errors: bool,
+    /// Whether it sets a variable, which can make a program run or write anything.
+    pub sets_variables: bool,
 }
 
 impl Script {

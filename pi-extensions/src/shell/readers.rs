@@ -1,6 +1,6 @@
 //! The commands that are known to only read.
 
-use super::{Invocation, UNKNOWN};
+use super::{Invocation, Script, UNKNOWN, has_wildcard};
 
 /// `[` is another name of `test`.
 const READ_ONLY_PROGRAMS: &str = "\
@@ -9,6 +9,29 @@ const READ_ONLY_PROGRAMS: &str = "\
 const READ_ONLY_GIT_SUBCOMMANDS: &str = "\
     blame cat-file describe diff grep log ls-files ls-tree merge-base rev-list rev-parse \
     shortlog show status";
+
+impl Script {
+    /// Describes the first part of it that is not known to only read.
+    pub fn first_change(&self) -> Option<String> {
+        for file in &self.writes {
+            if file != "/dev/null" {
+                return Some(format!("writing to {}", file.display()));
+            }
+        }
+        for command in &self.commands {
+            if !command.only_reads() {
+                return Some(format!("`{command}`"));
+            }
+        }
+        if self.sets_variables {
+            return Some("setting a program's variables".into());
+        }
+        if self.has_errors {
+            return Some("a command that cannot be parsed".into());
+        }
+        None
+    }
+}
 
 impl Invocation {
     /// Whether it is known to change nothing.
@@ -29,7 +52,7 @@ impl Invocation {
             "rg" => !self.has(&["--pre", "--hostname-bin"]),
             "sort" | "tree" => !self.has(&["-o", "--output", "--compress-program"]),
             // A second operand is the file to write.
-            "uniq" => self.operands().len() <= 1,
+            "uniq" => has_one_file_at_most(self),
             "sed" => sed_only_prints(self),
             _ => false,
         }
@@ -39,6 +62,18 @@ impl Invocation {
 /// Whether `word` is one of the words of `list`.
 pub(super) fn is_in(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
+}
+
+fn has_one_file_at_most(command: &Invocation) -> bool {
+    let files: Vec<_> = command
+        .arguments
+        .iter()
+        .filter(|word| *word == "-" || !word.starts_with('-'))
+        .collect();
+    let may_be_several = files
+        .iter()
+        .any(|word| has_wildcard(word) || word.contains('{'));
+    files.len() <= 1 && !may_be_several && !command.is_run_by_xargs()
 }
 
 fn git_only_reads(command: &Invocation) -> bool {

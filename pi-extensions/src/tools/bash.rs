@@ -29,7 +29,7 @@ pub struct BashParams {
 
 /// Run a shell command in the working folder, with empty input. Returns the last 2000 lines or 50
 /// KB of its output and errors, and its exit status if that is not 0.
-#[pi::tool(builtin, runs = command, exclusive_if = may_change_files, snippet = "Run a shell command")]
+#[pi::tool(builtin, runs = command, in_environment, exclusive_if = may_change_files, snippet = "Run a shell command")]
 async fn bash(params: BashParams, ctx: ToolContext) -> Result<ToolOutput> {
     let mut command = ctx.environment_shell(&params.command)?;
     for (name, value) in session_variables(&ctx)? {

@@ -25,6 +25,7 @@ const OPTIONS: &[&str] = &[
     "runs",
     "read_only",
     "delegates",
+    "in_environment",
     "wraps",
     "deferred",
     "model_only",

@@ -17,7 +17,8 @@ fn version(word: &str) -> String {
 fn watching() -> (World, Terminal) {
     let world = world();
     world.file(FILE, version("first"));
-    let arguments = ["--approve", "--watch", "--model", "offline"];
+    // The sandbox would keep a command from writing the extension.
+    let arguments = ["--approve", "--no-sandbox", "--watch", "--model", "offline"];
     let mut terminal = Terminal::spawn(&world, &arguments, &[]);
     terminal.timeout = BUILD_TIMEOUT;
     terminal.resize(120, 80);

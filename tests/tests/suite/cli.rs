@@ -188,7 +188,10 @@ fn ext_list_shows_what_is_in_force_and_where_it_is_from() {
     assert_eq!(listing["unlisted"][0]["name"], "bystander");
     let text = world.run(&["ext", "list"]).ok();
     assert_has!(text, "tool_call: fixture::gate, for echo");
-    assert_has!(text, "command /layers <stack|keys|question|editor|shell|status>");
+    assert_has!(
+        text,
+        "command /layers <stack|keys|question|editor|shell|status>"
+    );
     let added = text.lines().find(|line| line.contains("command /belated"));
     assert_has!(added.unwrap(), "added at start");
     assert!(world.sessions().is_empty());

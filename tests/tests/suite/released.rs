@@ -91,7 +91,7 @@ async fn a_session_opens_with_all_its_entries_and_stored_values() -> Result<()> 
     let change = json!({ "command": "touch a" });
     assert_has!(
         test.context().call_tool("bash", change).await?.to_text(),
-        "Plan mode is on"
+        "In plan mode"
     );
     assert!(test.errors().is_empty());
     Ok(())

@@ -378,7 +378,10 @@ fn other_programs_credential_files_are_masked_and_are_no_instructions() {
         replies::call("bash", json!({ "command": "grep -rh . . ~" })),
         replies::say("ok"),
     ]);
-    assert_has!(world.run(&["-p", "hi"]).stderr, "AGENTS.md was not read");
+    assert_has!(
+        world.run(&["--no-sandbox", "-p", "hi"]).stderr,
+        "AGENTS.md was not read"
+    );
     assert_has!(
         world.server.last().text,
         "[pi-secret:aws_secret_access_key]"

@@ -47,8 +47,8 @@ pub fn wait_for<T>(
         keymap: Keymap::load(agent_options.agent_dir.as_deref())?,
         ..StartOptions::default()
     };
+    let signals = Signals::watch()?;
     new_runtime()?.block_on(async {
-        let signals = Signals::watch()?;
         let (bridge, jobs) = Bridge::new();
         restore_draft(&state, &bridge);
         bridge.post(move |app| {

@@ -73,7 +73,7 @@ impl Fakes {
 /// Gives the fake of a base tool the effects of the real one.
 fn with_effects(tool: Tool) -> Tool {
     match tool.name() {
-        "bash" => tool.runs("command"),
+        "bash" => tool.runs("command").in_environment(),
         "edit" => tool.reads("path").writes("path"),
         "write" => tool.writes("path"),
         "read" | "grep" | "find" | "ls" => tool.reads("path"),

@@ -43,6 +43,18 @@ pub fn default_agent_dir() -> Option<PathBuf> {
     Some(std::env::home_dir()?.join(".pi/agent"))
 }
 
+/// Where extensions are built: `pi-rust` in `PI_CACHE_DIR`, `XDG_CACHE_HOME` or `~/.cache`, on every
+/// system.
+pub fn build_cache_dir() -> Option<PathBuf> {
+    for name in ["PI_CACHE_DIR", "XDG_CACHE_HOME"] {
+        let folder = PathBuf::from(std::env::var_os(name).unwrap_or_default());
+        if folder.is_absolute() {
+            return Some(folder.join("pi-rust"));
+        }
+    }
+    Some(std::env::home_dir()?.join(".cache/pi-rust"))
+}
+
 /// The folders and settings of a session, as they were when it started or was reloaded.
 pub struct Config {
     cwd: PathBuf,
@@ -145,6 +157,11 @@ impl Config {
     /// All settings: the project's over the user's over the program's defaults.
     pub fn settings(&self) -> &Value {
         &self.merged
+    }
+
+    /// The program's defaults alone, which no file of the user's or the project's changes.
+    pub fn defaults(&self) -> &Value {
+        &self.layers[0].values
     }
 
     /// One top-level setting. An error names the file and the key.

@@ -169,7 +169,7 @@ impl Secrets {
         self.project.lock().add_file(path);
         self.read_project_files();
         let files = self.project.lock().files();
-        let Ok(text) = files.read_text(path) else {
+        let Ok(text) = files.read_text_for_masking(path) else {
             return;
         };
         let mut known = self.known.write();
@@ -303,7 +303,7 @@ impl Secrets {
         let files = self.project.lock().files();
         let paths = self.project.lock().current();
         for file in paths {
-            let Ok(text) = files.read_text(&file) else {
+            let Ok(text) = files.read_text_for_masking(&file) else {
                 continue;
             };
             // Programs that load these files also take a lone carriage return for a line's end.

@@ -32,7 +32,11 @@ impl Context {
         let Some(declaration) = tool.as_ref().and_then(|tool| tool.declaration()) else {
             return Ok(None);
         };
-        let effects = declaration.effects(arguments, &self.environment().cwd)?;
+        let mut effects = declaration.effects(arguments, &self.environment().cwd)?;
+        effects.in_environment = tool
+            .iter()
+            .flat_map(|tool| tool.layers())
+            .all(|layer| layer.registered.item.in_environment);
         Ok(Some(effects))
     }
 

@@ -144,6 +144,17 @@ impl Tool {
         self
     }
 
+    /// Says that the tool starts what it [`runs`](Self::runs) only through the
+    /// [environment](Context::environment). Plan mode and the guard can then leave those commands to
+    /// the sandbox.
+    #[must_use]
+    pub fn in_environment(self) -> Self {
+        Self {
+            in_environment: true,
+            ..self
+        }
+    }
+
     #[doc(hidden)]
     #[must_use]
     pub fn with_effect(mut self, effect: Effect, field: FieldReader) -> Self {

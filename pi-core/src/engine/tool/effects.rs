@@ -17,6 +17,9 @@ pub struct Effects {
     pub writes: Vec<PathBuf>,
     /// The shell commands that it runs.
     pub runs: Vec<String>,
+    /// Whether it starts them only through the environment, so that a sandbox covers them. This is
+    /// not inherited, because an override or a wrapper may run them in a way of its own.
+    pub in_environment: bool,
     /// Whether it calls other tools or starts children. Each of their calls passes the gates.
     pub delegates: bool,
 }

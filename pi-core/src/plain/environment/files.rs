@@ -25,6 +25,12 @@ pub trait Files: Send + Sync {
     /// the old content must still be there.
     fn write(&self, path: &Path, content: &[u8]) -> io::Result<()>;
 
+    /// Opens a credential file for the agent itself, which learns there what to mask. One that
+    /// keeps such files from tools lets this through.
+    fn open_for_masking(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
+        self.open(path)
+    }
+
     /// `path` without links, `.` and `..`. It need not exist yet, and nor need a link's target.
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
         crate::plain::fs::resolve_with(path, |link| self.read_link(link))
@@ -54,14 +60,22 @@ impl dyn Files + '_ {
 
     /// Reads a text file of up to 16 MiB.
     pub fn read_text(&self, path: &Path) -> anyhow::Result<String> {
-        let bytes = read_limited(self.open(path)?, MAX_TEXT_FILE_BYTES)?;
-        Ok(crate::plain::text::decode(&bytes).into_owned())
+        text_of(self.open(path)?)
+    }
+
+    pub(crate) fn read_text_for_masking(&self, path: &Path) -> anyhow::Result<String> {
+        text_of(self.open_for_masking(path)?)
     }
 
     fn has_kind(&self, path: &Path, kind: FileKind) -> bool {
         self.metadata(path)
             .is_ok_and(|metadata| metadata.kind == kind)
     }
+}
+
+fn text_of(file: impl Read) -> anyhow::Result<String> {
+    let bytes = read_limited(file, MAX_TEXT_FILE_BYTES)?;
+    Ok(crate::plain::text::decode(&bytes).into_owned())
 }
 
 /// What a name in a folder stands for.

@@ -93,6 +93,9 @@ impl Command {
                 None => local.env_remove(name),
             };
         }
+        for set_up in &self.local_setup {
+            (set_up.0)(&mut local);
+        }
         Ok(local)
     }
 }

@@ -29,17 +29,25 @@ pub struct Environment {
     pub cwd: PathBuf,
     /// The folder that `~` stands for.
     pub home: Option<PathBuf>,
+    local_files: Arc<dyn Files>,
 }
 
 impl Environment {
     /// This machine, with `cwd` as the working folder.
     pub fn local(cwd: &Path) -> Self {
+        let local_files: Arc<dyn Files> = Arc::new(Local);
         Self {
-            files: Arc::new(Local),
+            files: local_files.clone(),
+            local_files,
             processes: Arc::new(Local),
             cwd: cwd.into(),
             home: std::env::home_dir(),
         }
+    }
+
+    /// Whether [`files`](Self::files) is still this machine's, neither wrapped nor replaced.
+    pub fn has_local_files(&self) -> bool {
+        Arc::ptr_eq(&self.files, &self.local_files)
     }
 
     /// Replaces a leading `~` with the home folder.

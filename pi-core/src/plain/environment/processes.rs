@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -17,7 +19,7 @@ pub trait Processes: Send + Sync {
     fn variable(&self, name: &str) -> Option<OsString>;
 }
 
-/// A command to start, as plain data.
+/// A command to start.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Command {
@@ -29,6 +31,18 @@ pub struct Command {
     pub cwd: PathBuf,
     /// The changes to the variables that it inherits. `None` removes one.
     pub variables: BTreeMap<OsString, Option<OsString>>,
+    /// Whether a sandbox is to let it through, as it does the user's own `!` commands.
+    pub is_outside_sandbox: bool,
+    pub(super) local_setup: Vec<LocalSetup>,
+}
+
+#[derive(Clone)]
+pub(super) struct LocalSetup(pub Arc<dyn Fn(&mut tokio::process::Command) + Send + Sync>);
+
+impl fmt::Debug for LocalSetup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("LocalSetup")
+    }
 }
 
 impl Command {
@@ -39,6 +53,8 @@ impl Command {
             arguments: Vec::new(),
             cwd: cwd.into(),
             variables: BTreeMap::new(),
+            is_outside_sandbox: false,
+            local_setup: Vec::new(),
         }
     }
 
@@ -54,5 +70,14 @@ impl Command {
     pub fn variable(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.variables.insert(name.into(), Some(value.into()));
         self
+    }
+
+    /// Has `set_up` called just before this machine starts the command, for what the fields cannot
+    /// say, such as limits that the kernel enforces. Another host never calls it.
+    pub fn on_local_start(
+        &mut self,
+        set_up: impl Fn(&mut tokio::process::Command) + Send + Sync + 'static,
+    ) {
+        self.local_setup.push(LocalSetup(Arc::new(set_up)));
     }
 }

@@ -28,6 +28,7 @@ use self::capture::Capture;
 pub use self::group::Group;
 pub use self::leftovers::Leftovers;
 pub use self::result::ShellResult;
+pub use self::scratch::private_folder;
 
 /// How long to keep reading after a process has exited, when something that it started still holds
 /// the pipe.
@@ -114,7 +115,10 @@ pub struct Running {
     capture: Capture,
     /// Once the process has exited, when to stop reading.
     deadline: Option<Instant>,
+    on_finish: Vec<OnFinish>,
 }
+
+type OnFinish = Box<dyn FnOnce(&mut ShellResult) + Send>;
 
 impl Running {
     /// Starts `command` with empty input.
@@ -135,6 +139,7 @@ impl Running {
             buffer: vec![0; PIPE_BYTES].into(),
             capture: Capture::default(),
             deadline: None,
+            on_finish: Vec::new(),
         })
     }
 
@@ -188,6 +193,11 @@ impl Running {
         self.capture.move_cut = Box::new(move_cut);
     }
 
+    /// Lets `change` add to the result. If the command is abandoned, `change` is only dropped.
+    pub fn on_finish(&mut self, change: impl FnOnce(&mut ShellResult) + Send + 'static) {
+        self.on_finish.push(Box::new(change));
+    }
+
     /// The end of the output so far.
     pub fn tail(&self) -> &str {
         self.capture.tail()
@@ -205,10 +215,14 @@ impl Running {
     /// The result. A command that is still running is ended and counts as cancelled.
     pub fn finish(self) -> ShellResult {
         let status = self.group.status();
-        ShellResult {
+        let mut result = ShellResult {
             exit_code: status.and_then(|status| status.code()),
             cancelled: status.is_none(),
             ..self.capture.finish()
+        };
+        for change in self.on_finish {
+            change(&mut result);
         }
+        result
     }
 }

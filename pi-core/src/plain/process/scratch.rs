@@ -23,17 +23,28 @@ struct Scratch {
 /// A new file that only its owner can read. It is removed when it is dropped, unless it is given to
 /// [`keep`].
 pub fn file(prefix: &str, suffix: &str) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new()
+        .prefix(prefix)
+        .suffix(suffix)
+        .tempfile_in(root()?)
+}
+
+/// The temporary folder with this name, which only its owner can enter. It is made if it is
+/// missing, and goes when this process does.
+pub fn private_folder(name: &str) -> io::Result<PathBuf> {
+    let folder = root()?.join(name);
+    crate::plain::fs::create_private_dir(&folder)?;
+    folder.canonicalize()
+}
+
+fn root() -> io::Result<PathBuf> {
     let mut scratch = SCRATCH.lock();
     // A command may have emptied the temporary folder.
     let folder = match scratch.folder.take() {
         Some(folder) if folder.path().is_dir() => folder,
         _ => new_folder()?,
     };
-    let folder = scratch.folder.insert(folder);
-    tempfile::Builder::new()
-        .prefix(prefix)
-        .suffix(suffix)
-        .tempfile_in(folder.path())
+    Ok(scratch.folder.insert(folder).path().into())
 }
 
 fn new_folder() -> io::Result<TempDir> {

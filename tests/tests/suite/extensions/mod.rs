@@ -5,8 +5,11 @@ mod checkpoint;
 mod guard;
 mod mcp;
 mod plan;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod small;
 mod subagent;
+mod undo;
 
 /// Stands in for the base tools and does nothing, so that no test of a gate can do harm.
 mod harmless {

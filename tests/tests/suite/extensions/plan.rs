@@ -29,6 +29,12 @@ async fn only_what_reads_gets_through() -> Result<()> {
         "cat <<END\n`touch a`\nEND",
         "$TOOL",
         "ls '",
+        "uniq *.txt",
+        "ls | xargs uniq",
+        "cat a | uniq - b",
+        "[ a > b ]",
+        "GIT_TRACE=x git log",
+        "env -S'touch a'",
     ];
     for command in changes {
         assert_has!(bash(&test, command).await?, "Plan mode is on");
@@ -64,6 +70,6 @@ fn a_session_that_began_with_the_flag_is_resumed_in_plan_mode() {
         world
             .run(&["-c", "-p", r#"bash {"command": "touch a"}"#])
             .ok(),
-        "Plan mode is on"
+        "In plan mode"
     );
 }

@@ -6,7 +6,7 @@ const QUESTION: &str = "Allow this?";
 
 /// The guard asks about this command, which leaves the file `.pi/ran`.
 fn guarded() -> [Response; 3] {
-    let command = json!({ "command": "mkdir .pi && touch .pi/ran" });
+    let command = json!({ "command": "# no-sandbox\nmkdir .pi && touch .pi/ran" });
     [
         replies::call("bash", command),
         replies::say("First answer."),

@@ -1,0 +1,113 @@
+//! Tells a denial from a fault. The kernel does not say which it was, so the command's last words
+//! have to.
+
+use std::path::Path;
+
+use pi::message::ShellResult;
+
+use super::policy::Policy;
+use super::session::Sandbox;
+use crate::confinement::{Access, REQUEST};
+
+/// What the system says when it refuses, in lower case.
+const REFUSALS: &[&str] = &[
+    ": permission denied",
+    "] permission denied",
+    "(permission denied)",
+    "read-only file system",
+    "operation not permitted",
+    "eacces",
+    "erofs",
+    "eperm",
+];
+
+/// What programs say when a protected path, a credential or a daemon is out of their reach.
+const CONSEQUENCES: &[&str] = &[
+    "permission denied",
+    "accessdenied",
+    "device or resource busy",
+    "new privileges",
+    "must be owned by uid 0",
+    "docker daemon",
+    "docker.sock",
+    "failed to connect to bus",
+    "could not read username",
+    "unable to locate credentials",
+    "gh auth login",
+    "failed to sign",
+    "eneedauth",
+    "e401",
+];
+
+const NETWORK_FAILURES: &[&str] = &[
+    "unreachable",
+    "could not resolve",
+    "couldn't resolve",
+    "name resolution",
+    "name or service not known",
+    "unknownhost",
+    "no such host",
+    "enotfound",
+    "eai_again",
+    "econnrefused",
+    "connection refused",
+    "failed to connect",
+    "couldn't connect",
+    "could not connect",
+];
+
+/// The shell's status for a file that is not executable, which is no denial.
+const NOT_EXECUTABLE: i32 = 126;
+
+/// A pipeline has the status of its last command, so after a success the last few lines count too.
+const LAST_LINES: usize = 5;
+
+/// The note for the model, if the command seems to have met a denial.
+pub fn explain(result: &ShellResult, policy: &Policy, sandbox: &Sandbox) -> Option<String> {
+    if !seems_denied(result, policy, &sandbox.inner.cwd) {
+        return None;
+    }
+    if policy.is_read_only {
+        return Some("The sandbox may have denied this. In plan mode commands can write only in $TMPDIR, and have no network. Put the step in the plan.".into());
+    }
+    let mut note = String::from(
+        "The sandbox may have denied this. Commands can write only in the project, temporary folders and toolchains' caches, \
+         never in .pi or git's hooks, and cannot use credential files or daemons such as Docker.",
+    );
+    if !policy.has_network {
+        note += " The network is closed.";
+    }
+    if sandbox.can_ask {
+        note += &format!(
+            " If the task needs it, send the command again below a first line `{REQUEST}`, and the user is asked. Do not work around it."
+        );
+    } else if sandbox.config.is_locked {
+        note += " There are no exceptions.";
+    } else {
+        note += " The user can change that under `sandbox` in settings.json.";
+    }
+    Some(note)
+}
+
+fn seems_denied(result: &ShellResult, policy: &Policy, cwd: &Path) -> bool {
+    let output = result.output.to_lowercase();
+    let has_any = |text: &str, phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+    match result.exit_code {
+        Some(NOT_EXECUTABLE) => false,
+        Some(0) => output
+            .lines()
+            .rev()
+            .take(LAST_LINES)
+            .any(|line| has_any(line, REFUSALS)),
+        _ => {
+            // To root, a hidden folder looks empty.
+            let mut hidden = policy
+                .paths_with(Access::None)
+                .map(|path| path.strip_prefix(cwd).unwrap_or(path));
+            has_any(&output, REFUSALS)
+                || has_any(&output, CONSEQUENCES)
+                || (!policy.has_network && has_any(&output, NETWORK_FAILURES))
+                || hidden.any(|path| result.output.contains(&*path.to_string_lossy()))
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! What a command's process does to itself between `fork` and `exec`.
+//!
+//! Another thread may have held any lock at the fork, also the allocator's. So all is prepared
+//! before, and the code here only makes system calls.
+
+#![expect(
+    unsafe_code,
+    reason = "only a process with one thread can enter a user namespace, and that takes `pre_exec`"
+)]
+
+use std::ffi::CStr;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::sync::Arc;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::mount::{self, MountFlags, MountPropagationFlags};
+use rustix::net::{AddressFamily, SocketFlags, SocketType};
+use rustix::thread::{self, CapabilitySet, UnshareFlags};
+use seccompiler::BpfProgram;
+
+use super::mounts::{Mount, Namespaces};
+
+// From the kernel's `linux/mount.h` and `linux/fcntl.h`.
+const MOUNT_ATTR_RDONLY: u64 = 0x1;
+const MOUNT_ATTR_NODEV: u64 = 0x4;
+const AT_RECURSIVE: libc::c_uint = 0x8000;
+
+/// What root keeps. With the others it could undo the mounts, or reach files past them.
+const KEPT_CAPABILITIES: CapabilitySet = CapabilitySet::AUDIT_WRITE
+    .union(CapabilitySet::CHOWN)
+    .union(CapabilitySet::DAC_OVERRIDE)
+    .union(CapabilitySet::FOWNER)
+    .union(CapabilitySet::FSETID)
+    .union(CapabilitySet::KILL)
+    .union(CapabilitySet::NET_BIND_SERVICE)
+    .union(CapabilitySet::NET_RAW)
+    .union(CapabilitySet::SETGID)
+    .union(CapabilitySet::SETUID)
+    .union(CapabilitySet::SYS_CHROOT);
+
+#[derive(Default)]
+pub struct Restrictions {
+    pub namespaces: Option<Namespaces>,
+    pub ruleset: Option<OwnedFd>,
+    pub filter: Option<BpfProgram>,
+}
+
+/// If any restriction cannot be applied, the command does not start.
+pub fn restrict(command: &mut pi::tokio::process::Command, restrictions: Arc<Restrictions>) {
+    // SAFETY: `apply` neither allocates nor takes a lock.
+    unsafe { command.pre_exec(move || apply(&restrictions)) };
+}
+
+/// Tries `namespaces` in a process that ends before it runs any program.
+pub fn can_enter(namespaces: Namespaces) -> bool {
+    let mut trial = std::process::Command::new("/bin/sh");
+    let enter_and_stop = move || {
+        enter(&namespaces)?;
+        Err(io::Error::from_raw_os_error(libc::ECANCELED))
+    };
+    // SAFETY: `enter` neither allocates nor takes a lock.
+    unsafe { trial.pre_exec(enter_and_stop) };
+    trial
+        .status()
+        .is_err_and(|error| error.raw_os_error() == Some(libc::ECANCELED))
+}
+
+fn apply(restrictions: &Restrictions) -> io::Result<()> {
+    if let Some(namespaces) = &restrictions.namespaces {
+        enter(namespaces)?;
+    }
+    // After this, no program gets back a capability that is dropped.
+    thread::set_no_new_privs(true)?;
+    let mut capabilities = thread::capabilities(None)?;
+    capabilities.effective &= KEPT_CAPABILITIES;
+    capabilities.permitted &= KEPT_CAPABILITIES;
+    capabilities.inheritable &= KEPT_CAPABILITIES;
+    thread::set_capabilities(None, capabilities)?;
+
+    if let Some(ruleset) = &restrictions.ruleset {
+        // SAFETY: The call takes a descriptor and flags, and touches no memory.
+        check(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) })?;
+    }
+    if let Some(filter) = &restrictions.filter {
+        seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())?;
+    }
+    Ok(())
+}
+
+fn enter(namespaces: &Namespaces) -> io::Result<()> {
+    // SAFETY: The hazard is in `UnshareFlags::FILES`, which is not among the flags.
+    unsafe { thread::unshare_unsafe(namespaces.flags) }?;
+    if let Some([users, groups]) = &namespaces.id_maps {
+        write(c"/proc/self/setgroups", "deny")?;
+        write(c"/proc/self/uid_map", users)?;
+        write(c"/proc/self/gid_map", groups)?;
+    }
+    if namespaces.flags.contains(UnshareFlags::NEWNET) {
+        start_loopback()?;
+    }
+
+    // Without this, root's mounts would show up in the rest of the system.
+    mount::mount_change(
+        c"/",
+        MountPropagationFlags::PRIVATE | MountPropagationFlags::REC,
+    )?;
+    if namespaces.is_root_read_only {
+        set_attributes(c"/", MOUNT_ATTR_RDONLY, 0, AT_RECURSIVE)?;
+    }
+    for (path, kind) in &namespaces.mounts {
+        match add_mount(path, kind) {
+            // It has been removed since the policy was made.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            result => result?,
+        }
+    }
+    // The working folder is still the one below the new mounts.
+    Ok(rustix::process::chdir(&*namespaces.cwd)?)
+}
+
+fn add_mount(path: &CStr, kind: &Mount) -> io::Result<()> {
+    match kind {
+        Mount::Writable => {
+            mount::mount_bind_recursive(path, path)?;
+            // A mount further down may be read-only for good, which fails the call for all.
+            set_attributes(path, 0, MOUNT_ATTR_RDONLY, AT_RECURSIVE)
+                .or_else(|_| set_attributes(path, 0, MOUNT_ATTR_RDONLY, 0))
+        }
+        Mount::ReadOnly => {
+            mount::mount_bind_recursive(path, path)?;
+            set_attributes(path, MOUNT_ATTR_RDONLY, 0, AT_RECURSIVE)
+        }
+        Mount::HiddenFolder => Ok(mount::mount(
+            c"sandbox",
+            path,
+            c"tmpfs",
+            MountFlags::RDONLY,
+            c"mode=0",
+        )?),
+        Mount::HiddenFile => {
+            // A device on a mount without devices fails to open, where an empty file would mislead.
+            mount::mount_bind(c"/dev/null", path)?;
+            set_attributes(path, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV, 0, 0)
+        }
+    }
+}
+
+fn set_attributes(path: &CStr, set: u64, clear: u64, flags: libc::c_uint) -> io::Result<()> {
+    // This is `struct mount_attr`, whose last two fields are unused here.
+    let attributes: [u64; 4] = [set, clear, 0, 0];
+    let size = size_of_val(&attributes);
+    // SAFETY: The kernel only reads the path, and `size` bytes of the attributes.
+    check(unsafe {
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            libc::AT_FDCWD,
+            path.as_ptr(),
+            flags,
+            attributes.as_ptr(),
+            size,
+        )
+    })
+}
+
+/// A command can then still talk to a server that it starts itself.
+fn start_loopback() -> io::Result<()> {
+    let socket = rustix::net::socket_with(
+        AddressFamily::INET,
+        SocketType::DGRAM,
+        SocketFlags::CLOEXEC,
+        None,
+    )?;
+    let mut request = libc::ifreq {
+        ifr_name: [0; libc::IFNAMSIZ],
+        ifr_ifru: libc::__c_anonymous_ifr_ifru {
+            ifru_flags: libc::IFF_UP as libc::c_short,
+        },
+    };
+    request.ifr_name[..2].copy_from_slice(&b"lo".map(|letter| letter as libc::c_char));
+    // SAFETY: This request reads one `ifreq`.
+    check(unsafe {
+        libc::syscall(
+            libc::SYS_ioctl,
+            socket.as_raw_fd(),
+            libc::SIOCSIFFLAGS,
+            &raw const request,
+        )
+    })
+}
+
+fn write(path: &CStr, text: &str) -> io::Result<()> {
+    let file = rustix::fs::open(path, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?;
+    rustix::io::write(file, text.as_bytes())?;
+    Ok(())
+}
+
+fn check(status: libc::c_long) -> io::Result<()> {
+    if status < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(())
+}

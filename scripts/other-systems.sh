@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Type-checks the workspace for Windows and macOS, with conda-forge's builds of their standard libraries.
+# `pi-tests` is left out, because its tests need Linux.
+set -euo pipefail
+source "$(dirname "$0")/scratch.sh"
+cd "$root"
+
+targets=(x86_64-pc-windows-msvc aarch64-apple-darwin)
+version=$(rustc --version | cut -d' ' -f2)
+libraries=()
+for system in "${targets[@]}"; do libraries+=("rust-std-$system=$version"); done
+conda_install "std-$version" --no-deps "${libraries[@]}"
+
+# Nothing is linked, so no C code has to be compiled. aws-lc-sys would still try the compiler out, so its build
+# script is replaced by what that tells the Rust code.
+aws_lc=$(cargo pkgid aws-lc-sys | sed 's/.*@/aws_lc_/; s/\./_/g')
+for system in "${targets[@]}"; do
+    env "CC_$system=true" "AR_$system=true" cargo check --quiet --locked --workspace --exclude pi-tests --target "$system" \
+        --config "target.$system.rustflags=['--sysroot', '$scratch/std-$version', '--deny', 'warnings']" \
+        --config "target.$system.$aws_lc.rustc-cfg=['universal']" \
+        --config "target.$system.$aws_lc.include=''"
+    echo "ok: $system"
+done

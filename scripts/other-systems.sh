@@ -6,17 +6,19 @@ source "$(dirname "$0")/scratch.sh"
 cd "$root"
 
 targets=(x86_64-pc-windows-msvc aarch64-apple-darwin)
-version=$(rustc --version | cut -d' ' -f2)
+# A standard library fits only the compiler of its own release, so the compiler comes from there too.
+version=1.96.0
 libraries=()
-for system in "${targets[@]}"; do libraries+=("rust-std-$system=$version"); done
-conda_install "std-$version" --no-deps "${libraries[@]}"
+for system in "$(rustc --print host-tuple)" "${targets[@]}"; do libraries+=("rust-std-$system=$version"); done
+conda_install "rust-$version" --no-deps "rust=$version" "${libraries[@]}"
+export CARGO_TARGET_DIR=$scratch/other-systems
 
 # Nothing is linked, so no C code has to be compiled. aws-lc-sys would still try the compiler out, so its build
 # script is replaced by what that tells the Rust code.
 aws_lc=$(cargo pkgid aws-lc-sys | sed 's/.*@/aws_lc_/; s/\./_/g')
 for system in "${targets[@]}"; do
     env "CC_$system=true" "AR_$system=true" cargo check --quiet --locked --workspace --exclude pi-tests --target "$system" \
-        --config "target.$system.rustflags=['--sysroot', '$scratch/std-$version', '--deny', 'warnings']" \
+        --config "target.$system.rustflags=['--deny', 'warnings']" \
         --config "target.$system.$aws_lc.rustc-cfg=['universal']" \
         --config "target.$system.$aws_lc.include=''"
     echo "ok: $system"

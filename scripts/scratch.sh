@@ -12,7 +12,7 @@ conda_install() {
     shift
     if [ ! -e "$prefix/.installed" ]; then
         command -v micromamba >/dev/null || { echo "error: this script needs micromamba" >&2; exit 1; }
-        micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@" >&2
+        micromamba create --yes --prefix "$prefix" --channel conda-forge "$@" >/dev/null
         touch "$prefix/.installed"
     fi
     PATH=$prefix/bin:$PATH

@@ -4,6 +4,7 @@ usage: first_input.py OURS UPSTREAM [--runs N]
 
 A letter is typed as soon as the program has put the terminal in raw mode. The clock stops when the program has drawn
 both that letter and the model's name, so a screen that takes keys before it has a session does not count as ready.
+The second row opens a session of 50 MB, and waits for its last message in place of the name.
 """
 
 import argparse
@@ -17,19 +18,20 @@ import termios
 import time
 from statistics import median
 
+from compare import resume
 from world import World
 
 
-def measure(w: World) -> float:
+def measure(w: World, arguments: list[str], awaited: bytes) -> float:
     terminal, device = pty.openpty()
     fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 120, 0, 0))
-    command = [w.binary, "--provider", "mock", "--model", "xyzzy"]
+    command = [w.binary, "--provider", "mock", "--model", "xyzzy", *arguments]
     started, seen, has_typed = time.perf_counter(), b"", False
     child = subprocess.Popen(
         command, cwd=w.cwd, env=w.env, stdin=device, stdout=device, stderr=device, start_new_session=True
     )
     try:
-        while not ("ж".encode() in seen and b"xyzzy" in seen):
+        while not ("ж".encode() in seen and awaited in seen):
             assert child.poll() is None and time.perf_counter() < started + 30, seen[-500:]
             if select.select([terminal], [], [], 0.001)[0]:
                 seen += os.read(terminal, 1 << 16)
@@ -52,9 +54,11 @@ def main() -> None:
     with World(args.ours) as a, World(args.upstream) as b:
         for w in (a, b):
             w.use(id="xyzzy")
-        pairs = [(measure(a), measure(b)) for _ in range(args.runs + 1)][1:]
-    ours, upstream = (median(pair[side] for pair in pairs) for side in (0, 1))
-    print(f"first-input    wall_ms {ours:7.1f} vs {upstream:7.1f} ({upstream / ours:5.1f}x)")
+            resume(10_000)(w)
+        for name, arguments, awaited in (("first-input", [], b"xyzzy"), ("show-50mb", ["--session", "long.jsonl"], b"9999")):
+            pairs = [(measure(a, arguments, awaited), measure(b, arguments, awaited)) for _ in range(args.runs + 1)][1:]
+            ours, upstream = (median(pair[side] for pair in pairs) for side in (0, 1))
+            print(f"{name:14} wall_ms {ours:7.1f} vs {upstream:7.1f} ({upstream / ours:5.1f}x)")
 
 
 if __name__ == "__main__":

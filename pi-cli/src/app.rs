@@ -130,6 +130,9 @@ fn dispatch(
             ext::call(launch, tool, arguments, stdout, signals)
         });
     }
+    if let Some(Command::Doctor) = args.command {
+        return block_on(crate::setup::doctor(launch, stdout));
+    }
     if let Some(Command::Auth(command)) = &args.command {
         // Signals are not watched here, so that Ctrl+C ends a wait for input.
         return block_on(auth::run(launch, command, &args, stdout));

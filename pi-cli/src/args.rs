@@ -207,15 +207,15 @@ pub struct Args {
     #[arg(long, value_name = "DIR", help_heading = "Resources")]
     pub agent_dir: Option<PathBuf>,
 
-    // These are accepted and ignored, so that scripts written for Pi still run. This program never
-    // goes online unasked, has nothing more to say at start-up, and has one screen mode.
+    /// How the terminal UI uses the terminal
+    #[arg(long, value_name = "MODE", ignore_case = true)]
+    pub tui_mode: Option<frontends::tui::TuiMode>,
+    /// List what was loaded at start-up, although `quietStartup` is set
+    #[arg(long)]
+    pub verbose: bool,
+    // This program never goes online unasked, so Pi's flag for that always holds.
     #[arg(long = "offline", hide = true)]
     _offline: bool,
-    #[arg(long = "verbose", hide = true)]
-    _verbose: bool,
-    #[arg(long = "tui-mode", hide = true)]
-    _tui_mode: Option<String>,
-
     // The rest are internal: a binary passes them to the one that it has built.
     /// The file with the conversation that this binary is to continue
     #[arg(long = crate::launch::HANDOVER, hide = true)]
@@ -239,10 +239,15 @@ pub struct Args {
     /// A message for each flag of an extension that has the name of one of the program's own.
     #[arg(skip)]
     pub flag_clashes: Vec<String>,
+    /// The names that `--extension builtin:NAME` has given.
+    #[arg(skip)]
+    pub builtins: Vec<String>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show what was found in your set-up, what is in force and what is not
+    Doctor,
     /// Look at the extensions in this binary, or run one of their tools
     #[command(subcommand)]
     Ext(ExtCommand),
@@ -302,6 +307,18 @@ pub enum ExtCommand {
     },
 }
 
+impl Args {
+    fn with_builtins_apart(mut self) -> Self {
+        for path in std::mem::take(&mut self.extension) {
+            match path.to_string_lossy().strip_prefix("builtin:") {
+                Some(name) => self.builtins.push(name.into()),
+                None => self.extension.push(path),
+            }
+        }
+        self
+    }
+}
+
 /// The parser for this binary's arguments, which include its extensions' flags.
 pub struct CommandLine {
     pub command: clap::Command,
@@ -346,7 +363,7 @@ impl CommandLine {
         let matches = self
             .command
             .try_get_matches_from_mut(normalized_arguments())?;
-        let mut args = Args::from_arg_matches(&matches)?;
+        let mut args = Args::from_arg_matches(&matches)?.with_builtins_apart();
         for name in &self.extension_flags {
             if let Some(value) = matches.get_one::<String>(&extension_arg_id(name)) {
                 args.flags.insert(name.to_string(), value.clone());
@@ -368,7 +385,11 @@ impl CommandLine {
         let mut declared = std::collections::HashSet::new();
         loop {
             let error = match command.clone().try_get_matches_from(&arguments) {
-                Ok(matches) => return Args::from_arg_matches(&matches).ok(),
+                Ok(matches) => {
+                    return Args::from_arg_matches(&matches)
+                        .ok()
+                        .map(Args::with_builtins_apart);
+                }
                 Err(error) => error,
             };
             let name = unknown_flag(&error)?;

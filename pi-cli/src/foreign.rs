@@ -19,7 +19,7 @@ fn is_typescript_extension(path: &Path) -> bool {
     is_script || ENTRY_POINTS.iter().any(|file| path.join(file).exists())
 }
 
-/// Warns of upstream Pi's extensions and packages.
+/// Warns of upstream Pi's extensions, also of those in packages.
 pub fn warn_of_typescript(context: &Context) {
     let config = context.config();
     // Only names are read, so the project need not be trusted.
@@ -36,23 +36,49 @@ pub fn warn_of_typescript(context: &Context) {
             }
         }
     }
-    for setting in ["extensions", "packages"] {
-        for (_, entry) in config.lists(setting) {
-            let Some(source) = entry.as_str().or(entry["source"].as_str()) else {
-                continue;
-            };
-            let is_exclusion = source.starts_with(['-', '!']);
-            if !is_exclusion && !source.contains("builtin:") {
-                found.push(source.into());
-            }
+    for (_, entry) in config.lists("extensions") {
+        if let Some(source) = entry.as_str()
+            && !source.starts_with(['-', '!'])
+            && !source.contains("builtin:")
+        {
+            found.push(source.into());
         }
     }
-
+    for package in &context.resources().packages {
+        if package.has_code() {
+            found.push(format!("those of {}", package.name));
+        }
+    }
     if !found.is_empty() {
         context.ui().warn(format!(
-            "these TypeScript extensions and packages cannot run here, and are not in force: {}",
+            "these TypeScript extensions cannot run here, and are not in force: {}",
             found.join(", ")
         ));
+    }
+}
+
+/// Warns of the switches for built-in extensions that do nothing here. `given` are from the command line.
+pub fn warn_of_builtins(given: &[String], context: &Context) {
+    // Local servers are asked only when the user picks them, so `llama.cpp` is as good as on and as off.
+    const SWITCHABLE: [&str; 3] = ["mcp", "tool-search", "llama.cpp"];
+    let mut entries: Vec<_> = given.iter().map(|name| format!("builtin:{name}")).collect();
+    entries.extend(
+        context
+            .config()
+            .lists("extensions")
+            .iter()
+            .filter_map(|(_, entry)| entry.as_str().map(String::from)),
+    );
+    for entry in entries {
+        if let Some((_, name)) = entry.split_once("builtin:")
+            && !SWITCHABLE.contains(&name)
+            && entry != "-builtin:codemode"
+        {
+            context.ui().warn(format!(
+                "`{entry}` has no effect: only {} can be switched that way",
+                SWITCHABLE.join(", ")
+            ));
+        }
     }
 }
 

@@ -179,6 +179,8 @@ pub struct Launch {
     /// Whether the user's and the project's folders are searched for extensions.
     discovers_extensions: bool,
     is_sealed: bool,
+    /// The names of `--extension builtin:NAME`.
+    builtins: Vec<String>,
     /// The file that `frontend_state` is from, which is removed once the agent has it.
     wait_file: Option<PathBuf>,
 }
@@ -222,6 +224,7 @@ impl Launch {
             frontend_state,
             discovers_extensions,
             is_sealed,
+            builtins: args.builtins.clone(),
             wait_file: args.after_wait.clone(),
         })
     }
@@ -248,6 +251,10 @@ impl Launch {
 
         if self.discovers_extensions {
             foreign::warn_of_typescript(&agent.context());
+        }
+        if !self.is_handover {
+            foreign::warn_of_builtins(&self.builtins, &agent.context());
+            crate::setup::warn_of_unused_settings(&agent.context());
         }
         if self.discovers_extensions && self.is_sealed {
             foreign::warn_of_rust(&agent.context());

@@ -23,6 +23,7 @@ mod options;
 mod output;
 mod platform;
 mod records;
+mod setup;
 
 use std::process::ExitCode;
 

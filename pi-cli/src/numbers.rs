@@ -12,6 +12,13 @@ pub fn tokens(count: u64) -> String {
     }
 }
 
+pub fn bytes(count: u64) -> String {
+    match count {
+        0..999_500 => format!("{} kB", count.div_ceil(1000)),
+        _ => format!("{:.1} MB", count as f64 / 1e6),
+    }
+}
+
 pub fn duration(time: Duration) -> String {
     match time.as_secs() {
         seconds @ 0..60 => format!("{seconds}s"),

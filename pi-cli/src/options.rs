@@ -17,7 +17,9 @@ pub fn read(args: &Args, distribution: &Distribution) -> Result<Options> {
     options.default_settings =
         serde_json::from_str(distribution.settings).context("this distribution's `settings`")?;
     options.flags = args.flags.clone();
-    if args.no_extensions {
+    if args.builtins.iter().any(|name| name == "mcp") {
+        options.flags.insert("mcp".into(), "true".into());
+    } else if args.no_extensions {
         // In Pi, `--no-extensions` also leaves out MCP.
         options.flags.insert("no-mcp".into(), "true".into());
     }

@@ -5,6 +5,8 @@
 
 #[cfg(feature = "ask")]
 pub mod ask;
+#[cfg(feature = "background")]
+pub mod background;
 #[cfg(feature = "cache-warming")]
 pub mod cache_warming;
 #[cfg(feature = "checkpoint")]
@@ -133,5 +135,7 @@ pub mod standard {
         crate::cache_warming,
         #[cfg(feature = "tool-search")]
         crate::tool_search,
+        #[cfg(feature = "background")]
+        crate::background,
     ];
 }

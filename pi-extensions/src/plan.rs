@@ -99,7 +99,7 @@ fn toggle(mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<()> {
 }
 
 /// Turn plan mode on or off, or have the model plan what follows
-#[pi::command]
+#[pi::command(builtin)]
 async fn plan(task: String, mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<()> {
     if task.trim().is_empty() {
         return toggle(mode, choice, ctx);
@@ -109,7 +109,7 @@ async fn plan(task: String, mode: Mode, choice: Stored<Choice>, ctx: Context) ->
 }
 
 /// End plan mode and have the plan carried out, with any note that follows
-#[pi::command]
+#[pi::command(builtin)]
 async fn approve(note: String, mode: Mode, choice: Stored<Choice>, ctx: Context) -> Result<()> {
     ensure!(
         mode.is_on,

@@ -6,6 +6,8 @@ use pi::agent::AgentEvent;
 use pi::message::StopReason;
 use pi::prelude::*;
 use pi::session::Session;
+use pi::ui::widgets::Markdown;
+use pi::ui::{Component, Line, Role, Stylize, Text, ToolRun, View, layout};
 use pi::{Child, ChildOptions};
 
 pi::extension!("subagent");
@@ -14,6 +16,9 @@ const MAX_TURNS: usize = 200;
 
 /// How many of its latest calls the report of a failed child lists.
 const MAX_LISTED_CALLS: usize = 100;
+
+/// How many of its latest calls are shown while it works.
+const SHOWN_CALLS: usize = 4;
 
 const BRIEF: &str = "You are doing one task for another agent, which sees only your last message. \
     End with a full report.";
@@ -54,9 +59,15 @@ async fn subagent(task: Task, config: Settings<Config>, ctx: ToolContext) -> Res
 
 fn start(tools: Option<Vec<String>>, config: &Config, ctx: &ToolContext) -> Result<Child> {
     let parent = ctx.clone();
+    let calls = State::<Vec<String>>::default();
     let show_progress = move |event: &AgentEvent| {
         if let AgentEvent::ToolExecutionStart { call, args } = event {
-            parent.update(ToolOutput::text(describe_call(call.tool_name, args)));
+            let mut calls = calls.lock();
+            calls.push(describe_call(call.tool_name, args));
+            let latest = &calls[calls.len().saturating_sub(SHOWN_CALLS)..];
+            parent.update(
+                ToolOutput::text(latest.join("\n")).details(json!({ "calls": calls.len() })),
+            );
         }
     };
     let mut options = ChildOptions::new()
@@ -129,4 +140,40 @@ fn failure_report(error: &pi::Error, session: &Session) -> String {
         );
     }
     report
+}
+
+#[pi::render(call = "subagent")]
+fn show_call(task: Task, view: &View) -> Text<'static> {
+    let line = Line::from(vec![
+        view.span(Role::ToolTitle, "subagent ").bold(),
+        view.span(Role::Accent, task.task),
+    ]);
+    if view.is_expanded {
+        line.into()
+    } else {
+        layout::clip(line, view.width).into()
+    }
+}
+
+#[pi::render(result = "subagent")]
+fn show_result(run: ToolRun<()>, view: &View) -> Text<'static> {
+    if run.is_error {
+        return view.lines(Role::Error, &run.text).collect();
+    }
+    if !run.is_partial {
+        return Markdown::new(run.text).render(view);
+    }
+    let mut text = Text::default();
+    let earlier = run.details["calls"]
+        .as_u64()
+        .unwrap_or_default()
+        .saturating_sub(SHOWN_CALLS as u64);
+    if earlier > 0 {
+        text.push_line(view.span(Role::Dim, format!("… {earlier} earlier calls")));
+    }
+    text.extend(
+        view.lines(Role::Muted, &run.text)
+            .map(|line| layout::clip(line, view.width)),
+    );
+    text
 }

@@ -83,7 +83,7 @@ fn show_call(list: List, view: &View) -> Line<'static> {
 }
 
 /// Show the to-do list
-#[pi::command(name = "todo")]
+#[pi::command(builtin, name = "todo")]
 fn show_all(_: String, stored: Stored<List>, ctx: CommandContext) -> Result<()> {
     let lines: Vec<_> = stored.get()?.items.iter().map(Item::line).collect();
     let mut text = lines.join("\n");

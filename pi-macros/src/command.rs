@@ -12,10 +12,19 @@ use crate::{docs, options};
 pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
     let mut name: Option<LitStr> = None;
     let mut complete: Option<Path> = None;
-    options::parse(tokens, &["name", "complete"], |option, meta| match option {
-        "name" => options::set(&mut name, meta),
-        _ => options::set(&mut complete, meta),
-    })?;
+    let mut is_builtin = false;
+    options::parse(
+        tokens,
+        &["name", "complete", "builtin"],
+        |option, meta| match option {
+            "builtin" => {
+                is_builtin = true;
+                Ok(())
+            }
+            "name" => options::set(&mut name, meta),
+            _ => options::set(&mut complete, meta),
+        },
+    )?;
     let name = name.unwrap_or_else(|| function.default_name());
     let text = name.value();
     if text.is_empty() || text.contains(|c: char| c.is_whitespace() || c == '/' || c == ':') {
@@ -33,6 +42,9 @@ pub fn expand(tokens: TokenStream, function: &Function) -> Result<TokenStream> {
     let mut command = command(&name, &arguments, payloads, function);
     if let Some(complete) = complete {
         command = quote!(#command.complete(#complete));
+    }
+    if is_builtin {
+        command = quote!(#command.builtin());
     }
     let item = quote!(::pi::__private::Item::Command(#command));
     Ok(entry(&function.signature.ident, &item))

@@ -44,7 +44,9 @@ pub fn register(
     let try_expand = || {
         let function: Function = syn::parse2(item.clone())?;
         function.check()?;
-        expand(options, &function)
+        let mut registration = expand(options, &function)?;
+        registration.extend(function.settings_uses());
+        Result::Ok(registration)
     };
     let registration = try_expand().unwrap_or_else(Error::into_compile_error);
     quote!(#item #registration)
@@ -67,6 +69,38 @@ impl Function {
             }
         }
         Ok(())
+    }
+
+    /// Registers each argument that could be a `Settings<T>`. Its type decides whether it is.
+    fn settings_uses(&self) -> TokenStream {
+        let mut uses = TokenStream::new();
+        // Outside the function, its lifetimes have no meaning.
+        if !self.signature.generics.params.is_empty() {
+            return uses;
+        }
+        for ty in self.argument_types() {
+            if let Type::Path(path) = ty
+                && path
+                    .path
+                    .segments
+                    .last()
+                    .is_some_and(|last| !last.arguments.is_none())
+            {
+                uses.extend(quote! {
+                const _: () = {
+                    #[allow(unused_imports)]
+                    use ::pi::__private::NoSettings as _;
+                    #[::pi::__private::linkme::distributed_slice(::pi::__private::SETTINGS_USES)]
+                    #[linkme(crate = ::pi::__private::linkme)]
+                    static __PI_USE: ::pi::__private::SettingsUse = ::pi::__private::SettingsUse {
+                        module: ::core::module_path!(),
+                        describe: <::pi::__private::Argument<#ty>>::SETTINGS,
+                    };
+                };
+            });
+            }
+        }
+        uses
     }
 
     /// The function's own name as a literal, for when no `name` option is given.

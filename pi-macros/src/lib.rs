@@ -85,6 +85,7 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `name = "…"` | What the user types after the slash |
 /// | `complete = path` | A `fn(&str, &Context) -> Vec<Completion>` that completes the argument |
+/// | `builtin` | It gives way to any other command, template or skill of its name |
 #[proc_macro_attribute]
 pub fn command(options: TokenStream, item: TokenStream) -> TokenStream {
     function::register(options.into(), item.into(), command::expand).into()

@@ -22,6 +22,7 @@ pub struct Terminal {
 
 const COLUMNS: u16 = 80;
 const ROWS: u16 = 30;
+const SCROLLBACK_ROWS: usize = 100;
 
 /// The program's output so far.
 struct Received {
@@ -82,9 +83,8 @@ impl Terminal {
             .spawn_command(command)
             .expect("the binary to start");
 
-        let scrollback_rows = 0;
         let received = Arc::new(Mutex::new(Received {
-            emulator: vt100::Parser::new(positive(ROWS), positive(COLUMNS), scrollback_rows),
+            emulator: vt100::Parser::new(positive(ROWS), positive(COLUMNS), SCROLLBACK_ROWS),
             bytes: Vec::new(),
             has_ended: false,
         }));
@@ -126,6 +126,18 @@ impl Terminal {
     /// The text of the screen, a row on each line.
     pub fn text(&self) -> String {
         text_of(&self.screen())
+    }
+
+    /// The rows that have left the screen at its top, a row on each line.
+    pub fn scrollback(&self) -> String {
+        let mut screen = self.screen();
+        screen.set_scrollback(SCROLLBACK_ROWS);
+        let mut text = String::new();
+        for offset in (1..=screen.scrollback()).rev() {
+            screen.set_scrollback(offset);
+            text.extend(text_of(&screen).split_inclusive('\n').next());
+        }
+        text
     }
 
     /// All that the program has written.

@@ -23,7 +23,7 @@ Extending:
   ext prepare       Build the part that all extensions share
   ext optimise      Build this folder's extensions into a fully optimised binary
   ext doctor        Check that extensions can be built here
-  install SOURCE    Add an extension to the settings; see also `update`, `remove` and `list`
+  install SOURCE    Add an extension or a package; see also `update`, `remove` and `list`
   cache [clean]     Show the size of the cache of builds, or empty it
   dist new NAME     Make a distribution to commit and `cargo install`; see also `dist update`
   dist build        Build a binary with chosen extensions
@@ -40,15 +40,18 @@ enum Command {
     /// Add an extension to the settings, once it builds. A git source is pinned to its commit until
     /// `pi update`
     Install {
-        /// A path, `URL[#REVISION]` or `NAME@VERSION`
+        /// A path, `URL[#REVISION]` or `NAME@VERSION`, or a package as `npm:NAME` or `git:HOST/PATH`
         source: String,
         #[command(flatten)]
         scope: install::Scope,
     },
-    /// Update the extensions that are installed from git or a registry, and rebuild
+    /// Update the extensions and packages that are installed from git or a registry, and rebuild
     Update {
         /// Only this one, as it was installed
         source: Option<String>,
+        // With these, upstream Pi does what this command always does.
+        #[arg(long = "extensions", alias = "all", hide = true)]
+        _all: bool,
         #[command(flatten)]
         place: update::Place,
     },
@@ -152,6 +155,7 @@ impl Command {
             self,
             Self::Dist(_)
                 | Self::Install { .. }
+                | Self::Remove { .. }
                 | Self::Update { .. }
                 | Self::Ext(Ext::New { .. } | Ext::Prepare | Ext::Optimise { .. } | Ext::Doctor)
         )
@@ -213,7 +217,9 @@ pub fn run_command(
         }
         Command::Ext(Ext::Doctor) => block_on(doctor::examine())?,
         Command::Dist(Dist::Update { dir }) => block_on(dist_update::update(&dir))?,
-        Command::Update { source, place } => block_on(update::update(source.as_deref(), &place))?,
+        Command::Update { source, place, .. } => {
+            block_on(update::update(source.as_deref(), &place))?
+        }
         Command::Cache { action: None } => Cache::open()?.describe(),
         Command::Cache {
             action: Some(CacheAction::Clean),
@@ -224,7 +230,7 @@ pub fn run_command(
         Command::Dist(Dist::New { name, choices }) => block_on(dist::new(&name, choices))?,
         Command::Dist(Dist::Build { output, choices }) => block_on(dist::build(&output, choices))?,
         Command::Install { source, scope } => block_on(install::install(&source, &scope))?,
-        Command::Remove { source, scope } => install::remove(&source, &scope)?,
+        Command::Remove { source, scope } => block_on(install::remove(&source, &scope))?,
         Command::List { scope } => install::list(&scope)?,
         Command::Completions { shell } => completions(shell, main.clone()),
     };

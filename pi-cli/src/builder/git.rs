@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use super::cache::{Cache, touch};
 use crate::discovery::Source;
 
-async fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
+pub async fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
     let mut command = super::environment::command("git");
     command.current_dir(folder).args(arguments);
     // Inside a git hook these are set, and would point git at the user's own repository.

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::cache::Cache;
 use super::progress::Progress;
-use super::{compile, git};
+use super::{compile, git, packages};
 use crate::discovery::{self, SETTING, Source};
 
 #[derive(clap::Args)]
@@ -75,8 +75,24 @@ pub fn is_called(entry: &str, folder: &Path, text: &str, source: &Source) -> boo
 pub async fn install(text: &str, scope: &Scope) -> Result<String> {
     let folder = scope.folder()?;
     let cwd = std::env::current_dir()?;
-    let source = Source::parse(text, &cwd)?;
-    let source = git::pin(source, &Cache::open()?).await?;
+    if packages::is_package_source(text) {
+        return packages::install(text, &folder).await;
+    }
+    let cache = Cache::open()?;
+    let source = git::pin(Source::parse(text, &cwd)?, &cache).await?;
+    match &source {
+        Source::Path(path) if packages::is_package(path) => {
+            return packages::install(text, &folder).await;
+        }
+        Source::Git { url, revision }
+            if packages::is_package(&git::checkout(url, revision.as_deref(), &cache).await?) =>
+        {
+            let prefix = if url.contains("://") { "" } else { "git:" };
+            return packages::install(&format!("{prefix}{}", text.replace('#', "@")), &folder)
+                .await;
+        }
+        _ => {}
+    }
     // The extension is built first, because one that does not build would stop every start.
     let extensions = source.clone().expand()?;
     compile::binary(&extensions, &Progress::console()).await?;
@@ -103,11 +119,14 @@ pub async fn install(text: &str, scope: &Scope) -> Result<String> {
     Ok(format!("Installed {source} in {}", file.display()))
 }
 
-pub fn remove(text: &str, scope: &Scope) -> Result<String> {
+pub async fn remove(text: &str, scope: &Scope) -> Result<String> {
     let folder = scope.folder()?;
     let file = folder.join("settings.json");
+    let removed = packages::remove(text, &folder).await?;
+    if !removed.is_empty() {
+        return Ok(format!("Removed {}", removed.join(", ")));
+    }
     let source = Source::parse(text, &std::env::current_dir()?)?;
-
     let mut removed = Vec::new();
     let mut kept = Vec::new();
     for entry in read_entries(&folder)? {
@@ -148,6 +167,9 @@ fn list_folder(heading: &str, folder: &Path) -> Result<String> {
     }
     for entry in read_entries(folder)? {
         lines += &format!("  {entry}\n");
+    }
+    for entry in packages::list(folder)? {
+        lines += &format!("  {entry} (package)\n");
     }
     if lines.is_empty() {
         return Ok(lines);

@@ -18,6 +18,7 @@ mod git;
 mod guide;
 mod install;
 mod layout;
+mod packages;
 mod profile;
 mod progress;
 mod reload;

@@ -91,8 +91,11 @@ impl Start<'_> {
 
     /// Whether the command runs no tool and sends no prompt, and so is not worth a wait.
     fn only_informs(&self) -> bool {
-        let is_auth = matches!(self.args.command, Some(args::Command::Auth(_)));
-        is_auth || self.args.list_models.is_some() || args::asks_for_help()
+        let is_report = matches!(
+            self.args.command,
+            Some(args::Command::Auth(_) | args::Command::Doctor)
+        );
+        is_report || self.args.list_models.is_some() || args::asks_for_help()
     }
 
     /// Lists the extensions, without those that the user has left out.

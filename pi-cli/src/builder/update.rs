@@ -79,6 +79,7 @@ pub async fn update(wanted: Option<&str>, place: &Place) -> Result<String> {
 
     let mut report = Vec::new();
     for folder in folders {
+        super::packages::update(wanted, &folder, &mut report).await?;
         update_folder(&folder, wanted, &mut report, &progress).await?;
     }
     if let Some(wanted) = wanted {

@@ -44,6 +44,7 @@ pub fn build_on_screen(
     let (binary, typed) = match tui::wait_for(
         start.distribution,
         &options,
+        start.args.tui_mode,
         state,
         earlier,
         stdout.try_clone()?,

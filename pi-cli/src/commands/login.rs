@@ -14,7 +14,7 @@ pub(crate) enum LoginMethod {
 }
 
 /// Save a provider's API key, or log in to it
-#[pi::command(complete = complete)]
+#[pi::command(builtin, complete = complete)]
 async fn login(provider: String, ctx: CommandContext) -> Result<()> {
     let chosen = if provider.is_empty() {
         pick_provider(&ctx).await
@@ -99,7 +99,7 @@ pub(crate) async fn log_in(id: &str, method: LoginMethod, ctx: &Context) -> Resu
 }
 
 /// Remove a provider's saved credentials
-#[pi::command]
+#[pi::command(builtin)]
 pub(crate) async fn logout(provider: String, ctx: CommandContext) -> Result<()> {
     let saved = ctx.models().with_saved_credentials();
     ensure!(

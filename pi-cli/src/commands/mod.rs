@@ -3,15 +3,20 @@
 
 mod login;
 mod model;
+mod picker;
 mod program;
+mod resume;
+mod saving_list;
+mod scoped_models;
 mod session;
 mod settings;
 mod tree;
 
 pub(crate) use self::login::{LoginMethod, log_in, logout};
 pub(crate) use self::model::model;
-pub(crate) use self::session::{copy, new, resume};
-pub(crate) use self::tree::{fork, tree};
+pub(crate) use self::resume::resume;
+pub(crate) use self::session::{copy, new};
+pub(crate) use self::tree::{TreePreferences, fork, tree};
 
 pi::extension!("commands");
 

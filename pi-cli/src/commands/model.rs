@@ -4,14 +4,20 @@ use std::sync::Arc;
 
 use pi::prelude::*;
 
+use pi::ui::Action;
+
+use super::saving_list::choose_or_save;
 use crate::numbers::tokens;
 
 /// Select a model
-#[pi::command(complete = complete_model)]
+#[pi::command(builtin, complete = complete_model)]
 pub(crate) async fn model(pattern: String, ctx: CommandContext) -> Result<()> {
     if pattern.is_empty() {
-        if let Some(model) = pick_model(&ctx).await? {
-            ctx.set_model(model).await?;
+        if let Some((model, is_default)) = pick_model(&ctx).await? {
+            ctx.set_model(model.clone()).await?;
+            if is_default {
+                save_default(&model, &ctx)?;
+            }
         }
         return Ok(());
     }
@@ -26,8 +32,8 @@ pub(crate) async fn model(pattern: String, ctx: CommandContext) -> Result<()> {
 }
 
 /// Lets the user pick a model. A local server is listed as one row, and is asked for its models
-/// only if the user picks that row.
-pub(super) async fn pick_model(ctx: &Context) -> Result<Option<Arc<Model>>> {
+/// only if the user picks that row. It also returns whether the model is to be the default.
+pub(super) async fn pick_model(ctx: &Context) -> Result<Option<(Arc<Model>, bool)>> {
     let registry = ctx.models();
     let models = registry.available();
     let mut servers = Vec::new();
@@ -38,23 +44,37 @@ pub(super) async fn pick_model(ctx: &Context) -> Result<Option<Arc<Model>>> {
             servers.push(provider);
         }
     }
-    let Some(index) = choose_row(&models, &servers, ctx).await else {
+    let Some((index, is_default)) = choose_row(&models, &servers, ctx).await else {
         return Ok(None);
     };
     if let Some(model) = models.get(index) {
-        return Ok(Some(model.clone()));
+        return Ok(Some((model.clone(), is_default)));
     }
 
     let server = &servers[index - models.len()];
     registry.discover(server.id(), ctx).await?;
     let models = registry.of(server.id());
     ensure!(!models.is_empty(), "{} has no model", server.display_name());
-    let index = choose_row(&models, &[], ctx).await;
-    Ok(index.map(|index| models[index].clone()))
+    let choice = choose_row(&models, &[], ctx).await;
+    Ok(choice.map(|(index, is_default)| (models[index].clone(), is_default)))
+}
+
+pub(super) fn save_default(model: &Model, ctx: &Context) -> Result<()> {
+    super::settings::save(
+        &[
+            (&["defaultProvider"], Some(json!(model.provider))),
+            (&["defaultModel"], Some(json!(model.id))),
+        ],
+        ctx,
+    )
 }
 
 /// Shows `models` and then `servers` in one list, and returns the index of the chosen row.
-async fn choose_row(models: &[Arc<Model>], servers: &[Provider], ctx: &Context) -> Option<usize> {
+async fn choose_row(
+    models: &[Arc<Model>],
+    servers: &[Provider],
+    ctx: &Context,
+) -> Option<(usize, bool)> {
     let mut rows = Vec::new();
     for model in models {
         rows.push(format!("{}\t{}", model.full_id(), describe(model)));
@@ -67,10 +87,7 @@ async fn choose_row(models: &[Arc<Model>], servers: &[Provider], ctx: &Context) 
     let current_row = models
         .iter()
         .position(|model| Some(model) == current.as_ref());
-    ctx.ui()
-        .choose("Model", rows)
-        .starting_at(current_row.unwrap_or_default())
-        .await
+    choose_or_save("Model", rows, current_row, Action::SaveModels, ctx).await
 }
 
 fn describe(model: &Model) -> String {
@@ -91,25 +108,34 @@ fn complete_model(typed: &str, ctx: &Context) -> Vec<Completion> {
 }
 
 /// Set the thinking level
-#[pi::command(complete = complete_level)]
+#[pi::command(builtin, complete = complete_level)]
 async fn thinking(name: String, ctx: CommandContext) -> Result<()> {
-    let chosen = if name.is_empty() {
-        pick_level(&ctx).await
-    } else {
-        Some(name)
+    if !name.is_empty() {
+        return ctx.set_thinking_level(name.to_lowercase().parse()?).await;
+    }
+    let levels = levels(&ctx);
+    let current_row = levels
+        .iter()
+        .position(|level| *level == ctx.thinking_level().name());
+    let rows = levels.iter().map(ToString::to_string).collect();
+    let Some((index, is_default)) = choose_or_save(
+        "Thinking level",
+        rows,
+        current_row,
+        Action::SaveThinking,
+        &ctx,
+    )
+    .await
+    else {
+        return Ok(());
     };
-    let Some(name) = chosen else { return Ok(()) };
-    ctx.set_thinking_level(name.parse()?).await
-}
-
-async fn pick_level(ctx: &Context) -> Option<String> {
-    let levels = levels(ctx);
-    let current = ctx.thinking_level().name();
-    let current_row = levels.iter().position(|level| *level == current);
-    ctx.ui()
-        .select("Thinking level", levels)
-        .starting_at(current_row.unwrap_or_default())
-        .await
+    if is_default {
+        super::settings::save(
+            &[(&["defaultThinkingLevel"], Some(json!(levels[index])))],
+            &ctx,
+        )?;
+    }
+    ctx.set_thinking_level(levels[index].parse()?).await
 }
 
 fn levels(ctx: &Context) -> Vec<&'static str> {

@@ -7,7 +7,7 @@ use pi::ui::widgets::Setting;
 use super::columns;
 
 /// Read settings, resources and extensions again
-#[pi::command]
+#[pi::command(builtin)]
 async fn reload(_: String, ctx: CommandContext) -> Result<()> {
     let reloaded = ctx.reload().await?;
     reloaded.ui().notify("Reloaded.");
@@ -15,7 +15,7 @@ async fn reload(_: String, ctx: CommandContext) -> Result<()> {
 }
 
 /// Show the keys
-#[pi::command]
+#[pi::command(builtin)]
 fn hotkeys(_: String, ctx: CommandContext) {
     let keymap = ctx.ui().keymap();
     let mut rows = keymap.describe();
@@ -30,7 +30,7 @@ fn hotkeys(_: String, ctx: CommandContext) {
 }
 
 /// Show the extensions, with their tools and commands
-#[pi::command]
+#[pi::command(builtin)]
 fn extensions(_: String, ctx: CommandContext) {
     let mut rows = Vec::new();
     for extension in ctx.registry().extensions() {
@@ -74,7 +74,7 @@ fn contributions(extension: &pi::Extension, ctx: &Context) -> Vec<String> {
 }
 
 /// Turn tools on or off for this session
-#[pi::command]
+#[pi::command(builtin)]
 async fn tools(_: String, ctx: CommandContext) {
     let active = ctx.active_tools();
     let mut rows = Vec::new();
@@ -102,8 +102,34 @@ async fn tools(_: String, ctx: CommandContext) {
 }
 
 /// Leave
-#[pi::command]
+#[pi::command(builtin)]
 fn quit(_: String, ctx: CommandContext) -> Result<()> {
     ctx.abort()?;
     ctx.shutdown()
+}
+
+/// Leave, as /quit does
+#[pi::command(builtin)]
+fn exit(text: String, ctx: CommandContext) -> Result<()> {
+    quit(text, ctx)
+}
+
+/// Show the commands
+#[pi::command(builtin)]
+fn help(_: String, ctx: CommandContext) {
+    let mut commands = ctx.commands();
+    commands.sort_by(|a, b| a.name.cmp(&b.name));
+    let rows: Vec<_> = commands
+        .iter()
+        .map(|command| {
+            (
+                format!("/{}", command.name),
+                super::one_line(&command.description),
+            )
+        })
+        .collect();
+    ctx.ui().notify(format!(
+        "{}\n\n@ names a file, and ! runs a shell command. /hotkeys shows the keys.",
+        columns(&rows)
+    ));
 }

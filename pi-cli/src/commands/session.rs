@@ -1,92 +1,28 @@
-//! Starting, finding, naming and saving sessions.
+//! Starting, naming, exporting and importing sessions.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use pi::prelude::*;
 use pi::session::Session;
-use pi::session::locate::{self, Saved};
 
-use super::{columns, one_line};
-use crate::numbers::{age, tokens};
+use super::columns;
+use crate::numbers::tokens;
 
 /// Start a new session
-#[pi::command]
+#[pi::command(builtin)]
 pub(crate) async fn new(_: String, ctx: CommandContext) -> Result<()> {
     ctx.new_session(None).await?;
     Ok(())
 }
 
-/// Continue another session
-#[pi::command]
-pub(crate) async fn resume(path: String, ctx: CommandContext) -> Result<()> {
-    let chosen = if path.is_empty() {
-        pick_session(&ctx).await?
-    } else {
-        Some(PathBuf::from(path))
-    };
-    if let Some(path) = chosen {
-        ctx.switch_session(&path).await?;
-    }
-    Ok(())
-}
-
-/// Lets the user pick one of this folder's sessions, or through the last row, one of any folder's.
-async fn pick_session(ctx: &CommandContext) -> Result<Option<PathBuf>> {
-    const TITLE: &str = "Resume a session";
-    let local = match ctx.session_folder() {
-        Some(folder) => locate::in_folder(&folder),
-        None => Vec::new(),
-    };
-    let mut rows = read_rows(local.clone(), Origin::ThisFolder).await?;
-    rows.push("Sessions of all folders…".into());
-    let Some(index) = ctx.ui().choose(TITLE, rows).await else {
-        return Ok(None);
-    };
-    if let Some(saved) = local.get(index) {
-        return Ok(Some(saved.path.clone()));
-    }
-
-    let all = match ctx.config().agent_dir() {
-        Some(agent_dir) => locate::everywhere(agent_dir),
-        None => Vec::new(),
-    };
-    let rows = read_rows(all.clone(), Origin::AllFolders).await?;
-    let index = ctx.ui().choose(TITLE, rows).await;
-    Ok(index.map(|index| all[index].path.clone()))
-}
-
-/// Where the sessions of a list come from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Origin {
-    ThisFolder,
-    /// Each row then names its session's folder.
-    AllFolders,
-}
-
-/// Each row needs its session's file, so they are read on another thread.
-async fn read_rows(sessions: Vec<Saved>, origin: Origin) -> Result<Vec<String>> {
-    let read = move || sessions.iter().map(|saved| row(saved, origin)).collect();
-    Ok(tokio::task::spawn_blocking(read).await?)
-}
-
-fn row(saved: &Saved, origin: Origin) -> String {
-    let session = Session::read(&saved.path).ok();
-    let title = session
-        .as_ref()
-        .and_then(Session::title)
-        .unwrap_or_else(|| saved.path.display().to_string());
-    let age = age(saved.modified.elapsed().unwrap_or_default());
-    let mut row = format!("{}\t{age}", one_line(&title));
-    if origin == Origin::AllFolders
-        && let Some(session) = session
-    {
-        row += &format!(" · {}", session.header().cwd.display());
-    }
-    row
+/// Start a new session, as /new does
+#[pi::command(builtin)]
+async fn clear(text: String, ctx: CommandContext) -> Result<()> {
+    new(text, ctx).await
 }
 
 /// Summarise older messages, with optional instructions
-#[pi::command]
+#[pi::command(builtin)]
 async fn compact(instructions: String, ctx: CommandContext) -> Result<()> {
     let instructions = if instructions.is_empty() {
         None
@@ -98,7 +34,7 @@ async fn compact(instructions: String, ctx: CommandContext) -> Result<()> {
 }
 
 /// Name the session, or show its name
-#[pi::command]
+#[pi::command(builtin)]
 async fn name(name: String, ctx: CommandContext) -> Result<()> {
     if !name.is_empty() {
         ctx.set_session_name(&name).await?;
@@ -111,7 +47,7 @@ async fn name(name: String, ctx: CommandContext) -> Result<()> {
 }
 
 /// Show the session's file, counts and cost
-#[pi::command]
+#[pi::command(builtin)]
 fn session(_: String, ctx: CommandContext) -> Result<()> {
     let session = ctx.session()?;
     let file = match session.file() {
@@ -140,7 +76,7 @@ fn session(_: String, ctx: CommandContext) -> Result<()> {
 }
 
 /// Copy the last answer
-#[pi::command]
+#[pi::command(builtin)]
 pub(crate) fn copy(_: String, ctx: CommandContext) -> Result<()> {
     ensure!(
         ctx.mode() == pi::ui::Mode::Tui,
@@ -151,15 +87,55 @@ pub(crate) fn copy(_: String, ctx: CommandContext) -> Result<()> {
     Ok(())
 }
 
-/// Write the session as an HTML page
-#[pi::command]
+/// Write the session as an HTML page, or to a path that ends in .jsonl as a session file
+#[pi::command(builtin)]
 fn export(path: String, ctx: CommandContext) -> Result<()> {
-    let path = if path.is_empty() {
-        None
+    let path = unquoted(&path);
+    let written = if path
+        .extension()
+        .is_some_and(|extension| extension == "jsonl")
+    {
+        crate::export::export_jsonl(ctx.session()?, &ctx.cwd().join(pi::fs::expand_home(path)))?
     } else {
-        Some(Path::new(&path))
+        crate::export_html(
+            ctx.session()?,
+            ctx.cwd(),
+            Some(path).filter(|path| !path.as_os_str().is_empty()),
+        )?
     };
-    let page = crate::export_html(ctx.session()?, ctx.cwd(), path)?;
-    ctx.ui().notify(format!("Wrote {}", page.display()));
+    ctx.ui().notify(format!("Wrote {}", written.display()));
     Ok(())
+}
+
+/// Copy a session file to this folder's sessions, and continue it
+#[pi::command(builtin)]
+async fn import(path: String, ctx: CommandContext) -> Result<()> {
+    ensure!(!path.is_empty(), "name the file: /import PATH");
+    let source = ctx.cwd().join(pi::fs::expand_home(unquoted(&path)));
+    let header = Session::read(&source)?.header();
+    let folder = ctx
+        .session_folder()
+        .context("sessions are not saved in this run: use /resume PATH")?;
+    // Both parts come from the file, and must not lead out of the folder.
+    let plain = |text: &str| {
+        pi::text::head(text, 100).replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "-")
+    };
+    let copy = folder.join(format!(
+        "{}_{}.jsonl",
+        plain(&header.timestamp),
+        plain(&header.id)
+    ));
+    ensure!(
+        !copy.exists(),
+        "this session is here already, as {}: /resume opens either file",
+        copy.display()
+    );
+    pi::fs::create_private_dir(&folder)?;
+    pi::fs::write_private(&copy, &std::fs::read(source)?)?;
+    ctx.switch_session(&copy).await?;
+    Ok(())
+}
+
+fn unquoted(path: &str) -> &Path {
+    Path::new(path.trim_matches(['"', '\'']))
 }

@@ -1,155 +1,132 @@
 //! Changing the user's settings.
 
-use std::path::Path;
-
-use pi::config::{set_json, trust};
+use pi::config::{Field, FieldKind, set_json, trust};
 use pi::prelude::*;
 
-/// A setting that `/settings` offers.
-struct Setting {
-    label: &'static str,
-    /// The key in `settings.json`, with dots between its levels.
-    key: &'static str,
-    /// The values to choose from. The first is the default.
-    values: &'static [&'static str],
-}
+use super::one_line;
 
-const SETTINGS: &[Setting] = &[
-    Setting {
-        label: "Default model",
-        key: "defaultModel",
-        values: &["automatic"],
-    },
-    Setting {
-        label: "Default thinking level",
-        key: "defaultThinkingLevel",
-        values: &["medium", "off", "minimal", "low", "high", "xhigh", "max"],
-    },
-    Setting {
-        label: "Theme",
-        key: "theme",
-        values: &["system"],
-    },
-    Setting {
-        label: "Fold thinking",
-        key: "hideThinkingBlock",
-        values: &["false", "true"],
-    },
-    Setting {
-        label: "Compact automatically",
-        key: "compaction.enabled",
-        values: &["true", "false"],
-    },
-    Setting {
-        label: "Retry automatically",
-        key: "retry.enabled",
-        values: &["true", "false"],
-    },
-    Setting {
-        label: "Checkpoints of files",
-        key: "checkpoint.enabled",
-        values: &["true", "false"],
-    },
-    Setting {
-        label: "Steering messages",
-        key: "steeringMode",
-        values: &["one-at-a-time", "all"],
-    },
-    Setting {
-        label: "Follow-up messages",
-        key: "followUpMode",
-        values: &["one-at-a-time", "all"],
-    },
-    Setting {
-        label: "Esc twice opens",
-        key: "doubleEscapeAction",
-        values: &["tree", "fork", "none"],
-    },
-    Setting {
-        label: "Quiet start",
-        key: "quietStartup",
-        values: &["false", "true"],
-    },
-    Setting {
-        label: "Print on exit",
-        key: "fullscreenExitOutput",
-        values: &["transcript", "resume-hint"],
-    },
-];
-
-impl Setting {
-    fn current_value(&self, ctx: &Context) -> String {
-        let mut value = ctx.config().settings();
-        for key in self.key.split('.') {
-            value = &value[key];
-        }
-        match value {
-            Value::Null => self.values[0].into(),
-            Value::String(text) => text.clone(),
-            other => other.to_string(),
-        }
-    }
-
-    async fn pick_value(&self, ctx: &Context) -> Option<String> {
-        let values = if self.key == "theme" {
-            crate::frontends::tui::theme_names(ctx)
-        } else {
-            self.values.iter().map(ToString::to_string).collect()
-        };
-        let current = self.current_value(ctx);
-        let current_row = values.iter().position(|value| *value == current);
-        ctx.ui()
-            .select(self.label, values)
-            .starting_at(current_row.unwrap_or_default())
-            .await
-    }
-
-    fn save(&self, value: &str, file: &Path) -> Result<()> {
-        let value = match value {
-            "true" => Value::Bool(true),
-            "false" => Value::Bool(false),
-            text => Value::from(text),
-        };
-        let keys: Vec<_> = self.key.split('.').collect();
-        set_json(file, &keys, Some(&value))
-    }
-}
+/// The choice that takes a setting out of the file.
+const UNSET: &str = "(the default)";
 
 /// Change a setting
-#[pi::command]
+#[pi::command(builtin)]
 async fn settings(_: String, ctx: CommandContext) -> Result<()> {
-    let agent_dir = ctx
-        .config()
-        .agent_dir()
-        .context("there is no agent folder")?;
-    let file = agent_dir.join("settings.json");
-    let rows = SETTINGS
-        .iter()
-        .map(|setting| format!("{}\t{}", setting.label, setting.current_value(&ctx)));
+    let fields = crate::setup::fields(&ctx);
+    // These are the user's own values, since a project's must not end up in their file.
+    let own = pi::config::Config::load(ctx.cwd(), ctx.config().agent_dir(), false, &Value::Null)?;
+    let rows = fields.iter().map(|field| {
+        format!(
+            "{}\t{}",
+            field.key(),
+            one_line(&text_of(field, own.settings()))
+        )
+    });
     let Some(index) = ctx.ui().choose("Settings", rows).await else {
         return Ok(());
     };
-
-    let setting = &SETTINGS[index];
-    if setting.key == "defaultModel" {
-        let Some(model) = super::model::pick_model(&ctx).await? else {
+    let field = &fields[index];
+    let file = if field.path == ["defaultModel"] {
+        let Some((model, _)) = super::model::pick_model(&ctx).await? else {
             return Ok(());
         };
-        set_json(&file, &["defaultProvider"], Some(&json!(model.provider)))?;
-        set_json(&file, &["defaultModel"], Some(&json!(model.id)))?;
+        write(
+            &[
+                (&["defaultProvider"], Some(json!(model.provider))),
+                (&["defaultModel"], Some(json!(model.id))),
+            ],
+            &ctx,
+        )?
     } else {
-        let Some(value) = setting.pick_value(&ctx).await else {
+        let Some(text) = ask_for_value(field, text_of(field, own.settings()), &ctx).await else {
             return Ok(());
         };
-        setting.save(&value, &file)?;
-    }
-    let reloaded = ctx.reload().await?;
-    reloaded.ui().notify(format!("Saved in {}", file.display()));
+        let value = parse(text.trim(), field.kind)?;
+        if let Some(value) = &value {
+            field
+                .check(value, ctx.config().settings())
+                .context("it was not saved")?;
+        }
+        write(&[(&field.path, value)], &ctx)?
+    };
+    ctx.reload()
+        .await?
+        .ui()
+        .notify(format!("Saved in {}", file.display()));
     Ok(())
 }
 
+fn text_of(field: &Field, settings: &Value) -> String {
+    match field.value_in(settings) {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+async fn ask_for_value(field: &Field, current: String, ctx: &Context) -> Option<String> {
+    let mut choices: Vec<String> = match field.kind {
+        _ if field.path == ["theme"] => crate::frontends::tui::theme_names(ctx),
+        FieldKind::Switch => vec!["true".into(), "false".into()],
+        FieldKind::Choice(words) => words.iter().map(ToString::to_string).collect(),
+        kind => {
+            let form = if kind == FieldKind::Json {
+                "It is written as JSON. "
+            } else {
+                ""
+            };
+            return ctx
+                .ui()
+                .editor(
+                    format!("{}\n{form}Leave it empty for the default.", field.key()),
+                    current,
+                )
+                .await;
+        }
+    };
+    choices.push(UNSET.into());
+    let current_row = choices.iter().position(|choice| *choice == current);
+    ctx.ui()
+        .select(field.key(), choices)
+        .starting_at(current_row.unwrap_or_default())
+        .await
+}
+
+/// `None` stands for the default.
+fn parse(text: &str, kind: FieldKind) -> Result<Option<Value>> {
+    match kind {
+        _ if text.is_empty() || text == UNSET => Ok(None),
+        FieldKind::Text | FieldKind::Choice(_) => Ok(Some(text.into())),
+        // A bare word, such as `auto`, is a string.
+        _ if !text.starts_with(['[', '{', '"']) => Ok(Some(
+            serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        )),
+        _ => Ok(Some(
+            serde_json::from_str(text).context("it was not saved, because it is no JSON")?,
+        )),
+    }
+}
+
+/// Sets or removes values in the user's settings, and says so.
+pub(super) fn save(changes: &[(&[&str], Option<Value>)], ctx: &Context) -> Result<()> {
+    let file = write(changes, ctx)?;
+    ctx.ui().notify(format!("Saved in {}", file.display()));
+    Ok(())
+}
+
+fn write(changes: &[(&[&str], Option<Value>)], ctx: &Context) -> Result<std::path::PathBuf> {
+    let file = ctx
+        .config()
+        .agent_dir()
+        .context("there is no agent folder")?
+        .join("settings.json");
+    for (keys, value) in changes {
+        set_json(&file, keys, value.as_ref())?;
+    }
+    Ok(file)
+}
+
 /// Save whether this project's own settings and extensions may be used
-#[pi::command(name = "trust")]
+#[pi::command(builtin, name = "trust")]
 async fn set_trust(_: String, ctx: CommandContext) -> Result<()> {
     let agent_dir = ctx
         .config()

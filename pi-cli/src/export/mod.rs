@@ -1,12 +1,15 @@
 //! Writes a session as one HTML page. The page has no script and loads nothing, and all content in
 //! it is escaped.
 
+mod markdown;
+mod messages;
+mod outline;
+
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use pi::message::{AssistantMessage, Block, Content, Message};
-use pi::session::{Entry, Session};
+use pi::session::Session;
 use pi::text::escape_markup as escape;
 
 const STYLE: &str = include_str!("style.css");
@@ -23,7 +26,7 @@ pub fn export_html(session: &Session, folder: &Path, path: Option<&Path>) -> Res
     };
     ensure!(
         !has_extension(&path, "jsonl"),
-        "a session is exported only as HTML: for JSONL, copy its file"
+        "this writes only HTML: for JSONL, use /export in the session"
     );
     ensure!(
         has_extension(&path, "html") || !path.exists(),
@@ -57,114 +60,40 @@ fn render_page(session: &Session) -> String {
         None => escape(&format!("Session {}", header.id)),
     };
     let about = escape(&format!("{} · {}", header.cwd.display(), header.timestamp));
-    let entries = render_entries(session);
+    let outline::Page { navigation, main } = outline::render(session);
     format!(
         "<!doctype html>\n<html><head><meta charset=\"utf-8\">\
          <meta http-equiv=\"Content-Security-Policy\" \
          content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\
          <meta name=\"viewport\" content=\"width=device-width\">\
          <title>{title}</title><style>{STYLE}</style></head>\n\
-         <body><h1>{title}</h1><p class=\"meta\">{about}</p>\n{entries}</body></html>\n"
+         <body><nav>{navigation}</nav>\n\
+         <main><h1>{title}</h1><p class=\"meta\">{about}</p>\n{main}</main></body></html>\n"
     )
 }
 
-/// Renders the current branch, and then all other entries in one folded section.
-fn render_entries(session: &Session) -> String {
-    let branch = session.branch();
-    let mut html = String::new();
-    for entry in &branch {
-        html.extend(render_entry(entry));
-    }
-
-    let branch_ids: HashSet<_> = branch.iter().map(|entry| &entry.id).collect();
-    let mut other_branches = String::new();
-    for entry in session.entries() {
-        if !branch_ids.contains(&entry.id) {
-            other_branches.extend(render_entry(&entry));
+/// Writes the current branch as a session file of its own, and returns its path.
+pub fn export_jsonl(session: &Session, path: &Path) -> Result<PathBuf> {
+    // It could be the only copy of another session, or of this one's other branches.
+    ensure!(
+        !path.exists(),
+        "{} exists, so it was left alone",
+        path.display()
+    );
+    let mut header = serde_json::json!({ "type": "session" });
+    pi::json::merge(&mut header, &serde_json::to_value(session.header())?);
+    let branch: HashSet<_> = session
+        .branch()
+        .iter()
+        .map(|entry| entry.id.clone())
+        .collect();
+    let mut lines = format!("{header}\n");
+    for entry in session.stored_entries(None)? {
+        if entry["id"].as_str().is_some_and(|id| branch.contains(id)) {
+            lines += &format!("{entry}\n");
         }
     }
-    if !other_branches.is_empty() {
-        html += &folded("Other branches", &other_branches);
-    }
-    html
-}
-
-/// Returns `None` for an entry that has nothing to show.
-fn render_entry(entry: &Entry) -> Option<String> {
-    let message = entry.message()?;
-    let class = match &*message {
-        Message::User(_) | Message::BashExecution(_) => "user",
-        Message::Assistant(reply) if reply.failed() => "error",
-        Message::ToolResult(result) if result.is_error => "error",
-        _ => "",
-    };
-    let body = match &*message {
-        Message::User(user) => titled("User", &render_content("p", &user.content)),
-        Message::Assistant(reply) => titled(&reply.model, &render_reply(reply)),
-        Message::ToolResult(result) => {
-            let title = format!("Result of {}", result.tool_name);
-            folded(&title, &render_content("pre", &result.content))
-        }
-        Message::BashExecution(run) => {
-            let title = format!("$ {}", run.command);
-            titled(&title, &element("pre", &run.result.output))
-        }
-        Message::Custom(custom) if custom.display => {
-            titled(&custom.custom_type, &render_content("p", &custom.content))
-        }
-        Message::CompactionSummary(summary) => {
-            folded("Compaction", &element("p", &summary.summary))
-        }
-        Message::BranchSummary(summary) => {
-            folded("Summary of another branch", &element("p", &summary.summary))
-        }
-        _ => return None,
-    };
-    Some(format!("<section class=\"{class}\">{body}</section>\n"))
-}
-
-fn render_reply(reply: &AssistantMessage) -> String {
-    let mut html: String = reply.content.iter().map(render_block).collect();
-    if let Some(error) = &reply.error_message {
-        html += &element("p", error);
-    }
-    html
-}
-
-fn render_block(block: &Block) -> String {
-    match block {
-        Block::Text { text, .. } => element("p", text),
-        Block::Thinking { thinking, .. } => folded("Thinking", &element("p", thinking)),
-        Block::ToolCall(call) => element("pre", &format!("{} {:#}", call.name, call.arguments)),
-    }
-}
-
-/// Renders images as they are, and each text in an element with this `tag`.
-fn render_content(tag: &str, parts: &[Content]) -> String {
-    let mut html = String::new();
-    for part in parts {
-        match part {
-            Content::Text { text } => html += &element(tag, text),
-            Content::Image { data, mime_type } => {
-                let source = format!("data:{};base64,{}", escape(mime_type), escape(data));
-                html += &format!("<img alt=\"An image\" src=\"{source}\">");
-            }
-        }
-    }
-    html
-}
-
-fn element(tag: &str, text: &str) -> String {
-    format!("<{tag}>{}</{tag}>", escape(text))
-}
-
-fn titled(title: &str, html: &str) -> String {
-    format!("<h2>{}</h2>{html}", escape(title))
-}
-
-fn folded(title: &str, html: &str) -> String {
-    format!(
-        "<details><summary>{}</summary>{html}</details>",
-        escape(title)
-    )
+    pi::fs::write_private(path, lines.as_bytes())
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(path.into())
 }

@@ -112,6 +112,7 @@ impl Builder {
             flags: options.flags.clone(),
             command_variables: options.command_variables.clone(),
             no_home_credentials: options.no_home_credentials,
+            repeats_warnings: options.repeats_warnings,
         };
         Ok(Opener {
             program: Arc::new(Program::new(

@@ -11,7 +11,7 @@ use crate::engine::events::{
     ModelSelect, ModelSource, ResourcesDiscover, SessionReason, SessionShutdown, SessionStart,
 };
 
-use crate::engine::{Conversation, HOST, Selection, Services};
+use crate::engine::{Context, Conversation, HOST, Selection, Services};
 use crate::plain::text;
 
 /// What a session takes over from the one before.
@@ -176,6 +176,22 @@ pub fn warn_of_unknown_tools(services: &Services) {
     for (_, entry) in services.config.lists("defaultTools") {
         if let Some(entry) = entry.as_str() {
             warn_if_unknown(services, entry, NamedIn::Settings);
+        }
+    }
+}
+
+pub fn warn_of_unknown_models(ctx: &Context) {
+    let services = ctx.services();
+    for pattern in services.model_patterns() {
+        // A local server's models are known only once it has been asked.
+        let provider = services
+            .models
+            .provider(pattern.split('/').next().unwrap_or_default());
+        if services.models_matching(&pattern).is_empty()
+            && !provider.is_some_and(|provider| provider.discovers())
+        {
+            ctx.ui()
+                .warn_once(format!("`{pattern}` matches no model that has credentials"));
         }
     }
 }

@@ -84,6 +84,7 @@ impl Agent {
             return Err(error);
         }
         lifecycle::warn_of_unknown_tools(&conversation.services);
+        lifecycle::warn_of_unknown_models(&agent.context());
         Ok(agent)
     }
 
@@ -261,6 +262,9 @@ impl Agent {
         if models.is_empty() {
             models = conversation.services.models.available();
         }
+        // The stand-in for a missing model is no choice while there are real ones.
+        let stand_in = &self.switchboard.opener.options.fallback_model;
+        models.retain(|model| Some(model.full_id()) != *stand_in);
         if !forward {
             models.reverse();
         }

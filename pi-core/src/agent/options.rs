@@ -56,6 +56,8 @@ pub struct Options {
     /// Leaves the home folder's credential files unread, as a test must. Their values are not
     /// masked.
     pub(crate) no_home_credentials: bool,
+    /// Has [`warn_once`](crate::ui::Ui::warn_once) warn every time.
+    pub repeats_warnings: bool,
     /// Which session to start with.
     pub session: SessionChoice,
     /// The id of the session, which is continued if it exists.

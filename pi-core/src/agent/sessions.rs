@@ -125,6 +125,7 @@ pub(super) fn folder_of_named(options: &Options, start: &Path) -> Option<PathBuf
     let saved = Saved {
         path: find(name, &config, here).ok()?,
         modified: std::time::UNIX_EPOCH,
+        size: 0,
     };
     let cwd = saved.header()?.cwd.canonicalize().ok()?;
     if cwd.is_dir() { Some(cwd) } else { None }

@@ -106,7 +106,13 @@ impl<'a> Inbox<'a> {
         // An extension's text may quote anything, so it invokes no command and no template.
         let is_typed = source != InputSource::Extension;
         if is_typed && let Some((name, arguments)) = split_command(&text) {
-            let command = conversation.services.tables.read().commands.find(name)?;
+            let resources = conversation.services.resources.read().clone();
+            let command = conversation
+                .services
+                .tables
+                .read()
+                .commands
+                .find(name, &resources)?;
             if let Some(command) = command {
                 ensure!(
                     self.may_start_run,
@@ -140,6 +146,8 @@ impl<'a> Inbox<'a> {
         let resources = conversation.services.resources.read().clone();
         if is_typed && let Some(expanded) = resources.expand(&text)? {
             text = expanded;
+        } else if source == InputSource::Interactive {
+            self.refuse_unknown_command(&text)?;
         }
         ensure!(
             !text.trim().is_empty() || !input.images.is_empty(),
@@ -148,6 +156,29 @@ impl<'a> Inbox<'a> {
         let mut content = vec![Content::text(text)];
         content.extend(input.images);
         self.send(Message::user(content), delivery)
+    }
+
+    /// A word after a slash is meant as a command, unless it is a path.
+    fn refuse_unknown_command(self, text: &str) -> Result<()> {
+        let Some((name, _)) = split_command(text) else {
+            return Ok(());
+        };
+        let is_word = name.starts_with(char::is_alphabetic)
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_:".contains(c));
+        if !is_word || std::path::Path::new("/").join(name).exists() {
+            return Ok(());
+        }
+        let commands = self.conversation.context(&super::HOST).commands();
+        let advice = match crate::plain::text::closest(
+            name,
+            commands.iter().map(|command| command.name.as_str()),
+        ) {
+            Some(meant) => format!("Did you mean /{meant}?"),
+            None => "To send it to the model, put something in front of the slash.".into(),
+        };
+        anyhow::bail!("there is no command /{name}. {advice}")
     }
 
     /// Starts a run with `message`, or queues it.

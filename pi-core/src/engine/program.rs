@@ -38,6 +38,7 @@ pub struct StartOptions {
     pub scoped_models: Vec<String>,
     pub tools: ToolSelection,
     pub no_home_credentials: bool,
+    pub repeats_warnings: bool,
     pub resources: ResourceOptions,
     pub flags: FlagValues,
     pub command_variables: std::collections::HashMap<String, std::ffi::OsString>,
@@ -102,6 +103,8 @@ pub struct Program {
     pub restart_requested: CancellationToken,
     /// What the front end has set, in place of the settings.
     pub tuning: Mutex<Option<Tuning>>,
+    /// The patterns of the models to cycle through, if they were chosen while running.
+    pub scoped_models: Mutex<Option<Vec<String>>>,
     pub steps: Steps,
     /// The extensions' values that outlive a session.
     pub slots: Slots,
@@ -127,6 +130,7 @@ impl Program {
             shutdown_requested: CancellationToken::new(),
             restart_requested: CancellationToken::new(),
             tuning: Mutex::default(),
+            scoped_models: Mutex::default(),
             steps: Steps::default(),
             slots: Slots::default(),
             commands: Mutex::default(),

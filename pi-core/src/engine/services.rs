@@ -127,12 +127,9 @@ impl Services {
 
     /// The available models that `--models` or `enabledModels` match. Empty if neither is set.
     pub fn scoped_models(&self) -> Vec<Arc<Model>> {
-        let mut patterns = &self.program.options.scoped_models;
-        if patterns.is_empty() {
-            patterns = &self.config.core.enabled_models;
-        }
         let mut scoped = Vec::new();
-        for model in patterns
+        for model in self
+            .model_patterns()
             .iter()
             .flat_map(|pattern| self.models_matching(pattern))
         {
@@ -143,7 +140,17 @@ impl Services {
         scoped
     }
 
-    fn models_matching(&self, pattern: &str) -> Vec<Arc<Model>> {
+    pub fn model_patterns(&self) -> Vec<String> {
+        if let Some(chosen) = &*self.program.scoped_models.lock() {
+            return chosen.clone();
+        }
+        match &self.program.options.scoped_models[..] {
+            [] => self.config.core.enabled_models.clone(),
+            given => given.to_vec(),
+        }
+    }
+
+    pub fn models_matching(&self, pattern: &str) -> Vec<Arc<Model>> {
         let mut models = self.models.available();
         if pattern.contains(['*', '?']) {
             let glob = wildmatch::WildMatch::new_case_insensitive(pattern);

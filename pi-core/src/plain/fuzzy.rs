@@ -4,7 +4,8 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 /// Returns the items whose text has the letters of each word of `query`, with the best first. An
-/// exact match beats any other, and items with equal scores keep their order.
+/// exact match of the text before any tab beats any other, and items with equal scores keep their
+/// order.
 pub fn rank<T>(
     query: &str,
     items: impl IntoIterator<Item = T>,
@@ -22,7 +23,7 @@ pub fn rank<T>(
     for item in items {
         let text = text_of(&item);
         if let Some(score) = pattern.score(Utf32Str::new(text, &mut buffer), &mut matcher) {
-            let is_exact = text == query;
+            let is_exact = text.split('\t').next() == Some(query);
             matches.push((is_exact, score, item));
         }
     }

@@ -33,7 +33,7 @@ fn scope_of(step: &Step) -> Scope {
 }
 
 /// Bring back the files from before the last prompt that changed any
-#[pi::command]
+#[pi::command(builtin)]
 async fn undo(_: (), project: Project, history: History, ctx: Context) -> Result<()> {
     ensure_ready(&project)?;
     let Some(step) = history.steps()?.done.pop() else {
@@ -67,7 +67,7 @@ async fn undo(_: (), project: Project, history: History, ctx: Context) -> Result
 }
 
 /// Reverse the last /undo
-#[pi::command]
+#[pi::command(builtin)]
 async fn redo(_: (), project: Project, history: History, ctx: Context) -> Result<()> {
     ensure_ready(&project)?;
     let Some((step, saved)) = history.steps()?.undone.pop() else {
@@ -105,7 +105,7 @@ async fn tell_model(deed: &str, changes: &str, ctx: &Context) -> Result<()> {
 }
 
 /// Show what this session has changed in the project's files
-#[pi::command]
+#[pi::command(builtin)]
 async fn diff(_: (), project: Project, history: History, ctx: Context) -> Result<()> {
     ensure!(project.is_recorded(), NOT_RECORDED);
     let steps = history.steps()?.done;

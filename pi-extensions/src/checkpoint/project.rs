@@ -17,7 +17,7 @@ pub const NOT_RECORDED: &str =
 const MAX_LISTED: usize = 200;
 
 #[pi::data]
-struct Config {
+pub struct Config {
     /// Whether the files are recorded, for `/undo`.
     enabled: Option<bool>,
 }
@@ -153,3 +153,7 @@ pub fn list(items: &[impl ToString]) -> String {
     }
     lines.join("\n")
 }
+
+/// Reading the settings checks them, before a call depends on them.
+#[pi::on("session_start")]
+fn check_settings(_: &SessionStart, _config: Settings<Config>) {}

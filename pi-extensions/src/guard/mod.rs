@@ -130,7 +130,7 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
 /// Reading the rules checks them. It takes the event by `&mut`, so that a mistake in them stops the
 /// run.
 #[pi::on("before_agent_start")]
-fn check_rules(_: &mut BeforeAgentStart, _rules: Rules) {}
+fn check_rules(_: &mut BeforeAgentStart, _config: Settings<rules::Config>) {}
 
 /// A search of a folder is ordinary work, so nobody is asked. What it finds in protected files is
 /// left out instead.

@@ -14,7 +14,7 @@ use crate::shell::{UNKNOWN, locate};
 
 #[pi::data]
 #[serde(deny_unknown_fields)]
-struct Config {
+pub struct Config {
     enabled: Option<bool>,
     // The lists are read from every file, so that a project's do not replace the user's. This
     // checks their types.

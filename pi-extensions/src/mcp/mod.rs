@@ -24,6 +24,8 @@ const FIRST_WAIT: Duration = Duration::from_secs(10);
 struct Options {
     /// Connect to no MCP server
     no_mcp: bool,
+    /// Connect to them although the settings have `-builtin:mcp`
+    mcp: bool,
 }
 
 #[derive(PartialEq)]
@@ -80,7 +82,8 @@ async fn follow_changes(_: &McpServersChange, ctx: Context) -> Result<()> {
 
 /// Stops the servers whose entries have gone or changed, and starts those that are missing.
 async fn reconcile(ctx: &Context) -> Result<()> {
-    if ctx.extract::<Flags<Options>>().await?.no_mcp {
+    let options = ctx.extract::<Flags<Options>>().await?;
+    if options.no_mcp || (ctx.config().is_builtin_off("mcp") && !options.mcp) {
         return Ok(());
     }
     let servers = ctx.extract::<State<Servers>>().await?;
@@ -165,7 +168,7 @@ async fn wait_for_servers(_: &mut BeforeAgentStart, servers: State<Servers>) -> 
 }
 
 /// Show the MCP servers; /reload connects to them again
-#[pi::command]
+#[pi::command(builtin)]
 fn mcp(_: String, servers: State<Servers>, ctx: CommandContext) {
     let mut lines = Vec::new();
     for (name, health) in servers.lock().health.borrow().iter() {

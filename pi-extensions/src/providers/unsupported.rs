@@ -33,9 +33,6 @@ fn explain(start: &SessionStart, ctx: Context) {
     let has_usable_model = ctx.model().is_some_and(|model| {
         model.provider != "offline" && models.has_credentials(&model.provider)
     });
-    if has_usable_model {
-        return;
-    }
 
     let mut providers = models.with_saved_credentials();
     if let Some(default) = ctx.config().settings()["defaultProvider"].as_str()
@@ -45,7 +42,11 @@ fn explain(start: &SessionStart, ctx: Context) {
     }
     for id in providers {
         if let Some(advice) = advice_for(&id, &ctx) {
-            ctx.ui().warn(advice);
+            if has_usable_model {
+                ctx.ui().warn_once(advice);
+            } else {
+                ctx.ui().warn(advice);
+            }
         }
     }
 }

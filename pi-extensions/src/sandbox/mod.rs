@@ -52,11 +52,12 @@ fn current(status: &State<Status>) -> Option<Arc<Sandbox>> {
 #[pi::on("environment_setup")]
 fn confine(
     setup: &mut EnvironmentSetup,
+    section: Settings<settings::Section>,
     options: Flags<Options>,
     status: State<Status>,
     ctx: Context,
 ) -> Result<()> {
-    let config = Config::read(options.no_sandbox, &ctx)?;
+    let config = Config::read(&section, options.no_sandbox, &ctx)?;
     if !config.is_enabled {
         return Ok(());
     }
@@ -130,7 +131,7 @@ fn end_exceptions(end: &ToolExecutionEnd, status: State<Status>) {
 }
 
 /// Show what the sandbox enforces on this machine
-#[pi::command]
+#[pi::command(builtin)]
 fn sandbox(_: String, status: State<Status>, ctx: Context) -> Result<()> {
     let status = status.lock().clone();
     let text = match status {

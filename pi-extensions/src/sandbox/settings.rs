@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use pi::Extractor;
 use pi::prelude::*;
 
 #[pi::data]
 #[derive(Default, PartialEq)]
 #[serde(deny_unknown_fields, default)]
-struct Section {
+pub struct Section {
     /// Whether commands run in the sandbox.
     enabled: Option<bool>,
     /// Whether commands can use the network.
@@ -35,8 +34,7 @@ pub struct Config {
 }
 
 impl Config {
-    pub fn read(is_turned_off: bool, ctx: &Context) -> Result<Self> {
-        let merged = Settings::<Section>::extract(ctx)?;
+    pub fn read(merged: &Section, is_turned_off: bool, ctx: &Context) -> Result<Self> {
         let baked: Option<Section> =
             pi::json::typed(&ctx.config().defaults()["sandbox"], "sandbox")?;
         let baked = baked.unwrap_or_default();

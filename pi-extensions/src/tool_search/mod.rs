@@ -44,6 +44,15 @@ async fn tool_search(search: Search, ctx: ToolContext) -> Result<ToolOutput> {
     Ok(ToolOutput::text(text).details(json!({ "loaded": names })))
 }
 
+/// Without the tool, every deferred one is declared.
+#[pi::on("session_start")]
+fn step_aside(_: &SessionStart, ctx: Context) -> Result<()> {
+    if ctx.config().is_builtin_off("tool-search") {
+        ctx.remove_tool("tool_search")?;
+    }
+    Ok(())
+}
+
 /// The list also has the tools that are loaded, so that it stays the same and the prompt stays
 /// cached.
 #[pi::on("before_agent_start")]

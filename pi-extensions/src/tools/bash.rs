@@ -135,7 +135,7 @@ fn show_call(params: BashParams, view: &View) -> Line<'static> {
 /// The end of the output is where a command says how it went.
 #[pi::render(result = "bash")]
 fn show_result(run: ToolRun<BashParams>, view: &View) -> Text<'static> {
-    let mut lines: Vec<_> = view.lines(Role::ToolOutput, &run.text).collect();
+    let mut lines = view.output(Role::ToolOutput, &run.text);
     if view.is_expanded {
         return lines.into();
     }

@@ -116,11 +116,28 @@ fn show_call(params: WriteParams, view: &View) -> Line<'static> {
 
 #[pi::render(result = "write")]
 fn show_result(run: ToolRun<WriteParams>, view: &View) -> Text<'static> {
+    /// How many lines of the file are shown until the user expands it.
+    const FOLDED_LINES: usize = 5;
     if run.is_error {
-        view.lines(Role::Error, &run.text).collect()
-    } else if view.is_expanded {
-        view.lines(Role::ToolOutput, &run.params.content).collect()
-    } else {
-        Text::default()
+        return view.lines(Role::Error, &run.text).collect();
     }
+    let WriteParams { path, content } = run.params;
+    let language = path.rsplit(['.', '/']).next().unwrap_or_default();
+    let shown = if view.is_expanded {
+        usize::MAX
+    } else {
+        FOLDED_LINES
+    };
+    let mut lines = view.code(
+        language,
+        &content
+            .split_inclusive('\n')
+            .take(shown)
+            .collect::<String>(),
+    );
+    let hidden = content.lines().count().saturating_sub(shown);
+    if hidden > 0 {
+        lines.push(pi::ui::layout::more_lines(view, hidden));
+    }
+    lines.into()
 }

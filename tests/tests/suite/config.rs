@@ -35,7 +35,7 @@ fn a_broken_file_stops_the_run_and_is_never_overwritten() {
         assert_eq!(world.read(path), "{\n  \"a\": 1\n  \"b\": 2\n}");
     }
     let world = world();
-    world.settings(json!({ "retry": { "maxRetries": "3" } }));
+    world.settings(json!({ "retry": { "maxRetries": "three" } }));
     assert_has!(
         world.run(&["-p", "hi"]).failed(),
         "settings.json: `retry.maxRetries`: invalid type"

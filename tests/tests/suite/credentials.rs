@@ -128,9 +128,12 @@ fn a_provider_or_a_login_that_only_upstream_has_is_explained() {
     assert_has!(said, "`/login openai`");
     assert_has!(said, "your login to Anthropic works only in upstream Pi");
 
-    world.server.play([Response::failure(401, "enough")]);
-    let said = run(&world, "anthropic", &[("ANTHROPIC_API_KEY", "key")]).failed();
-    assert_lacks!(said, "upstream");
+    // With a model that works, it is said only once.
+    for is_told in [true, false] {
+        world.server.play([Response::failure(401, "enough")]);
+        let said = run(&world, "anthropic", &[("ANTHROPIC_API_KEY", "key")]).failed();
+        assert_eq!(said.contains("upstream"), is_told, "{said}");
+    }
 }
 
 #[test]

@@ -175,26 +175,6 @@ fn there_is_one_writer_and_a_crash_leaves_one_result_for_each_call() {
 }
 
 #[test]
-fn an_export_keeps_all_content_as_text() {
-    let world = world();
-    chat(
-        &world,
-        &["--name", "</title><script>"],
-        "<img src=x onerror=alert(1)>",
-    );
-    world
-        .run(&[
-            "--export",
-            world.sessions()[0].to_str().unwrap(),
-            "page.html",
-        ])
-        .ok();
-    let page = world.read("page.html");
-    assert_has!(page, "re &lt;img src=x onerror=alert(1)&gt;");
-    assert!(!page.contains("<script") && !page.contains("<img"));
-}
-
-#[test]
 fn random_damage_costs_only_the_lines_that_it_touches() {
     let (world, file) = two_exchanges();
     let mut rng = fastrand::Rng::with_seed(5);

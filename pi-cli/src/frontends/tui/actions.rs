@@ -116,7 +116,25 @@ impl App {
             self.run_shell(line);
         } else if prompt.text.starts_with('/') {
             self.dialogs.expect_dialog();
-            self.spawn(|agent| submit_prompt(agent, prompt));
+            // A mistyped command comes back, to be mended.
+            let name = prompt.text[1..]
+                .split(char::is_whitespace)
+                .next()
+                .unwrap_or_default();
+            let is_known = self
+                .context
+                .iter()
+                .flat_map(pi::Context::commands)
+                .any(|command| command.name == name);
+            let mistyped = if is_known {
+                Vec::new()
+            } else {
+                vec![prompt.clone()]
+            };
+            self.spawn_or_else(
+                |agent| submit_prompt(agent, prompt),
+                |app| app.take_back(mistyped),
+            );
         } else {
             // A prompt that is refused goes back to the editor, so that its text is not lost.
             let copy = prompt.clone();

@@ -8,13 +8,15 @@ use pi::ui::{Editor, Keymap, Level, Text, Theme, Update, View, Visual};
 use pi::{Agent, CancellationToken, Context};
 
 use super::StartOptions;
+use super::attention::Attention;
 use super::bridge::Bridge;
 use super::dialogs::{Dialogs, Situation};
 use super::editor::{CompletionCause, Composer};
 use super::footer::Footer;
 use super::hosted::{Faults, Hosted, Parts};
 use super::lending::Borrower;
-use super::preferences::Preferences;
+use super::preferences::{Preferences, TuiMode};
+use super::search::Search;
 use super::status::Status;
 use super::transcript::Transcript;
 
@@ -34,6 +36,8 @@ pub struct App {
     pub parts: Parts,
     pub status: Status,
     pub footer: Footer,
+    pub attention: Attention,
+    pub search: Option<Search>,
     pub queued: Queued,
     pub faults: Faults,
     /// The last key and its time, if pressing it again soon has a second meaning.
@@ -82,12 +86,15 @@ impl App {
     pub fn new(mut options: StartOptions, bridge: Bridge) -> Self {
         Self {
             keymap: std::mem::take(&mut options.keymap),
+            preferences: std::mem::take(&mut options.preferences),
             options,
             bridge,
+            attention: Attention::default(),
+            search: None,
             agent: None,
             context: None,
             theme: super::theme::system(),
-            preferences: Preferences::default(),
+
             transcript: Transcript::default(),
             composer: Composer::default(),
             dialogs: Dialogs::default(),
@@ -102,6 +109,10 @@ impl App {
             borrowers: Vec::new(),
             abort_token: CancellationToken::new(),
         }
+    }
+
+    pub fn mode(&self) -> TuiMode {
+        self.options.mode.unwrap_or(self.preferences.tui_mode)
     }
 
     pub fn report_error(&mut self, error: &anyhow::Error) {
@@ -184,7 +195,7 @@ impl App {
                 }
                 None => self.parts.remove_widget(&key),
             },
-            Update::Title(title) => self.effects.push(Effect::Title(title)),
+            Update::Title(title) => self.attention.custom_title = Some(title),
             Update::EditorText(text) => self.set_draft(&text),
             _ => {}
         }

@@ -16,9 +16,18 @@ use super::transcript::Painter;
 /// The empty columns at each side of the screen.
 pub const MARGIN: u16 = 1;
 
+/// What there is to a frame besides its cells.
+pub struct Frame {
+    pub cursor: Option<Position>,
+    /// How many of the buffer's rows are in use.
+    pub height: u16,
+    /// In the regular mode, the rows that now go to the terminal's scrollback.
+    pub overflow: Vec<Line<'static>>,
+}
+
 impl App {
-    /// Draws a frame, and returns where the cursor goes.
-    pub fn draw(&mut self, buffer: &mut Buffer) -> Option<Position> {
+    /// Draws a frame.
+    pub fn draw(&mut self, buffer: &mut Buffer) -> Frame {
         let area = buffer.area;
         let theme = self.theme.clone();
         let width = area.width.saturating_sub(2 * MARGIN).max(1);
@@ -28,7 +37,7 @@ impl App {
         let view_for_renderers = view;
 
         if let Some(context) = &self.context {
-            self.footer.refresh(context);
+            self.footer.refresh(context, &self.bridge);
         }
         let footer_data = self.footer.frame_data(&view, &self.faults);
         view.footer = &footer_data;
@@ -40,9 +49,16 @@ impl App {
             .dialogs
             .render_dialog(&view, &self.keymap, situation, &self.faults);
         let has_dialog = dialog.is_some();
+        let searcher = Painter {
+            view: view_for_renderers,
+            context: self.context.as_ref(),
+            faults: &self.faults,
+            keymap: &self.keymap,
+            thinking_label: self.parts.thinking_label.as_deref(),
+        };
+        self.transcript.take_search_steps(&searcher);
         let (mut bottom, status_row) = self.bottom(dialog, &view);
-
-        let height = area.height.saturating_sub(bottom.lines.len() as u16);
+        let mut height = area.height.saturating_sub(bottom.lines.len() as u16);
         let painter = Painter {
             view: view_for_renderers,
             context: self.context.as_ref(),
@@ -50,8 +66,22 @@ impl App {
             keymap: &self.keymap,
             thinking_label: self.parts.thinking_label.as_deref(),
         };
+        let mut overflow = Vec::new();
+        if self.mode() == super::TuiMode::Regular {
+            let (rows, left) =
+                self.transcript
+                    .take_overflow(height.into(), self.status.is_busy(), &painter);
+            overflow = rows;
+            // An overlay is placed on the whole screen.
+            if !self.dialogs.has_overlays() {
+                height = left as u16;
+            }
+        }
         self.transcript
             .draw(buffer, Rect { height, ..area }, &painter);
+        if self.dialogs.has_overlays() {
+            self.transcript.viewport.pictures.clear();
+        }
         // The status line says whether the conversation is scrolled, which is known only after that
         // has been drawn.
         if let Some(row) = status_row {
@@ -77,7 +107,12 @@ impl App {
         if super::theme::is_colourless() {
             remove_colours(buffer);
         }
-        cursor.filter(|cursor| area.contains(*cursor))
+        self.update_attention();
+        Frame {
+            cursor: cursor.filter(|cursor| area.contains(*cursor)),
+            height: area.height.min(height + bottom.lines.len() as u16),
+            overflow,
+        }
     }
 
     /// Brings the parts of the state up to date that are read once for each frame.
@@ -121,9 +156,15 @@ impl App {
             pane.append(dialog.pane);
         }
         let mut suggestions = Vec::new();
-        if shows_editor {
+        if shows_editor && let Some(search) = &mut self.search {
+            pane.lines.push(rule.clone());
+            pane.append(search.render(self.transcript.has_match(), &self.keymap, view));
+            pane.lines.push(rule);
+        } else if shows_editor {
             pane.append(self.editor(rule, view));
-            suggestions = self.composer.suggestions(&quarter);
+            suggestions = self
+                .composer
+                .suggestions(self.preferences.autocomplete_max_visible, &quarter);
         } else {
             pane.lines.push(rule);
         }
@@ -240,7 +281,7 @@ impl App {
     }
 
     fn greeting(&self, view: &View) -> Vec<Line<'static>> {
-        if self.preferences.is_quiet {
+        if !self.preferences.shows_greeting() && !self.options.is_verbose {
             return Vec::new();
         }
         let title = Line::from(vec![
@@ -263,6 +304,12 @@ impl App {
         let mut lines = vec![Line::default()];
         lines.extend(layout::wrap(title, view.width));
         lines.extend(layout::wrap(hints, view.width));
+        for line in &self.transcript.loaded {
+            lines.extend(layout::wrap(
+                view.span(Role::Dim, line.clone()).into(),
+                view.width,
+            ));
+        }
         lines
     }
 }

@@ -8,7 +8,7 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
-use crossterm::execute;
+
 use pi::ui::{Line, Role, View};
 
 use super::app::{App, Effect, LeaveReason};
@@ -69,11 +69,11 @@ impl EventLoop {
                 && next_frame <= Instant::now()
                 && let Some(screen) = &mut self.screen
             {
-                screen.draw(|buffer| self.app.draw(buffer))?;
+                screen.draw(&mut self.app)?;
                 screen.report_releases(self.app.dialogs.wants_releases(&self.app.faults));
                 next_frame = Instant::now() + FRAME_INTERVAL;
                 // A component that has panicked in this frame is reported in the next.
-                needs_frame = !self.app.faults.is_empty();
+                needs_frame = !self.app.faults.is_empty() || !self.app.effects.is_empty();
             }
 
             let mut timeout = if needs_frame {
@@ -83,11 +83,23 @@ impl EventLoop {
             } else {
                 Duration::MAX
             };
-            if let Some(due) = next_tick {
+            let pictures_due = self.screen.as_ref().and_then(|screen| screen.graphics.due);
+            for due in [next_tick, pictures_due.map(|due| due.max(next_frame))]
+                .into_iter()
+                .flatten()
+            {
                 timeout = timeout.min(due.saturating_duration_since(Instant::now()));
             }
             self.run_jobs(jobs, timeout);
             needs_frame = true;
+            if self
+                .screen
+                .as_ref()
+                .is_some_and(|screen| screen.mode != self.app.mode())
+            {
+                self.release_screen();
+                self.take_screen()?;
+            }
 
             for effect in std::mem::take(&mut self.app.effects) {
                 if let Effect::Leave(reason) = effect {
@@ -121,6 +133,7 @@ impl EventLoop {
 
     fn release_screen(&mut self) {
         self.screen = None;
+        self.app.attention.shown_title.clear();
     }
 
     fn take_screen(&mut self) -> Result<()> {
@@ -129,7 +142,8 @@ impl EventLoop {
             let on_stray = move |text: String| {
                 bridge.post(move |app| app.transcript.add_stray(&text));
             };
-            let screen = Screen::take(&self.tty, on_stray).context("cannot use the terminal")?;
+            let screen = Screen::take(&self.tty, self.app.mode(), on_stray)
+                .context("cannot use the terminal")?;
             self.screen = Some(screen);
         }
         Ok(())
@@ -155,7 +169,7 @@ impl EventLoop {
             },
             Effect::Title(title) => {
                 let title = title.replace(char::is_control, " ");
-                execute!(self.tty, crossterm::terminal::SetTitle(title))?;
+                write!(self.tty, "\x1b]0;{title}\x1b\\")?;
             }
             Effect::Notification { title, body } => {
                 let sequence =
@@ -226,17 +240,26 @@ impl EventLoop {
     fn print_exit_output(&mut self) -> Result<()> {
         let app = &mut self.app;
         let (columns, _) = crossterm::terminal::size()?;
-        let width = columns.saturating_sub(MARGIN).max(1);
-        let view = View::new(width, u16::MAX, &app.theme);
-
-        if app.preferences.exit_output == ExitOutput::Transcript {
-            let painter = Painter {
-                view,
-                context: app.context.as_ref(),
-                faults: &app.faults,
-                keymap: &app.keymap,
-                thinking_label: app.parts.thinking_label.as_deref(),
-            };
+        let is_regular = app.mode() == super::TuiMode::Regular;
+        // In the regular mode, the rows go on from those in the scrollback.
+        let margins = if is_regular { 2 * MARGIN } else { MARGIN };
+        let mut view = View::new(columns.saturating_sub(margins).max(1), u16::MAX, &app.theme);
+        view.is_expanded = app.transcript.is_expanded();
+        let painter = Painter {
+            view,
+            context: app.context.as_ref(),
+            faults: &app.faults,
+            keymap: &app.keymap,
+            thinking_label: app.parts.thinking_label.as_deref(),
+        };
+        if is_regular {
+            let (rows, _) = app.transcript.take_overflow(0, false, &painter);
+            terminal::print(
+                &self.tty,
+                rows.into_iter()
+                    .map(|row| pi::ui::layout::prefixed(" ".into(), row)),
+            )?;
+        } else if app.preferences.fullscreen_exit_output == ExitOutput::Transcript {
             terminal::print(&self.tty, app.transcript.all_rows(&painter))?;
         }
         if let Some(context) = &app.context

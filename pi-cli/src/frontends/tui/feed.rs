@@ -13,7 +13,7 @@ use pi::{Agent, Context};
 use super::app::App;
 use super::bridge::Bridge;
 use super::footer::Footer;
-use super::preferences::Preferences;
+
 use super::status::Activity;
 
 /// Sends the screen what it needs of an event. This runs on the agent's thread.
@@ -35,7 +35,7 @@ pub fn forward(event: &AgentEvent, bridge: &Bridge) {
 
 fn forward_delta(delta: &Delta, bridge: &Bridge) {
     match delta {
-        Delta::ToolcallDelta { .. } | Delta::TextEnd { .. } | Delta::ThinkingEnd { .. } => {}
+        Delta::TextEnd { .. } | Delta::ThinkingEnd { .. } => {}
         _ => {
             let delta = delta.clone().into_owned();
             bridge.post(move |app| app.transcript.stream(delta));
@@ -153,6 +153,16 @@ impl App {
                 self.transcript.notice(Level::Warning, clash);
             }
         }
+        if is_first && !is_reload && (self.options.is_verbose || self.preferences.lists_resources())
+        {
+            self.transcript.loaded = crate::setup::loaded(&context);
+        }
+        if is_first || is_reload {
+            for problem in self.keymap.problems() {
+                self.transcript.notice(Level::Warning, problem.clone());
+            }
+        }
+        self.composer.draft.session = Some(context.clone());
         if is_first && is_reload {
             self.transcript
                 .notice(Level::Info, "Rebuilt and reloaded.".into());
@@ -162,7 +172,7 @@ impl App {
         self.share_draft();
         let theme = match &self.options.theme {
             Some(name) => name.clone(),
-            None => self.preferences.theme.clone(),
+            None => self.preferences.theme.clone().unwrap_or("system".into()),
         };
         self.use_theme(&theme);
     }
@@ -177,6 +187,8 @@ impl App {
         }
         self.footer = Footer::default();
         self.status.loaders.clear();
+        self.attention.custom_title = None;
+        self.search = None;
     }
 
     fn show_conversation(&mut self, entries: &[Arc<Entry>], is_first: bool) {
@@ -197,10 +209,17 @@ impl App {
             Err(error) => self.report_error(&error),
         }
         self.composer.draft.field.set_keymap(self.keymap.clone());
-        match Preferences::load(context.config()) {
+        match context.config().read() {
             Ok(preferences) => self.preferences = preferences,
             Err(error) => self.report_error(&error),
         }
+        let terminal = &self.preferences.terminal;
+        let shows_images = terminal.show_images != Some(false) && !super::theme::is_colourless();
+        self.transcript.set_image_width(if shows_images {
+            terminal.image_width_cells.unwrap_or(60)
+        } else {
+            0
+        });
         self.transcript
             .set_thinking_folded(self.preferences.hide_thinking_block);
     }

@@ -33,13 +33,35 @@ impl Footer {
         self.statuses.insert(key, Hosted::new("pi", status));
     }
 
-    pub fn refresh(&mut self, context: &Context) {
+    pub fn refresh(&mut self, context: &Context, bridge: &super::bridge::Bridge) {
         if self.is_stale
             && let Ok(data) = FooterData::read(context)
         {
+            // Adding up a long session takes longer than all the rest of the start.
+            if data.is_counting
+                && !self.data.is_counting
+                && let Ok(session) = context.session().cloned()
+            {
+                let bridge = bridge.clone();
+                std::thread::spawn(move || {
+                    session.stats();
+                    bridge.post(|app| app.footer.is_stale = true);
+                });
+            }
             self.is_stale = false;
             self.data = data;
         }
+    }
+
+    /// The session's name, or else the folder's.
+    pub fn subject(&self) -> &str {
+        let folder = self
+            .data
+            .folder
+            .rsplit(std::path::MAIN_SEPARATOR)
+            .next()
+            .unwrap_or_default();
+        self.data.session_name.as_deref().unwrap_or(folder)
     }
 
     /// The data for one frame, with the statuses drawn and made harmless.

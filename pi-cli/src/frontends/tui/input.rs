@@ -16,7 +16,6 @@ use super::transcript::Scroll;
 use crate::commands;
 
 const DOUBLE_PRESS_INTERVAL: Duration = Duration::from_millis(700);
-const WHEEL_ROWS: isize = 3;
 
 impl App {
     pub fn input(&mut self, event: Event) {
@@ -28,11 +27,13 @@ impl App {
             },
             Event::Paste(text) => {
                 let is_taken = self.dialogs.paste(&text, self.situation(), &self.faults);
-                if !is_taken {
+                if !is_taken && !self.paste_into_search(&text) {
                     self.paste(&text);
                 }
             }
             Event::Mouse(event) => self.mouse(event),
+            Event::FocusGained => self.attention.has_focus = true,
+            Event::FocusLost => self.attention.has_focus = false,
             _ => {}
         }
         self.share_draft();
@@ -42,13 +43,16 @@ impl App {
         let MouseEvent {
             kind, column, row, ..
         } = event;
+        let wheel_rows = self.preferences.wheel_rows();
         let viewport = &mut self.transcript.viewport;
         match kind {
-            MouseEventKind::ScrollUp => viewport.scroll(Scroll::Rows(-WHEEL_ROWS)),
-            MouseEventKind::ScrollDown => viewport.scroll(Scroll::Rows(WHEEL_ROWS)),
+            MouseEventKind::ScrollUp => viewport.scroll(Scroll::Rows(-wheel_rows)),
+            MouseEventKind::ScrollDown => viewport.scroll(Scroll::Rows(wheel_rows)),
             MouseEventKind::Down(MouseButton::Left) => viewport.begin_selection(column, row),
             MouseEventKind::Drag(MouseButton::Left) => viewport.extend_selection(column, row),
-            MouseEventKind::Up(MouseButton::Left) => {
+            MouseEventKind::Up(MouseButton::Left)
+                if self.preferences.fullscreen_copy_on_select != Some(false) =>
+            {
                 if let Some(text) = self.transcript.selected_text() {
                     self.effects.push(Effect::Copy(text));
                 }
@@ -67,9 +71,20 @@ impl App {
         };
         let has_withheld_abort = std::mem::take(&mut self.has_withheld_abort);
         self.status.flash = None;
+        let selected = self.transcript.selected_text();
         self.transcript.viewport.clear_selection();
+        if let Some(text) = selected
+            && (keymap.is(key, Action::CopySelection) || keymap.is(key, Action::CopyAnswer))
+            && self.preferences.fullscreen_copy_on_select == Some(false)
+        {
+            self.effects.push(Effect::Copy(text));
+            return;
+        }
 
         if !keymap.is(key, Action::Suspend) && self.offer_to_dialog(key) {
+            return;
+        }
+        if self.offer_to_search(key) {
             return;
         }
         let reach = keymap.reach(key, self.status.is_busy(), has_withheld_abort);
@@ -199,10 +214,12 @@ impl App {
     }
 
     /// Applies an action that only changes what is visible. Returns `false` for any other.
-    fn apply_view_action(&mut self, action: Action) -> bool {
+    pub fn apply_view_action(&mut self, action: Action) -> bool {
         let scroll = match action {
-            Action::PageUp => Scroll::Pages(-1),
-            Action::PageDown => Scroll::Pages(1),
+            Action::PageUp => Scroll::HalfPages(-2),
+            Action::PageDown => Scroll::HalfPages(2),
+            Action::HalfPageUp => Scroll::HalfPages(-1),
+            Action::HalfPageDown => Scroll::HalfPages(1),
             Action::LineUp => Scroll::Rows(-1),
             Action::LineDown => Scroll::Rows(1),
             Action::PreviousPrompt => Scroll::PreviousPrompt,
@@ -234,7 +251,16 @@ impl App {
                 }
             }
             Action::FollowUp => self.submit(Delivery::FollowUp),
-            Action::Complete => self.complete(CompletionCause::Tab),
+            Action::Complete => {
+                self.complete(CompletionCause::Tab);
+                if self.composer.has_only_one_path() {
+                    self.composer.pick(key, &self.keymap);
+                }
+            }
+            Action::Search => self.search = Some(super::search::Search::new(self.keymap.clone())),
+            Action::HistoryPrevious | Action::HistoryNext => {
+                self.composer.draft.apply(action);
+            }
             Action::Interrupt => self.interrupt(key, is_repeat),
             Action::Clear if !is_repeat => {
                 self.set_draft("");
@@ -284,7 +310,7 @@ impl App {
             self.first_press = Some((key, Instant::now()));
             return;
         }
-        match self.preferences.double_escape {
+        match self.preferences.double_escape_action {
             DoubleEscape::Tree => self.run_command(commands::tree),
             DoubleEscape::Fork => self.run_command(commands::fork),
             DoubleEscape::None => {}

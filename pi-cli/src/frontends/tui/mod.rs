@@ -7,6 +7,7 @@
 
 mod actions;
 mod app;
+mod attention;
 mod bench;
 mod bridge;
 mod clipboard;
@@ -16,14 +17,17 @@ mod editor;
 mod event_loop;
 mod feed;
 mod footer;
+mod graphics;
 mod highlight;
 mod hosted;
+mod inline;
 mod input;
 mod keys;
 mod lending;
 mod notification;
 mod preferences;
 mod reader;
+mod search;
 mod status;
 mod terminal;
 
@@ -48,6 +52,7 @@ use self::app::{App, Effect, LeaveReason};
 pub use self::bench::Bench;
 use self::bridge::{Bridge, Job};
 pub use self::lending::is_terminal_lent;
+pub use self::preferences::{Preferences, TuiMode};
 pub use self::terminal::restore;
 pub use self::theme::names as theme_names;
 #[cfg(feature = "builder")]
@@ -67,6 +72,18 @@ pub struct StartOptions {
     pub resume: bool,
     pub theme: Option<String>,
     pub keymap: Keymap,
+    /// What `--tui-mode` says.
+    pub mode: Option<TuiMode>,
+    /// The user's own settings, which hold until a session is open.
+    pub preferences: Preferences,
+    /// Whether to list what was loaded, whatever the settings say.
+    pub is_verbose: bool,
+}
+
+/// A mistake in the settings is left for the start to report.
+fn early_preferences(agent_dir: Option<&std::path::Path>) -> Preferences {
+    let config = pi::config::Config::load(".".as_ref(), agent_dir, false, &serde_json::Value::Null);
+    config.and_then(|config| config.read()).unwrap_or_default()
 }
 
 /// How long the agent's thread has to notice that the user has left.
@@ -97,6 +114,9 @@ impl Runner for Terminal {
             prompts,
             resume: args.resume && !launch.is_handover,
             theme: args.use_theme,
+            mode: args.tui_mode,
+            preferences: early_preferences(launch.agent_dir.as_deref()),
+            is_verbose: args.verbose,
             keymap: Keymap::load(launch.agent_dir.as_deref())?,
         };
         block_on_with_signals(|signals| run(launch, options, stdout, signals))

@@ -41,7 +41,7 @@ impl Status {
         }
     }
 
-    fn is_running(&self, activity: Activity) -> bool {
+    pub fn is_running(&self, activity: Activity) -> bool {
         self.running.iter().any(|(known, _)| *known == activity)
     }
 

@@ -35,6 +35,7 @@ pub enum Waited<T> {
 pub fn wait_for<T>(
     distribution: &Distribution,
     agent_options: &Options,
+    mode: Option<super::TuiMode>,
     state: FrontendState,
     earlier: Vec<Arc<Entry>>,
     tty: File,
@@ -44,6 +45,8 @@ pub fn wait_for<T>(
         program_name: distribution.name,
         version: distribution.version,
         prompts: state.held_prompts(),
+        mode,
+        preferences: super::early_preferences(agent_options.agent_dir.as_deref()),
         keymap: Keymap::load(agent_options.agent_dir.as_deref())?,
         ..StartOptions::default()
     };

@@ -1,14 +1,18 @@
 //! Pi's folders and `settings.json`.
 
 mod file;
+mod lenient;
 mod settings;
+mod shape;
 mod tools;
 pub mod trust;
 pub(crate) mod values;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -16,6 +20,7 @@ pub(crate) use self::file::Lock;
 pub use self::file::{read_json, set_json};
 pub use self::settings::QueueMode;
 pub(crate) use self::settings::{CoreSettings, DefaultTrust};
+pub use self::shape::{Field, FieldKind};
 pub(crate) use self::tools::ToolDefaults;
 pub use self::tools::ToolSelection;
 pub use self::values::resolve as resolve_value;
@@ -64,6 +69,7 @@ pub struct Config {
     /// file.
     layers: Vec<Layer>,
     merged: Value,
+    read_keys: Mutex<BTreeSet<String>>,
     pub(crate) core: CoreSettings,
 }
 
@@ -79,6 +85,7 @@ impl Layer {
         let Some(Value::Object(mut values)) = read_json(&folder.join("settings.json"))? else {
             return Ok(None);
         };
+        lenient::migrate(&mut values);
         values.retain(|key, value| !value.is_null() && !ignored_keys.contains(&key.as_str()));
         Ok(Some(Self {
             folder: Some(folder.into()),
@@ -121,16 +128,17 @@ impl Config {
         }
         let mut merged = json!({});
         for layer in &layers {
-            json::typed::<CoreSettings>(&layer.values, "").with_context(|| layer.name())?;
+            lenient::read::<CoreSettings>(&layer.values, "").with_context(|| layer.name())?;
             json::merge(&mut merged, &layer.values);
         }
-        let core = json::typed(&merged, "")?;
+        let core = lenient::read(&merged, "")?;
         Ok(Self {
             cwd: cwd.into(),
             agent_dir: agent_dir.map(Into::into),
             is_trusted,
             layers,
             merged,
+            read_keys: Mutex::default(),
             core,
         })
     }
@@ -169,8 +177,39 @@ impl Config {
         let Some(value) = self.merged.get(key) else {
             return Ok(None);
         };
-        let setting = json::typed(value, key).with_context(|| self.files_with(key))?;
+        self.read_keys.lock().insert(key.into());
+        let setting = lenient::read(value, key).with_context(|| self.files_with(key))?;
         Ok(Some(setting))
+    }
+
+    /// The settings that a type with fields for some of the top-level keys takes.
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
+        lenient::read(&self.merged, "").context("settings.json")
+    }
+
+    /// Whether anything has asked [`get`](Self::get) for this top-level setting so far.
+    pub fn was_read(&self, key: &str) -> bool {
+        self.read_keys.lock().contains(key)
+    }
+
+    /// The settings that the agent itself reads.
+    pub fn core_fields() -> Vec<Field> {
+        Field::all_of::<CoreSettings>(None)
+    }
+
+    /// Whether `extensions` turns one of upstream Pi's built-in extensions off, as `-builtin:mcp` does.
+    pub fn is_builtin_off(&self, name: &str) -> bool {
+        let mut is_off = false;
+        for (_, entry) in self.lists("extensions") {
+            if let Some((sign, listed)) = entry
+                .as_str()
+                .and_then(|entry| entry.split_once("builtin:"))
+                && listed == name
+            {
+                is_off = sign == "-" || sign == "!";
+            }
+        }
+        is_off
     }
 
     pub(crate) fn section<T: DeserializeOwned>(&self, key: &str) -> Result<T> {

@@ -30,6 +30,7 @@ pub struct CoreSettings {
     /// Variables with a provider's credentials that commands may inherit all the same.
     pub shell_pass_env: Vec<String>,
     pub mask_secrets: Option<bool>,
+    pub enable_skill_commands: Option<bool>,
     pub retry: Retry,
     pub compaction: Compaction,
     pub images: Images,
@@ -41,6 +42,12 @@ pub struct CoreSettings {
     _skills: Vec<String>,
     #[serde(rename = "prompts")]
     _prompts: Vec<String>,
+    #[serde(rename = "themes")]
+    _themes: serde::de::IgnoredAny,
+    #[serde(rename = "packages")]
+    _packages: serde::de::IgnoredAny,
+    #[serde(rename = "extensions")]
+    _extensions: serde::de::IgnoredAny,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]

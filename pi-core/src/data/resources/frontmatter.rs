@@ -34,6 +34,7 @@ impl Document {
             yaml.push_str(line);
         }
         let fields = YamlLoader::load_from_str(&yaml)
+            .or_else(|error| YamlLoader::load_from_str(&with_text_values(&yaml)).map_err(|_| error))
             .context("its front matter is not valid YAML")?
             .pop();
         Ok(Self {
@@ -49,4 +50,29 @@ impl Document {
         }
         Some(text.to_owned())
     }
+}
+
+/// People write `description: Use when: asked`, which YAML refuses. Each such line becomes a block of
+/// text, with the indented lines that continue it.
+fn with_text_values(yaml: &str) -> String {
+    let mut mended = String::new();
+    for line in yaml.lines() {
+        match line.split_once(": ") {
+            Some((key, value))
+                if !line.starts_with(' ')
+                    && is_unquoted_text(value)
+                    && YamlLoader::load_from_str(line).is_err() =>
+            {
+                mended += &format!("{key}: >-\n {}\n", value.trim());
+            }
+            _ => mended += &format!("{line}\n"),
+        }
+    }
+    mended
+}
+
+/// An open quote or bracket is a mistake, or goes on in the next line.
+fn is_unquoted_text(value: &str) -> bool {
+    let value = value.trim();
+    !value.starts_with(['"', '\'', '{']) && (!value.starts_with('[') || value.contains(']'))
 }

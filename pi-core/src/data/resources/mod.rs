@@ -1,6 +1,7 @@
 //! Instructions, skills and prompt templates from Pi's folders.
 
 mod frontmatter;
+mod packages;
 mod search;
 mod skills;
 mod system_prompt;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+pub use self::packages::{Package, PackageSource};
 use self::search::Search;
 pub use self::skills::Skill;
 pub(crate) use self::system_prompt::ToolNotes;
@@ -60,6 +62,8 @@ pub struct Resources {
     pub templates: Vec<Template>,
     /// Theme files, which the terminal UI reads.
     pub theme_files: Vec<PathBuf>,
+    /// The packages in the settings, installed or not.
+    pub packages: Vec<Package>,
     custom_prompt: Option<String>,
     appended_prompt: Vec<String>,
     pub(crate) warnings: Vec<String>,
@@ -97,7 +101,27 @@ impl Resources {
             &Search::new(config, "prompts", &options.templates, Vec::new()),
             &Search::new(config, "themes", &options.themes, Vec::new()),
         );
+        resources.add_packages(config, options);
         Ok(resources)
+    }
+
+    /// They come last, so that the user's own file wins over a package's of the same name.
+    fn add_packages(&mut self, config: &Config, options: &ResourceOptions) {
+        for package in Package::all(config, &mut self.warnings) {
+            let search = |kind, locations: &Locations| {
+                if locations.no_discovery {
+                    Search::default()
+                } else {
+                    package.search(kind)
+                }
+            };
+            self.add(
+                &search("skills", &options.skills),
+                &search("prompts", &options.templates),
+                &search("themes", &options.themes),
+            );
+            self.packages.push(package);
+        }
     }
 
     fn read_instructions(&mut self, config: &Config) -> Result<()> {
@@ -122,7 +146,15 @@ impl Resources {
                     target.display()
                 ));
             } else if let Some(text) = read_text(&path)? {
-                self.instructions.push((path, text.replace("\r\n", "\n")));
+                // A worktree within its main checkout has the same file twice.
+                let text = text.replace("\r\n", "\n");
+                if !self
+                    .instructions
+                    .iter()
+                    .any(|(_, known)| known.trim() == text.trim())
+                {
+                    self.instructions.push((path, text));
+                }
             }
         }
         Ok(())
@@ -192,18 +224,23 @@ impl Resources {
         Ok(())
     }
 
-    /// What `/skill:name …` or `/template …` stands for, or `None` for any other text.
+    /// Whether a template or a skill has this name.
+    pub(crate) fn has_command(&self, name: &str) -> bool {
+        self.templates.iter().any(|template| template.name == name)
+            || self.skills.iter().any(|skill| skill.name == name)
+    }
+
+    /// What `/template …`, `/skill:name …` or only `/name …` stands for, or `None` for any other text.
     pub(crate) fn expand(&self, text: &str) -> Result<Option<String>> {
         let Some((name, arguments)) = split_command(text) else {
             return Ok(None);
         };
-        if let Some(name) = name.strip_prefix("skill:")
-            && let Some(skill) = self.skills.iter().find(|skill| skill.name == name)
-        {
-            return skill.expand(arguments).map(Some);
+        if let Some(template) = self.templates.iter().find(|template| template.name == name) {
+            return Ok(Some(template.expand(arguments)));
         }
-        let template = self.templates.iter().find(|template| template.name == name);
-        Ok(template.map(|template| template.expand(arguments)))
+        let name = name.strip_prefix("skill:").unwrap_or(name);
+        let skill = self.skills.iter().find(|skill| skill.name == name);
+        skill.map(|skill| skill.expand(arguments)).transpose()
     }
 }
 

@@ -16,6 +16,10 @@ pub struct Search {
     patterns: Vec<WildMatch>,
     /// `+path` and `-path` in settings, which come before patterns.
     exact: Vec<ExactPath>,
+    /// A package's folder, outside which nothing counts, wherever its manifest or a link leads.
+    pub boundary: Option<PathBuf>,
+    /// A selection from the settings, which a file must also be in.
+    pub filter: Option<Box<Search>>,
 }
 
 struct ExactPath {
@@ -43,29 +47,8 @@ impl Search {
             search.roots.push(project_dir.join(kind));
         }
         for (folder, entry) in config.lists(kind).into_iter().rev() {
-            let Some(entry) = entry.as_str() else {
-                continue;
-            };
-            let path = folder.join(expand_home(entry.trim_start_matches(['!', '+', '-'])));
-            match entry.chars().next() {
-                Some('!') => {
-                    search.patterns.push(WildMatch::new(&entry[1..]));
-                    search
-                        .patterns
-                        .push(WildMatch::new(&path.to_string_lossy()));
-                }
-                Some('-') => search.exact.push(ExactPath {
-                    path,
-                    is_allowed: false,
-                }),
-                Some('+') => {
-                    search.exact.push(ExactPath {
-                        path: path.clone(),
-                        is_allowed: true,
-                    });
-                    search.roots.push(path);
-                }
-                _ => search.roots.push(path),
+            if let Some(entry) = entry.as_str() {
+                search.add_entry(entry, folder);
             }
         }
         if let Some(agent_dir) = config.agent_dir() {
@@ -73,6 +56,33 @@ impl Search {
         }
         search.roots.extend(shared);
         search
+    }
+
+    /// Adds a path, a glob, `!pattern`, `+path` or `-path`, each of which starts from `folder`.
+    pub fn add_entry(&mut self, entry: &str, folder: &Path) {
+        let text = entry.trim_start_matches(['!', '+', '-']);
+        let path: PathBuf = folder.join(expand_home(text)).components().collect();
+        match entry.chars().next() {
+            Some('!') => {
+                self.patterns.push(WildMatch::new(text));
+                self.patterns.push(WildMatch::new(&path.to_string_lossy()));
+            }
+            Some('-') => self.exact.push(ExactPath {
+                path,
+                is_allowed: false,
+            }),
+            Some('+') => {
+                self.exact.push(ExactPath {
+                    path: path.clone(),
+                    is_allowed: true,
+                });
+                self.roots.push(path);
+            }
+            _ if text.contains(['*', '?']) && !path.exists() => {
+                self.roots.extend(matching_paths(&path))
+            }
+            _ => self.roots.push(path),
+        }
     }
 
     /// Each root that is a file, and what `find` finds in each that is a folder.
@@ -86,6 +96,17 @@ impl Search {
             }
         }
         found.retain(|path| self.allows(path));
+        if let Some(boundary) = &self.boundary {
+            found.retain(|path| {
+                path.canonicalize()
+                    .is_ok_and(|real| real.starts_with(boundary))
+            });
+        }
+        if let Some(filter) = &self.filter {
+            found.retain(|path| {
+                filter.allows(path) && filter.roots.iter().any(|root| path.starts_with(root))
+            });
+        }
         found
     }
 
@@ -117,4 +138,31 @@ pub fn children(folder: &Path, extension: &str) -> Vec<PathBuf> {
     let mut files = entries(folder);
     files.retain(|path| path.extension() == Some(extension.as_ref()) && path.is_file());
     files
+}
+
+/// The paths that a glob stands for. `**` is any number of folders, and follows no links.
+fn matching_paths(glob: &Path) -> Vec<PathBuf> {
+    let mut paths = vec![PathBuf::new()];
+    for part in glob {
+        let text = part.to_string_lossy();
+        if text == "**" {
+            let mut index = 0;
+            while let Some(folder) = paths.get(index) {
+                let inner = entries(folder).into_iter();
+                paths.extend(inner.filter(|path| {
+                    path.is_dir() && !path.is_symlink() && !path.ends_with("node_modules")
+                }));
+                index += 1;
+            }
+        } else if text.contains(['*', '?']) {
+            let pattern = WildMatch::new(&text);
+            paths = paths.iter().flat_map(|folder| entries(folder)).collect();
+            paths.retain(|path| {
+                pattern.matches(&path.file_name().unwrap_or_default().to_string_lossy())
+            });
+        } else {
+            paths = paths.iter().map(|folder| folder.join(part)).collect();
+        }
+    }
+    paths
 }

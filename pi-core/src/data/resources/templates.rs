@@ -50,9 +50,17 @@ impl Template {
                 | \{ @: (?<from> \d+) (?: : (?<count> \d+))? \} )";
             Regex::new(pattern).expect("the pattern is valid")
         });
+        if !arguments.is_empty() && !PLACEHOLDER.is_match(&self.body) {
+            return format!("{}\n\n{arguments}", self.body);
+        }
         let words = split(arguments);
         let fill = |placeholder: &Captures| {
-            let text = select(placeholder, &words).join(" ");
+            let selector = placeholder.name("plain").or(placeholder.name("name"));
+            let text = match selector.map(|selector| selector.as_str()) {
+                // The whole text keeps its lines, spaces and quotes, since it may be pasted code.
+                Some("@" | "ARGUMENTS") => arguments.to_owned(),
+                _ => select(placeholder, &words).join(" "),
+            };
             if text.is_empty()
                 && let Some(default) = placeholder.name("default")
             {
@@ -68,12 +76,9 @@ impl Template {
 fn select<'a>(placeholder: &Captures, words: &'a [String]) -> &'a [String] {
     // The group `plain` is the 2 of `$2`, and `name` that of `${2:-default}`.
     if let Some(selector) = placeholder.name("plain").or(placeholder.name("name")) {
-        return match selector.as_str() {
-            "@" | "ARGUMENTS" => words,
-            digits => match number(digits) {
-                0 => &[],
-                position => range(words, position, 1),
-            },
+        return match number(selector.as_str()) {
+            0 => &[],
+            position => range(words, position, 1),
         };
     }
     // What is left is `${@:FROM}` or `${@:FROM:COUNT}`.
@@ -148,7 +153,7 @@ mod tests {
         let expanded = template.expand(r#""a \"b\"" doesn't $1 "open"#);
         assert_eq!(
             expanded,
-            r#"a "b"|doesn't||none|$1 "open|doesn't|a "b" doesn't $1 "open|$x"#
+            r#"a "b"|doesn't||none|$1 "open|doesn't|"a \"b\"" doesn't $1 "open|$x"#
         );
     }
 }

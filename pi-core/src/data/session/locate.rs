@@ -2,9 +2,11 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::Header;
+use super::{Entry, Header};
+use crate::data::message::Message;
 use crate::plain::{fs, json, text};
 
 const MAX_FILE_NAME_BYTES: usize = 255;
@@ -31,6 +33,8 @@ pub struct Saved {
     pub path: PathBuf,
     /// When it last changed.
     pub modified: SystemTime,
+    /// Its size in bytes.
+    pub size: u64,
 }
 
 impl Saved {
@@ -45,6 +49,19 @@ impl Saved {
             }
         }
         None
+    }
+
+    /// The messages of all branches whose line in the file `may_match`. Only those lines are parsed.
+    pub fn messages(&self, may_match: impl Fn(&str) -> bool) -> impl Iterator<Item = Arc<Message>> {
+        let file = fs::open_regular(&self.path).into_iter();
+        let lines = file.flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok));
+        lines.filter_map(move |line| {
+            let line = text::decode(&line);
+            if !may_match(&line) {
+                return None;
+            }
+            json::parse::<Entry>(&line).ok()?.message()
+        })
     }
 
     /// The id in the file's name, which is `TIME_ID.jsonl`.
@@ -90,7 +107,11 @@ fn latest_first(paths: impl Iterator<Item = PathBuf>) -> Vec<Saved> {
             && metadata.len() > 0
             && let Ok(modified) = metadata.modified()
         {
-            saved.push(Saved { path, modified });
+            saved.push(Saved {
+                path,
+                modified,
+                size: metadata.len(),
+            });
         }
     }
     saved.sort_by(|a, b| (b.modified, &b.path).cmp(&(a.modified, &a.path)));

@@ -305,7 +305,34 @@ impl Session {
 
     /// Counts and cost of the whole session. The first call reads every entry.
     pub fn stats(&self) -> Stats {
-        self.0.lock().stats()
+        loop {
+            if let Some(stats) = self.stats_if_quick() {
+                return stats;
+            }
+        }
+    }
+
+    /// Like [`stats`](Self::stats), but `None` while many entries are still to be read.
+    pub fn stats_if_quick(&self) -> Option<Stats> {
+        /// Other threads get the lock after this many.
+        const ENTRIES_PER_STEP: usize = 100;
+        let mut tree = self.0.lock();
+        let stats = tree.count(ENTRIES_PER_STEP);
+        parking_lot::MutexGuard::unlock_fair(tree);
+        stats
+    }
+
+    /// Names a session that is not open.
+    pub fn rename(path: &Path, name: &str) -> Result<()> {
+        let name = name.split_whitespace().collect::<Vec<_>>().join(" ");
+        Self::open(path)?.append(EntryData::SessionInfo { name: Some(name) })?;
+        Ok(())
+    }
+
+    /// Removes the file of a session, unless that is open.
+    pub fn delete(path: &Path) -> Result<()> {
+        let _lock = log::Log::locked(path)?;
+        Ok(std::fs::remove_file(path)?)
     }
 
     pub(crate) fn context_items(&self) -> Vec<ContextItem> {

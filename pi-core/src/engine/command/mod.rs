@@ -28,6 +28,7 @@ pub struct Command {
     pub(crate) run: Arc<Run>,
     complete: Option<Arc<Complete>>,
     typing: Option<Typing>,
+    pub(crate) is_builtin: bool,
 }
 
 /// What is known of the type of a command's arguments.
@@ -58,6 +59,7 @@ impl Command {
             run,
             complete: None,
             typing: None,
+            is_builtin: false,
         }
     }
 
@@ -108,6 +110,7 @@ impl Command {
             run,
             complete: None,
             typing,
+            is_builtin: false,
         }
     }
 
@@ -143,6 +146,15 @@ impl Command {
     ) -> Self {
         self.complete = Some(Arc::new(complete));
         self
+    }
+
+    /// Has it give way to any other command, template or skill of its name. It is then `/builtin:NAME`.
+    #[must_use]
+    pub fn builtin(self) -> Self {
+        Self {
+            is_builtin: true,
+            ..self
+        }
     }
 
     /// The command's own name, without the `:1` that it gets in a clash.

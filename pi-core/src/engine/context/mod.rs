@@ -154,6 +154,11 @@ impl Context {
         self.services().scoped_models()
     }
 
+    /// Sets the patterns of [`scoped_models`](Self::scoped_models), until the program ends.
+    pub fn set_scoped_models(&self, patterns: Vec<String>) {
+        *self.services().program.scoped_models.lock() = Some(patterns);
+    }
+
     /// The thinking level, as far as the model offers it.
     pub fn thinking_level(&self) -> ThinkingLevel {
         self.conversation.selection.lock().thinking()

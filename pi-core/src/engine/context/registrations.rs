@@ -92,7 +92,9 @@ impl Context {
     /// All that can follow a slash: commands, then prompt templates, then skills.
     pub fn commands(&self) -> Vec<CommandInfo> {
         let mut commands = Vec::new();
-        for (name, command) in self.services().tables.read().commands.invocable() {
+        let resources = self.resources();
+        let is_taken = |name: &str| resources.has_command(name);
+        for (name, command) in self.services().tables.read().commands.invocable(is_taken) {
             commands.push(CommandInfo {
                 name,
                 description: command.item.description.clone(),
@@ -101,7 +103,6 @@ impl Context {
                 path: command.location.file.into(),
             });
         }
-        let resources = self.resources();
         for template in &resources.templates {
             commands.push(CommandInfo {
                 name: template.name.clone(),
@@ -111,7 +112,7 @@ impl Context {
                 path: template.path.clone(),
             });
         }
-        if self.config().settings()["enableSkillCommands"] == false {
+        if self.config().core.enable_skill_commands == Some(false) {
             return commands;
         }
         for skill in &resources.skills {
@@ -128,7 +129,12 @@ impl Context {
 
     /// What the command `name` offers for the argument text typed so far.
     pub fn complete_command(&self, name: &str, typed: &str) -> Vec<Completion> {
-        let found = self.services().tables.read().commands.find(name);
+        let found = self
+            .services()
+            .tables
+            .read()
+            .commands
+            .find(name, &self.resources());
         let Ok(Some(command)) = found else {
             return Vec::new();
         };

@@ -6,6 +6,7 @@ mod effects;
 mod fields;
 mod returns;
 mod scope;
+mod settings;
 
 pub use pi_macros::{extension_option, find_event};
 pub use {inventory, linkme};
@@ -15,6 +16,7 @@ pub use self::effects::*;
 pub use self::fields::*;
 pub use self::returns::*;
 pub use self::scope::*;
+pub use self::settings::*;
 use anyhow::Result;
 
 use crate::engine::registry::Location;

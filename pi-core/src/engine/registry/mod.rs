@@ -69,6 +69,32 @@ impl Extension {
         self.location
     }
 
+    /// The fields of each `Settings<T>` that its functions take.
+    pub fn settings(&self) -> Vec<crate::data::config::Field> {
+        let is_within = |module: &str, outer: &str| {
+            module
+                .strip_prefix(outer)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+        };
+        let mut fields = Vec::new();
+        for used in crate::engine::private::SETTINGS_USES {
+            let Some(describe) = used.describe else {
+                continue;
+            };
+            let enclosing = inventory::iter::<Linked>()
+                .filter(|linked| is_within(used.module, linked.0.location.module));
+            if enclosing
+                .max_by_key(|linked| linked.0.location.module.len())
+                .is_some_and(|owner| owner.0 == self)
+            {
+                fields.extend(describe(Some(self.name)));
+            }
+        }
+        fields.sort_by(|a, b| a.path.cmp(&b.path));
+        fields.dedup_by(|a, b| a.path == b.path);
+        fields
+    }
+
     /// Every extension that is linked into this binary, whether listed or not, by name.
     pub fn linked() -> Vec<&'static Self> {
         let mut linked: Vec<_> = inventory::iter::<Linked>().map(|linked| linked.0).collect();
@@ -323,7 +349,7 @@ impl Registry {
 
     /// Every command, with the name that invokes it.
     pub fn commands(&self) -> impl Iterator<Item = (String, &Registered<Command>)> {
-        self.tables.commands.invocable()
+        self.tables.commands.invocable(|_| false)
     }
 
     /// Every handler, by event and then in running order.

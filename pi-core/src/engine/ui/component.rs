@@ -78,6 +78,15 @@ impl<'a> View<'a> {
             .map(move |line| Span::styled(line.to_owned(), style).into())
     }
 
+    /// What a program has printed, as a terminal would show it: with its colours, each progress bar
+    /// in its last state, and no other escape sequence. Plain text has the style of `role`.
+    pub fn output(&self, role: Role, text: &str) -> Vec<Line<'static>> {
+        if !text.contains(|c: char| c.is_control() && c != '\n' && c != '\t') {
+            return self.lines(role, text).collect();
+        }
+        super::output::render(text, self.theme.style(role))
+    }
+
     /// Any ratatui widget, drawn at the full width and this height.
     pub fn widget(&self, widget: impl Widget, height: u16) -> Text<'static> {
         let mut buffer = Buffer::empty(Rect::new(0, 0, self.width, height.min(self.height)));

@@ -27,6 +27,9 @@ pub struct FooterData {
     pub session_name: Option<String>,
     /// The tokens and the cost of the whole session.
     pub usage: Usage,
+    /// Whether `usage` is still empty, because the session is long. It is filled in once
+    /// [`Session::stats`](crate::session::Session::stats) has been called.
+    pub is_counting: bool,
     /// How full the context window is.
     pub context: Option<ContextUsage>,
     /// The selected model.
@@ -43,11 +46,13 @@ impl FooterData {
     /// The data of this session now, without statuses. It is for a front end.
     pub fn read(context: &Context) -> anyhow::Result<Self> {
         let session = context.session()?;
+        let stats = session.stats_if_quick();
         Ok(Self {
             folder: abbreviate_home(context.cwd()),
             branch: git_branch(context.cwd()),
             session_name: session.name(),
-            usage: session.stats().usage,
+            usage: stats.unwrap_or_default().usage,
+            is_counting: stats.is_none(),
             context: context.context_usage(),
             model: context.model(),
             thinking: context.thinking_level(),

@@ -17,7 +17,7 @@ struct Definition {
     id: &'static str,
     /// The default keys, separated by spaces.
     keys: &'static str,
-    /// What `/hotkeys` says. An action without help is not listed there.
+    /// What `/hotkeys` says. An action without help works only within a list or a search.
     help: &'static str,
 }
 
@@ -39,11 +39,14 @@ macro_rules! actions {
 }
 
 actions! {
+    HistoryPrevious: "tui.editor.historyPrevious", "", "An earlier prompt";
+    HistoryNext: "tui.editor.historyNext", "", "A later prompt";
     Submit: "tui.input.submit", "enter", "Send, or steer while the agent works";
     FollowUp: "app.message.followUp", "alt+enter", "Send when the agent has finished";
     NewLine: "tui.input.newLine", "shift+enter ctrl+j", "New line";
     Complete: "tui.input.tab", "tab", "Complete";
     Interrupt: "app.interrupt", "escape", "Abort; twice, open the session tree";
+    CopySelection: "tui.input.copy", "ctrl+c", "Copy the selection, if there is one";
     Clear: "app.clear", "ctrl+c", "Clear the editor; twice, exit";
     Exit: "app.exit", "ctrl+d", "Exit, if the editor is empty";
     Suspend: "app.suspend", "ctrl+z", "Suspend";
@@ -63,6 +66,9 @@ actions! {
     Resume: "app.session.resume", "", "Resume a session";
     PageUp: "tui.altScreen.pageUp", "pageUp", "Scroll up";
     PageDown: "tui.altScreen.pageDown", "pageDown", "Scroll down";
+    HalfPageUp: "tui.altScreen.halfPageUp", "", "Scroll up half a page";
+    HalfPageDown: "tui.altScreen.halfPageDown", "", "Scroll down half a page";
+    Search: "tui.altScreen.search", "alt+s ctrl+shift+f", "Search the conversation";
     LineUp: "tui.altScreen.lineUp", "", "Scroll up a line";
     LineDown: "tui.altScreen.lineDown", "", "Scroll down a line";
     PreviousPrompt: "tui.altScreen.previousPrompt", "ctrl+up ctrl+shift+up",
@@ -79,6 +85,10 @@ actions! {
     WordRight: "tui.editor.cursorWordRight", "alt+right ctrl+right alt+f", "A word right";
     LineStart: "tui.editor.cursorLineStart", "home ctrl+a", "To the start of the line";
     LineEnd: "tui.editor.cursorLineEnd", "end ctrl+e", "To the end of the line";
+    JumpForward: "tui.editor.jumpForward", "ctrl+]", "Forward to the next character that you type";
+    JumpBackward: "tui.editor.jumpBackward", "ctrl+alt+]", "Back to the next character that you type";
+    EditorPageUp: "tui.editor.pageUp", "ctrl+pageUp pageUp", "Up a page of the draft";
+    EditorPageDown: "tui.editor.pageDown", "ctrl+pageDown pageDown", "Down a page of the draft";
     DeleteLeft: "tui.editor.deleteCharBackward", "backspace shift+backspace ctrl+h", "Delete left";
     DeleteRight: "tui.editor.deleteCharForward", "delete shift+delete ctrl+d", "Delete right";
     DeleteWordLeft: "tui.editor.deleteWordBackward", "ctrl+w alt+backspace", "Cut a word left";
@@ -86,6 +96,7 @@ actions! {
     DeleteToStart: "tui.editor.deleteToLineStart", "ctrl+u", "Cut to the start of the line";
     DeleteToEnd: "tui.editor.deleteToLineEnd", "ctrl+k", "Cut to the end of the line";
     Yank: "tui.editor.yank", "ctrl+y", "Paste what was cut";
+    YankPop: "tui.editor.yankPop", "alt+y", "Swap that for what was cut before";
     Undo: "tui.editor.undo", "ctrl+-", "Undo";
     ListUp: "tui.select.up", "up", "";
     ListDown: "tui.select.down", "down", "";
@@ -93,6 +104,33 @@ actions! {
     ListPageDown: "tui.select.pageDown", "pageDown", "";
     Confirm: "tui.select.confirm", "enter", "";
     Cancel: "tui.select.cancel", "escape ctrl+c", "";
+    SearchNext: "tui.altScreen.searchNext", "enter ctrl+g", "";
+    SearchPrevious: "tui.altScreen.searchPrevious", "shift+enter ctrl+shift+g", "";
+    SearchClose: "tui.altScreen.searchClose", "escape", "";
+    SessionPath: "app.session.togglePath", "ctrl+p", "";
+    SessionSort: "app.session.toggleSort", "ctrl+s", "";
+    SessionNamed: "app.session.toggleNamedFilter", "ctrl+n", "";
+    SessionRename: "app.session.rename", "ctrl+r", "";
+    SessionDelete: "app.session.delete", "ctrl+d", "";
+    SessionDeleteIfIdle: "app.session.deleteNoninvasive", "ctrl+backspace", "";
+    SaveModels: "app.models.save", "ctrl+s", "";
+    SaveThinking: "app.thinking.save", "ctrl+s", "";
+    EnableAllModels: "app.models.enableAll", "ctrl+a", "";
+    ClearAllModels: "app.models.clearAll", "ctrl+x", "";
+    ToggleProvider: "app.models.toggleProvider", "ctrl+p", "";
+    MoveModelUp: "app.models.reorderUp", "alt+up", "";
+    MoveModelDown: "app.models.reorderDown", "alt+down", "";
+    TreeFold: "app.tree.foldOrUp", "ctrl+left alt+left", "";
+    TreeUnfold: "app.tree.unfoldOrDown", "ctrl+right alt+right", "";
+    TreeLabel: "app.tree.editLabel", "shift+l", "";
+    TreeLabelTimes: "app.tree.toggleLabelTimestamp", "shift+t", "";
+    TreeDefault: "app.tree.filter.default", "ctrl+d", "";
+    TreeNoTools: "app.tree.filter.noTools", "ctrl+t", "";
+    TreeUserOnly: "app.tree.filter.userOnly", "ctrl+u", "";
+    TreeLabeledOnly: "app.tree.filter.labeledOnly", "ctrl+l", "";
+    TreeAll: "app.tree.filter.all", "ctrl+a", "";
+    TreeNextFilter: "app.tree.filter.cycleForward", "ctrl+o", "";
+    TreePreviousFilter: "app.tree.filter.cycleBackward", "shift+ctrl+o", "";
 }
 
 /// No extension can take the keys of these.
@@ -123,6 +161,7 @@ const RESERVED: [Action; 11] = [
 pub struct Keymap {
     /// The keys of each action, in the order of `Action`.
     bindings: Arc<Vec<Vec<Key>>>,
+    problems: Arc<[String]>,
 }
 
 impl Default for Keymap {
@@ -133,28 +172,61 @@ impl Default for Keymap {
         }
         Self {
             bindings: Arc::new(bindings),
+            problems: Arc::default(),
         }
     }
 }
 
 impl Keymap {
-    /// Reads the user's `keybindings.json` over the defaults. Unknown ids are ignored, because the
-    /// file is shared with upstream Pi, which has more actions.
+    /// Reads the user's `keybindings.json` over the defaults. An unknown id or key costs only that
+    /// binding, and is among the [`problems`](Self::problems).
     pub fn load(agent_dir: Option<&Path>) -> Result<Self> {
         let mut keymap = Self::default();
         let Some(agent_dir) = agent_dir else {
             return Ok(keymap);
         };
         let path = agent_dir.join("keybindings.json");
-        let file = crate::data::config::read_json(&path)?.unwrap_or_default();
-        for Definition { action, id, .. } in DEFINITIONS {
-            if !file[id].is_null() {
-                let keys =
-                    parse_keys(&file[id]).with_context(|| format!("{}: `{id}`", path.display()))?;
-                Arc::make_mut(&mut keymap.bindings)[*action as usize] = keys;
+        let Some(Value::Object(file)) = crate::data::config::read_json(&path)? else {
+            return Ok(keymap);
+        };
+        let mut problems = Vec::new();
+        for (id, names) in &file {
+            let Some(definition) = definition_of(id) else {
+                if id != "$schema" {
+                    problems.push(format!("{}: there is no action `{id}`", path.display()));
+                }
+                continue;
+            };
+            let is_outdated = id != definition.id && file.contains_key(definition.id);
+            if is_outdated || names.is_null() {
+                continue;
+            }
+            let names = names
+                .as_array()
+                .map_or(std::slice::from_ref(names), Vec::as_slice);
+            let mut keys = Vec::new();
+            for name in names {
+                match name
+                    .as_str()
+                    .context("a key is written as a string")
+                    .and_then(str::parse)
+                {
+                    Ok(key) => keys.push(key),
+                    Err(error) => problems.push(format!("{}: `{id}`: {error}", path.display())),
+                }
+            }
+            // With no usable key the defaults stay, or a slip could take away the way to send or to leave.
+            if !keys.is_empty() || names.is_empty() {
+                Arc::make_mut(&mut keymap.bindings)[definition.action as usize] = keys;
             }
         }
+        keymap.problems = problems.into();
         Ok(keymap)
+    }
+
+    /// What in `keybindings.json` is not in force.
+    pub fn problems(&self) -> &[String] {
+        &self.problems
     }
 
     /// The keys that are bound to `action`.
@@ -212,7 +284,10 @@ impl Keymap {
 
     pub(crate) fn clash(&self, shortcut: &Registered<Shortcut>) -> Option<String> {
         let key = shortcut.item.key;
-        let id = DEFINITIONS[self.actions(key).next()? as usize].id;
+        let is_global = |action: &Action| {
+            !DEFINITIONS[*action as usize].help.is_empty() || RESERVED.contains(action)
+        };
+        let id = DEFINITIONS[self.actions(key).find(is_global)? as usize].id;
         let outcome = if self.is_reserved(key) {
             format!("is not in force: the key is reserved for `{id}`")
         } else {
@@ -249,16 +324,53 @@ pub enum KeyReach {
     Nobody,
 }
 
-/// Parses one key, or a list of them.
-fn parse_keys(value: &Value) -> Result<Vec<Key>> {
-    let names = match value {
-        Value::Array(names) => names,
-        name => std::slice::from_ref(name),
-    };
-    let mut keys = Vec::new();
-    for name in names {
-        let name = name.as_str().context("a key is written as a string")?;
-        keys.push(name.parse()?);
+/// The ids of earlier versions of Pi that are not simply the last part of today's.
+const OLDER_IDS: [(&str, Action); 25] = [
+    ("selectUp", Action::ListUp),
+    ("selectDown", Action::ListDown),
+    ("selectPageUp", Action::ListPageUp),
+    ("selectPageDown", Action::ListPageDown),
+    ("selectConfirm", Action::Confirm),
+    ("selectCancel", Action::Cancel),
+    ("cycleThinkingLevel", Action::CycleThinking),
+    ("cycleModelForward", Action::NextModel),
+    ("cycleModelBackward", Action::PreviousModel),
+    ("selectModel", Action::SelectModel),
+    ("expandTools", Action::ExpandTools),
+    ("toggleThinking", Action::FoldThinking),
+    ("toggleSessionNamedFilter", Action::SessionNamed),
+    ("externalEditor", Action::ExternalEditor),
+    ("newSession", Action::NewSession),
+    ("treeFoldOrUp", Action::TreeFold),
+    ("treeUnfoldOrDown", Action::TreeUnfold),
+    ("treeEditLabel", Action::TreeLabel),
+    ("treeToggleLabelTimestamp", Action::TreeLabelTimes),
+    ("toggleSessionPath", Action::SessionPath),
+    ("toggleSessionSort", Action::SessionSort),
+    ("renameSession", Action::SessionRename),
+    ("deleteSession", Action::SessionDelete),
+    ("deleteSessionNoninvasive", Action::SessionDeleteIfIdle),
+    ("pasteImage", Action::PasteClipboard),
+];
+
+fn definition_of(id: &str) -> Option<&'static Definition> {
+    if let Some((_, action)) = OLDER_IDS.iter().find(|(older, _)| *older == id) {
+        return Some(&DEFINITIONS[*action as usize]);
     }
-    Ok(keys)
+    for prefix in [
+        "",
+        "tui.editor.",
+        "tui.input.",
+        "app.",
+        "app.message.",
+        "app.session.",
+    ] {
+        if let Some(found) = DEFINITIONS
+            .iter()
+            .find(|definition| definition.id.strip_prefix(prefix) == Some(id))
+        {
+            return Some(found);
+        }
+    }
+    None
 }

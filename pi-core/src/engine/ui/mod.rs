@@ -10,6 +10,7 @@ mod key;
 mod keymap;
 pub mod layout;
 mod modal;
+mod output;
 mod overlay;
 mod permission;
 mod renderer;
@@ -34,6 +35,7 @@ pub use self::permission::{Grant, Permission};
 pub use self::renderer::{Note, Renderer, Subject, ToolRun};
 pub use self::screen::{Completer, StyledStatus, Visual};
 pub use self::theme::{Role, Theme};
+use crate::data::config::{read_json, set_json};
 use crate::engine::Context;
 
 /// An extension's way to the user, from [`Context::ui`].
@@ -131,6 +133,24 @@ impl Ui<'_> {
             level: Level::Warning,
             message: message.into(),
         });
+    }
+
+    /// Warns of something that lasts and does no harm, such as a setting without effect. The user is
+    /// told of each text once, and after that only by `pi doctor`.
+    pub fn warn_once(self, message: impl Into<String>) {
+        let message = message.into();
+        let services = self.0.services();
+        if let Some(agent_dir) = services.config.agent_dir()
+            && !services.program.options.repeats_warnings
+        {
+            let file = agent_dir.join("warned.json");
+            if read_json(&file).is_ok_and(|warned| warned.unwrap_or_default()[&message] == true) {
+                return;
+            }
+            // If this fails, the user is only told again.
+            let _ = set_json(&file, &[&message], Some(&true.into()));
+        }
+        self.warn(message);
     }
 
     /// Tells the user of an error.

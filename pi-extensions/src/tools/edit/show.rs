@@ -1,6 +1,6 @@
 //! An edit on the screen: its diff, with line numbers and the changed words marked.
 
-use pi::ui::{Line, Role, Stylize, Text, ToolRun, View};
+use pi::ui::{Line, Role, Stylize, Text, ToolRun, View, layout};
 use similar::{ChangeTag, TextDiff};
 
 use super::EditParams;
@@ -28,7 +28,7 @@ fn result(run: ToolRun<pi::serde_json::Value, Details>, view: &View) -> Text<'st
         let counterpart = counterpart(&groups, index);
         for (at, row) in rows.iter().enumerate() {
             let other_text = counterpart.map(|other| other[at].text);
-            lines.push(row.show(other_text, view));
+            lines.extend(row.show(other_text, view));
         }
     }
     lines.into()
@@ -73,7 +73,7 @@ impl<'a> Row<'a> {
         self.margin.chars().next().unwrap_or(' ')
     }
 
-    fn show(&self, counterpart: Option<&str>, view: &View) -> Line<'static> {
+    fn show(&self, counterpart: Option<&str>, view: &View) -> Vec<Line<'static>> {
         let role = match self.sign() {
             '+' => Role::DiffAdded,
             '-' => Role::DiffRemoved,
@@ -83,7 +83,7 @@ impl<'a> Row<'a> {
             .deadline(super::diff::deadline())
             .diff_unicode_words(counterpart.unwrap_or(self.text), self.text);
         let is_similar = words.ratio() > MIN_SIMILARITY;
-        let mut spans = vec![view.span(role, self.margin.to_owned())];
+        let mut spans = Vec::new();
         for change in words.iter_all_changes() {
             let span = view.span(role, change.value().to_owned());
             match change.tag() {
@@ -92,6 +92,20 @@ impl<'a> Row<'a> {
                 _ => spans.push(span),
             }
         }
-        spans.into()
+        // A row that continues a line repeats its sign, and leaves the place of its number empty.
+        let continuation = format!("{:1$} ", self.sign(), self.margin.len());
+        let mut rows = Vec::new();
+        for row in layout::wrap(
+            spans.into(),
+            view.width.saturating_sub(continuation.len() as u16),
+        ) {
+            let gutter = if rows.is_empty() {
+                self.margin.to_owned()
+            } else {
+                continuation.clone()
+            };
+            rows.push(layout::prefixed(view.span(role, gutter), row));
+        }
+        rows
     }
 }

@@ -1,5 +1,6 @@
 //! The optional extensions that ship with the agent.
 
+mod background;
 mod cache_warming;
 mod checkpoint;
 mod guard;

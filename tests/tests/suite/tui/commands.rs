@@ -110,3 +110,81 @@ fn the_other_commands_report() {
     }
     assert!(eventually(|| world.read("page.html").contains("First.")));
 }
+
+#[test]
+fn the_start_lists_what_was_loaded() {
+    let world = world();
+    world.file("AGENTS.md", "Use tabs.");
+    world.file("../agent/prompts/ship.md", "Ship it");
+    world.file(
+        "../agent/skills/tidy/SKILL.md",
+        "---\nname: tidy\ndescription: Tidies\n---\nSort.",
+    );
+    let screen = Terminal::start(&world, &[]).expect("Extensions: ");
+    for part in [
+        "Instructions: AGENTS.md",
+        "Skills: tidy",
+        "Templates: /ship",
+        "fixture",
+    ] {
+        assert_has!(screen, part);
+    }
+    world.settings(json!({ "quietStartup": true }));
+    assert_lacks!(Terminal::start(&world, &[]).text(), "Skills");
+    Terminal::start(&world, &["--verbose"]).expect("Skills: tidy");
+}
+
+#[test]
+fn a_mistyped_command_is_not_sent_and_the_usual_ones_work() {
+    let (world, mut terminal) = open([]);
+    terminal.press("/modle x\r").expect("Did you mean /model?");
+    assert!(world.server.requests().is_empty());
+    terminal.press(&ctrl('u'));
+    chat(&world, &mut terminal, "/etc/hosts is odd", "It is.");
+    terminal.press("/clear\r").expect_gone("It is.");
+    terminal.press("/help\r").expect("/hotkeys");
+    assert_eq!(terminal.press("/exit\r").status(), 0);
+}
+
+#[test]
+fn cycling_skips_offline_and_follows_the_chosen_models() {
+    let world = world();
+    let mut provider = world.server.provider("openai-completions");
+    provider["models"] = json!([{ "id": "m" }, { "id": "second" }, { "id": "third" }]);
+    world.file(
+        "../agent/models.json",
+        json!({ "providers": { "mock": provider } }).to_string(),
+    );
+    let mut terminal = Terminal::start(&world, &[]);
+    for model in ["second", "third", "m"] {
+        terminal.press(&ctrl('p')).expect(&format!("   {model}\n"));
+    }
+
+    terminal.press("/scoped-models\r").expect("› [ ] mock/m");
+    terminal.press("\r").expect("1 chosen");
+    terminal.press("third\r").expect("2 chosen");
+    terminal.press(&ctrl('s')).expect("Saved in");
+    terminal.press(&ctrl('p')).expect("   third\n");
+    terminal.press(&ctrl('l')).expect("saves it as the default");
+    terminal
+        .press("second")
+        .press(&ctrl('s'))
+        .expect("   second\n");
+    let saved = || pi::json::parse::<Value>(&world.read("../agent/settings.json")).unwrap();
+    assert!(eventually(|| saved()["defaultModel"] == "second"));
+    assert_eq!(saved()["enabledModels"], json!(["mock/m", "mock/third"]));
+}
+
+#[test]
+fn settings_come_from_an_extensions_type_and_are_checked_by_it() {
+    let (world, mut terminal) = open([]);
+    terminal.press("/settings\r").expect("Type to search");
+    terminal.press("sandbox.network\r").expect("(the default)");
+    terminal.press("false\r").expect("Saved in");
+    assert_has!(world.read("../agent/settings.json"), "\"network\"");
+
+    terminal.press("/settings\r").expect("Type to search");
+    terminal.press("reserveTokens\r").expect("Leave it empty");
+    terminal.press("many\r").expect("it was not saved");
+    assert_lacks!(world.read("../agent/settings.json"), "many");
+}

@@ -86,7 +86,7 @@ fn an_outside_editor_gets_the_draft_and_the_keys() {
 }
 
 #[test]
-fn keybindings_json_moves_keys_and_a_bad_one_stops_the_start() {
+fn keybindings_json_moves_keys_and_a_bad_one_costs_only_itself() {
     let world = world();
     world.file(
         "../agent/keybindings.json",
@@ -96,10 +96,53 @@ fn keybindings_json_moves_keys_and_a_bad_one_stops_the_start() {
         .press("\x1b[Z\x1bOR")
         .expect("m · high");
 
-    world.file("../agent/keybindings.json", r#"{ "app.exit": "cmd+q" }"#);
-    let mut terminal = Terminal::spawn(&world, &[], &[]);
-    assert_eq!(terminal.status(), 1);
-    assert!(eventually(|| terminal
-        .raw()
-        .contains("`app.exit`: `cmd+q` is no key")));
+    world.file(
+        "../agent/keybindings.json",
+        r#"{ "cycleThinkingLevel": ["cmd+q", "f3"] }"#,
+    );
+    let mut terminal = Terminal::start(&world, &[]);
+    terminal.expect("`cmd+q` is no key");
+    terminal.press("\x1bOR").expect("m · high");
+}
+
+#[test]
+fn tab_completes_paths_from_wherever_they_start() {
+    let (world, mut terminal) = open([]);
+    world.file("source/main.rs", "");
+    world.file("../notes.txt", "");
+    terminal.press("./so\t").expect(" ./source/\n");
+    terminal.press("\t").expect(" ./source/main.rs\n");
+    for start in ["..", "~", &world.home().display().to_string()] {
+        terminal.press(&ctrl('u')).press(&format!("{start}/no\t"));
+        terminal.expect(&format!(" {start}/notes.txt\n"));
+    }
+}
+
+#[test]
+fn control_keys_work_on_other_layouts() {
+    let (_world, mut terminal) = open([]);
+    // On the key of W, with ctrl: a Cyrillic letter, then a Greek one.
+    for letter in ['ц', 'ς'] {
+        terminal.press("два слова").expect("два слова");
+        terminal
+            .press(&format!("\x1b[{};5u", u32::from(letter)))
+            .expect_gone("слова");
+    }
+}
+
+#[test]
+fn the_editor_jumps_to_a_character_and_brings_back_earlier_cuts() {
+    let (_world, mut terminal) = open([]);
+    terminal
+        .press("first")
+        .press(&ctrl('u'))
+        .press("second")
+        .press(&ctrl('u'));
+    terminal.press(&ctrl('y')).expect("─\n second\n");
+    terminal.press("\x1by").expect("─\n first\n");
+    terminal
+        .press(&ctrl('a'))
+        .press(&ctrl(']'))
+        .press("s-")
+        .expect("─\n fir-st\n");
 }

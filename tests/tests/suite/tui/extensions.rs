@@ -74,7 +74,7 @@ fn parts_of_the_screen_compose_and_end_with_the_session() {
         text.ends_with("─\n in BelowEditor␛[2J\n in Footer␛[2J\n second footer\n a segment\n"),
         "{text}"
     );
-    assert_has!(terminal.raw(), "\x1b]0;a title\x07");
+    assert_has!(terminal.raw(), "\x1b]0;a title\x1b\\");
     terminal.press("hi\r").expect("in Working");
     assert_lacks!(terminal.press("/new\r").expect("% of "), " in ");
 }

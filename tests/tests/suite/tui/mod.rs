@@ -6,8 +6,10 @@ mod commands;
 mod conversation;
 mod editor;
 mod extensions;
+mod finding;
 mod layers;
 mod terminal;
+mod watching;
 
 use pi_tests::screen::Terminal;
 

@@ -14,13 +14,12 @@ fn escape_sequences_from_a_model_and_a_file_stay_text() {
         Response::events(pieces.chain([replies::finish("stop")])),
     ]);
     world.file("f", hostile);
-    let shown = "a␛]0;owned␇b␛[2Jc";
-    terminal
+    let screen = terminal
         .press(&ctrl('o'))
         .press("go\r")
-        .until("both", |screen| {
-            screen.contents().matches(shown).count() == 2
-        });
+        .expect("a␛]0;owned␇b␛[2Jc");
+    // In a tool's output the sequences vanish.
+    assert_has!(screen, "  abc");
     terminal.expect_gone("Working");
     assert_eq!(terminal.press(&ctrl('d')).status(), 0);
     terminal.expect("To continue");

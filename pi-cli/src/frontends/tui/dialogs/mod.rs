@@ -92,6 +92,17 @@ impl Dialogs {
         self.target().is_some()
     }
 
+    /// The title of a dialog that has opened by itself, until the user turns to it.
+    pub fn waiting_question(&self) -> Option<String> {
+        let dialog = self.queue.front()?;
+        let is_waiting = !dialog.focus.as_ref()?.is_entered();
+        is_waiting.then(|| dialog.modal.get().map(|modal| modal.title.clone()))?
+    }
+
+    pub fn has_overlays(&self) -> bool {
+        !self.overlays.is_empty()
+    }
+
     /// The user has run a command, so a dialog that follows is one that they want.
     pub fn expect_dialog(&mut self) {
         self.last_input = LastInput::Requested(Instant::now());

@@ -23,6 +23,8 @@ pub struct Draft {
     folded: Vec<(String, Content)>,
     history: Vec<String>,
     browsing: Option<Browsing>,
+    /// The session, until the prompts of the other ones have been wanted.
+    pub session: Option<pi::Context>,
 }
 
 impl Default for Draft {
@@ -31,6 +33,7 @@ impl Default for Draft {
             field: TextField::default().multiline(),
             folded: Vec::new(),
             history: Vec::new(),
+            session: None,
             browsing: None,
         }
     }
@@ -84,8 +87,8 @@ impl Draft {
             return true;
         }
         match action {
-            Action::Up => self.recall_older(),
-            Action::Down => self.recall_newer(),
+            Action::Up | Action::HistoryPrevious => self.recall_older(),
+            Action::Down | Action::HistoryNext => self.recall_newer(),
             _ => {}
         }
         false
@@ -103,6 +106,20 @@ impl Draft {
     }
 
     fn recall_older(&mut self) {
+        let index = self
+            .browsing
+            .as_ref()
+            .map_or(self.history.len(), |browsing| browsing.index);
+        if index == 0
+            && let Some(context) = self.session.take()
+        {
+            let mut earlier = super::earlier::prompts(&context, MAX_REMEMBERED_PROMPTS);
+            earlier.retain(|prompt| !self.history.contains(prompt));
+            if let Some(browsing) = &mut self.browsing {
+                browsing.index = earlier.len();
+            }
+            self.history.splice(..0, earlier);
+        }
         if self.history.is_empty() {
             return;
         }

@@ -2,6 +2,7 @@
 
 mod draft;
 
+mod earlier;
 mod files;
 mod suggest;
 
@@ -18,7 +19,7 @@ use self::files::Files;
 pub use self::suggest::Sources;
 use self::suggest::{Offer, Scope};
 
-const MAX_SUGGESTION_ROWS: usize = 8;
+const DEFAULT_SUGGESTION_ROWS: usize = 8;
 
 /// Why completions are looked for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,12 +48,12 @@ pub struct Composer {
 
 impl Composer {
     pub fn set_text(&mut self, text: &str) {
-        self.offer = None;
+        self.close_completions();
         self.draft.field.set_text(text);
     }
 
     pub fn paste(&mut self, text: &str) {
-        self.offer = None;
+        self.close_completions();
         self.draft.paste(text);
     }
 
@@ -83,6 +84,15 @@ impl Composer {
 
     pub fn close_completions(&mut self) {
         self.offer = None;
+        self.files.wanted = None;
+    }
+
+    /// Whether the list holds just one name from a folder, which Tab then takes at once, as in a shell.
+    pub fn has_only_one_path(&self) -> bool {
+        self.files.wanted.is_none()
+            && self.offer.as_ref().is_some_and(|(offer, _)| {
+                offer.scope == Scope::Path && offer.completions.len() == 1
+            })
     }
 
     pub fn has_completions(&self) -> bool {
@@ -100,7 +110,7 @@ impl Composer {
         let is_enter = keymap.is(key, Action::Confirm);
         if !is_enter && !keymap.is(key, Action::Complete) {
             if keymap.is(key, Action::Interrupt) {
-                self.offer = None;
+                self.close_completions();
                 return PickOutcome::Handled;
             }
             return PickOutcome::PassOn;
@@ -116,7 +126,7 @@ impl Composer {
             }
             self.draft.field.replace_last(offer.typed_bytes, &text);
         }
-        self.offer = None;
+        self.close_completions();
         match scope {
             // The same Enter also submits the command.
             Scope::Command | Scope::Argument if is_enter => PickOutcome::PassOn,
@@ -125,7 +135,7 @@ impl Composer {
         }
     }
 
-    pub fn suggestions(&mut self, view: &View) -> Vec<Line<'static>> {
+    pub fn suggestions(&mut self, max_rows: Option<usize>, view: &View) -> Vec<Line<'static>> {
         let Some((offer, list)) = &mut self.offer else {
             return Vec::new();
         };
@@ -133,7 +143,7 @@ impl Composer {
             let completion = &offer.completions[index];
             (completion.value.as_str(), completion.description.as_str())
         };
-        let height = usize::from(view.height).min(MAX_SUGGESTION_ROWS);
+        let height = usize::from(view.height).min(max_rows.unwrap_or(DEFAULT_SUGGESTION_ROWS));
         list.render(offer.completions.len(), height, view, row)
     }
 }

@@ -4,11 +4,11 @@ use pi::ui::Completer;
 use pi::{Completion, Context};
 
 use super::CompletionCause;
-use super::files::Files;
+use super::files::{Files, in_named_folder};
 use crate::frontends::tui::bridge::Bridge;
 use crate::frontends::tui::hosted::{Faults, Hosted};
 
-const MAX_COMPLETIONS: usize = 200;
+pub const MAX_COMPLETIONS: usize = 200;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
@@ -53,29 +53,41 @@ impl Sources<'_> {
         files: &mut Files,
         cause: CompletionCause,
     ) -> Offer {
+        files.wanted = None;
         if let Some(command_line) = before_cursor.strip_prefix('/') {
-            let Some((name, argument)) = command_line.split_once(' ') else {
-                return Offer::new(Scope::Command, before_cursor, self.commands(command_line));
+            let offer = match command_line.split_once(' ') {
+                Some((name, argument)) => Offer::new(
+                    Scope::Argument,
+                    argument,
+                    self.context.complete_command(name, argument),
+                ),
+                None => Offer::new(Scope::Command, before_cursor, self.commands(command_line)),
             };
-            let completions = self.context.complete_command(name, argument);
-            if !completions.is_empty() {
-                return Offer::new(Scope::Argument, argument, completions);
+            if !offer.completions.is_empty() {
+                return offer;
             }
         }
-
         let word = before_cursor
             .rsplit(char::is_whitespace)
             .next()
             .unwrap_or_default();
         let mut completions = self.ask_extensions(word);
         if let Some(typed) = word.strip_prefix('@') {
-            let paths = files.all(self.context.cwd(), self.bridge, cause);
-            completions.extend(complete_path(typed, paths, "@"));
+            completions.extend(complete_path(typed, self.paths(typed, files, cause), "@"));
         } else if cause == CompletionCause::Tab && completions.is_empty() && !word.is_empty() {
-            let paths = files.all(self.context.cwd(), self.bridge, cause);
-            return Offer::new(Scope::Path, word, complete_path(word, paths, ""));
+            return Offer::new(
+                Scope::Path,
+                word,
+                complete_path(word, self.paths(word, files, cause), ""),
+            );
         }
         Offer::new(Scope::Word, word, completions)
+    }
+
+    fn paths(&self, typed: &str, files: &mut Files, cause: CompletionCause) -> Vec<String> {
+        let cwd = self.context.cwd();
+        in_named_folder(typed, cwd)
+            .unwrap_or_else(|| files.matching(typed, cwd, self.bridge, cause))
     }
 
     /// Returns the commands that match `typed`. Those whose name starts with it come first.
@@ -107,9 +119,8 @@ impl Sources<'_> {
     }
 }
 
-/// Returns the `paths` that match `typed`, each with `prefix` in front.
-fn complete_path(typed: &str, paths: &[String], prefix: &str) -> Vec<Completion> {
-    let mut matching = pi::text::rank(typed, paths, |path| path);
+/// Returns the paths that match `typed`, each with `prefix` in front.
+fn complete_path(typed: &str, mut matching: Vec<String>, prefix: &str) -> Vec<Completion> {
     if typed.ends_with('/') {
         // The folder has been typed in full, so only its content is of use.
         matching.retain(|path| *path != typed);

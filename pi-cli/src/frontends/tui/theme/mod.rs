@@ -10,6 +10,7 @@ use pi::Context;
 use pi::ui::{Color, Role, Style, Theme};
 use serde_json::Value;
 
+pub use self::colour::for_terminal;
 use super::highlight::highlight;
 
 const BUILT_IN: [&str; 3] = ["system", "dark", "light"];
@@ -153,7 +154,8 @@ pub fn load(name: &str, context: &Context) -> Result<Theme> {
             return from_file(&file.content?).with_context(|| format!("the theme `{name}`"));
         }
     }
-    match name {
+    match name.to_lowercase().as_str() {
+        "system" => Ok(system()),
         "dark" => Ok(from_palette(DARK)),
         "light" => Ok(from_palette(LIGHT)),
         _ => bail!(

@@ -4,17 +4,24 @@ use std::time::{Duration, Instant};
 
 use pi::ToolOutput;
 use pi::message::{Content, ToolResultMessage};
-use pi::ui::{Line, Role, Stylize, Text, View};
+use pi::ui::{Line, Role, Stylize, Text, View, layout};
 use serde_json::Value;
 
 use super::Painter;
 use super::painter::State;
+use super::partial;
+
+/// How many of the last lines of an argument are shown while it arrives.
+const STREAMED_LINES: usize = 10;
+const TIME_WIDTH: u16 = 8;
 
 pub struct Call {
     pub id: String,
     name: String,
     /// `None` until the model has sent them all.
     arguments: Option<Value>,
+    /// Their JSON so far.
+    pub streamed: String,
     started: Option<Instant>,
     duration: Duration,
     output: Option<Box<Output>>,
@@ -33,6 +40,7 @@ impl Call {
             id,
             name,
             arguments,
+            streamed: String::new(),
             started: None,
             duration: Duration::ZERO,
             output: None,
@@ -79,6 +87,11 @@ impl Call {
     }
 
     pub fn render(&self, painter: &Painter) -> Vec<Line<'static>> {
+        if self.arguments.is_none()
+            && let Some(arguments) = partial::parse(&self.streamed)
+        {
+            return self.render_streaming(&arguments, painter);
+        }
         let heading = self.heading(painter);
         let mut time = String::new();
         if self.elapsed().as_secs() > 0 {
@@ -90,6 +103,34 @@ impl Call {
         }
     }
 
+    pub fn is_running(&self) -> bool {
+        self.output
+            .as_ref()
+            .is_none_or(|output| output.state == State::Running)
+    }
+
+    /// Renderers take whole params, so until then the path and the text that is arriving are shown.
+    fn render_streaming(&self, arguments: &Value, painter: &Painter) -> Vec<Line<'static>> {
+        let view = painter.view_beside_gutter();
+        let mut heading = self.default_heading(painter);
+        if let Some(path) = arguments["path"].as_str() {
+            heading.push_span(view.span(Role::Accent, format!(" {path}")));
+        }
+        let text = partial::last_text(arguments).unwrap_or_default();
+        let hidden = text.lines().count().saturating_sub(STREAMED_LINES);
+        let mut body = Text::default();
+        if hidden > 0 {
+            body.push_line(view.span(Role::Dim, format!("… {hidden} earlier lines")));
+        }
+        for line in text.lines().skip(hidden) {
+            body.push_line(layout::clip(
+                view.span(Role::ToolOutput, line.to_owned()).into(),
+                view.width,
+            ));
+        }
+        painter.block(State::Running, heading.into(), String::new(), body)
+    }
+
     fn heading(&self, painter: &Painter) -> Text<'static> {
         if let Some(arguments) = &self.arguments {
             let view = painter.view_beside_gutter();
@@ -99,7 +140,14 @@ impl Call {
                 return text;
             }
         }
-        self.default_heading(painter).into()
+        let line = self.default_heading(painter);
+        let view = painter.view_beside_gutter();
+        // Room is left for the time.
+        if view.is_expanded {
+            line.into()
+        } else {
+            layout::clip(line, view.width.saturating_sub(TIME_WIDTH).max(1)).into()
+        }
     }
 
     fn body(&self, output: &Output, painter: &Painter) -> Text<'static> {
@@ -150,9 +198,9 @@ impl Output {
     fn default_body(&self, view: &View) -> Text<'static> {
         let text = self.result.to_text();
         match self.state {
-            State::Failed => view.lines(Role::Error, &text).collect(),
-            _ if view.is_expanded => view.lines(Role::ToolOutput, &text).collect(),
-            State::Running => match view.lines(Role::ToolOutput, &text).next_back() {
+            State::Failed => view.output(Role::Error, &text).into(),
+            _ if view.is_expanded => view.output(Role::ToolOutput, &text).into(),
+            State::Running => match view.output(Role::ToolOutput, &text).pop() {
                 Some(last_line) => last_line.into(),
                 None => Text::default(),
             },

@@ -9,6 +9,7 @@ use pi::ui::{Action, Level, Line, Role, Stylize, Text, View, layout};
 
 use super::Painter;
 use super::call::Call;
+use super::picture::Picture;
 use super::shell::Shell;
 
 /// What the rows of every item depend on.
@@ -18,6 +19,8 @@ pub struct Appearance {
     pub generation: u32,
     pub is_expanded: bool,
     pub folds_thinking: bool,
+    /// The most columns that an image takes. With none, images are not drawn.
+    pub image_width: u16,
 }
 
 pub enum Kind {
@@ -27,6 +30,7 @@ pub enum Kind {
     Thinking(Box<Markdown>),
     Call(Call),
     Shell(Shell),
+    Picture(Picture),
     /// A message that an extension has added to the conversation.
     Note(CustomMessage),
     /// Data that an extension has stored in the session, which only its renderer can show.
@@ -54,6 +58,15 @@ impl Kind {
             text += &format!("\n({image_count} attached)");
         }
         Self::Prompt(text)
+    }
+
+    /// Whether it is a call or a command that has no result yet.
+    pub fn is_running(&self) -> bool {
+        match self {
+            Self::Call(call) => call.is_running(),
+            Self::Shell(shell) => shell.is_running,
+            _ => false,
+        }
     }
 
     /// Whether it has no rows, as far as that is known without an extension's renderer.
@@ -113,6 +126,10 @@ impl Item {
     }
 
     pub fn append(&mut self, text: &str) {
+        if let Kind::Call(call) = &mut self.kind {
+            call.streamed.push_str(text);
+            self.has_grown = true;
+        }
         if let Kind::Answer(markdown) | Kind::Thinking(markdown) = &mut self.kind {
             markdown.push_str(text);
             self.has_grown = true;
@@ -146,6 +163,14 @@ impl Item {
             self.rows.len() + 1
         } else {
             self.rows.len()
+        }
+    }
+
+    /// The pixels of a picture that begins in this row.
+    pub fn pixels_at(&self, row: usize) -> Option<&Arc<super::Pixels>> {
+        match &self.kind {
+            Kind::Picture(picture) if row == usize::from(self.has_gap) => picture.pixels.as_ref(),
+            _ => None,
         }
     }
 
@@ -183,6 +208,9 @@ impl Item {
             }
             Kind::Prompt(prompt) => *rows = render_prompt(prompt, painter),
             Kind::Call(call) => *rows = call.render(painter),
+            Kind::Picture(picture) => {
+                *rows = picture.render(appearance.image_width.min(view.width))
+            }
             Kind::Shell(shell) => *rows = shell.render(painter),
             Kind::Note(note) => *rows = render_note(note, painter),
             Kind::Entry(entry) => *rows = render_entry(entry, painter),

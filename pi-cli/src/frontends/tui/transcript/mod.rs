@@ -2,8 +2,12 @@
 //! visible.
 
 mod call;
+mod find;
 mod item;
 mod painter;
+mod partial;
+mod picture;
+mod scrollback;
 mod selection;
 mod shell;
 mod viewport;
@@ -17,11 +21,15 @@ use pi::session::{Entry, EntryData};
 use pi::ui::{Level, Line};
 
 use self::call::Call;
+pub use self::find::Direction;
+use self::find::Find;
 use self::item::{Appearance, Item, Kind, markdown};
 pub use self::painter::Painter;
+use self::picture::Picture;
+pub use self::picture::Pixels;
 use self::shell::Shell;
 pub use self::viewport::Scroll;
-use self::viewport::Viewport;
+use self::viewport::{RowPosition, Viewport};
 
 pub struct Transcript {
     /// The first item is always the header.
@@ -30,6 +38,11 @@ pub struct Transcript {
     streaming: Vec<usize>,
     appearance: Appearance,
     pub viewport: Viewport,
+    find: Find,
+    /// The first row that has not gone to the terminal's scrollback.
+    unprinted: RowPosition,
+    /// The lines of the header that say what was loaded at start-up.
+    pub loaded: Vec<String>,
 }
 
 impl Default for Transcript {
@@ -41,6 +54,9 @@ impl Default for Transcript {
             streaming: Vec::new(),
             appearance: Appearance::default(),
             viewport: Viewport::default(),
+            find: Find::default(),
+            unprinted: RowPosition::default(),
+            loaded: Vec::new(),
         }
     }
 }
@@ -68,6 +84,10 @@ impl Transcript {
 
     pub fn set_thinking_folded(&mut self, is_folded: bool) {
         self.appearance.folds_thinking = is_folded;
+    }
+
+    pub fn set_image_width(&mut self, columns: u16) {
+        self.appearance.image_width = columns;
     }
 
     pub fn toggle_expanded(&mut self) {
@@ -140,6 +160,15 @@ impl Transcript {
     /// Adds a finished message. The user's shell commands are left out, because `begin_shell` has
     /// added them already.
     pub fn add_message(&mut self, message: &Message) {
+        self.add_text_of(message);
+        if !matches!(message, Message::Custom(custom) if !custom.display) {
+            for picture in Picture::all_in(message.content().unwrap_or_default()) {
+                self.push(Kind::Picture(picture));
+            }
+        }
+    }
+
+    fn add_text_of(&mut self, message: &Message) {
         match message {
             Message::Assistant(reply) => self.finish_reply(reply),
             Message::ToolResult(result) => {
@@ -170,6 +199,10 @@ impl Transcript {
                 delta,
             }
             | Delta::ThinkingDelta {
+                content_index,
+                delta,
+            }
+            | Delta::ToolcallDelta {
                 content_index,
                 delta,
             } => {

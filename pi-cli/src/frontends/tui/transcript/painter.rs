@@ -58,7 +58,7 @@ impl Painter<'_> {
     }
 
     /// Lays out a call or a command: the mark of its state, a heading with a note after it, and a
-    /// body below. The heading is clipped and not wrapped until the view is expanded.
+    /// body below. The heading is shown whole, since it may be a command.
     pub fn block(
         &self,
         state: State,
@@ -68,14 +68,7 @@ impl Painter<'_> {
     ) -> Vec<Line<'static>> {
         let width = self.view_beside_gutter().width;
         let heading_width = width.saturating_sub(note.len() as u16).max(1);
-        let mut rows = Vec::new();
-        if self.view.is_expanded {
-            rows = layout::wrap_text(heading, heading_width);
-        } else {
-            for line in heading.lines {
-                rows.push(layout::clip(line, heading_width));
-            }
-        }
+        let mut rows = layout::wrap_text(heading, heading_width);
         if let Some(last) = rows.last_mut() {
             last.push_span(self.view.span(Role::Dim, note));
         }

@@ -13,7 +13,7 @@ const TAIL_LINES: usize = 20;
 pub struct Shell {
     command: String,
     result: ShellResult,
-    is_running: bool,
+    pub is_running: bool,
 }
 
 /// Appends `piece`, and drops the start of a text that has grown too long. It may first grow to
@@ -75,17 +75,17 @@ impl Shell {
     }
 
     fn body(&self, view: &View) -> Text<'static> {
-        let output = &self.result.output;
+        let output = view.output(Role::ToolOutput, &self.result.output);
         let hidden = if view.is_expanded {
             0
         } else {
-            output.lines().count().saturating_sub(TAIL_LINES)
+            output.len().saturating_sub(TAIL_LINES)
         };
         let mut body = Text::default();
         if hidden > 0 {
             body.push_line(view.span(Role::Dim, format!("… {hidden} earlier lines")));
         }
-        body.extend(view.lines(Role::ToolOutput, output).skip(hidden));
+        body.extend(output.into_iter().skip(hidden));
         body
     }
 }

@@ -25,7 +25,9 @@ impl RowPosition {
 #[derive(Clone, Copy)]
 pub enum Scroll {
     Rows(isize),
-    Pages(isize),
+    HalfPages(isize),
+    /// Brings a row to the middle.
+    Centre(RowPosition),
     PreviousPrompt,
     NextPrompt,
     Top,
@@ -41,6 +43,8 @@ pub struct Viewport {
     /// The rows of the last frame.
     pub(super) shown: Vec<RowPosition>,
     pub(super) selection: Option<Selection>,
+    /// The pictures that were whole in the last frame, each with its first row on the screen.
+    pub pictures: Vec<(u16, std::sync::Arc<super::Pixels>)>,
 }
 
 impl Viewport {
@@ -58,6 +62,7 @@ impl Transcript {
         let top = self.update_top(area.height, painter);
         let width = area.width.saturating_sub(MARGIN);
         self.viewport.shown.clear();
+        self.viewport.pictures.clear();
         let mut y = 0;
         for (index, item) in self.items.iter_mut().enumerate().skip(top.item) {
             if y == area.height {
@@ -67,7 +72,15 @@ impl Transcript {
             let mut row = if index == top.item { top.row } else { 0 };
             while row < row_count && y < area.height {
                 if let Some(line) = item.row(row) {
-                    buffer.set_line(MARGIN, y, line, width);
+                    let highlighted = self
+                        .find
+                        .highlighted(line, RowPosition { item: index, row });
+                    buffer.set_line(MARGIN, y, highlighted.as_ref().unwrap_or(line), width);
+                }
+                if let Some(pixels) = item.pixels_at(row)
+                    && y + pixels.rows <= area.height
+                {
+                    self.viewport.pictures.push((y, pixels.clone()));
                 }
                 self.viewport.shown.push(RowPosition { item: index, row });
                 row += 1;
@@ -109,10 +122,11 @@ impl Transcript {
         let is_prompt = |index: &usize| matches!(self.items[*index].kind, Kind::Prompt(_));
         match scroll {
             Scroll::Rows(rows) => self.moved(top, rows, painter),
-            Scroll::Pages(pages) => {
+            Scroll::Centre(position) => self.moved(position, -(height as isize) / 2, painter),
+            Scroll::HalfPages(halves) => {
                 // Pages overlap by two rows, so that the reader keeps their place.
                 let page_rows = (height as isize - 2).max(1);
-                self.moved(top, pages * page_rows, painter)
+                self.moved(top, halves * page_rows / 2, painter)
             }
             Scroll::PreviousPrompt => {
                 // The item at the top counts if its start has been scrolled out of view.

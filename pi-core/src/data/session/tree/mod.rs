@@ -29,7 +29,9 @@ pub struct Tree {
     // Each of these is worked out on first use and then kept up to date.
     projection: Option<Projection>,
     latest_custom: HashMap<String, Option<Value>>,
-    stats: Option<Stats>,
+    /// The totals of the first `counted_slots` entries.
+    stats: Stats,
+    counted_slots: usize,
 }
 
 impl Tree {
@@ -78,7 +80,8 @@ impl Tree {
             warnings: Vec::new(),
             projection: None,
             latest_custom: HashMap::new(),
-            stats: None,
+            stats: Stats::default(),
+            counted_slots: 0,
         })
     }
 
@@ -191,7 +194,8 @@ impl Tree {
         };
         self.projection = None;
         self.latest_custom.clear();
-        self.stats = None;
+        self.stats = Stats::default();
+        self.counted_slots = 0;
         bail!(
             "cannot read the session {}: {cause}",
             self.path().unwrap_or(Path::new("")).display()
@@ -243,8 +247,9 @@ impl Tree {
         {
             *latest = Some(data.clone());
         }
-        if let Some(stats) = &mut self.stats {
-            stats.add(appended);
+        if self.counted_slots + 1 == self.len() {
+            self.stats.add(appended);
+            self.counted_slots += 1;
         }
     }
 
@@ -288,18 +293,16 @@ impl Tree {
         None
     }
 
-    pub fn stats(&mut self) -> Stats {
-        if let Some(stats) = self.stats {
-            return stats;
-        }
-        let mut stats = Stats::default();
-        for slot in 0..self.len() {
+    /// Counts up to `limit` more entries, and returns the totals if that was all of them.
+    pub fn count(&mut self, limit: usize) -> Option<Stats> {
+        let end = self.len().min(self.counted_slots + limit);
+        for slot in self.counted_slots..end {
             if let Some(entry) = self.parse(slot) {
-                stats.add(&entry);
+                self.stats.add(&entry);
             }
         }
-        self.stats = Some(stats);
-        stats
+        self.counted_slots = end;
+        (end == self.len()).then_some(self.stats)
     }
 
     pub fn take_warnings(&mut self) -> Vec<String> {

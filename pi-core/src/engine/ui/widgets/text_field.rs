@@ -11,6 +11,7 @@ use crate::engine::ui::{
 use crate::plain::text::{printable, with_line_feeds};
 
 const UNDO_STEPS: usize = 200;
+const KEPT_CUTS: usize = 30;
 
 /// Text that the user edits, with the keys, the undo and the wrapping of the usual editor. Enter
 /// ends it with its text.
@@ -26,8 +27,14 @@ pub struct TextField {
     undo: VecDeque<Snapshot>,
     /// Where the last typed character ended, if that was within a word. A word is one step to undo.
     typing_at: Option<usize>,
-    /// The text that was cut last, which `Yank` inserts.
-    cut_text: String,
+    /// What has been cut, with the newest first.
+    cuts: VecDeque<String>,
+    /// The length of what `Yank` has just inserted, until anything else is done.
+    yanked_bytes: Option<usize>,
+    /// `JumpForward` or `JumpBackward`, while it waits for its character.
+    pending_jump: Option<Action>,
+    /// The rows that the last frame had room for.
+    height: usize,
     /// The width and the first row of the last frame.
     width: Option<usize>,
     first_row: usize,
@@ -107,6 +114,7 @@ impl TextField {
     /// Moves the cursor to this byte, or to the start of the character that it is in.
     pub fn set_cursor(&mut self, byte: usize) {
         self.cursor = self.text.floor_char_boundary(byte);
+        self.yanked_bytes = None;
     }
 
     /// Replaces all of the text, and puts the cursor at its end.
@@ -132,6 +140,7 @@ impl TextField {
         let is_typed = range.is_empty() && text.chars().count() == 1;
         let continues_word = is_typed && self.typing_at == Some(range.start);
         self.typing_at = None;
+        self.yanked_bytes = None;
         if self.text[range.clone()] != text && !continues_word {
             self.undo.push_front(Snapshot {
                 text: self.text.clone(),
@@ -145,6 +154,12 @@ impl TextField {
 
     /// Returns whether the key edits or moves. Up in the first row and down in the last do not.
     pub fn edit(&mut self, key: Key) -> bool {
+        if let Some(jump) = self.pending_jump.take()
+            && let Some(character) = key.typed()
+        {
+            self.jump(jump, character);
+            return true;
+        }
         for action in self.keymap.actions(key) {
             if self.apply(action) {
                 return true;
@@ -163,7 +178,27 @@ impl TextField {
     /// Moves or edits as the action's key would. Returns `false` if the action is not the editor's,
     /// or cannot be done now.
     pub fn apply(&mut self, action: Action) -> bool {
+        let yanked_bytes = self.yanked_bytes.take();
+        self.pending_jump = None;
         match action {
+            Action::JumpForward | Action::JumpBackward => self.pending_jump = Some(action),
+            Action::EditorPageUp | Action::EditorPageDown => {
+                let step = if action == Action::EditorPageUp {
+                    -1
+                } else {
+                    1
+                };
+                for _ in 0..self.height.max(1) {
+                    self.move_vertically(step);
+                }
+            }
+            Action::YankPop => {
+                let Some(bytes) = yanked_bytes else {
+                    return false;
+                };
+                self.cuts.rotate_left(1);
+                self.yank(bytes);
+            }
             Action::Left => self.cursor = self.previous_grapheme(),
             Action::Right => self.cursor = self.next_grapheme(),
             Action::WordLeft => self.cursor = self.previous_word_start(),
@@ -186,7 +221,7 @@ impl TextField {
                 let end = self.line_end().max(self.next_grapheme());
                 self.cut(self.cursor..end);
             }
-            Action::Yank => self.insert(&self.cut_text.clone()),
+            Action::Yank => self.yank(0),
             Action::Undo => return self.undo(),
             _ => return false,
         }
@@ -235,6 +270,26 @@ impl TextField {
         }
     }
 
+    /// Puts the newest cut in place of the last `replaced` bytes.
+    fn yank(&mut self, replaced: usize) {
+        if let Some(text) = self.cuts.front().cloned() {
+            self.replace_last(replaced, &text);
+            self.yanked_bytes = Some(text.len());
+        }
+    }
+
+    fn jump(&mut self, direction: Action, character: char) {
+        let found = if direction == Action::JumpForward {
+            let start = self.next_grapheme();
+            self.text[start..]
+                .find(character)
+                .map(|offset| start + offset)
+        } else {
+            self.before_cursor().rfind(character)
+        };
+        self.cursor = found.unwrap_or(self.cursor);
+    }
+
     fn undo(&mut self) -> bool {
         let Some(before) = self.undo.pop_front() else {
             return false;
@@ -247,7 +302,8 @@ impl TextField {
 
     fn cut(&mut self, range: Range<usize>) {
         if !range.is_empty() {
-            self.cut_text = self.text[range.clone()].into();
+            self.cuts.push_front(self.text[range.clone()].into());
+            self.cuts.truncate(KEPT_CUTS);
             self.replace(range, "");
         }
     }
@@ -314,6 +370,7 @@ impl Component for TextField {
         self.width = Some(view.width.saturating_sub(1).max(1).into());
         let layout = self.layout();
         let height = usize::from(view.height.max(1));
+        self.height = height;
         let row_count = layout.rows.len();
         self.first_row = layout::scroll_to(layout.cursor_row, self.first_row, height, row_count);
         let x = layout.cursor_column as u16;
@@ -388,6 +445,9 @@ mod tests {
         assert_eq!(after("价格价\nabc", "up"), "价|格价\nabc");
         assert_eq!(after("one two three456", "up"), "one two| three456");
         assert_eq!(after("a\nb", "ctrl+u ctrl+u"), "a|");
+        assert_eq!(after("a b", "ctrl+w ctrl+w ctrl+y alt+y"), "b|");
+        assert_eq!(after("a-b-c", "ctrl+alt+] a ctrl+] - ctrl+] -"), "a-b|-c");
+        assert_eq!(after("a\nb\nc", "ctrl+pageUp"), "a|\nb\nc");
     }
 
     #[test]

@@ -7,7 +7,13 @@ mod writer;
 use pulldown_cmark::{Event, Options, Parser};
 
 use self::writer::Writer;
-use crate::engine::ui::{Component, Line, Role, Style, Text, Theme, View};
+use crate::engine::ui::{Component, Line, Role, Style, Text, Theme, View, layout};
+
+/// A block that is longer than this, such as a list or a table, is laid out again only each time that
+/// it has grown by a part. That keeps the time for streaming it linear. Meanwhile its new lines are shown
+/// as they are.
+const LONG_BLOCK_BYTES: usize = 8 << 10;
+const GROWTH_DIVISOR: usize = 16;
 
 /// Markdown as the conversation shows it, with tables and highlighted code.
 #[derive(Debug, Default)]
@@ -17,6 +23,11 @@ pub struct Markdown {
     frozen_bytes: usize,
     /// How many rows those blocks take.
     frozen_rows: usize,
+    /// How much of the source there was when the last block was laid out, and at the last call.
+    laid_out_bytes: usize,
+    seen_bytes: usize,
+    /// The bytes and the rows up to the last whole line that is shown as it is, after that block.
+    plain_end: (usize, usize),
     /// What it last drew as a component.
     drawn: Option<Box<Drawn>>,
 }
@@ -55,6 +66,43 @@ impl Markdown {
             self.frozen_bytes = 0;
             self.frozen_rows = 0;
         }
+        let block_bytes = self.laid_out_bytes.saturating_sub(self.frozen_bytes);
+        let growth = self.source.len() - self.laid_out_bytes;
+        let is_growing =
+            self.source.len() > std::mem::replace(&mut self.seen_bytes, self.source.len());
+        if is_growing
+            && !rows.is_empty()
+            && block_bytes > LONG_BLOCK_BYTES
+            && growth < block_bytes / GROWTH_DIVISOR
+        {
+            self.add_plain_lines(rows, style, view);
+        } else {
+            self.lay_out_tail(rows, style, view);
+            self.laid_out_bytes = self.source.len();
+            // The rest of an unfinished line waits for the next layout.
+            self.plain_end = (self.source.len(), rows.len());
+        }
+    }
+
+    fn add_plain_lines(&mut self, rows: &mut Vec<Line<'static>>, style: Style, view: &View) {
+        let (start, row_count) = self.plain_end;
+        rows.truncate(row_count);
+        let mut end = start;
+        for line in self.source[start..].split_inclusive('\n') {
+            if end == 0 || self.source[..end].ends_with('\n') {
+                rows.extend(layout::wrap(
+                    Line::styled(line.trim_end().to_owned(), style),
+                    view.width,
+                ));
+            }
+            end += line.len();
+            if line.ends_with('\n') {
+                self.plain_end = (end, rows.len());
+            }
+        }
+    }
+
+    fn lay_out_tail(&mut self, rows: &mut Vec<Line<'static>>, style: Style, view: &View) {
         rows.truncate(self.frozen_rows);
         let tail_start = self.frozen_bytes;
         let tail = &self.source[tail_start..];
@@ -95,7 +143,7 @@ impl Component for Markdown {
                 source_bytes: 0,
             }),
         };
-        if drawn.source_bytes != self.source.len() {
+        if drawn.source_bytes != self.source.len() || self.laid_out_bytes != self.source.len() {
             drawn.source_bytes = self.source.len();
             self.update_rows(&mut drawn.rows, view.theme.style(Role::Text), view);
         }
@@ -136,6 +184,28 @@ mod tests {
             texts(&whole(SAMPLE, &View::new(20, 99, &Theme::default()))).join("\n"),
             expected
         );
+    }
+
+    #[test]
+    fn a_long_list_or_table_is_laid_out_a_bounded_number_of_times() {
+        let theme = Theme::default();
+        let view = View::new(40, 99, &theme);
+        for (start, line) in [
+            ("", "- an **item**\n"),
+            ("| a | b |\n|---|---|\n", "| one | two |\n"),
+        ] {
+            let mut markdown = Markdown::new(start.to_owned() + &line.repeat(1000));
+            let mut rows = Vec::new();
+            let mut layouts = std::collections::HashSet::new();
+            for _ in 0..2000 {
+                markdown.push_str(line);
+                markdown.update_rows(&mut rows, Style::new(), &view);
+                layouts.insert(markdown.laid_out_bytes);
+            }
+            assert!(layouts.len() < 25 && rows.len() >= 3000);
+            markdown.update_rows(&mut rows, Style::new(), &view);
+            assert_eq!(rows, whole(&markdown.source, &view));
+        }
     }
 
     #[test]

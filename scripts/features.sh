@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks that each extension builds with its own feature alone, and the command line with none.
+# Checks that each extension builds with its own feature alone, and the command line with none or one front end.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,4 +8,6 @@ print(*tomllib.load(open("pi-extensions/Cargo.toml", "rb"))["features"]["standar
 for feature in "" $features; do
     cargo clippy --quiet --package pi-extensions --no-default-features --features "$feature" -- --deny warnings
 done
-cargo clippy --quiet --package pi-cli --no-default-features -- --deny warnings
+for feature in "" acp mcp-server; do
+    cargo clippy --quiet --package pi-cli --no-default-features --features "$feature" -- --deny warnings
+done

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the reference MCP server, and uses its tools over stdio and over streamable HTTP.
+# Installs the reference MCP server, and uses its tools, resources and prompts over stdio and over streamable HTTP.
 set -euo pipefail
 source "$(dirname "$0")/scratch.sh"
 
@@ -15,8 +15,8 @@ trap 'kill "$server"; rm -rf "$work"' EXIT
 for _ in $(seq 300); do grep --quiet "$port" "$work/log" && break || sleep 0.1; done
 cat >"$work/mcp.json" <<JSON
 { "mcpServers": {
-    "piped": { "command": "$everything", "args": ["stdio"], "env": { "MARK": "passed on" } },
-    "remote": { "url": "http://127.0.0.1:$port/mcp" }
+    "piped": { "command": "$everything", "args": ["stdio"], "env": { "MARK": "passed on" }, "exposure": "direct" },
+    "remote": { "url": "http://127.0.0.1:$port/mcp", "exposure": "direct" }
 } }
 JSON
 
@@ -38,3 +38,6 @@ for name in piped remote; do
     expect "mcp__${name}__get_structured_content {\"location\": \"Chicago\"}" '"details":{"temperature"'
 done
 expect mcp__piped__get_env "passed on"
+expect 'list_mcp_resources {"server": "remote"}' architecture.md
+expect 'read_mcp_resource {"server": "piped", "uri": "demo://resource/dynamic/text/1"}' "Resource 1"
+expect '/mcp__remote__args_prompt "New York" NY' "New York, NY"

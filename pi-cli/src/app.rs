@@ -137,6 +137,11 @@ fn dispatch(
         // Signals are not watched here, so that Ctrl+C ends a wait for input.
         return block_on(auth::run(launch, command, &args, stdout));
     }
+    if let Some(Command::Mcp(command)) = &args.command {
+        return block_on_with_signals(|signals| {
+            crate::mcp_servers::run(command, launch, stdout, signals)
+        });
+    }
     if let Some(search) = &args.list_models {
         return block_on_with_signals(|_| list_models::run(launch, search, stdout));
     }

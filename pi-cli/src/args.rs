@@ -48,6 +48,9 @@ pub struct Args {
         hide_possible_values = true
     )]
     pub mode: Option<String>,
+    /// With `--mode mcp`, serve HTTP on this port of loopback, or on this address
+    #[arg(long, value_name = "[HOST:]PORT")]
+    pub listen: Option<String>,
     /// Write this session file as an HTML page, to the path that follows, and exit
     #[arg(long, value_name = "SESSION")]
     pub export: Option<PathBuf>,
@@ -254,6 +257,9 @@ pub enum Command {
     /// Save, remove or check providers' credentials
     #[command(subcommand)]
     Auth(AuthCommand),
+    /// Add, remove, check and log in to MCP servers
+    #[command(subcommand)]
+    Mcp(crate::mcp_servers::McpCommand),
 }
 
 #[derive(Subcommand)]

@@ -45,16 +45,24 @@ pub fn print_stderr(line: &str) {
 
 /// Reports the events that are errors or warnings on standard error.
 pub fn report_event(event: &AgentEvent) {
+    match problem_in(event) {
+        Some((Level::Error, message)) => report_error(&message),
+        Some((_, message)) => report_warning(&message),
+        None => {}
+    }
+}
+
+/// What to tell the user, if `event` is an error or a warning.
+pub fn problem_in(event: &AgentEvent) -> Option<(Level, String)> {
     match event {
         AgentEvent::ExtensionError {
             extension,
             during,
             error,
-        } => {
-            report_error(&format!(
-                "the extension `{extension}` failed in `{during}`: {error}"
-            ));
-        }
+        } => Some((
+            Level::Error,
+            format!("the extension `{extension}` failed in `{during}`: {error}"),
+        )),
         AgentEvent::AutoRetryStart {
             attempt,
             max_attempts,
@@ -68,15 +76,16 @@ pub fn report_event(event: &AgentEvent) {
             error_message,
         } => {
             let seconds = *delay_ms as f64 / 1000.0;
-            report_warning(&format!(
-                "{error_message}; retry {attempt} of {max_attempts} in {seconds} s"
-            ));
+            Some((
+                Level::Warning,
+                format!("{error_message}; retry {attempt} of {max_attempts} in {seconds} s"),
+            ))
         }
         AgentEvent::CompactionEnd {
             error_message: Some(error),
             ..
-        } => report_warning(error),
-        _ => {}
+        } => Some((Level::Warning, error.to_string())),
+        _ => None,
     }
 }
 

@@ -105,7 +105,6 @@ pub fn refuse_upstream_command() -> Result<()> {
         // The stock `pi` has this command, and never gets here with it.
         Some("update") => "install this program again to update it",
         Some("config") => "use /settings, or edit settings.json",
-        Some("mcp") => "edit mcp.json, and see the servers with /mcp",
         _ => return Ok(()),
     };
     bail!(

@@ -170,6 +170,8 @@ pub fn user_arguments() -> impl Iterator<Item = OsString> {
 /// An agent that is configured, and waits for a front end to start it.
 pub struct Launch {
     builder: Builder,
+    #[cfg(feature = "acp")]
+    registry: Arc<Registry>,
     pub successor: Arc<Successor>,
     pub agent_dir: Option<PathBuf>,
     /// Whether this process continues the conversation of a previous binary.
@@ -207,7 +209,7 @@ impl Launch {
         let is_sealed = distribution.discovery == Discovery::Sealed;
         let discovers_extensions = !is_handover && !args.no_extensions;
 
-        let builder = Builder::new(registry).configure(|defaults| *defaults = options);
+        let builder = Builder::new(Arc::clone(&registry)).configure(|defaults| *defaults = options);
         let builder = logging::attach(builder);
         #[cfg(feature = "builder")]
         let builder = if is_sealed {
@@ -218,6 +220,8 @@ impl Launch {
 
         Ok(Self {
             builder,
+            #[cfg(feature = "acp")]
+            registry,
             successor,
             agent_dir,
             is_handover,
@@ -227,6 +231,17 @@ impl Launch {
             builtins: args.builtins.clone(),
             wait_file: args.after_wait.clone(),
         })
+    }
+
+    /// One more like this, for a front end that runs several agents.
+    #[cfg(feature = "acp")]
+    pub fn another(&self, args: &Args, distribution: &Distribution) -> Result<Self> {
+        Self::new(
+            args,
+            distribution,
+            self.registry.clone(),
+            self.successor.clone(),
+        )
     }
 
     /// Keeps the agent from saving a session, for a subcommand that has no conversation.

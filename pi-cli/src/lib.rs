@@ -18,6 +18,7 @@ mod inputs;
 mod launch;
 mod list_models;
 mod logging;
+mod mcp_servers;
 mod numbers;
 mod options;
 mod output;

@@ -10,7 +10,10 @@ use std::net::IpAddr;
 
 use pi::Extractor;
 use pi::prelude::*;
-use reqwest::{Client, NoProxy, Proxy, Url};
+use reqwest::redirect::{Action, Attempt, Policy};
+use reqwest::{Client, NoProxy, Proxy, StatusCode, Url};
+
+const MAX_REDIRECTS: usize = 5;
 
 #[derive(Default)]
 struct Clients {
@@ -25,15 +28,27 @@ struct Route {
     is_secure: bool,
     is_local: bool,
     reuses_connections: bool,
+    follows_redirects: bool,
 }
 
 pub fn for_url(ctx: &Context, url: &Url) -> Result<Client> {
+    shared(ctx, url, /* follows_redirects */ false)
+}
+
+/// A client that follows a redirect if it stays within the origin and keeps the request's method.
+#[cfg(feature = "mcp")]
+pub fn following_redirects(ctx: &Context, url: &Url) -> Result<Client> {
+    shared(ctx, url, /* follows_redirects */ true)
+}
+
+fn shared(ctx: &Context, url: &Url, follows_redirects: bool) -> Result<Client> {
     let clients = State::<Clients>::extract(ctx)?;
     let is_closing = clients.lock().closing_origins.contains(&origin(url));
     let route = Route {
         is_secure: url.scheme() == "https",
         is_local: is_local(url),
         reuses_connections: !is_closing,
+        follows_redirects,
     };
     if let Some(known) = clients.lock().by_route.get(&route) {
         return Ok(known.clone());
@@ -50,6 +65,7 @@ pub fn for_one_request(proxy: Option<String>, url: &Url) -> Result<Client> {
         is_secure: url.scheme() == "https",
         is_local: is_local(url),
         reuses_connections: false,
+        follows_redirects: false,
     };
     build(proxy, route)
 }
@@ -71,7 +87,7 @@ pub fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
 
-fn is_local(url: &Url) -> bool {
+pub fn is_local(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost"
         || host
@@ -81,7 +97,10 @@ fn is_local(url: &Url) -> bool {
 
 fn build(proxy: Option<String>, route: Route) -> Result<Client> {
     // A redirect would take the key to wherever it points.
-    let mut builder = Client::builder().redirect(reqwest::redirect::Policy::none());
+    let mut builder = Client::builder().redirect(Policy::none());
+    if route.follows_redirects {
+        builder = builder.redirect(Policy::custom(follow_within_origin));
+    }
     // If an extension turns on reqwest's HTTP/2 or HTTP/3, its default policy resends requests
     // without telling anyone.
     builder = builder.retry(reqwest::retry::never());
@@ -98,6 +117,22 @@ fn build(proxy: Option<String>, route: Route) -> Result<Client> {
     let tls = crate::tls::config().context("cannot set up TLS")?;
     builder = builder.tls_backend_preconfigured(tls);
     builder.build().context("cannot set up HTTP")
+}
+
+fn follow_within_origin(attempt: Attempt) -> Action {
+    let keeps_method = matches!(
+        attempt.status(),
+        StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+    );
+    let stays = attempt
+        .previous()
+        .iter()
+        .all(|earlier| earlier.origin() == attempt.url().origin());
+    if keeps_method && stays && attempt.previous().len() <= MAX_REDIRECTS {
+        attempt.follow()
+    } else {
+        attempt.stop()
+    }
 }
 
 /// Reads a URL that the user has configured.

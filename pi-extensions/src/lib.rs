@@ -7,6 +7,8 @@
 pub mod ask;
 #[cfg(feature = "background")]
 pub mod background;
+#[cfg(feature = "browser")]
+mod browser;
 #[cfg(feature = "cache-warming")]
 pub mod cache_warming;
 #[cfg(feature = "checkpoint")]

@@ -50,7 +50,7 @@ impl pi::Extractor for Mode {
     }
 }
 
-/// Tells the user and the sandbox.
+/// Tells the user, the sandbox and an editor's controls.
 fn announce(is_on: bool, ctx: &Context) -> Result<()> {
     if is_on {
         ctx.ui().set_status("plan", "plan mode");
@@ -60,7 +60,7 @@ fn announce(is_on: bool, ctx: &Context) -> Result<()> {
     if let Some(sandbox) = confinement::find(ctx)? {
         sandbox.set_read_only(is_on);
     }
-    Ok(())
+    ctx.publish_to("plan-mode", is_on)
 }
 
 fn switch(is_on: bool, choice: &Stored<Choice>, ctx: &Context) -> Result<()> {
@@ -83,7 +83,12 @@ fn start(
     }
     if flag_overrides_choice || mode.is_on {
         announce(true, &ctx)?;
+    } else {
+        ctx.publish_to("plan-mode", false)?;
     }
+    ctx.subscribe_to("set-plan-mode", |is_on: bool, ctx| {
+        switch(is_on, &pi::Extractor::extract(ctx)?, ctx)
+    })?;
     Ok(())
 }
 

@@ -48,16 +48,18 @@ impl List {
         format!("{} of {} done", done.count(), self.items.len())
     }
 
-    fn show(&self, ctx: &Context) {
+    fn show(&self, ctx: &Context) -> Result<()> {
+        ctx.publish_to("todo-list", &self.items)?;
         let unfinished = self.items.iter().filter(|item| item.status != Status::Done);
         let mut lines: Vec<_> = unfinished.map(Item::line).collect();
         if lines.is_empty() {
             ctx.ui().clear_widget("todo-list");
-            return;
+            return Ok(());
         }
         lines.insert(0, format!("To do: {}", self.progress()));
         ctx.ui()
             .set_widget("todo-list", Placement::AboveEditor, lines);
+        Ok(())
     }
 }
 
@@ -70,7 +72,7 @@ impl List {
 )]
 async fn todo(list: List, stored: Stored<List>, ctx: ToolContext) -> Result<String> {
     stored.set(&list)?;
-    list.show(&ctx);
+    list.show(&ctx)?;
     Ok(format!("{}.", list.progress()))
 }
 
@@ -98,13 +100,12 @@ fn show_all(_: String, stored: Stored<List>, ctx: CommandContext) -> Result<()> 
 fn restore(_: &SessionStart, stored: Stored<List>, ctx: Context) -> Result<()> {
     let list = stored.get()?;
     if !list.items.is_empty() {
-        list.show(&ctx);
+        list.show(&ctx)?;
     }
     Ok(())
 }
 
 #[pi::on("session_tree")]
 fn follow(_: &SessionTree, stored: Stored<List>, ctx: Context) -> Result<()> {
-    stored.get()?.show(&ctx);
-    Ok(())
+    stored.get()?.show(&ctx)
 }

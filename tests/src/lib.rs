@@ -2,6 +2,7 @@
 //! call.
 
 pub mod fuzz;
+pub mod jsonrpc;
 pub mod pictures;
 pub mod probe;
 pub mod replies;

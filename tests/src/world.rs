@@ -237,11 +237,16 @@ impl Running {
         stdin.write_all(line.as_bytes()).expect("it to read");
     }
 
+    /// The next line, unless it has ended or takes longer than `timeout`.
+    pub fn next_line(&self, timeout: Duration) -> Option<String> {
+        self.lines.recv_timeout(timeout).ok()
+    }
+
     /// Reads up to the next record of this type.
     #[track_caller]
     pub fn next(&self, kind: &str) -> Value {
         loop {
-            let Ok(line) = self.lines.recv_timeout(BUILD_TIMEOUT) else {
+            let Some(line) = self.next_line(BUILD_TIMEOUT) else {
                 panic!("no `{kind}` came")
             };
             if let Some(record) = json_lines(&line).pop()

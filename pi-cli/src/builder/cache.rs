@@ -76,6 +76,11 @@ impl Cache {
         self.version.join("builds").join(digest(key))
     }
 
+    /// Where the binary with these extensions, and with this process's front end, is built.
+    pub fn binary_folder(&self, sources: &[Source]) -> PathBuf {
+        self.build_folder((sources, super::generate::FRONT_END.get()))
+    }
+
     pub fn checkout_folder(&self, key: impl Hash) -> PathBuf {
         self.root.join("checkouts").join(digest(key))
     }
@@ -86,7 +91,7 @@ impl Cache {
 
     /// Returns the binary with these extensions, if none of its inputs has changed.
     pub fn fresh_binary(&self, sources: &[Source]) -> Option<PathBuf> {
-        let folder = self.build_folder(sources);
+        let folder = self.binary_folder(sources);
         let binary = stamps::fresh_binary(&folder)?;
         tracing::debug!(binary = %binary.display(), "the cached binary is up to date");
         touch(&folder);

@@ -45,7 +45,7 @@ async fn build(
     cache: &Cache,
     progress: &Progress,
 ) -> Result<PathBuf> {
-    let folder = cache.build_folder(sources);
+    let folder = cache.binary_folder(sources);
     let started = SystemTime::now();
     let crates = crates::resolve(sources, cache).await?;
     generate::in_cache(&Recipe::stock(), &crates, &folder, cache, progress).await?;

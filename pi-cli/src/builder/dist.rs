@@ -11,12 +11,15 @@ use super::progress::Progress;
 use super::{crates, framework, git, scaffold};
 use crate::discovery::Source;
 
+/// The features of `pi-cli` that add a front end.
+const FRONT_ENDS: [&str; 2] = ["acp", "mcp-server"];
+
 #[derive(clap::Args)]
 pub struct Choices {
     /// Extensions to bake in, each a path, `URL[#REVISION]` or `NAME@VERSION`
     #[arg(long, value_name = "SOURCE", num_args = 1..)]
     with: Vec<String>,
-    /// Standard extensions to leave out, with their dependencies
+    /// Standard extensions to leave out, with their dependencies; also `acp` and `mcp-server`
     #[arg(long, value_name = "NAME", num_args = 1.., value_delimiter = ',')]
     without: Vec<String>,
     /// The only standard extensions to keep
@@ -47,8 +50,13 @@ pub struct Choices {
 
 impl Choices {
     fn recipe(&self, path: &Path) -> Result<Recipe> {
+        let (cli_features, standard) = self
+            .kept_parts()?
+            .into_iter()
+            .partition(|name| FRONT_ENDS.contains(&name.as_str()));
         Ok(Recipe {
-            standard: self.standard_extensions()?,
+            standard,
+            cli_features,
             main_keys: self.main_keys()?,
             name: scaffold::name_of(path)?,
             version: self.version.clone(),
@@ -56,9 +64,10 @@ impl Choices {
         })
     }
 
-    /// Returns the standard extensions that `--without` and `--only` leave in.
-    fn standard_extensions(&self) -> Result<Vec<String>> {
+    /// Returns the standard extensions and the front ends that `--without` and `--only` leave in.
+    fn kept_parts(&self) -> Result<Vec<String>> {
         let mut standard = framework::standard_features()?;
+        standard.extend(FRONT_ENDS.map(String::from));
         for name in self.without.iter().chain(&self.only) {
             ensure!(
                 standard.contains(name),

@@ -12,12 +12,17 @@ use super::framework::{self, write};
 use super::layout::{Layout, Linkage, VENDORED};
 use super::progress::Progress;
 
+/// The feature of `pi-cli` that this process's front end needs. Only those who use one pay for its build.
+pub static FRONT_END: std::sync::OnceLock<&str> = std::sync::OnceLock::new();
+
 /// What a distribution is, besides its extensions.
 pub struct Recipe {
     pub name: String,
     pub version: String,
     /// The features of `pi-extensions`.
     pub standard: Vec<String>,
+    /// The features of `pi-cli`.
+    pub cli_features: Vec<String>,
     /// The other keys of `main!`, each with its text.
     pub main_keys: Vec<(&'static str, String)>,
     pub kind: Kind,
@@ -40,6 +45,11 @@ impl Recipe {
             version: framework::version().into(),
             // A scaffold's tests ask for the same features, and so find the crate compiled.
             standard: vec!["standard".into(), "base-tools".into()],
+            cli_features: ["drop-in"]
+                .into_iter()
+                .chain(FRONT_END.get().copied())
+                .map(String::from)
+                .collect(),
             main_keys: Vec::new(),
             kind: Kind::Stock,
         }

@@ -134,8 +134,7 @@ impl Layout<'_> {
 
         let standard = || ("pi-extensions", recipe.standard.clone());
         let framework_crates = match recipe.kind {
-            Kind::Stock => vec![("pi-cli", vec!["drop-in".into()]), standard()],
-            Kind::Sealed => vec![("pi-cli", Vec::new()), standard()],
+            Kind::Stock | Kind::Sealed => vec![("pi-cli", recipe.cli_features.clone()), standard()],
             Kind::Check => vec![("pi-core", Vec::new())],
         };
         for (name, features) in framework_crates {

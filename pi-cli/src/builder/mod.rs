@@ -39,6 +39,8 @@ use pi::registry::Registry;
 
 pub use self::cli::run_command;
 pub use self::reload::attach;
+#[cfg(feature = "acp")]
+pub use self::reload::has_all_extensions;
 pub use self::start::{Next, at_start};
 use crate::{Discovery, Distribution};
 

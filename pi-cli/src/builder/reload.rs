@@ -71,6 +71,12 @@ pub fn is_in_force(sources: &[Source]) -> Result<bool> {
     Ok(Cache::open()?.fresh_binary(sources) == Some(running))
 }
 
+/// Whether this binary has the extensions that `config` leads to, or builds none.
+#[cfg(feature = "acp")]
+pub fn has_all_extensions(config: &Config) -> Result<bool> {
+    Ok(EXTENSION_ARGS.get().is_none() || is_in_force(&sources(config)?)?)
+}
+
 fn withhold_credentials(config: &Config, context: &Context) -> Result<()> {
     environment::withhold(context.secrets().withheld_variables());
     environment::withhold(Options::default().withheld_variables(context.registry(), config)?);

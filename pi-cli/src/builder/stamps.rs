@@ -52,7 +52,7 @@ impl Snapshot {
                 paths.extend(with_descendants(path.clone()));
             }
         }
-        if let Some(stamps) = read(&cache.build_folder(sources)) {
+        if let Some(stamps) = read(&cache.binary_folder(sources)) {
             paths.extend(stamps.inputs.into_iter().map(|(path, _)| path));
         }
         let files = paths.into_iter().filter(|path| path.is_file());

@@ -64,6 +64,9 @@ impl Start<'_> {
     /// and adds the project's extensions, runs in the binary that the first has built.
     fn next(&self) -> Result<Next> {
         let args = self.args;
+        if let Some(feature) = crate::frontends::feature_for(args) {
+            super::generate::FRONT_END.get_or_init(|| feature);
+        }
         if args.version || args.export.is_some() || args.dry_start || args.handover.is_some() {
             return Ok(Next::ThisBinary);
         }
@@ -93,7 +96,7 @@ impl Start<'_> {
     fn only_informs(&self) -> bool {
         let is_report = matches!(
             self.args.command,
-            Some(args::Command::Auth(_) | args::Command::Doctor)
+            Some(args::Command::Auth(_) | args::Command::Doctor | args::Command::Mcp(_))
         );
         is_report || self.args.list_models.is_some() || args::asks_for_help()
     }

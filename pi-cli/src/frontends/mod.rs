@@ -3,6 +3,15 @@
 //! To add a front end, write a module with a type that implements [`Runner`], and add a row to
 //! [`TABLE`]. The values and the help of `--mode` come from that table.
 
+#[cfg(feature = "acp")]
+mod acp;
+#[cfg(any(feature = "acp", feature = "mcp-server"))]
+mod form;
+#[cfg(any(feature = "acp", feature = "mcp-server"))]
+mod jsonrpc;
+mod lines;
+#[cfg(feature = "mcp-server")]
+mod mcp;
 mod print;
 mod rpc;
 pub mod tui;
@@ -45,6 +54,24 @@ const TABLE: &[Row] = &[
         is_default: |_| false,
         runner: &rpc::Rpc,
     },
+    Row {
+        name: "acp",
+        help: "the Agent Client Protocol, for editors",
+        is_default: |_| false,
+        #[cfg(feature = "acp")]
+        runner: &acp::Acp,
+        #[cfg(not(feature = "acp"))]
+        runner: &LeftOut,
+    },
+    Row {
+        name: "mcp",
+        help: "an MCP server with the extensions' tools",
+        is_default: |_| false,
+        #[cfg(feature = "mcp-server")]
+        runner: &mcp::Mcp,
+        #[cfg(not(feature = "mcp-server"))]
+        runner: &LeftOut,
+    },
 ];
 
 struct Row {
@@ -64,6 +91,28 @@ struct Row {
 /// ends the agent with [`Successor::finish`](crate::launch::Successor::finish).
 trait Runner {
     fn run(&self, invocation: Invocation) -> Result<ExitCode>;
+}
+
+/// The feature of this crate that the value of `--mode` needs, if any.
+#[cfg(any(feature = "builder", not(feature = "acp"), not(feature = "mcp-server")))]
+pub fn feature_for(args: &Args) -> Option<&'static str> {
+    match args.mode.as_deref()? {
+        "acp" => Some("acp"),
+        "mcp" => Some("mcp-server"),
+        _ => None,
+    }
+}
+
+/// Stands for a front end whose feature is off.
+#[cfg(not(all(feature = "acp", feature = "mcp-server")))]
+struct LeftOut;
+
+#[cfg(not(all(feature = "acp", feature = "mcp-server")))]
+impl Runner for LeftOut {
+    fn run(&self, invocation: Invocation) -> Result<ExitCode> {
+        let feature = feature_for(&invocation.args).unwrap_or_default();
+        anyhow::bail!("this program was built without the feature `{feature}` of pi-cli")
+    }
 }
 
 /// All that a front end is given.
@@ -98,6 +147,10 @@ impl Invocation {
 
 /// Picks the front end for this invocation, and runs it.
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
+    anyhow::ensure!(
+        invocation.args.listen.is_none() || invocation.args.mode.as_deref() == Some("mcp"),
+        "`--listen` needs `--mode mcp`"
+    );
     let row = match &invocation.args.mode {
         Some(name) => TABLE.iter().find(|row| row.name == name),
         None => TABLE.iter().find(|row| (row.is_default)(&invocation)),

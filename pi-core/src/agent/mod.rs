@@ -30,6 +30,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
+use tokio_util::sync::CancellationToken;
 
 pub use self::builder::Builder;
 pub use self::handover::Handover;
@@ -37,10 +38,11 @@ use self::lifecycle::Previous;
 use self::opener::Opener;
 pub use self::options::{Options, SessionChoice};
 use self::switchboard::Switchboard;
+use crate::data::message::{ToolOutput, ToolUse};
 use crate::data::model::{Model, ThinkingLevel};
 use crate::engine::events::{ModelSource, RunOutcome, SessionReason};
 use crate::engine::registry::Registry;
-use crate::engine::ui::Key;
+use crate::engine::ui::{Frontend, Key};
 pub use crate::engine::{AgentEvent, CallRef, Disposition, Prompt, Queued, Tuning};
 use crate::engine::{
     Bundle, CommandContext, Conversation, HOST, Inbox, Program, Queues, user_shell,
@@ -231,6 +233,17 @@ impl Agent {
             .with_queues(Queues::take_users_messages);
         conversation.publish_queues();
         queued
+    }
+
+    /// Runs a call that another agent's model has made, as an MCP server does. It passes the gates, and
+    /// its result is masked. The dialogs that it leads to go to `caller`, and `cancel` aborts it alone.
+    pub async fn serve_call(
+        &self,
+        call: ToolUse,
+        caller: Arc<dyn Frontend>,
+        cancel: CancellationToken,
+    ) -> Result<ToolOutput> {
+        crate::engine::answer_outside_call(&self.conversation(), call, caller, cancel).await
     }
 
     /// Runs the user's own shell command, after `user_bash`, and records it in the session.

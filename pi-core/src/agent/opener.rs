@@ -45,6 +45,13 @@ impl Opener {
             config = self.read_config(&cwd).await?;
         }
         let conversation = Conversation::new(Services::new(&self.program, config)?, session)?;
+        if let Some(files) = &self.options.local_files {
+            let services = &conversation.services;
+            services.set_environment(Environment::with_local_files(
+                services.config.cwd(),
+                files.clone(),
+            ));
+        }
         if let Err(error) = set_up_environment(&conversation).await {
             conversation.retire();
             return Err(error);

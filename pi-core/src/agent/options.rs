@@ -72,6 +72,9 @@ pub struct Options {
     pub flags: FlagValues,
     /// Environment variables for each command that tools and extensions start.
     pub command_variables: HashMap<String, OsString>,
+    /// Another view of this machine's files, such as an editor's with its unsaved changes. Extensions
+    /// wrap it as they would the plain one.
+    pub local_files: Option<Arc<dyn crate::plain::environment::Files>>,
     /// The conversation of a process that this one replaces. It decides the session, the model and
     /// the folder.
     pub handover: Option<Handover>,
@@ -128,6 +131,13 @@ impl Options {
             Ok(session) => session.recent_entries(),
             Err(_) => Vec::new(),
         }
+    }
+
+    /// The saved sessions of the working folder, the latest first.
+    pub fn saved_sessions(&self) -> Result<Vec<crate::data::session::locate::Saved>> {
+        let is_trusted = self.known_trust()? == Some(true);
+        let config = self.load_config(&self.start_folder()?, is_trusted)?;
+        Ok(super::sessions::saved_here(self, &config))
     }
 
     /// The folder that the agent will work in: that of the session that is named, if it still

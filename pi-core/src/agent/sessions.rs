@@ -100,7 +100,7 @@ fn check_id(id: &str) -> Result<()> {
 }
 
 /// The files in this working folder's session folder, the latest first.
-fn saved_here(options: &Options, config: &Config) -> Vec<Saved> {
+pub(super) fn saved_here(options: &Options, config: &Config) -> Vec<Saved> {
     match folder(options, config) {
         Some(folder) => locate::in_folder(&folder),
         None => Vec::new(),

@@ -35,6 +35,7 @@ mod tool;
 pub mod ui;
 pub mod user_shell;
 
+pub(crate) use self::batch::outside::answer as answer_outside_call;
 pub use self::child::{Child, ChildOptions};
 pub use self::command::{Command, CommandInfo, CommandSource, Completion, Shortcut};
 pub use self::context::{

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use tokio::sync::Mutex;
 
+use super::ui::Frontend;
 use super::{AgentError, Conversation};
 
 tokio::task_local! {
@@ -41,6 +42,8 @@ pub struct Scope {
     sequential_lock: Option<Arc<Mutex<()>>>,
     /// How many routers of virtual models are waiting for this.
     pub routers: u8,
+    /// Within a call from outside the agent, who answers its dialogs.
+    pub caller: Option<Arc<dyn Frontend>>,
 }
 
 impl Scope {

@@ -37,7 +37,9 @@ impl Extractor for Project {
             ctx: ctx.clone(),
             store: None,
         };
+        // An MCP server has no session, from which a snapshot could ever be restored.
         if let Some(agent_dir) = ctx.config().agent_dir()
+            && ctx.mode() != pi::ui::Mode::Mcp
             && Settings::<Config>::extract(ctx)?.enabled != Some(false)
         {
             let stores = agent_dir.join("checkpoints");

@@ -11,7 +11,7 @@ use reqwest::Url;
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::browser::{self, Callback};
+use crate::browser::{self, Callback};
 
 /// In place of a client's id, this asks for a new client.
 const NEW_CLIENT: &str = "dynamic_agent_client";

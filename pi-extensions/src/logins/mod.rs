@@ -1,8 +1,6 @@
 //! The logins that borrow nobody's client id: OpenRouter's, and Sign in with ChatGPT.
 
-mod browser;
 mod chatgpt;
-mod launch;
 mod openrouter;
 
 use std::sync::OnceLock;

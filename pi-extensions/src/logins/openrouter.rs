@@ -6,7 +6,7 @@ use pi::prelude::*;
 use reqwest::Url;
 use serde::Deserialize;
 
-use super::browser::{self, Callback};
+use crate::browser::{self, Callback};
 
 /// The largest whole number that upstream Pi, which shares `auth.json`, reads exactly.
 const NEVER_MS: u64 = (1 << 53) - 1;

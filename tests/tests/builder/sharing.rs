@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::PathBuf;
 
+use pi::prelude::json;
 use pi_tests::world::finish;
 use pi_tests::{assert_has, assert_lacks, eventually};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -129,4 +130,24 @@ fn an_optimised_binary_is_used_until_a_source_changes() {
     assert_eq!(call(&world, "speed"), "false");
     world.file(file, extension("speed", "cfg!(debug_assertions) "));
     assert_eq!(call(&world, "speed"), "true");
+}
+
+#[test]
+fn a_single_file_is_served_over_mcp() {
+    let world = world();
+    world.file("../agent/extensions/served.rs", extension("served", "42"));
+    // The front end is built when it is first wanted.
+    world.run(&["--mode", "mcp"]).ok();
+    let mut peer = pi_tests::jsonrpc::Peer::start(&world, &["--mode", "mcp"]);
+    let client = json!({ "name": "test", "version": "1" });
+    peer.ask(
+        "initialize",
+        json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client }),
+    );
+    let listed = peer.ask("tools/list", json!({}));
+    assert_eq!(listed["tools"].as_array().unwrap().len(), 1, "{listed}");
+    assert_eq!(
+        peer.ask("tools/call", json!({ "name": "served" }))["content"][0]["text"],
+        "42"
+    );
 }

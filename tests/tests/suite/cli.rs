@@ -236,7 +236,7 @@ fn a_signal_ends_the_running_command() {
 #[test]
 fn slips_from_upstream_habits_are_named_and_start_no_run() {
     let world = world();
-    assert_has!(world.run(&["mcp", "list"]).failed(), "edit mcp.json");
+    assert_has!(world.run(&["config"]).failed(), "use /settings");
     world.file("notes.txt", "mine");
     assert_has!(
         world.run(&["-p", "/export notes.txt"]).failed(),

@@ -1,5 +1,6 @@
 //! One test binary, because linking is most of what a second would cost.
 
+mod acp;
 mod agent;
 mod arguments;
 mod builder;
@@ -30,6 +31,7 @@ mod images;
 mod local_servers;
 mod logging;
 mod logins;
+mod mcp_server;
 mod moving;
 mod order;
 mod providers;

@@ -1,6 +1,6 @@
 //! Reads the client's lines.
 
-use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
+use std::io::{self, BufReader, Chain, Cursor, Read};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -12,10 +12,8 @@ use tokio::sync::mpsc;
 
 use super::dialogs::RemoteUi;
 use super::respond;
+use crate::frontends::lines::{MAX_LINE_BYTES, read_line};
 use crate::records::Records;
-
-/// This leaves room for a prompt with a dozen of the largest images.
-const MAX_LINE_BYTES: u64 = 64 << 20;
 
 /// How many commands are read ahead of those that have been started.
 const MAX_READ_AHEAD: usize = 16;
@@ -144,23 +142,6 @@ fn has_buffered_input(input: &Input) -> bool {
 fn unread_earlier_input(input: &Input) -> &[u8] {
     let (earlier, _stdin) = input.get_ref().get_ref();
     &earlier.get_ref()[earlier.position() as usize..]
-}
-
-/// Returns `None` at the end of the input. A line that is too long is cut to one byte more than the
-/// limit, so that `parse` refuses it.
-fn read_line(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
-    let mut line = Vec::new();
-    input
-        .by_ref()
-        .take(MAX_LINE_BYTES + 1)
-        .read_until(b'\n', &mut line)?;
-    if line.len() as u64 > MAX_LINE_BYTES && !line.ends_with(b"\n") {
-        input.skip_until(b'\n')?;
-    }
-    if line.is_empty() {
-        return Ok(None);
-    }
-    Ok(Some(line))
 }
 
 /// Returns `None` for a blank line.

@@ -23,7 +23,7 @@ pub(crate) use self::settings::{CoreSettings, DefaultTrust};
 pub use self::shape::{Field, FieldKind};
 pub(crate) use self::tools::ToolDefaults;
 pub use self::tools::ToolSelection;
-pub use self::values::resolve as resolve_value;
+pub use self::values::{escape as escape_value, resolve as resolve_value};
 use crate::plain::fs::expand_home;
 use crate::plain::json;
 

@@ -71,7 +71,7 @@ pub fn literal(value: &str) -> Option<String> {
     Some(literal)
 }
 
-/// How to write `text` so that it is read back as it is.
+/// How to write `text` so that [`resolve_value`](crate::config::resolve_value) gives it back as it is.
 pub fn escape(text: &str) -> String {
     let escaped = text.replace('$', "$$");
     if escaped.starts_with('!') {

@@ -192,7 +192,8 @@ pub struct ToolUse {
 }
 
 impl ToolUse {
-    pub(crate) fn new(id: impl Into<String>, name: impl Into<String>, arguments: Value) -> Self {
+    /// A call of the tool `name`.
+    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: Value) -> Self {
         Self {
             id: id.into(),
             name: name.into(),

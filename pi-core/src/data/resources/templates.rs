@@ -43,7 +43,7 @@ impl Template {
     }
 
     /// Fills in the placeholders in one pass, so that an argument with a `$` in it stays as it is.
-    pub(super) fn expand(&self, arguments: &str) -> String {
+    pub fn expand(&self, arguments: &str) -> String {
         static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
             let pattern = r"(?x) \$ (?: (?<plain> \d+|@|ARGUMENTS)
                 | \{ (?<name> \d+|@|ARGUMENTS) :- (?<default> [^}]*) \}

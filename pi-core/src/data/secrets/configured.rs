@@ -78,6 +78,9 @@ impl Secrets {
         for (name, written) in text_fields(&server["env"]) {
             self.add_server_variable(name, written);
         }
+        if let Some(written) = server["oauth"]["clientSecret"].as_str() {
+            self.add_key("MCP_CLIENT_SECRET", written);
+        }
         self.add_if_secret("MCP_URL", server["url"].as_str().unwrap_or_default());
     }
 

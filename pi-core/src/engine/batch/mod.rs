@@ -7,6 +7,7 @@
 mod approval;
 mod call;
 mod order;
+pub mod outside;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

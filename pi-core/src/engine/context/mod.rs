@@ -81,7 +81,13 @@ impl Context {
 
     /// Whether somebody can answer dialogs.
     pub fn has_ui(&self) -> bool {
-        self.services().program.frontend.has_ui()
+        self.answerer().has_ui()
+    }
+
+    /// The front end that gets this code's dialogs.
+    pub(crate) fn answerer(&self) -> Arc<dyn super::ui::Frontend> {
+        let caller = super::scope::Scope::current().caller;
+        caller.unwrap_or_else(|| self.services().program.frontend.clone())
     }
 
     /// The session's working folder on this machine, which need not be the process's.

@@ -178,7 +178,10 @@ impl<'a> History<'a> {
             parent,
             ..
         } = &**self.conversation;
-        let is_interactive = matches!(services.program.frontend.mode(), Mode::Tui | Mode::Rpc);
+        let is_interactive = matches!(
+            services.program.frontend.mode(),
+            Mode::Tui | Mode::Rpc | Mode::Acp
+        );
         if is_interactive
             && parent.is_none()
             && let Err(error) = session.sync().await

@@ -54,6 +54,12 @@ impl CommandTable {
         if let Some((_, command)) = invocable().find(|(name, _)| name == typed) {
             return Ok(Some(command.clone()));
         }
+        // This form also works while nothing has taken the command's name.
+        if let Some(name) = typed.strip_prefix("builtin:") {
+            let found = invocable()
+                .find(|(_, command)| command.item.is_builtin && command.item.name == name);
+            return Ok(found.map(|(_, command)| command.clone()));
+        }
         let sharing = invocable()
             .filter(|(_, command)| command.item.name == typed && !command.item.is_builtin);
         let choices: Vec<_> = sharing

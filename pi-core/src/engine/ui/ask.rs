@@ -31,8 +31,7 @@ impl<T: 'static> Ask<T> {
     ) -> Self {
         let open: Open<T> = Box::new(move |context, dialog, timeout| {
             Box::pin(async move {
-                let frontend = &context.services().program.frontend;
-                let answer = frontend.ask(dialog.clone(), timeout).await;
+                let answer = context.answerer().ask(dialog.clone(), timeout).await;
                 read(dialog, answer)
             })
         });
@@ -79,8 +78,7 @@ impl Ask<usize> {
         let list = permission.as_list();
         let open: Open<usize> = Box::new(move |context, list, timeout| {
             Box::pin(async move {
-                let frontend = &context.services().program.frontend;
-                let answer = frontend.ask_permission(permission, timeout).await;
+                let answer = context.answerer().ask_permission(permission, timeout).await;
                 // The first option is the refusal.
                 Answer::position(list, answer).unwrap_or(0)
             })

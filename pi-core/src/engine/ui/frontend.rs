@@ -16,6 +16,10 @@ pub enum Mode {
     Tui,
     /// Driven by a program, over RPC.
     Rpc,
+    /// Driven by an editor, over the Agent Client Protocol.
+    Acp,
+    /// Serving its tools to MCP clients, with no model of its own.
+    Mcp,
     /// One run, printed as JSON events.
     Json,
     /// One run, printed as text.

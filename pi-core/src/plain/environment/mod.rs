@@ -35,7 +35,10 @@ pub struct Environment {
 impl Environment {
     /// This machine, with `cwd` as the working folder.
     pub fn local(cwd: &Path) -> Self {
-        let local_files: Arc<dyn Files> = Arc::new(Local);
+        Self::with_local_files(cwd, Arc::new(Local))
+    }
+
+    pub(crate) fn with_local_files(cwd: &Path, local_files: Arc<dyn Files>) -> Self {
         Self {
             files: local_files.clone(),
             local_files,

@@ -1,5 +1,8 @@
 //! `scripts/mcp.sh` tests both transports against the reference server.
 
+mod logins;
+mod offers;
+
 use pi_tests::is_alive;
 
 use crate::prelude::*;
@@ -15,6 +18,7 @@ fn config() -> String {
         "missing": { "command": "no-such-program" },
         "old": { "type": "sse", "url": "" },
         "off": { "enabled": false },
+    "also-off": { "disabled": true },
     });
     json!({ "mcpServers": servers }).to_string()
 }
@@ -24,6 +28,42 @@ async fn start() -> Result<Test> {
         .file("../agent/mcp.json", config())
         .start()
         .await
+}
+
+/// Answers one message as a server over HTTP does. `result` gives `None` for a method that it lacks.
+fn respond(
+    request: &pi_tests::server::Request,
+    result: impl Fn(&str, &Value) -> Option<Value>,
+) -> Response {
+    let message: Value = request.text.parse().unwrap_or_default();
+    let (Some(method), Some(id)) = (message["method"].as_str(), message.get("id")) else {
+        return Response::json(if request.text.is_empty() { 405 } else { 202 }, json!({}));
+    };
+    let body = match result(method, &message["params"]) {
+        Some(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
+        None => {
+            json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32601, "message": "no such method" } })
+        }
+    };
+    Response::json(200, body)
+}
+
+fn greeting(capabilities: Value) -> Value {
+    let info = json!({ "name": "far", "version": "1" });
+    json!({ "protocolVersion": "2025-11-25", "capabilities": capabilities, "serverInfo": info, "instructions": "Knock first.\nThen wait." })
+}
+
+fn tool(name: &str) -> Value {
+    json!({ "name": name, "description": "Looks at a thing. ".repeat(10), "inputSchema": { "type": "object" } })
+}
+
+fn with_server(entry: Value) -> pi::testing::Setup {
+    let file = json!({ "mcpServers": { "far": entry } }).to_string();
+    Test::setup(pi::extensions![
+        pi_extensions::tool_search,
+        pi_extensions::mcp
+    ])
+    .file("../agent/mcp.json", file)
 }
 
 #[pi::test]
@@ -61,7 +101,7 @@ async fn bad_servers_and_schemas_do_not_break_the_rest_and_calls_pass_the_gates(
 }
 
 #[pi::test]
-async fn tools_follow_the_server_until_it_fails() -> Result<()> {
+async fn tools_follow_the_server_which_comes_back_after_a_crash() -> Result<()> {
     let test = start().await?;
     assert!(test.call("mcp__my_own__grow", json!({})).await?.is_error);
     test.until(|test| {
@@ -70,10 +110,21 @@ async fn tools_follow_the_server_until_it_fails() -> Result<()> {
             .contains(&"mcp__my_own__grown".into())
     })
     .await;
-    assert!(test.call("mcp__my_own__crash", json!({})).await?.is_error);
-    test.until(|test| test.notices().concat().contains("out of patience"))
-        .await;
-    assert!(test.context().active_tools().is_empty());
+    assert_has!(
+        test.call("mcp__my_own__crash", json!({})).await?.to_text(),
+        "out of patience"
+    );
+    let greeting = test
+        .call("mcp__my_own__say_hello", json!({ "name": "Ada" }))
+        .await?;
+    assert_eq!(greeting.to_text(), "Hello \"Ada\"");
+    test.until(|test| {
+        !test
+            .context()
+            .active_tools()
+            .contains(&"mcp__my_own__grown".into())
+    })
+    .await;
     Ok(())
 }
 

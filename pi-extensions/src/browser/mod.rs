@@ -1,6 +1,8 @@
 //! The part of a login that happens in the browser: PKCE (RFC 7636), and the redirect to loopback
 //! (RFC 8252).
 
+mod launch;
+
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -12,8 +14,6 @@ use pi::tokio::net::{TcpListener, TcpStream};
 use pi::tokio::time::timeout;
 use pi::ui::Mode;
 use reqwest::Url;
-
-use super::launch;
 
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(600);
 /// Browsers open connections that they never use.

@@ -188,7 +188,7 @@ pub async fn run(
 
 /// The user has not typed `/mcp`, so the error does not name it.
 fn without_command(error: anyhow::Error) -> anyhow::Error {
-    match format!("{error:#}").split_once("in the extension `mcp`: ") {
+    match format!("{error:#}").split_once("/builtin:mcp failed: ") {
         Some((_, cause)) => anyhow::anyhow!("{cause}"),
         None => error,
     }

@@ -35,7 +35,13 @@ fn cryptography() -> CryptoProvider {
     if processor_runs_graviola() {
         // Its whole provider would add signatures and ciphers to the binary, which are not used.
         return CryptoProvider {
-            kx_groups: rustls_graviola::kx::ALL_KX_GROUPS.to_vec(),
+            // Few servers ask for P-384, and graviola's code for it has 300 KB.
+            kx_groups: vec![
+                rustls_graviola::kx::X25519MLKEM768,
+                &rustls_graviola::kx::X25519,
+                &rustls_graviola::kx::P256,
+                crypto::aws_lc_rs::kx_group::SECP384R1,
+            ],
             secure_random: &SystemRandom,
             ..aws_lc
         };

@@ -131,9 +131,23 @@ async fn import(path: String, ctx: CommandContext) -> Result<()> {
         copy.display()
     );
     pi::fs::create_private_dir(&folder)?;
-    pi::fs::write_private(&copy, &std::fs::read(source)?)?;
+    pi::fs::write_private(&copy, &with_folder(&std::fs::read(source)?, ctx.cwd())?)?;
     ctx.switch_session(&copy).await?;
     Ok(())
+}
+
+/// The session with `cwd` in its header. It may come from another project, where the agent must not work.
+fn with_folder(file: &[u8], cwd: &Path) -> Result<Vec<u8>> {
+    let mut parts = file.trim_ascii_start().splitn(2, |byte| *byte == b'\n');
+    let first_line = pi::text::decode(parts.next().unwrap_or_default());
+    let mut header: serde_json::Map<String, Value> =
+        pi::json::parse(&first_line).context("its first line is damaged")?;
+    header.insert("cwd".into(), cwd.to_string_lossy().into());
+    Ok([
+        format!("{}\n", json!(header)).as_bytes(),
+        parts.next().unwrap_or_default(),
+    ]
+    .concat())
 }
 
 fn unquoted(path: &str) -> &Path {

@@ -160,7 +160,9 @@ impl<'a> Dispatch<'a> {
             biased;
             result = handling => result,
             () = self.conversation.activity.interruption() => {
-                Err(anyhow!("it had not finished when the agent was stopped"))
+                let error = anyhow!("it had not finished when the agent was stopped");
+                let was_asking = services.open_dialogs.load(Ordering::Relaxed) > 0;
+                Err(if was_asking { error.context(Unanswered) } else { error })
             }
             never = name_when_slow => never,
         }
@@ -172,7 +174,9 @@ impl<'a> Dispatch<'a> {
             let extension = handler.extension.name();
             return Err(error.context(format!("the extension `{extension}` failed")));
         }
-        self.conversation.report(handler.extension, E::NAME, &error);
+        if !error.is::<Unanswered>() {
+            self.conversation.report(handler.extension, E::NAME, &error);
+        }
         match E::ON_FAILURE {
             OnFailure::Report => Ok(()),
             OnFailure::StopUnlessObserver if handler.item.role == Role::Observer => Ok(()),
@@ -184,6 +188,16 @@ impl<'a> Dispatch<'a> {
                 E::NAME
             ),
         }
+    }
+}
+
+/// A handler was stopped while it waited for the user, which is no fault of its own.
+#[derive(Debug)]
+struct Unanswered;
+
+impl std::fmt::Display for Unanswered {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("its question was not answered")
     }
 }
 

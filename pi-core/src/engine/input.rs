@@ -223,6 +223,10 @@ impl<'a> Inbox<'a> {
         if program.restart_requested.is_cancelled() {
             return Ok(());
         }
+        // To the user, a built-in command is the program's own.
+        if command.item.is_builtin {
+            return result;
+        }
         result.with_context(|| format!("in the extension `{}`", command.extension.name()))
     }
 }

@@ -151,7 +151,7 @@ async fn jobs(_: (), jobs: Shared<Jobs>, ctx: Context) -> Result<()> {
     let lines = jobs.lines();
     if lines.is_empty() {
         ctx.ui()
-            .notify("There are no jobs. /tools gives the model the tool `job`.");
+            .notify("There are no jobs. The model starts them with the tool `job`, if that is on in /tools.");
     } else if let Some(index) = ctx.ui().choose("Jobs", lines).await {
         let job = jobs.get(Some(index + 1))?;
         if !job.is_running() {

@@ -114,6 +114,22 @@ impl Project {
         }
         let changes = list(&shown.changes);
         let mut message = changes.clone();
+        if let Scope::Between(before, after) = &scope
+            && *before == target
+        {
+            let after = after.clone();
+            let now = shown.now.clone();
+            let mut edited = self
+                .with_store(move |store| store.changed_paths(&after, &now))
+                .await?;
+            edited.retain(|path| shown.touches(path));
+            if !edited.is_empty() {
+                message += &format!(
+                    "\n\nThese were changed again later, which is undone too:\n{}",
+                    list(&edited)
+                );
+            }
+        }
         if !shown.kept.is_empty() {
             message += &format!("\n\nThese stay as they are:\n{}", list(&shown.kept));
         }

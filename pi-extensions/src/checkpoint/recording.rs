@@ -121,10 +121,24 @@ fn may_change_files(call: &ToolCall, ctx: &Context) -> Result<bool> {
     Ok(false)
 }
 
+/// Whether the user's unsaved changes have reached the disk since the last snapshot.
+#[derive(Default)]
+struct UserHasSaved(bool);
+
+#[pi::on("session_start")]
+fn follow_saves(_: &SessionStart, saved: State<UserHasSaved>, ctx: Context) -> Result<()> {
+    ctx.subscribe_to("buffer-saved", move |_: Value, _| {
+        saved.lock().0 = true;
+        Ok(())
+    })?;
+    Ok(())
+}
+
 #[pi::on("tool_call")]
 async fn before_change(
     call: &ToolCall,
     state: State<Recorder>,
+    saved: State<UserHasSaved>,
     history: History,
     ctx: Context,
 ) -> Result<()> {
@@ -133,6 +147,10 @@ async fn before_change(
     }
     let recorder = recorder(&state);
     let mut recording = recorder.lock().await;
+    // The rest of the prompt is a step of its own, so that its undo keeps what the user had typed.
+    if std::mem::take(&mut saved.lock().0) {
+        recording.finish(&history, &ctx).await?;
+    }
     match &mut recording.prompt {
         Progress::Failed => {}
         Progress::Changing { latest, .. } => *latest = None,

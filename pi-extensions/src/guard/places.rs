@@ -18,7 +18,7 @@ const PROCESS_FILES: [&str; 2] = [
     // This is a file in a folder that a command has open, which could be any.
     "/proc/*/fd/*/*",
 ];
-const AGENT_FILES: [&str; 3] = ["auth.json", "models.json", "mcp.json"];
+const AGENT_FILES: [&str; 4] = ["auth.json", "models.json", "mcp.json", "mcp-auth.json"];
 const HARMLESS_DEVICES: [&str; 2] = ["/dev/null", "/dev/tty"];
 
 pub struct Judgement {

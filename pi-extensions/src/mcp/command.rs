@@ -42,6 +42,7 @@ impl Status {
         match &self.error {
             Some(error) => error.clone(),
             None if self.tools.is_empty() => self.state.into(),
+            None if self.tools.len() == 1 => format!("{}, 1 tool", self.state),
             None => format!("{}, {} tools", self.state, self.tools.len()),
         }
     }

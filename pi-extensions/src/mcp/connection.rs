@@ -147,13 +147,10 @@ impl Connection {
 
 /// Whether the server may have refused `initialize` because it speaks only the stateless revision.
 fn is_refusal(error: &pi::Error) -> bool {
-    match error.downcast_ref() {
-        Some(ClientInitializeError::JsonRpcError(_)) => true,
-        Some(error @ ClientInitializeError::TransportError { .. }) => {
-            error.auth_challenge().is_none() && error.to_string().contains("HTTP 400")
-        }
-        _ => false,
-    }
+    matches!(
+        error.downcast_ref(),
+        Some(ClientInitializeError::JsonRpcError(_))
+    ) || super::failure::has_status(error, 400)
 }
 
 /// In the stateless revision, a server tells of changes only to those who ask.

@@ -15,9 +15,9 @@ use serde::de::DeserializeOwned;
 
 use super::config::Server;
 use super::connection::Connection;
-use super::elicitation;
 use super::listener::Listener;
 use super::oauth::{self, Login};
+use super::{elicitation, failure};
 
 const MAX_PAGES: usize = 1000;
 /// How often a server of the stateless revision may answer one request with a need for more input.
@@ -85,7 +85,7 @@ impl Link {
             let mut result = self
                 .send_logged_in(method, &params, call)
                 .await
-                .map_err(|error| self.server.hide_url(&error))?;
+                .map_err(|error| self.server.hide_url(&failure::plain(error)))?;
             if result["resultType"] != "input_required" {
                 return Ok(result);
             }
@@ -174,15 +174,21 @@ impl Link {
             // The new process may be another version of the server.
             self.listener.changed.notify_one();
         }
-        match self.exchange(connection.peer(), method, params, call).await {
-            Err(error) if matches!(error.downcast_ref(), Some(ServiceError::TransportClosed)) => {
-                self.connection
-                    .lock()
-                    .take_if(|current| Arc::ptr_eq(current, &connection));
-                Err(connection.closing_error().await)
-            }
-            result => result,
+        let error = match self.exchange(connection.peer(), method, params, call).await {
+            Ok(result) => return Ok(result),
+            Err(error) => error,
+        };
+        // A server may refuse a list that it lacks in any way.
+        let is_closed = matches!(error.downcast_ref(), Some(ServiceError::TransportClosed));
+        if is_closed || (failure::needs_new_connection(&error) && !method.ends_with("/list")) {
+            self.connection
+                .lock()
+                .take_if(|current| Arc::ptr_eq(current, &connection));
         }
+        if is_closed {
+            return Err(connection.closing_error().await);
+        }
+        Err(error)
     }
 
     /// The time limit starts anew with each sign of life, and does not run while the user is asked.

@@ -6,6 +6,7 @@ mod config;
 mod connection;
 mod content;
 mod elicitation;
+mod failure;
 mod link;
 mod listener;
 mod oauth;

@@ -34,10 +34,21 @@ impl Offer {
         let capabilities = connection.capabilities();
         let offers_other_things =
             capabilities.prompts.is_some() || capabilities.resources.is_some();
-        let mut tools: Vec<rmcp::model::Tool> = match listed {
+        let listed: Vec<Value> = match listed {
             Err(_) if capabilities.tools.is_none() && offers_other_things => Vec::new(),
             listed => listed?,
         };
+        let mut tools = Vec::new();
+        for tool in listed {
+            match pi::json::typed::<rmcp::model::Tool>(&tool, "") {
+                Ok(tool) => tools.push(tool),
+                Err(error) => link.listener.ctx.ui().warn(format!(
+                    "the tool {} of the MCP server `{}` is left out: {error:#}",
+                    tool["name"],
+                    link.name()
+                )),
+            }
+        }
         tools.retain(|tool| link.server.exposure_of(&tool.name) != Some(Shown::Hidden));
 
         let is_hidden = link.server.exposure() == Some(Shown::Hidden);
@@ -144,6 +155,8 @@ impl Offers {
                 Err(_) => {}
             }
         }
+        // An editor keeps its own list of commands. This too fails only when the session has ended.
+        let _ = ctx.publish_to("commands-changed", ());
     }
 
     fn usual_exposure(&self) -> Shown {

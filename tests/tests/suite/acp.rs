@@ -51,8 +51,8 @@ impl Editor {
     }
 
     /// Runs a prompt as an editor whose one buffer has this text, and which saves nothing.
-    fn prompt_with_buffer(&mut self, buffer: &mut String) {
-        self.send("go");
+    fn prompt_with_buffer(&mut self, text: &str, buffer: &mut String) {
+        self.send(text);
         loop {
             let message = self.peer.until(|message| message.get("id").is_some());
             match message["method"].as_str() {
@@ -63,6 +63,10 @@ impl Editor {
                     *buffer = message["params"]["content"].as_str().unwrap().into();
                     self.peer.reply(&message, json!({}));
                 }
+                Some("session/request_permission") => self.peer.reply(
+                    &message,
+                    json!({ "outcome": { "outcome": "selected", "optionId": "1" } }),
+                ),
                 _ => return assert_eq!(message["result"]["stopReason"], "end_turn"),
             }
         }
@@ -125,7 +129,7 @@ fn tools_see_unsaved_changes_and_commands_see_edits() {
     ]);
     let mut editor = Editor::open(&world, &[], with_files());
     let mut buffer = String::from("saved\nunsaved\n");
-    editor.prompt_with_buffer(&mut buffer);
+    editor.prompt_with_buffer("go", &mut buffer);
     assert_eq!(buffer, "saved\nedited\n");
     assert_has!(
         world.server.last().json()["messages"][5]["content"],
@@ -137,6 +141,48 @@ fn tools_see_unsaved_changes_and_commands_see_edits() {
         (&json!("saved\nunsaved\n"), &json!(buffer))
     );
     assert_eq!(editor.updates("tool_call")[1]["kind"], "execute");
+}
+
+#[test]
+fn an_undo_keeps_what_the_user_had_typed() {
+    let world = world();
+    world.file("a.txt", "saved\n");
+    pi_tests::world::finish(&mut world.program("git", &["init"])).ok();
+    let write = replies::call("write", json!({ "path": "a.txt", "content": "new\n" }));
+    world.server.play([
+        replies::call("bash", json!({ "command": "touch b" })),
+        write,
+        replies::say("ok"),
+    ]);
+    let mut editor = Editor::open(&world, &[], with_files());
+    let mut buffer = String::from("saved\ntyped\n");
+    editor.prompt_with_buffer("go", &mut buffer);
+    assert_eq!(world.read("a.txt"), "new\n");
+    editor.prompt_with_buffer("/undo", &mut buffer);
+    assert_eq!(world.read("a.txt"), "saved\ntyped\n");
+}
+
+#[test]
+fn an_editor_that_refuses_or_hangs_gets_no_write_and_can_cancel() {
+    let world = world();
+    let write = || replies::call("write", json!({ "path": "a.txt", "content": "new" }));
+    world.server.play([write(), replies::say("ok"), write()]);
+    let mut editor = Editor::open(&world, &[], with_files());
+    editor.send("go");
+    let request = editor.peer.next("fs/write_text_file");
+    editor.peer.running.send(json!({ "jsonrpc": "2.0", "id": request["id"], "error": { "code": 1, "message": "rejected" } }));
+    editor.peer.response();
+    assert_has!(world.server.last().text, "the editor has refused");
+    assert_eq!(world.read("a.txt"), "");
+
+    world.file("a.txt", "old");
+    editor.send("again");
+    editor.peer.next("fs/read_text_file");
+    editor
+        .peer
+        .notify("session/cancel", editor.params(json!({})));
+    assert_eq!(editor.peer.response()["result"]["stopReason"], "cancelled");
+    assert_eq!(world.read("a.txt"), "old");
 }
 
 #[test]
@@ -154,7 +200,7 @@ fn an_editor_changes_no_line_ends_and_opens_nothing_that_the_sandbox_hides() {
         replies::say("ok"),
     ]);
     let mut editor = Editor::open(&world, &[], with_files());
-    editor.prompt_with_buffer(&mut "one\ntwo\n".into());
+    editor.prompt_with_buffer("go", &mut "one\ntwo\n".into());
     assert_eq!(world.read("a.txt"), "\u{feff}one\r\nthree\r\n");
     assert_eq!(world.read("../agent/auth.json"), "{}");
     assert!(
@@ -190,6 +236,7 @@ fn a_refusal_blocks_the_call_and_a_cancellation_withdraws_the_question() {
         .notify("session/cancel", editor.params(json!({})));
     assert_eq!(editor.peer.response()["result"]["stopReason"], "cancelled");
     assert_eq!(world.read(".env"), "A=1");
+    assert_lacks!(json!(editor.updates("agent_message_chunk")), "failed in");
     assert_eq!(
         editor.updates("tool_call_update").last().unwrap()["status"],
         "failed"
@@ -291,6 +338,7 @@ fn each_session_has_its_own_folder_and_mcp_servers() {
         "session/new",
         json!({ "cwd": other, "mcpServers": [server] }),
     );
+    editor.prompt("/reload");
     editor.prompt(r#"mcp__mine__say_hello {"name": "Ada"}"#);
     assert_has!(json!(editor.updates("tool_call_update")), "!costs $5");
 

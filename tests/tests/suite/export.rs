@@ -77,6 +77,7 @@ fn an_exported_session_is_imported_elsewhere_and_overwrites_nothing() {
     receiver.server.play([replies::say("Yes.")]);
     receiver.run(&["-p", "/import in.jsonl", "sure?"]).ok();
     assert_has!(receiver.server.last().text, "Forty-two.");
+    assert_lacks!(receiver.server.last().text, sender.cwd.display());
     assert_eq!(receiver.read("in.jsonl"), exported);
     assert_has!(receiver.read(&receiver.sessions()[0]), "sure?");
     assert_has!(

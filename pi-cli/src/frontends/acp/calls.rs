@@ -20,10 +20,13 @@ use super::prompt::block_of;
 /// A larger file gets no diff.
 const MAX_DIFF_BYTES: u64 = 1 << 20;
 
+/// A file, and its text unless it does not exist.
+type Original = (PathBuf, Option<String>);
+
 pub struct Calls {
     files: Arc<EditorFiles>,
     /// For each running call, the files that it writes, with their text before it.
-    originals: Mutex<HashMap<String, Vec<(PathBuf, Option<String>)>>>,
+    originals: Mutex<HashMap<String, Vec<Original>>>,
 }
 
 impl Calls {
@@ -43,6 +46,10 @@ impl Calls {
         let mut originals = Vec::new();
         for path in &effects.writes {
             let text = text_of(path, ctx);
+            // A file that the tool may not read is left alone. If saving fails, so will the tool's write.
+            if text.is_some() && self.files.save_buffer(path).unwrap_or(false) {
+                let _ = ctx.publish_to("buffer-saved", path);
+            }
             if text.is_some() || !ctx.environment().files.exists(path) {
                 originals.push((path.clone(), text));
             }
@@ -66,7 +73,7 @@ impl Calls {
                 diffs.push(Diff::new(path, new).old_text(old).into());
             }
         }
-        self.files.named.lock().remove(id);
+        self.files.forget(id);
         let mut update = finished(id, &result.content, result.is_error);
         if !diffs.is_empty() {
             update.fields.content = Some(diffs);

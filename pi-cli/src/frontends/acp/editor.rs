@@ -1,5 +1,6 @@
 //! The editor, as one session sees it.
 
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol::Client;
@@ -11,10 +12,15 @@ use parking_lot::Mutex;
 
 use crate::output::Output;
 
+/// The sessions whose last prompt has been cancelled. The connection's thread keeps this, so it is true
+/// even while the agents' thread waits for a file.
+pub type Cancelled = Arc<Mutex<HashSet<SessionId>>>;
+
 pub struct Editor {
     pub connection: ConnectionTo<Client>,
     pub capabilities: ClientCapabilities,
     pub output: Arc<Output>,
+    cancelled: Cancelled,
     /// It is set once the editor knows of the session. Until then, nothing can be asked.
     session_id: OnceLock<SessionId>,
     /// The updates from before that.
@@ -26,11 +32,13 @@ impl Editor {
         connection: ConnectionTo<Client>,
         capabilities: ClientCapabilities,
         output: Arc<Output>,
+        cancelled: Cancelled,
     ) -> Self {
         Self {
             connection,
             capabilities,
             output,
+            cancelled,
             session_id: OnceLock::new(),
             held: Mutex::default(),
         }
@@ -38,6 +46,12 @@ impl Editor {
 
     pub fn session_id(&self) -> Option<SessionId> {
         self.session_id.get().cloned()
+    }
+
+    pub fn has_cancelled(&self) -> bool {
+        self.session_id
+            .get()
+            .is_some_and(|id| self.cancelled.lock().contains(id))
     }
 
     pub fn begin(&self, id: &SessionId) {

@@ -7,7 +7,8 @@ use std::collections::HashMap;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::{Duration, Instant};
 
 use agent_client_protocol::JsonRpcRequest;
 use agent_client_protocol::v1::schema::{ReadTextFileRequest, WriteTextFileRequest};
@@ -17,12 +18,22 @@ use pi::environment::{DirEntry, Environment, Files, Metadata};
 use super::editor::Editor;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+const CANCELLATION_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 /// A larger file is read from the disk.
 const MAX_BUFFER_BYTES: u64 = 4 << 20;
+
+/// What the editor has of a file.
+enum Buffer {
+    /// It cannot be asked, or it has declined, as it may for a file outside its project.
+    Unknown,
+    Saved,
+    Unsaved(String),
+}
 
 pub struct EditorFiles {
     editor: Arc<Editor>,
     disk: Arc<dyn Files>,
+    cwd: PathBuf,
     /// The paths of each running call, by its id.
     pub named: Mutex<HashMap<String, Vec<PathBuf>>>,
 }
@@ -32,7 +43,15 @@ impl EditorFiles {
         Self {
             editor,
             disk: Environment::local(cwd).files,
+            cwd: cwd.into(),
             named: Mutex::default(),
+        }
+    }
+
+    /// The thread of a cancelled call may still be running, and must not get round the editor.
+    pub fn forget(&self, call_id: &str) {
+        if !self.editor.has_cancelled() {
+            self.named.lock().remove(call_id);
         }
     }
 
@@ -43,22 +62,56 @@ impl EditorFiles {
         })
     }
 
-    /// `None` means that the editor has declined, as it may for a file outside its project.
-    fn ask<R: JsonRpcRequest>(&self, request: R) -> io::Result<Option<R::Response>> {
+    /// The outer error is the lack of an answer, and the inner one is the editor's.
+    fn ask<R: JsonRpcRequest>(
+        &self,
+        request: R,
+    ) -> io::Result<agent_client_protocol::Result<R::Response>> {
         let (sender, receiver) = std::sync::mpsc::channel();
         let sent = self
             .editor
             .connection
             .send_request(request)
             .on_receiving_result(async move |result| {
-                // Nobody waits any more after the time-out.
-                let _ = sender.send(result.ok());
+                // Nobody waits any more after a time-out.
+                let _ = sender.send(result);
                 Ok(())
             });
         sent.map_err(io::Error::other)?;
-        receiver
-            .recv_timeout(ANSWER_TIMEOUT)
-            .map_err(|_| io::Error::other("the editor did not answer"))
+        let deadline = Instant::now() + ANSWER_TIMEOUT;
+        loop {
+            match receiver.recv_timeout(CANCELLATION_CHECK_INTERVAL) {
+                Ok(result) => return Ok(result),
+                Err(RecvTimeoutError::Timeout)
+                    if Instant::now() < deadline && !self.editor.has_cancelled() => {}
+                Err(_) => return Err(io::Error::other("the editor did not answer")),
+            }
+        }
+    }
+
+    fn buffer(&self, path: &Path) -> io::Result<Buffer> {
+        if self.editor.capabilities.fs.read_text_file
+            && self.is_named(path)
+            && let Some(id) = self.editor.session_id()
+            && let Some(saved) = self.saved_text(path)
+            && let Ok(buffer) = self.ask(ReadTextFileRequest::new(id, path))?
+        {
+            if normalised(&buffer.content) == normalised(&saved) {
+                return Ok(Buffer::Saved);
+            }
+            return Ok(Buffer::Unsaved(buffer.content));
+        }
+        Ok(Buffer::Unknown)
+    }
+
+    /// Saves what the user has typed in a file that a call is about to change, so that `/undo` can bring
+    /// that back. Returns whether there was any.
+    pub fn save_buffer(&self, path: &Path) -> io::Result<bool> {
+        let Buffer::Unsaved(text) = self.buffer(path)? else {
+            return Ok(false);
+        };
+        self.write(path, text.as_bytes())?;
+        Ok(true)
     }
 
     fn saved_text(&self, path: &Path) -> Option<String> {
@@ -77,37 +130,40 @@ fn normalised(text: &str) -> String {
 
 impl Files for EditorFiles {
     fn open(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
-        if self.editor.capabilities.fs.read_text_file
-            && self.is_named(path)
-            && let Some(id) = self.editor.session_id()
-            && let Some(saved) = self.saved_text(path)
-            && let Some(buffer) = self.ask(ReadTextFileRequest::new(id, path))?
-            && normalised(&buffer.content) != normalised(&saved)
-        {
-            return Ok(Box::new(Cursor::new(buffer.content)));
+        match self.buffer(path)? {
+            Buffer::Unsaved(text) => Ok(Box::new(Cursor::new(text))),
+            Buffer::Saved | Buffer::Unknown => self.disk.open(path),
         }
-        self.disk.open(path)
     }
 
     fn write(&self, path: &Path, content: &[u8]) -> io::Result<()> {
-        // An editor would change other encodings and line ends.
+        let buffer = self.buffer(path)?;
+        let is_unsaved = matches!(buffer, Buffer::Unsaved(_));
+        // An editor may change other line ends. It reloads a saved file by itself.
         let text = str::from_utf8(content)
             .ok()
-            .filter(|text| !text.contains(['\r', '\u{feff}']));
-        if self.editor.capabilities.fs.write_text_file
-            && self.is_named(path)
-            && let (Some(id), Some(text)) = (self.editor.session_id(), text)
-        {
-            let before = self.saved_text(path);
-            let is_accepted = self
-                .ask(WriteTextFileRequest::new(id, path, text))?
-                .is_some();
-            // Commands must see the change, also where the editor has only put it in a buffer.
-            if is_accepted && self.saved_text(path) != before {
-                return Ok(());
+            .filter(|text| is_unsaved || !text.contains(['\r', '\u{feff}']));
+        let can_ask = self.editor.capabilities.fs.write_text_file && self.is_named(path);
+        let (true, Some(id), Some(text)) = (can_ask, self.editor.session_id(), text) else {
+            if is_unsaved {
+                return Err(io::Error::other(
+                    "it has unsaved changes in the editor, which the user has to save first",
+                ));
             }
+            return self.disk.write(path, content);
+        };
+
+        let before = self.saved_text(path);
+        let is_editors =
+            !matches!(buffer, Buffer::Unknown) || (before.is_none() && path.starts_with(&self.cwd));
+        match self.ask(WriteTextFileRequest::new(id, path, text))? {
+            Err(error) if is_editors => {
+                Err(io::Error::other(format!("the editor has refused: {error}")))
+            }
+            Ok(_) if self.saved_text(path) != before => Ok(()),
+            // Commands must see the change, also where the editor has only put it in a buffer.
+            _ => self.disk.write(path, content),
         }
-        self.disk.write(path, content)
     }
 
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {

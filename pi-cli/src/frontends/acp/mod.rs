@@ -25,6 +25,7 @@ use anyhow::{Result, ensure};
 use tokio::sync::mpsc;
 use tokio::task::LocalSet;
 
+use self::editor::Cancelled;
 use self::server::Server;
 use super::{Invocation, Runner, jsonrpc};
 use crate::executor::{block_on, block_on_with_signals};
@@ -36,7 +37,7 @@ const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct Acp;
 
 enum Incoming {
-    Request(Box<ClientRequest>, Responder, ConnectionTo<Client>),
+    Request(Box<(ClientRequest, Responder, ConnectionTo<Client>)>),
     Cancel(CancelNotification),
 }
 
@@ -47,14 +48,16 @@ impl Runner for Acp {
             "in ACP mode, prompts come from the editor"
         );
         let output = Output::start(invocation.stdout.try_clone()?)?;
-        let mut incoming = connect(output.clone())?;
-        let server = Rc::new(Server::new(invocation, output.clone()));
+        let cancelled = Cancelled::default();
+        let mut incoming = connect(output.clone(), cancelled.clone())?;
+        let server = Rc::new(Server::new(invocation, output.clone(), cancelled));
         block_on_with_signals(async |signals| {
             let serving = async {
                 while let Some(message) = incoming.recv().await {
                     match message {
-                        Incoming::Request(request, responder, connection) => {
-                            server.start(*request, responder, connection)
+                        Incoming::Request(parts) => {
+                            let (request, responder, connection) = *parts;
+                            server.start(request, responder, connection);
                         }
                         Incoming::Cancel(cancel) => server.cancel(&cancel.session_id),
                     }
@@ -74,7 +77,7 @@ impl Runner for Acp {
 }
 
 /// Starts the connection's thread. The channel closes when the editor has gone.
-fn connect(output: Arc<Output>) -> Result<mpsc::UnboundedReceiver<Incoming>> {
+fn connect(output: Arc<Output>, cancelled: Cancelled) -> Result<mpsc::UnboundedReceiver<Incoming>> {
     let mut lines = jsonrpc::read_messages(output.clone(), |message| Ok(message.to_string()))?;
     let incoming_lines =
         futures_util::stream::poll_fn(move |cx| lines.poll_recv(cx).map(|line| line.map(Ok)));
@@ -86,17 +89,24 @@ fn connect(output: Arc<Output>) -> Result<mpsc::UnboundedReceiver<Incoming>> {
     // Sending fails only while the program ends.
     let (requests, incoming) = mpsc::unbounded_channel();
     let cancels = requests.clone();
+    let revived = cancelled.clone();
     let serving = Agent
         .v1()
         .on_receive_request(
             async move |request: ClientRequest, responder, connection| {
-                let _ = requests.send(Incoming::Request(Box::new(request), responder, connection));
+                if let ClientRequest::PromptRequest(prompt) = &request {
+                    revived.lock().remove(&prompt.session_id);
+                }
+                let _ = requests.send(Incoming::Request(Box::new((
+                    request, responder, connection,
+                ))));
                 Ok(())
             },
             on_receive_request!(),
         )
         .on_receive_notification(
             async move |cancel: CancelNotification, _| {
+                cancelled.lock().insert(cancel.session_id.clone());
                 let _ = cancels.send(Incoming::Cancel(cancel));
                 Ok(())
             },

@@ -16,7 +16,7 @@ use pi::agent::SessionChoice;
 use pi::session::locate::{self, Saved};
 use serde_json::{Value, json};
 
-use super::editor::Editor;
+use super::editor::{Cancelled, Editor};
 use super::session::Session;
 use super::{controls, prompt, updates};
 use crate::frontends::Invocation;
@@ -27,6 +27,7 @@ const SESSIONS_PER_PAGE: usize = 100;
 pub struct Server {
     invocation: Invocation,
     output: Arc<Output>,
+    cancelled: Cancelled,
     capabilities: RefCell<ClientCapabilities>,
     sessions: RefCell<HashMap<SessionId, Rc<Session>>>,
 }
@@ -35,10 +36,11 @@ pub struct Server {
 type Handled = (Value, Option<Rc<Session>>);
 
 impl Server {
-    pub fn new(invocation: Invocation, output: Arc<Output>) -> Self {
+    pub fn new(invocation: Invocation, output: Arc<Output>, cancelled: Cancelled) -> Self {
         Self {
             invocation,
             output,
+            cancelled,
             capabilities: RefCell::default(),
             sessions: RefCell::default(),
         }
@@ -244,6 +246,7 @@ impl Server {
             connection,
             self.capabilities.borrow().clone(),
             self.output.clone(),
+            self.cancelled.clone(),
         );
         let session = Rc::new(
             Session::open(

@@ -27,6 +27,7 @@ pub struct Session {
     pub agent: Agent,
     pub editor: Arc<Editor>,
     updates: Arc<Updates>,
+    servers: Vec<McpServer>,
     /// Cancels the prompts that have come since the last cancellation.
     cancel: RefCell<CancellationToken>,
 }
@@ -52,6 +53,7 @@ impl Session {
             calls,
             context: Mutex::default(),
             is_planning: Mutex::default(),
+            commands: Mutex::default(),
         });
 
         let configure = |options: &mut Options| {
@@ -77,20 +79,25 @@ impl Session {
             agent,
             editor,
             updates,
+            servers: servers.into(),
             cancel: RefCell::default(),
         };
         if let Err(error) = ensure_extensions_in_force(session.agent.context().config()) {
             session.close().await;
             return Err(error);
         }
-        for server in servers {
-            if let Err(error) = session.connect(server).await {
-                session.editor.say(&format!(
+        session.connect_all().await;
+        Ok(session)
+    }
+
+    async fn connect_all(&self) {
+        for server in &self.servers {
+            if let Err(error) = self.connect(server).await {
+                self.editor.say(&format!(
                     "Warning: one of the editor's MCP servers is not connected: {error:#}"
                 ));
             }
         }
-        Ok(session)
     }
 
     async fn connect(&self, server: &McpServer) -> Result<()> {
@@ -123,8 +130,9 @@ impl Session {
     /// Call this once the editor has the response that names the session.
     pub fn begin(&self) {
         self.editor.begin(&self.id);
-        self.editor
-            .update(controls::commands(&self.agent.context()));
+        // An editor that loads an open session again has forgotten them.
+        *self.updates.commands.lock() = None;
+        self.updates.offer_commands(&self.agent.context());
     }
 
     pub fn modes(&self) -> Option<SessionModeState> {
@@ -148,14 +156,15 @@ impl Session {
         if cancel.is_cancelled() {
             return Ok(StopReason::Cancelled);
         }
-        let commands = self.agent.context().commands().len();
-        let leaf = self.agent.context().session()?.leaf_id();
+        let before = self.agent.context();
+        let leaf = before.session()?.leaf_id();
         let result = self.agent.prompt(prompt).await;
         let ctx = self.agent.context();
-        // A reload or an MCP server may have added some.
-        if ctx.commands().len() != commands {
-            self.editor.update(controls::commands(&ctx));
+        // A reload forgets all that was added.
+        if before.is_stale() {
+            self.connect_all().await;
         }
+        self.updates.offer_commands(&ctx);
         match result {
             _ if cancel.is_cancelled() => return Ok(StopReason::Cancelled),
             Err(error) if AgentError::of(&error) == Some(AgentError::Aborted) => {

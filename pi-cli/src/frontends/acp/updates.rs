@@ -27,6 +27,8 @@ pub struct Updates {
     pub context: Mutex<Option<Context>>,
     /// `None` in a binary without plan mode.
     pub is_planning: Mutex<Option<bool>>,
+    /// The commands that the editor knows of.
+    pub commands: Mutex<Option<SessionUpdate>>,
 }
 
 #[derive(Deserialize)]
@@ -86,6 +88,14 @@ impl Updates {
         })
     }
 
+    /// Sends the commands, if they have changed.
+    pub fn offer_commands(&self, ctx: &Context) {
+        let commands = controls::commands(ctx);
+        if self.commands.lock().replace(commands.clone()).as_ref() != Some(&commands) {
+            self.editor.update(commands);
+        }
+    }
+
     fn options(&self, ctx: &Context) -> SessionUpdate {
         SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(controls::options(
             *self.is_planning.lock(),
@@ -105,6 +115,11 @@ impl Updates {
                     )));
                 updates.editor.update(updates.options(ctx));
             }
+            Ok(())
+        })?;
+        let updates = self.clone();
+        ctx.subscribe_to("commands-changed", move |(): (), ctx| {
+            updates.offer_commands(ctx);
             Ok(())
         })?;
         let editor = self.editor.clone();

@@ -41,8 +41,11 @@ pub async fn serve(server: Server, address: &str) -> Result<()> {
         .await
         .with_context(|| format!("cannot listen on {address}"))?;
     let bound = listener.local_addr()?;
+    let local_origins = ["localhost", "127.0.0.1", "[::1]"]
+        .into_iter()
+        .flat_map(|host| [format!("http://{host}:*"), format!("https://{host}:*")]);
     let mut config = StreamableHttpServerConfig::default()
-        .with_allowed_origins(["http://localhost:*", "http://127.0.0.1:*", "http://[::1]:*"])
+        .with_allowed_origins(local_origins)
         .with_max_request_body_bytes(MAX_LINE_BYTES as usize);
     config.allowed_hosts.push(bound.ip().to_string());
     if !bound.ip().is_loopback() {

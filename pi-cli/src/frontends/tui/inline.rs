@@ -18,18 +18,35 @@ pub struct Inline {
     shown: Vec<Line<'static>>,
     /// Which of them the cursor is in.
     cursor_row: usize,
-    size: Option<Size>,
+    /// The screen's size, and whether tools' output was expanded.
+    layout: Option<(Size, bool)>,
 }
 
 impl Inline {
-    pub fn draw(&mut self, buffer: &Buffer, frame: Frame, out: &mut impl Write) -> io::Result<()> {
-        let size = buffer.area.as_size();
-        if self.size.replace(size).is_some_and(|old| old != size) {
-            // The terminal has wrapped the rows anew, so there is no telling where the frame begins.
-            queue!(out, cursor::MoveTo(0, 0), Clear(ClearType::FromCursorDown))?;
-            self.shown.clear();
-            self.cursor_row = 0;
+    /// Returns whether the conversation has to be printed anew, and then clears the scrollback for it.
+    /// Rows there cannot be changed, and a resize moves parts of the last frame among them.
+    pub fn clear_if_outdated(
+        &mut self,
+        size: Size,
+        is_expanded: bool,
+        out: &mut impl Write,
+    ) -> io::Result<bool> {
+        let layout = (size, is_expanded);
+        if self.layout.replace(layout).is_none_or(|old| old == layout) {
+            return Ok(false);
         }
+        queue!(
+            out,
+            Clear(ClearType::All),
+            cursor::MoveTo(0, 0),
+            Clear(ClearType::Purge)
+        )?;
+        self.shown.clear();
+        self.cursor_row = 0;
+        Ok(true)
+    }
+
+    pub fn draw(&mut self, buffer: &Buffer, frame: Frame, out: &mut impl Write) -> io::Result<()> {
         let overflow_count = frame.overflow.len();
         let margin = || Span::raw(" ".repeat(MARGIN.into()));
         let mut lines: Vec<_> = frame

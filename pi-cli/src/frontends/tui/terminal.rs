@@ -132,7 +132,15 @@ impl Screen {
     pub fn draw(&mut self, app: &mut App) -> io::Result<()> {
         queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
         if self.mode == TuiMode::Regular {
-            let mut buffer = Buffer::empty(Rect::from(self.terminal.size()?));
+            let size = self.terminal.size()?;
+            if self.inline.clear_if_outdated(
+                size,
+                app.transcript.is_expanded(),
+                self.terminal.backend_mut(),
+            )? {
+                app.transcript.print_anew();
+            }
+            let mut buffer = Buffer::empty(Rect::from(size));
             let frame = app.draw(&mut buffer);
             self.inline
                 .draw(&buffer, frame, self.terminal.backend_mut())?;

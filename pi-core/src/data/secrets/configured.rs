@@ -55,6 +55,25 @@ impl Secrets {
     /// Servers that are turned off count too. A file that cannot be read is reported by the
     /// extension that uses it.
     pub(super) fn add_mcp_tokens(&self, config: &Config) {
+        if let Some(agent_dir) = config.agent_dir()
+            && let Ok(Some(Value::Object(logins))) = read_json(&agent_dir.join("mcp-auth.json"))
+        {
+            for login in logins.values() {
+                for place in [
+                    "/tokens/access_token",
+                    "/tokens/refresh_token",
+                    "/clientInformation/client_secret",
+                ] {
+                    self.add(
+                        "MCP_TOKEN",
+                        login
+                            .pointer(place)
+                            .and_then(Value::as_str)
+                            .unwrap_or_default(),
+                    );
+                }
+            }
+        }
         let project_dir = config.project_dir();
         let folders = [config.agent_dir(), project_dir.as_deref()];
         for folder in folders.into_iter().flatten() {

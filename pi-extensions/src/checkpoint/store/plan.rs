@@ -120,6 +120,10 @@ impl State {
 }
 
 impl Plan {
+    pub fn touches(&self, path: &BString) -> bool {
+        self.changes.iter().any(|change| change.path == *path)
+    }
+
     pub fn make(store: &Store, target: &Id, scope: &Scope) -> Result<Self> {
         let target = State::read(store, target)?;
         let mut wanted = None;

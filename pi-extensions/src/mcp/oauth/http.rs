@@ -64,7 +64,12 @@ impl Http {
         if !response.status().is_success() {
             return Ok(None);
         }
-        Ok(serde_json::from_slice(&body(response).await?).ok())
+        // A site may answer any address with a page of its own.
+        let Ok(Value::Object(mut fields)) = serde_json::from_slice(&body(response).await?) else {
+            return Ok(None);
+        };
+        fields.retain(|_, value| !value.is_null());
+        Ok(serde_json::from_value(fields.into()).ok())
     }
 }
 

@@ -89,20 +89,17 @@ fn now_ms() -> u64 {
 
 /// The `WWW-Authenticate` header, if `error` is a server's demand for a token.
 pub fn challenge_in(error: &pi::Error) -> Option<&str> {
-    if let Some(error) = error.downcast_ref::<rmcp::service::ClientInitializeError>() {
-        return error.auth_challenge();
+    let mut cause = super::failure::transport_cause(error);
+    while let Some(current) = cause {
+        if let Some(missing) = current.downcast_ref::<AuthRequiredError>() {
+            return Some(&missing.www_authenticate_header);
+        }
+        if let Some(too_narrow) = current.downcast_ref::<InsufficientScopeError>() {
+            return Some(&too_narrow.www_authenticate_header);
+        }
+        cause = current.source();
     }
-    error
-        .chain()
-        .find_map(|cause| match cause.downcast_ref::<AuthRequiredError>() {
-            Some(missing) => Some(missing.www_authenticate_header.as_str()),
-            None => Some(
-                cause
-                    .downcast_ref::<InsufficientScopeError>()?
-                    .www_authenticate_header
-                    .as_str(),
-            ),
-        })
+    super::failure::has_status(error, 401).then_some("")
 }
 
 impl Login {
@@ -143,9 +140,17 @@ impl Login {
 
     fn add_secrets(&self, saved: &Saved) {
         let tokens = &saved.tokens;
-        for token in [Some(&tokens.access_token), tokens.refresh_token.as_ref()]
-            .into_iter()
-            .flatten()
+        let client_secret = saved
+            .client_information
+            .as_ref()
+            .and_then(|client| client.client_secret.as_ref());
+        for token in [
+            Some(&tokens.access_token),
+            tokens.refresh_token.as_ref(),
+            client_secret,
+        ]
+        .into_iter()
+        .flatten()
         {
             self.http.ctx.secrets().add("MCP_TOKEN", token);
         }

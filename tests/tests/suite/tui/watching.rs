@@ -160,6 +160,12 @@ fn the_regular_mode_leaves_the_screen_and_the_mouse_to_the_terminal() {
         .play([replies::say(&format!("{}\n\nOver.", lines.join("\n")))]);
     terminal.press("go\r").expect("Over.");
     terminal.expect_gone("Working");
+    terminal.resize(60, 20);
+    terminal.until("the narrower frame", |screen| {
+        screen
+            .contents()
+            .contains(&format!(" {}\n", "─".repeat(58)))
+    });
     assert!(!terminal.screen().alternate_screen());
     assert_eq!(
         terminal.screen().mouse_protocol_mode(),

@@ -6,6 +6,10 @@ use super::viewport::RowPosition;
 use super::{Painter, Transcript};
 
 impl Transcript {
+    pub fn print_anew(&mut self) {
+        self.unprinted = RowPosition::default();
+    }
+
     /// Takes the rows that no longer fit in `room`, and also returns how many are left to show.
     ///
     /// A row in the scrollback cannot be changed. So while the agent `is_busy`, a call that has no result

@@ -18,6 +18,7 @@ fn protected(resource: Option<&'static str>) -> (Server, Arc<AtomicU32>) {
             "/resource" => json!({ "resource": resource.unwrap_or(&url), "authorization_servers": [url] }),
             "/.well-known/oauth-authorization-server" => json!({
                 "issuer": url,
+"scopes_supported": null,
                 "authorization_endpoint": format!("{url}/allow"),
                 "token_endpoint": format!("{url}/token"),
                 "registration_endpoint": format!("{url}/clients"),
@@ -57,7 +58,7 @@ fn log_in(world: &mut World) {
         query["state"]
     );
     std::io::Write::write_all(&mut stream, request.as_bytes()).unwrap();
-    assert_eq!(login.rest(), ["far: connected, 1 tools"]);
+    assert_eq!(login.rest(), ["far: connected, 1 tool"]);
     assert_eq!(login.status(), Some(0));
 }
 
@@ -77,6 +78,14 @@ fn a_login_is_private_renewed_masked_and_forgotten() {
     let look = ["--model", "offline", "-p", "mcp__far__look {}"];
     assert_has!(world.run(&look).ok(), "found with [pi-secret:MCP_TOKEN");
     assert_has!(world.read(&file), "access-4f9a2c7e1b8d-1");
+
+    let show = r#"bash {"command": "cd ..; cat agent/mcp-a*"}"#;
+    world.settings(json!({ "guard": { "enabled": false } }));
+    let shown = world
+        .run(&["--no-mcp", "--no-sandbox", "--model", "offline", "-p", show])
+        .ok();
+    assert_has!(shown, "refresh_token");
+    assert_lacks!(shown, "9d8c7b6a");
 
     serial.store(2, Ordering::SeqCst);
     world.file(
@@ -103,4 +112,13 @@ fn a_server_gets_no_token_that_is_meant_for_another() {
             .iter()
             .all(|request| request.path != "/clients")
     );
+}
+
+#[test]
+fn a_refusal_without_a_challenge_also_asks_for_a_login() {
+    let world = world();
+    let server = Server::start();
+    server.handle(|_| Response::json(401, json!({})));
+    world.run(&["mcp", "add", "far", "--url", &server.url]).ok();
+    assert_has!(world.run(&["mcp", "list"]).failed(), "`/mcp login far`");
 }

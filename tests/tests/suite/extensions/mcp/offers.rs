@@ -55,6 +55,34 @@ async fn a_redirect_to_another_origin_gets_no_token() -> Result<()> {
     Ok(())
 }
 
+#[pi::test]
+async fn a_server_that_has_forgotten_the_session_is_greeted_again_and_a_bad_tool_costs_only_itself()
+-> Result<()> {
+    let server = Server::start();
+    let greetings = State::<u32>::default();
+    server.handle(move |request| {
+        *greetings.lock() += u32::from(request.text.contains("\"initialize\""));
+        if request.text.contains("tools/call") && *greetings.lock() == 1 {
+            let error =
+                json!({ "code": -32000, "message": "Bad Request: No valid session ID provided" });
+            return Response::json(400, json!({ "jsonrpc": "2.0", "id": null, "error": error }));
+        }
+        respond(request, |method, _| match method {
+            "initialize" => Some(greeting(json!({ "tools": {} }))),
+            "tools/list" => Some(json!({ "tools": [{ "name": "bad" }, tool("look")] })),
+            _ => Some(json!({ "content": [] })),
+        })
+    });
+    let test = with_server(json!({ "url": server.url })).start().await?;
+    assert!(test.call("mcp__far__look", json!({})).await?.is_error);
+    assert!(!test.call("mcp__far__look", json!({})).await?.is_error);
+    assert_has!(
+        test.notices()[0],
+        "\"bad\" of the MCP server `far` is left out"
+    );
+    Ok(())
+}
+
 #[test]
 fn many_tools_add_at_most_2_kb_to_a_request() {
     let world = world();

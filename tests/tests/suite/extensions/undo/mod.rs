@@ -174,3 +174,16 @@ async fn what_cannot_be_saved_is_named_and_left_alone() -> Result<()> {
     );
     Ok(())
 }
+
+#[pi::test]
+async fn the_question_names_what_the_user_has_changed_since() -> Result<()> {
+    let test = project("").await?;
+    by_model(&test, "echo a >a; echo b >b").await?;
+    by_hand(&test, "echo mine >>a").await?;
+    test.answer(false).prompt("/undo").await?;
+    let pi::ui::Dialog::Confirm { message, .. } = test.dialogs().remove(0) else {
+        bail!("no question")
+    };
+    assert!(message.ends_with("which is undone too:\na"), "{message}");
+    Ok(())
+}

@@ -15,6 +15,11 @@ fn main() -> std::io::Result<()> {
         // The loader reads the whole table at each start. Packed, it is 0.8 MB smaller.
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
+    if let Some(script) = linker_script() {
+        // With the functions of an ordinary run side by side, 4 MB less of the binary is mapped.
+        println!("cargo::rerun-if-changed={}", script.display());
+        println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+    }
     Ok(())
 }
 
@@ -35,15 +40,34 @@ fn take_packed() -> std::io::Result<()> {
     Ok(())
 }
 
-/// Packed relocations need glibc 2.36. Its version is known only for a build that is for this
-/// machine and has the usual linker.
-fn can_pack_relocations() -> bool {
-    let variable = |name| std::env::var(name).unwrap_or_default();
-    let is_usual_build = variable("TARGET") == variable("HOST")
+fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_default()
+}
+
+/// Whether the build is for this machine and has the usual linker. Only then can we ask what they support.
+fn is_usual_build() -> bool {
+    variable("TARGET") == variable("HOST")
         && variable("TARGET").ends_with("-linux-gnu")
         && variable("RUSTC_LINKER").is_empty()
-        && variable("CARGO_ENCODED_RUSTFLAGS").is_empty();
-    is_usual_build && glibc_minor_version().is_some_and(|minor| minor >= 36)
+        && variable("CARGO_ENCODED_RUSTFLAGS").is_empty()
+}
+
+fn can_pack_relocations() -> bool {
+    is_usual_build() && glibc_minor_version().is_some_and(|minor| minor >= 36)
+}
+
+/// Rust's own lld and GNU ld can add a script to their own. gold and mold cannot, and may stand in for `ld`.
+fn linker_script() -> Option<std::path::PathBuf> {
+    if !is_usual_build() || variable("PROFILE") != "release" {
+        return None;
+    }
+    let version = std::process::Command::new("ld")
+        .arg("--version")
+        .output()
+        .ok()?
+        .stdout;
+    let script = std::fs::canonicalize("hot-functions.ld").ok()?;
+    version.starts_with(b"GNU ld").then_some(script)
 }
 
 fn glibc_minor_version() -> Option<u32> {

@@ -55,7 +55,10 @@ def main() -> None:
         for w in (a, b):
             w.use(id="xyzzy")
             resume(10_000)(w)
-        for name, arguments, awaited in (("first-input", [], b"xyzzy"), ("show-50mb", ["--session", "long.jsonl"], b"9999")):
+        for name, arguments, awaited in (
+            ("first-input", [], b"xyzzy"),
+            ("show-50mb", ["--session", "long.jsonl"], b"9999"),
+        ):
             pairs = [(measure(a, arguments, awaited), measure(b, arguments, awaited)) for _ in range(args.runs + 1)][1:]
             ours, upstream = (median(pair[side] for pair in pairs) for side in (0, 1))
             print(f"{name:14} wall_ms {ours:7.1f} vs {upstream:7.1f} ({upstream / ours:5.1f}x)")

@@ -181,6 +181,8 @@ pub struct Launch {
     /// Whether the user's and the project's folders are searched for extensions.
     discovers_extensions: bool,
     is_sealed: bool,
+    /// Whether the project has extensions, and was not trusted when they were to be built.
+    has_declined_trust: bool,
     /// The names of `--extension builtin:NAME`.
     builtins: Vec<String>,
     /// The file that `frontend_state` is from, which is removed once the agent has it.
@@ -228,6 +230,7 @@ impl Launch {
             frontend_state,
             discovers_extensions,
             is_sealed,
+            has_declined_trust: args.trust_answer == Some(false),
             builtins: args.builtins.clone(),
             wait_file: args.after_wait.clone(),
         })
@@ -264,6 +267,12 @@ impl Launch {
                 .warn(format!("not in force until /reload: {left_out}"));
         }
 
+        if self.has_declined_trust
+            && self.discovers_extensions
+            && agent.context().mode() == pi::ui::Mode::Tui
+        {
+            agent.context().ui().warn("the project is not trusted, so its extensions are not in force: /trust changes that");
+        }
         if self.discovers_extensions {
             foreign::warn_of_typescript(&agent.context());
         }

@@ -72,7 +72,7 @@ fn nothing_of_a_project_is_built_until_it_is_trusted() {
 
     let mut terminal = pi_tests::screen::Terminal::spawn(&world, &[], &[]);
     terminal.expect("Type a number");
-    terminal.press("n\r").expect("% of ");
+    terminal.press("n\r").expect("the project is not trusted");
     assert_eq!(world.read("../cargo ran"), "");
 
     let mut terminal = pi_tests::screen::Terminal::spawn(&world, &[], &[]);

@@ -68,7 +68,7 @@ actions! {
     PageDown: "tui.altScreen.pageDown", "pageDown", "Scroll down";
     HalfPageUp: "tui.altScreen.halfPageUp", "", "Scroll up half a page";
     HalfPageDown: "tui.altScreen.halfPageDown", "", "Scroll down half a page";
-    Search: "tui.altScreen.search", "alt+s ctrl+shift+f", "Search the conversation";
+    Search: "tui.altScreen.search", "ctrl+s ctrl+shift+f", "Search the conversation";
     LineUp: "tui.altScreen.lineUp", "", "Scroll up a line";
     LineDown: "tui.altScreen.lineDown", "", "Scroll down a line";
     PreviousPrompt: "tui.altScreen.previousPrompt", "ctrl+up ctrl+shift+up",

@@ -2,7 +2,6 @@
 
 use super::*;
 
-const ALT_S: &str = "\x1bs";
 const ALT_LEFT: &str = "\x1b[1;3D";
 
 /// Saves a session of one exchange.
@@ -23,7 +22,7 @@ fn a_search_scrolls_to_what_is_off_the_screen() {
     );
     terminal
         .press("draft")
-        .press(ALT_S)
+        .press(&ctrl('s'))
         .expect("Search the conversation");
     terminal.press("needle").expect("The Needle is here.");
     terminal.press("s").expect("No match");

@@ -42,10 +42,14 @@ fn a_save_comes_into_force_and_a_broken_one_is_shown() {
 fn the_models_change_is_confirmed_also_if_it_comes_late_or_with_the_users() {
     let (world, mut terminal) = watching();
     world.file("next.rs", version("by the model"));
-    let script =
-        format!("(until [ -e go ]; do sleep 0.05; done; cp next.rs {FILE}) >/dev/null 2>&1 &");
+    // The guard would ask about a command that names the file.
+    world.file(
+        "later.sh",
+        format!("for _ in $(seq 600); do [ -e go ] && break; sleep 0.05; done; cp next.rs {FILE}"),
+    );
+    let call = json!({ "command": "sh later.sh >/dev/null 2>&1 &" });
     terminal
-        .press(&format!("bash {}\r", json!({ "command": script })))
+        .press(&format!("bash {call}\r"))
         .expect("no output");
     world.file("go", "");
     terminal

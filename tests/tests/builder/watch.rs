@@ -50,7 +50,7 @@ fn the_models_change_is_confirmed_also_if_it_comes_late_or_with_the_users() {
     let call = json!({ "command": "sh later.sh >/dev/null 2>&1 &" });
     terminal
         .press(&format!("bash {call}\r"))
-        .expect("no output");
+        .expect("No output");
     world.file("go", "");
     terminal
         .expect_question(QUESTION)

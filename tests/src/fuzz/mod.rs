@@ -106,7 +106,8 @@ fn session(input: &[u8]) {
     session.last_answer();
 }
 
-/// The input is `[SCHEMA, ARGUMENTS]`. Repair reports what is left, and never spoils what fits.
+/// The input is `[SCHEMA, ARGUMENTS]`. Repair reports what is left and then misspelled keys, and
+/// never spoils what fits.
 fn arguments(input: &[u8]) {
     let Ok((schema, mut value)) =
         pi::json::parse::<(Value, Value)>(&String::from_utf8_lossy(input))
@@ -114,8 +115,12 @@ fn arguments(input: &[u8]) {
         return;
     };
     let had_fitted = pi::schema::validate(&schema, &value).is_empty();
-    let left = pi::schema::repair(&schema, &mut value);
-    assert_eq!(left, pi::schema::validate(&schema, &value));
+    let reported = pi::schema::repair(&schema, &mut value);
+    let left = pi::schema::validate(&schema, &value);
+    assert!(reported.starts_with(&left), "{reported:?}");
+    for violation in &reported[left.len()..] {
+        assert!(violation.problem.starts_with("is unknown"), "{violation:?}");
+    }
     assert!(!had_fitted || left.is_empty(), "{left:?}");
 }
 

@@ -70,6 +70,9 @@ pub fn validate(schema: &Value, value: &Value) -> Vec<Violation> {
 
 /// Mends the slips that lose nothing, such as `"3"` for `3`, and then gives the violations that are
 /// left.
+///
+/// After them come the keys that differ from a listed one only in case or separators, as `dryRun`
+/// does from `dry_run`. The schema may allow those, but their reader would miss them.
 pub fn repair(schema: &Value, value: &mut Value) -> Vec<Violation> {
     repair_and_check(schema, value, Unlisted::Passed)
 }

@@ -64,7 +64,8 @@ impl Jobs {
             count_running(&all) < MAX_RUNNING,
             "{MAX_RUNNING} jobs are running already: stop one first"
         );
-        let (jobs, session) = (self.all.clone(), self.session.clone());
+        let jobs = self.all.clone();
+        let session = self.session.clone();
         all.push(Job::start(script, ctx, move || {
             show_status(&jobs, &session)
         })?);

@@ -103,7 +103,8 @@ impl Project {
         note_saved: impl FnOnce(Id) -> Result<()>,
     ) -> Result<Restored> {
         let make_plan = || {
-            let (target, scope) = (target.clone(), scope.clone());
+            let target = target.clone();
+            let scope = scope.clone();
             self.with_store(move |store| Plan::make(store, &target, &scope))
         };
         let shown = make_plan().await?;

@@ -134,7 +134,8 @@ impl TreeList {
 
     /// At the start of a segment this folds it, and elsewhere it goes there.
     fn fold_or_up(&mut self, index: usize) {
-        let (place, starts) = (self.picker.list.selected, self.segment_starts());
+        let place = self.picker.list.selected;
+        let starts = self.segment_starts();
         if starts.contains(&place) && self.folded.insert(self.rows[index].segment) {
             return self.refresh(Some(index));
         }

@@ -53,7 +53,8 @@ impl Screen {
     }
 
     fn erase_in_row(&mut self, part: u16) {
-        let (column, blank) = (self.column, (' ', self.plain));
+        let column = self.column;
+        let blank = (' ', self.plain);
         let Some(row) = self.rows.get_mut(self.row) else {
             return;
         };
@@ -129,7 +130,9 @@ fn extended_colour<'a>(
 
 impl Perform for Screen {
     fn print(&mut self, character: char) {
-        let (column, cell, blank) = (self.column, (character, self.style), (' ', self.plain));
+        let column = self.column;
+        let cell = (character, self.style);
+        let blank = (' ', self.plain);
         let row = self.current_row();
         if column >= row.len() {
             row.resize(column + 1, blank);

@@ -98,7 +98,8 @@ impl State {
         let paths: BTreeSet<_> = self.versions.keys().chain(target.versions.keys()).collect();
         let mut changes = Vec::new();
         for path in paths {
-            let (old, new) = (self.versions.get(path), target.versions.get(path));
+            let old = self.versions.get(path);
+            let new = target.versions.get(path);
             if !old.zip(new).is_some_and(|(old, new)| old.is_like(new)) {
                 changes.push(Change {
                     path: path.clone(),
@@ -131,7 +132,8 @@ impl Plan {
         // A file that has since become ignored is in no ordinary snapshot, and is about to be replaced.
         let mut extra: Vec<_> = target.versions.keys().cloned().collect();
         if let Scope::Between(before, after) = scope {
-            let (before, after) = (State::read(store, before)?, State::read(store, after)?);
+            let before = State::read(store, before)?;
+            let after = State::read(store, after)?;
             let paths: HashSet<_> = before
                 .changes_to(&after)
                 .into_iter()

@@ -34,7 +34,8 @@ impl Files {
     ) -> Vec<String> {
         let queries = self.queries.get_or_insert_with(|| {
             let (queries, receiver) = channel();
-            let (root, bridge) = (cwd.to_owned(), bridge.clone());
+            let root = cwd.to_owned();
+            let bridge = bridge.clone();
             std::thread::spawn(move || serve(&root, &receiver, &bridge));
             queries
         });

@@ -20,7 +20,9 @@ pub fn parse(start: &str) -> Option<Value> {
             _ if is_in_string => {}
             ('{', None) => closers.insert(0, '}'),
             ('[', None) => closers.insert(0, ']'),
-            ('}' | ']', None) if !closers.is_empty() => drop(closers.remove(0)),
+            ('}' | ']', None) if !closers.is_empty() => {
+                closers.remove(0);
+            }
             (',', None) => last_whole = (index, closers.clone()),
             _ => {}
         }

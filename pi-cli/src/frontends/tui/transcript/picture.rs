@@ -84,7 +84,8 @@ impl Picture {
             .ok()?
             .decode()
             .ok()?;
-        let (width, height) = (max_columns * CELL_WIDTH, MAX_ROWS * CELL_HEIGHT);
+        let width = max_columns * CELL_WIDTH;
+        let height = MAX_ROWS * CELL_HEIGHT;
         if image.width() <= width && image.height() <= height {
             return Some(image);
         }

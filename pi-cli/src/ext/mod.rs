@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use pi::CommandContext;
 use pi::agent::{AgentEvent, Options};
 use pi::registry::Registry;
-use pi::ui::Mode;
+use pi::ui::{Level, Mode};
 use serde_json::Value;
 
 use self::listing::Listing;
@@ -25,15 +25,8 @@ async fn registry_after_start(launch: Launch, problems: &mut Vec<String>) -> Opt
     let failures = Arc::new(Mutex::new(Vec::new()));
     let recorded = failures.clone();
     let record = move |event: &AgentEvent| {
-        if let AgentEvent::ExtensionError {
-            extension,
-            during,
-            error,
-        } = event
-        {
-            recorded.lock().push(format!(
-                "the extension `{extension}` failed in `{during}`: {error}"
-            ));
+        if let Some((Level::Error, failure)) = console::problem_in(event) {
+            recorded.lock().push(failure);
         }
     };
     // A list must not start servers.

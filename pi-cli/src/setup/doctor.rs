@@ -38,15 +38,8 @@ pub async fn doctor(launch: Launch, mut stdout: File) -> Result<ExitCode> {
     let warnings = Arc::new(Warnings::default());
     let recorder = warnings.clone();
     let record = move |event: &AgentEvent| {
-        if let AgentEvent::ExtensionError {
-            extension,
-            during,
-            error,
-        } = event
-        {
-            recorder.0.lock().push(format!(
-                "the extension `{extension}` failed in `{during}`: {error}"
-            ));
+        if let Some((Level::Error, failure)) = console::problem_in(event) {
+            recorder.0.lock().push(failure);
         }
     };
     let configure = |options: &mut Options| {

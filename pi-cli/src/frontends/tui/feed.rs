@@ -13,8 +13,8 @@ use pi::{Agent, Context};
 use super::app::App;
 use super::bridge::Bridge;
 use super::footer::Footer;
-
 use super::status::Activity;
+use crate::console;
 
 /// Sends the screen what it needs of an event. This runs on the agent's thread.
 pub fn forward(event: &AgentEvent, bridge: &Bridge) {
@@ -124,14 +124,10 @@ fn post_change(event: &AgentEvent, bridge: &Bridge) -> bool {
                 app.finish(Activity::Compacting, failure);
             })
         }
-        AgentEvent::ExtensionError {
-            extension,
-            during,
-            error,
-        } => {
-            let text = format!("the extension `{extension}` failed in `{during}`: {error}");
-            bridge.post(move |app| app.transcript.notice(Level::Error, text))
-        }
+        AgentEvent::ExtensionError { .. } => match console::problem_in(event) {
+            Some((level, text)) => bridge.post(move |app| app.transcript.notice(level, text)),
+            None => true,
+        },
         _ => true,
     }
 }

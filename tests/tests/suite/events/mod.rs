@@ -3,6 +3,7 @@
 mod messages;
 mod run;
 mod session;
+mod surroundings;
 
 use crate::prelude::*;
 
@@ -23,6 +24,7 @@ fn each_event_has_a_test_and_a_row_in_the_reference() {
         include_str!("messages.rs"),
         include_str!("run.rs"),
         include_str!("session.rs"),
+        include_str!("surroundings.rs"),
     ]
     .concat();
     assert_eq!(events::NAMES.len(), 42);

@@ -20,6 +20,10 @@ const MAX_FILES: usize = 1_000_000;
 /// Fewer files than this are not worth a thread.
 const MIN_FILES_PER_THREAD: usize = 2_000;
 
+/// The options with which `git ls-files` lists each kind.
+const TRACKED: &[&str] = &["--cached"];
+const UNTRACKED: &[&str] = &["--others", "--exclude-standard"];
+
 /// What is known of a file without reading it.
 pub struct Found {
     pub path: BString,
@@ -44,16 +48,35 @@ impl Listing {
     /// `extra` are paths to take in although they may be ignored.
     pub fn of(store: &Store, extra: Vec<BString>, now: SystemTime) -> Result<Self> {
         let mut listing = Self::default();
-        let mut paths = names_in(store, b"")?;
         let has_extra = !extra.is_empty();
+        // Git looks for untracked files on one core, so the tracked ones are examined meanwhile.
+        let (tracked, untracked) = std::thread::scope(|scope| {
+            let looking = scope.spawn(|| names_in(store, b"", UNTRACKED));
+            let tracked =
+                names_in(store, b"", TRACKED).and_then(|paths| listing.add_all(store, paths, now));
+            (tracked, looking.join())
+        });
+        tracked?;
+        let mut paths =
+            untracked.map_err(|_| anyhow!("the search for untracked files has panicked"))??;
         paths.extend(extra);
+        listing.add_all(store, paths, now)?;
+        if has_extra {
+            listing.files.sort_by(|a, b| a.path.cmp(&b.path));
+            listing.files.dedup_by(|a, b| a.path == b.path);
+        }
+        Ok(listing)
+    }
+
+    /// Adds `paths`, and the files of the repositories among them.
+    fn add_all(&mut self, store: &Store, mut paths: Vec<BString>, now: SystemTime) -> Result<()> {
         while !paths.is_empty() {
             ensure!(
-                listing.files.len() + paths.len() <= MAX_FILES,
+                self.files.len() + paths.len() <= MAX_FILES,
                 "the project has more than {MAX_FILES} files that git does not ignore"
             );
-            listing.keep_those_in_folders(&store.project, &mut paths);
-            let repositories = listing.add(&store.project, paths, now);
+            self.keep_those_in_folders(&store.project, &mut paths);
+            let repositories = self.add(&store.project, paths, now);
             paths = Vec::new();
             for repository in repositories {
                 if store
@@ -62,15 +85,15 @@ impl Listing {
                     .join(".git")
                     .exists()
                 {
-                    paths.extend(names_in(store, &repository)?);
+                    paths.extend(names_in(
+                        store,
+                        &repository,
+                        &[TRACKED, UNTRACKED].concat(),
+                    )?);
                 }
             }
         }
-        if has_extra {
-            listing.files.sort_by(|a, b| a.path.cmp(&b.path));
-            listing.files.dedup_by(|a, b| a.path == b.path);
-        }
-        Ok(listing)
+        Ok(())
     }
 
     /// Git still lists a tracked file whose folder has become a link, which may lead anywhere.
@@ -145,21 +168,11 @@ pub fn folder_of(path: &[u8]) -> &[u8] {
 
 /// What the repository in `folder` lists, as paths from the project's root. A repository within it
 /// is one name.
-fn names_in(store: &Store, folder: &[u8]) -> Result<Vec<BString>> {
-    let output = run(
-        store.git_in_project(
-            folder,
-            &store.project.join(folder.to_path_lossy()),
-            &[
-                "ls-files",
-                "-z",
-                "--cached",
-                "--others",
-                "--exclude-standard",
-            ],
-        ),
-        b"",
-    )?;
+fn names_in(store: &Store, folder: &[u8], kinds: &[&str]) -> Result<Vec<BString>> {
+    let work_tree = store.project.join(folder.to_path_lossy());
+    let mut command = store.git_in_project(folder, &work_tree, &["ls-files", "-z"]);
+    command.args(kinds);
+    let output = run(command, b"")?;
     let mut names = Vec::new();
     for name in output.split_str("\0").filter(|name| !name.is_empty()) {
         let name = name.strip_suffix(b"/").unwrap_or(name);

@@ -162,6 +162,16 @@ impl Plan {
                 kept.push(format!("{path}: it was not recorded ({reason})"));
             }
         }
+        for change in &changes {
+            let git_folder = store.project.join(change.path.to_path_lossy()).join(".git");
+            let is_folder = change.old.as_ref().is_some_and(Version::is_folder);
+            if is_folder && change.new.is_none() && git_folder.exists() {
+                kept.push(format!(
+                    "{}/.git: history is not recorded, so move it back if this repository was moved",
+                    change.path
+                ));
+            }
+        }
         let ignored = ignored_then(store, &changes, &target)?;
         changes.retain(|change| {
             let path = change.path.to_str_lossy();

@@ -187,3 +187,14 @@ async fn the_question_names_what_the_user_has_changed_since() -> Result<()> {
     assert!(message.ends_with("which is undone too:\na"), "{message}");
     Ok(())
 }
+
+#[pi::test]
+async fn the_history_that_a_moved_repository_leaves_behind_is_named() -> Result<()> {
+    let test = project("git init -q old; printf 0 >old/a").await?;
+    by_model(&test, "mv old new").await?;
+    agree_to(&test, "/undo").await?;
+    assert_eq!(read(&test, "old/a"), "0");
+    assert_has!(format!("{:?}", test.dialogs()), "new/.git: history");
+    assert_has!(test.notices().join("\n"), "new/.git: history");
+    Ok(())
+}

@@ -71,6 +71,10 @@ def measure_snapshot(binary: str, runs: int, files: int) -> None:
         git(world, "init")
         git(world, "add", "--all")
         git(world, "commit", "--message", "Add all")
+        confined = Agent(world)
+        first, second = confined.call("true"), confined.call("true")
+        confined.close()
+        print(f"{'the first command there':24} {first:6.1f} ms, {second:6.1f} for the second")
         recording = Agent(world, "--no-sandbox")
         print(f"{'the first snapshot':24} {recording.call('sleep 0'):6.0f} ms")
         pairs = []

@@ -36,6 +36,8 @@ pub struct FrontendState {
     pub left_out: Vec<String>,
     /// The prompt that has the agent fix one of them.
     pub repair: Option<String>,
+    /// The warnings and errors that came after the previous screen had closed.
+    pub late_warnings: Vec<String>,
 }
 
 impl FrontendState {
@@ -108,6 +110,8 @@ fn read_handover(path: &Path) -> Result<(Handover, FrontendState)> {
 #[derive(Default)]
 pub struct Successor {
     pub binary: Mutex<Option<PathBuf>>,
+    /// What becomes [`FrontendState::late_warnings`]. It fills while the agent ends.
+    pub late_warnings: Arc<Mutex<Vec<String>>>,
     handover_file: Mutex<Option<PathBuf>>,
 }
 
@@ -124,8 +128,9 @@ impl Successor {
         }
     }
 
-    async fn hand_over(&self, agent: &Agent, state: FrontendState) -> Result<()> {
+    async fn hand_over(&self, agent: &Agent, mut state: FrontendState) -> Result<()> {
         let handover = agent.hand_over().await;
+        state.late_warnings = std::mem::take(&mut self.late_warnings.lock());
         let content = serde_json::to_vec(&(handover, state))?;
         let file = tempfile::NamedTempFile::with_prefix("pi-handover-")?;
         std::fs::write(&file, content).context("cannot hand the conversation over")?;

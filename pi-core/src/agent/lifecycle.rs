@@ -137,23 +137,13 @@ async fn discover_resources(conversation: &Arc<Conversation>, reason: SessionRea
 }
 
 /// Aborts what is running, emits `session_shutdown`, and retires the session's services.
-pub async fn end(
-    conversation: &Arc<Conversation>,
-    reason: SessionReason,
-    target_session_file: Option<PathBuf>,
-) {
+pub async fn end(conversation: &Arc<Conversation>, event: SessionShutdown) {
     conversation.activity.abort_user_shell();
     let is_first_to_close = conversation.activity.close().await;
     if !is_first_to_close {
         return;
     }
-    conversation
-        .dispatch()
-        .emit(|| SessionShutdown {
-            reason,
-            target_session_file,
-        })
-        .await;
+    conversation.dispatch().emit(|| event).await;
     for warning in conversation.session.take_warnings() {
         conversation.services.warn(warning);
     }

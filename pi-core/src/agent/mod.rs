@@ -40,7 +40,7 @@ pub use self::options::{Options, SessionChoice};
 use self::switchboard::Switchboard;
 use crate::data::message::{ToolOutput, ToolUse};
 use crate::data::model::{Model, ThinkingLevel};
-use crate::engine::events::{ModelSource, RunOutcome, SessionReason};
+use crate::engine::events::{ModelSource, RunOutcome, SessionReason, SessionShutdown};
 use crate::engine::registry::Registry;
 use crate::engine::ui::{Frontend, Key};
 pub use crate::engine::{AgentEvent, CallRef, Disposition, Prompt, Queued, Tuning};
@@ -136,7 +136,12 @@ impl Agent {
     async fn end_session(&self, reason: SessionReason) -> Arc<Conversation> {
         let _changing = self.switchboard.changing.lock().await;
         let conversation = self.conversation();
-        lifecycle::end(&conversation, reason, None).await;
+        let event = SessionShutdown {
+            reason,
+            target_session_file: None,
+            is_last: true,
+        };
+        lifecycle::end(&conversation, event).await;
         conversation.session.close();
         self.program().drop_values();
         conversation

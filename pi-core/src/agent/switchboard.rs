@@ -13,7 +13,9 @@ use super::sessions;
 use crate::data::config::Config;
 use crate::data::message::Message;
 use crate::data::session::Session;
-use crate::engine::events::{Decision, SessionBeforeFork, SessionBeforeSwitch, SessionReason};
+use crate::engine::events::{
+    Decision, SessionBeforeFork, SessionBeforeSwitch, SessionReason, SessionShutdown,
+};
 use crate::engine::{Change, Conversation, ForkPosition, Host};
 use crate::plain::BoxFuture;
 
@@ -90,7 +92,12 @@ impl Switchboard {
             SessionReason::Reload => None,
             _ => other.session.file(),
         };
-        lifecycle::end(old, reason, other_file(new)).await;
+        let event = SessionShutdown {
+            reason,
+            target_session_file: other_file(new),
+            is_last: false,
+        };
+        lifecycle::end(old, event).await;
         if old.session.is_same_as(&new.session) {
             let waiting = old.activity.with_queues(std::mem::take);
             new.activity.with_queues(|queues| *queues = waiting);

@@ -65,7 +65,7 @@ const LAST_LINES: usize = 5;
 /// The note for the model, if the command seems to have met a denial.
 pub fn explain(result: &ShellResult, policy: &Policy, sandbox: &Sandbox) -> Option<String> {
     if !seems_denied(result, policy, &sandbox.inner.cwd) {
-        return None;
+        return explain_cross_device_error(result);
     }
     if policy.is_read_only {
         return Some("The sandbox may have denied this. In plan mode commands can write only in $TMPDIR, and have no network. Put the step in the plan.".into());
@@ -87,6 +87,14 @@ pub fn explain(result: &ShellResult, policy: &Policy, sandbox: &Sandbox) -> Opti
         note += " The user can change that under `sandbox` in settings.json.";
     }
     Some(note)
+}
+
+fn explain_cross_device_error(result: &ShellResult) -> Option<String> {
+    let output = result.output.to_lowercase();
+    let is_cross_device = output.contains("cross-device link") || output.contains("exdev");
+    (result.exit_code != Some(0) && is_cross_device).then(|| {
+        "In the sandbox, the project, each temporary folder and each cache may be separate mounts. A rename or a hard link between them fails, and `mv` or a copy works.".into()
+    })
 }
 
 fn seems_denied(result: &ShellResult, policy: &Policy, cwd: &Path) -> bool {

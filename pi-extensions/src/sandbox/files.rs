@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use pi::environment::{DirEntry, Files, Metadata};
 
+use super::git;
 use super::session::Sandbox;
 use crate::confinement::{Access, Confinement};
 
@@ -26,11 +27,25 @@ impl ConfinedFiles {
 
     /// A command's changes to these are compared afterwards, and a tool's are not.
     fn is_git_setting(&self, path: &Path) -> bool {
-        let Ok(within) = path.strip_prefix(&self.0.layout().git.common) else {
+        let layout = self.0.layout();
+        let within = path.strip_prefix(&layout.git.common).ok().or_else(|| {
+            let within_project = path.strip_prefix(&layout.project).ok()?;
+            let git_folder = within_project
+                .ancestors()
+                .find(|folder| folder.ends_with(".git"))?;
+            within_project.strip_prefix(git_folder).ok()
+        });
+        let Some(within) = within else {
             return false;
         };
-        let is_hook = within.starts_with("modules") && within.iter().any(|part| part == "hooks");
-        is_hook || within.ends_with("config") || within.ends_with("config.worktree")
+        let is_hook = within.starts_with("hooks")
+            || (within.starts_with("modules") && within.iter().any(|part| part == "hooks"));
+        // A `.git` that is a file, and `commondir`, tell git where its settings and hooks are.
+        let is_pointer = within.as_os_str().is_empty() || within.ends_with("commondir");
+        let is_settings = git::SETTINGS_FILES
+            .iter()
+            .any(|name| within.ends_with(name));
+        (is_hook && layout.protects_hooks()) || is_pointer || is_settings
     }
 }
 
@@ -62,9 +77,8 @@ impl Files for ConfinedFiles {
     fn write(&self, path: &Path, content: &[u8]) -> io::Result<()> {
         let real = self.inner().resolve(path)?;
         if self.0.has_exception(&real, Access::Write) {
-            return self
-                .0
-                .change_with_consent(|| self.inner().write(path, content));
+            let write = || self.inner().write(path, content);
+            return self.0.supervisor.change_with_consent(&real, write);
         }
         if self.0.access(&real) != Access::Write || self.is_git_setting(&real) {
             return Err(self.denial("change", "sandbox.writable"));

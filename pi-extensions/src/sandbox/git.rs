@@ -1,5 +1,6 @@
 //! A project's git folders, and which of git's settings run programs.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -8,7 +9,7 @@ use pi::prelude::*;
 
 /// The settings that name a program or a command line, or bring in other settings. Git gives
 /// section and key in lower case.
-const RUNNING_SETTINGS: &[&str] = &[
+const PROGRAM_SETTINGS: &[&str] = &[
     "alias.*",
     "hook.*",
     "include.*",
@@ -48,6 +49,9 @@ const RUNNING_SETTINGS: &[&str] = &[
     "browser.*.path",
     "man.*.path",
 ];
+
+/// The files of a git folder that hold settings.
+pub const SETTINGS_FILES: [&str; 2] = ["config", "config.worktree"];
 
 /// Submodules within submodules are followed this far.
 const MAX_MODULE_DEPTH: usize = 16;
@@ -116,7 +120,10 @@ fn add_modules(parent: &Path, depth: usize, folders: &mut Vec<PathBuf>) {
 pub type Setting = (String, String);
 
 /// Those settings in the text of a configuration file that run programs.
-pub fn running_settings(text: &[u8]) -> Result<Vec<Setting>> {
+pub fn program_settings(text: &[u8]) -> Result<Vec<Setting>> {
+    if text.is_empty() {
+        return Ok(Vec::new());
+    }
     let listing = config(Path::new("-"), &["--list", "--null"], text)?;
     let mut settings = Vec::new();
     for entry in listing.split_terminator('\0') {
@@ -124,7 +131,7 @@ pub fn running_settings(text: &[u8]) -> Result<Vec<Setting>> {
         // A submodule's `update` and a remote's address can hold a command too.
         let is_command = value.starts_with('!') || value.starts_with("ext::");
         if is_command
-            || RUNNING_SETTINGS
+            || PROGRAM_SETTINGS
                 .iter()
                 .any(|pattern| pi::text::matches(pattern, key))
         {
@@ -143,14 +150,47 @@ pub fn reset(file: &Path, key: &str, settings: &[Setting]) -> Result<()> {
     Ok(())
 }
 
-fn config(file: &Path, arguments: &[&str], input: &[u8]) -> Result<String> {
+/// The folder from which the user has git fill new repositories, if they have one.
+pub fn template_folder() -> Option<PathBuf> {
+    if let Some(folder) = std::env::var_os("GIT_TEMPLATE_DIR") {
+        return Some(folder.into());
+    }
+    let output = git()
+        .args(["config", "--type=path", "init.templateDir"])
+        .output()
+        .ok()?;
+    let folder = pi::text::decode(&output.stdout).trim_end().to_owned();
+    (!folder.is_empty()).then(|| folder.into())
+}
+
+/// The variables that have git do its maintenance before it returns. In the background that would
+/// be ended with the program, and never finish. `count` is the inherited `GIT_CONFIG_COUNT`.
+pub fn foreground_maintenance(count: Option<OsString>) -> Vec<(String, OsString)> {
+    let inherited = count.and_then(|count| count.to_str()?.parse::<u16>().ok());
+    let mut count = usize::from(inherited.unwrap_or(0));
+    let mut variables = Vec::new();
+    for key in ["gc.autoDetach", "maintenance.autoDetach"] {
+        variables.push((format!("GIT_CONFIG_KEY_{count}"), key.into()));
+        variables.push((format!("GIT_CONFIG_VALUE_{count}"), "false".into()));
+        count += 1;
+    }
+    variables.push(("GIT_CONFIG_COUNT".into(), count.to_string().into()));
+    variables
+}
+
+fn git() -> Command {
     let mut command = Command::new("git");
+    // From here git finds no repository, and so does not load the very settings that are in doubt.
+    command.current_dir("/").env_remove("GIT_DIR");
+    command
+}
+
+fn config(file: &Path, arguments: &[&str], input: &[u8]) -> Result<String> {
+    let mut command = git();
     command
         .args(["config", "--no-includes", "--file"])
         .arg(file)
         .args(arguments);
-    // From here git finds no repository, and so does not load the very settings that are in doubt.
-    command.current_dir("/").env_remove("GIT_DIR");
     command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -3,9 +3,11 @@
 
 mod audit;
 mod denial;
+mod events;
 mod files;
 mod git;
 mod kernel;
+mod leftovers;
 mod places;
 mod policy;
 mod processes;
@@ -13,6 +15,7 @@ mod report;
 mod review;
 mod session;
 mod settings;
+mod supervisor;
 
 use std::sync::Arc;
 
@@ -23,6 +26,7 @@ use self::kernel::Kernel;
 use self::processes::ConfinedProcesses;
 use self::session::Sandbox;
 use self::settings::Config;
+use self::supervisor::Supervisor;
 use crate::confinement::Inquiry;
 
 pi::extension!("sandbox");
@@ -55,6 +59,7 @@ fn confine(
     section: Settings<settings::Section>,
     options: Flags<Options>,
     status: State<Status>,
+    supervisor: Shared<Supervisor>,
     ctx: Context,
 ) -> Result<()> {
     let config = Config::read(&section, options.no_sandbox, &ctx)?;
@@ -71,7 +76,7 @@ fn confine(
         return Ok(());
     }
 
-    let sandbox = Arc::new(Sandbox::new(config, environment.clone(), &ctx));
+    let sandbox = Arc::new(Sandbox::new(config, environment.clone(), supervisor, &ctx));
     environment.files = Arc::new(ConfinedFiles(sandbox.clone()));
     environment.processes = Arc::new(ConfinedProcesses(sandbox.clone()));
     sandbox.note_installed(environment);
@@ -92,34 +97,6 @@ fn warn_at_start(start: &SessionStart, status: State<Status>, ctx: Context) {
         && (ctx.has_ui() || !Kernel::is_likely())
     {
         sandbox.warn_of_gaps_once(&ctx);
-    }
-}
-
-#[pi::on("tool_result")]
-async fn review_changes(
-    result: &mut ToolResult,
-    status: State<Status>,
-    ctx: Context,
-) -> Result<()> {
-    let Some(sandbox) = current(&status) else {
-        return Ok(());
-    };
-    if sandbox.has_run_commands() {
-        sandbox.warn_of_gaps_once(&ctx);
-    }
-    if review::ask(&sandbox, &ctx).await? {
-        result.content.push(Content::text(
-            "[The user has put those changes back in force.]",
-        ));
-    }
-    Ok(())
-}
-
-/// A command that was aborted has no result.
-#[pi::on("agent_settled")]
-fn report_leftovers(_: &AgentSettled, status: State<Status>, ctx: Context) {
-    if let Some(sandbox) = current(&status) {
-        review::report(&sandbox, &ctx);
     }
 }
 

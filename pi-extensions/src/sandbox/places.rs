@@ -77,14 +77,8 @@ const CACHES: &[(&str, &[&str])] = &[
     ("bundle", &["~/.bundle/cache"]),
     ("composer", &["$CACHE/composer"]),
     ("mix", &["~/.hex/packages"]),
-    (
-        "dart",
-        &[
-            "~/.pub-cache/hosted",
-            "~/.pub-cache/hosted-hashes",
-            "~/.pub-cache/_temp",
-        ],
-    ),
+    // It renames folders from one of its parts to another, which must be on one mount.
+    ("dart", &["~/.pub-cache"]),
     ("zig", &["~/.cache/zig"]),
     ("bazel", &["$CACHE/bazel", "$CACHE/bazelisk"]),
     ("ccache", &["$CACHE/ccache", "$CCACHE_DIR"]),
@@ -137,6 +131,7 @@ const CREDENTIALS: &[&str] = &[
     "~/.password-store",
     "~/.pgpass",
     "~/.pi/agent/auth.json",
+    "~/.pub-cache/credentials.json",
     "~/.pypirc",
     "~/.ssh",
     "~/.terraform.d/credentials.tfrc.json",
@@ -170,8 +165,9 @@ const DAEMONS: &[&str] = &[
     "$XDG_RUNTIME_DIR/systemd",
 ];
 
-/// What the user's next shell or login runs. It matters when the project is the home folder.
-const STARTUP_FILES: &[&str] = &[
+/// What the user's next shell or login runs, which matters when the project is the home folder, and
+/// the programs that are installed within a cache.
+const RUN_OUTSIDE: &[&str] = &[
     "~/.bash_profile",
     "~/.bashrc",
     "~/.config/autostart",
@@ -180,10 +176,15 @@ const STARTUP_FILES: &[&str] = &[
     "~/.config/systemd",
     "~/.gitconfig",
     "~/.profile",
+    "~/.pub-cache/bin",
+    "~/.pub-cache/global_packages",
     "~/.zprofile",
     "~/.zshenv",
     "~/.zshrc",
 ];
+
+/// pnpm reads the first from version 11, and the second before.
+pub const PNPM_STORE_VARIABLES: [&str; 2] = ["pnpm_config_store_dir", "npm_config_store_dir"];
 
 /// Looks the lists up for one user.
 pub struct Places<'a>(pub &'a Environment);
@@ -250,8 +251,8 @@ impl Places<'_> {
         sockets
     }
 
-    pub fn startup_files(&self) -> Vec<PathBuf> {
-        self.locate_all(STARTUP_FILES)
+    pub fn run_outside(&self) -> Vec<PathBuf> {
+        self.locate_all(RUN_OUTSIDE)
     }
 
     /// The absolute folders on `PATH`.
@@ -266,6 +267,31 @@ impl Places<'_> {
     pub fn npm_settings(&self) -> Option<PathBuf> {
         self.variable("NPM_CONFIG_USERCONFIG")
             .or_else(|| self.locate("~/.npmrc"))
+    }
+
+    /// pnpm's usual store, if it exists and no setting names another.
+    pub fn pnpm_store(&self, project: &Path) -> Option<PathBuf> {
+        let store = self
+            .locate("$PNPM_HOME/store")
+            .or_else(|| self.locate("$DATA/pnpm/store"))?;
+        if !store.is_dir()
+            || PNPM_STORE_VARIABLES
+                .iter()
+                .any(|name| self.variable(name).is_some())
+        {
+            return None;
+        }
+        let mut files =
+            self.locate_all(&["~/.npmrc", "$CONFIG/pnpm/rc", "$CONFIG/pnpm/config.yaml"]);
+        files.extend([".npmrc", "pnpm-workspace.yaml"].map(|name| project.join(name)));
+        for file in files {
+            if let Ok(Some(settings)) = pi::fs::read_text(&file)
+                && (settings.contains("store-dir") || settings.contains("storeDir"))
+            {
+                return None;
+            }
+        }
+        Some(store)
     }
 
     fn locate_all(&self, patterns: &[&str]) -> Vec<PathBuf> {
@@ -290,6 +316,8 @@ impl Places<'_> {
         let (variable, usual) = match name {
             "CACHE" if is_macos => return self.locate("~/Library/Caches"),
             "DATA" if is_macos => return self.locate("~/Library"),
+            "CONFIG" if is_macos => return self.locate("~/Library/Preferences"),
+            "CONFIG" => ("XDG_CONFIG_HOME", "~/.config"),
             "CACHE" => ("XDG_CACHE_HOME", "~/.cache"),
             "DATA" => ("XDG_DATA_HOME", "~/.local/share"),
             "CARGO_HOME" => (name, "~/.cargo"),

@@ -35,6 +35,7 @@ pub struct Layout {
     pub git: GitFolders,
     /// What is compared after a command, where the kernel does not protect it.
     pub audited: Vec<PathBuf>,
+    pub agent_dir: Option<PathBuf>,
     rules: BTreeMap<PathBuf, Access>,
     daemons: Vec<PathBuf>,
     npm_settings: Option<PathBuf>,
@@ -68,6 +69,7 @@ impl Layout {
             git: GitFolders::of(&project),
             project,
             audited: Vec::new(),
+            agent_dir: agent_dir.map(resolved),
             rules: BTreeMap::new(),
             daemons: Vec::new(),
             npm_settings: None,
@@ -161,7 +163,7 @@ impl Layout {
                 self.protect(folder);
             }
         }
-        for file in places.startup_files() {
+        for file in places.run_outside() {
             if self.access(&file) == Access::Write {
                 self.protect(file);
             }
@@ -220,7 +222,25 @@ impl Layout {
     }
 
     pub fn access(&self, path: &Path) -> Access {
-        access_in(&self.rules, path)
+        let access = access_in(&self.rules, path);
+        // A `.pi` further down in the project is protected too, unless a rule of its own opens it.
+        let is_in_pi_folder = path
+            .ancestors()
+            .take_while(|folder| !self.has_rule(folder))
+            .any(|folder| folder.ends_with(pi::config::PROJECT_DIR));
+        if is_in_pi_folder && path.starts_with(&self.project) {
+            return access.min(Access::Read);
+        }
+        access
+    }
+
+    /// The settings may have made git's hooks writable on purpose.
+    pub fn protects_hooks(&self) -> bool {
+        self.access(&self.git.common.join("hooks")) != Access::Write
+    }
+
+    pub fn has_rule(&self, path: &Path) -> bool {
+        self.rules.contains_key(path)
     }
 
     pub fn is_daemon(&self, path: &Path) -> bool {

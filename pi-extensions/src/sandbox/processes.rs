@@ -1,15 +1,15 @@
 //! Starts each command under the policy.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::sync::Arc;
 
 use pi::environment::{Command, Processes};
 use pi::prelude::*;
 use pi::process::Running;
 
-use super::denial;
 use super::kernel::Kernel;
 use super::session::{Level, Sandbox};
+use super::{denial, git, leftovers};
 
 pub struct ConfinedProcesses(pub Arc<Sandbox>);
 
@@ -33,16 +33,28 @@ impl Processes for ConfinedProcesses {
         for (name, value) in &policy.variables {
             command.variables.insert(name.into(), Some(value.clone()));
         }
+        let git_settings = match command.variables.get(OsStr::new("GIT_CONFIG_COUNT")) {
+            Some(count) => count.clone(),
+            None => inner.variable("GIT_CONFIG_COUNT"),
+        };
+        for (name, value) in git::foreground_maintenance(git_settings) {
+            command.variables.insert(name.into(), Some(value));
+        }
         kernel
             .confine(&policy, &mut command)
             .context("cannot set up the sandbox")?;
-        let audit = (level == Level::Writing).then(|| sandbox.start_audit(&policy, kernel));
 
-        let mut running = inner.spawn(command)?;
+        let spawn = || inner.spawn(command);
+        let (mut running, ticket) =
+            sandbox
+                .supervisor
+                .start(sandbox.layout(), &policy, kernel, spawn)?;
         running.on_finish(move |result| {
+            let outcome = sandbox.supervisor.finish(ticket);
             let mut notes = Vec::from_iter(denial::explain(result, &policy, &sandbox));
-            if let Some(audit) = audit {
-                notes.extend(audit.check());
+            notes.extend(outcome.findings.note_for_model());
+            if outcome.has_leftovers && !result.cancelled {
+                notes.push(leftovers::note_for_model(&sandbox));
             }
             for note in notes {
                 result.output = format!("{}\n\n[{note}]", result.output.trim_end());

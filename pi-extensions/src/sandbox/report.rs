@@ -91,6 +91,9 @@ pub fn describe(sandbox: &Sandbox) -> Result<String> {
             lines.push(format!("{title}: {}", names.join(", ")));
         }
     }
+    if let Some(programs) = sandbox.supervisor.leftovers() {
+        lines.push(format!("Left running, until the agent exits: {programs}"));
+    }
     for gap in kernel.gaps() {
         lines.push(format!("Not enforced: {gap}"));
     }

@@ -9,11 +9,11 @@ use parking_lot::Mutex;
 use pi::environment::{Command, Environment, Files, Processes};
 use pi::prelude::*;
 
-use super::audit::{Audit, SetAside};
 use super::kernel::Kernel;
-use super::places::Places;
+use super::places::{PNPM_STORE_VARIABLES, Places};
 use super::policy::{Layout, Policy};
 use super::settings::Config;
+use super::supervisor::Supervisor;
 use crate::confinement::{Access, Confinement, Exception};
 
 /// How a command is to run.
@@ -42,8 +42,7 @@ pub struct Sandbox {
     pub inner: Environment,
     /// Whether the guard is there to ask the user for an exception.
     pub can_ask: bool,
-    /// The changes that were taken out of force, and that the user has not heard of.
-    pub set_aside: Arc<Mutex<Vec<SetAside>>>,
+    pub supervisor: Shared<Supervisor>,
     agent_dir: Option<PathBuf>,
     layout: OnceLock<Arc<Layout>>,
     installed: OnceLock<Installed>,
@@ -51,12 +50,15 @@ pub struct Sandbox {
     is_read_only: AtomicBool,
     /// Each with the id of its call.
     exceptions: Mutex<Vec<(String, Allowed)>>,
-    /// Commands that overlap share one audit, or one's change would be the other's starting point.
-    audit: Mutex<Weak<Audit>>,
 }
 
 impl Sandbox {
-    pub fn new(config: Config, inner: Environment, ctx: &Context) -> Self {
+    pub fn new(
+        config: Config,
+        inner: Environment,
+        supervisor: Shared<Supervisor>,
+        ctx: &Context,
+    ) -> Self {
         let has_guard = ctx
             .registry()
             .extensions()
@@ -66,14 +68,13 @@ impl Sandbox {
             can_ask: has_guard && !config.is_locked,
             config,
             inner,
-            set_aside: Arc::default(),
+            supervisor,
             agent_dir: ctx.config().agent_dir().map(Into::into),
             layout: OnceLock::new(),
             installed: OnceLock::new(),
             first_command: Once::new(),
             is_read_only: AtomicBool::new(false),
             exceptions: Mutex::default(),
-            audit: Mutex::default(),
         }
     }
 
@@ -99,7 +100,18 @@ impl Sandbox {
         let layout = self.layout();
         self.first_command
             .call_once(|| Places(&self.inner).make_missing_caches(&layout.project));
-        layout.policy(self.config.has_network, level == Level::ReadOnly)
+        let mut policy = layout.policy(self.config.has_network, level == Level::ReadOnly)?;
+        // Where pnpm cannot link a file into its home folder, it starts a second store in the
+        // project, and then refuses the `node_modules` that the user has installed.
+        if let Some(store) = Places(&self.inner).pnpm_store(&layout.project) {
+            let [variable, older_variable] = PNPM_STORE_VARIABLES;
+            policy.variables.push((variable, store.clone().into()));
+            // npm warns of this one, so it is set only where it is needed.
+            if layout.project.join("pnpm-lock.yaml").exists() {
+                policy.variables.push((older_variable, store.into()));
+            }
+        }
+        Ok(policy)
     }
 
     pub fn has_run_commands(&self) -> bool {
@@ -145,31 +157,6 @@ impl Sandbox {
 
     pub fn end_exceptions(&self, call_id: &str) {
         self.exceptions.lock().retain(|(id, _)| id != call_id);
-    }
-
-    pub fn start_audit(&self, policy: &Policy, kernel: Kernel) -> Arc<Audit> {
-        let mut shared = self.audit.lock();
-        if let Some(audit) = shared.upgrade() {
-            return audit;
-        }
-        let audit = Arc::new(Audit::start(
-            self.layout().clone(),
-            policy,
-            kernel,
-            self.agent_dir.clone(),
-            self.set_aside.clone(),
-        ));
-        *shared = Arc::downgrade(&audit);
-        audit
-    }
-
-    /// Makes a change that the user has allowed, so that no running command is blamed for it.
-    pub fn change_with_consent<T>(&self, change: impl FnOnce() -> T) -> T {
-        let audit = self.audit.lock().upgrade();
-        match audit {
-            Some(audit) => audit.accept(change),
-            None => change(),
-        }
     }
 }
 

@@ -3,7 +3,7 @@
 use pi::prelude::*;
 use pi_tests::screen::Terminal;
 use pi_tests::world::{BUILD_TIMEOUT, Running};
-use pi_tests::{assert_has, assert_lacks, replies};
+use pi_tests::{assert_has, assert_lacks, is_alive, replies};
 
 use crate::{extension, world};
 
@@ -75,6 +75,24 @@ fn in_the_terminal_a_change_takes_effect_and_a_broken_one_leaves_the_old_gate() 
         .press("bash {\"command\": \"echo ran\"}\r")
         .expect("no shell here");
     assert_eq!(world.sessions().len(), 1);
+}
+
+#[test]
+fn what_a_command_left_running_is_ended_and_named_at_the_hand_over() {
+    let world = world();
+    world.file(FILE, extension("word", "1"));
+    let mut terminal = Terminal::spawn(&world, &["--approve", "--model", "offline"], &[]);
+    terminal.timeout = BUILD_TIMEOUT;
+    terminal.expect("% of ");
+    let call = r#"bash {"command": "sleep 600 >/dev/null 2>&1 & echo $! >pid"}"#;
+    terminal
+        .press(&format!("{call}\r"))
+        .expect("running until exit: sleep");
+
+    world.file(FILE, extension("word", "2"));
+    let screen = terminal.press("/reload\r").expect("Rebuilt and reloaded.");
+    assert_has!(screen, "has ended what commands left running: sleep");
+    assert!(!is_alive(&world.read("pid")));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pi::ui::{Answer, Dialog, Frontend, Mode, Permission, Update, Visual};
+use pi::ui::{Answer, Dialog, Frontend, Level, Mode, Permission, Update, Visual};
 use pi::{BoxFuture, Extension};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
@@ -27,6 +27,8 @@ pub struct Bridge {
     pub draft: Arc<Mutex<String>>,
     /// Asks the thread that reads keys to pause, as it does after a key.
     pub should_pause_input: Arc<AtomicBool>,
+    /// Takes the warnings and errors that come after the screen has closed, for the next one.
+    pub late_warnings: Arc<Mutex<Vec<String>>>,
 }
 
 impl Bridge {
@@ -37,6 +39,7 @@ impl Bridge {
             executor: Handle::current(),
             draft: Arc::default(),
             should_pause_input: Arc::default(),
+            late_warnings: Arc::default(),
         };
         (bridge, receiver)
     }
@@ -97,6 +100,13 @@ impl Frontend for Bridge {
         }
         let posted = update.clone();
         if !self.post(move |app| app.apply_update(posted)) {
+            if let Update::Notice {
+                level: Level::Warning | Level::Error,
+                message,
+            } = &update
+            {
+                self.late_warnings.lock().push(message.clone());
+            }
             // The screen has closed, so a notice goes to standard error.
             Console::new(Mode::Tui).show(update);
         }

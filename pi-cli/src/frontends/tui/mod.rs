@@ -130,13 +130,15 @@ async fn run(
     signals: Signals,
 ) -> Result<ExitCode> {
     let successor = launch.successor.clone();
-    let (bridge, jobs) = Bridge::new();
+    let (mut bridge, jobs) = Bridge::new();
+    bridge.late_warnings = successor.late_warnings.clone();
     restore_draft(&launch.frontend_state, &bridge);
     if let Some(request) = &launch.frontend_state.repair {
         // The user's own prompts wait in the editor, until the extension is in force.
         let own = std::mem::replace(&mut options.prompts, vec![Prompt::from(request)]);
         bridge.post(|app| app.take_back(own));
     }
+    let late_warnings = launch.frontend_state.late_warnings.clone();
     let screen = ScreenThread::spawn(options, bridge.clone(), jobs, tty)?;
 
     let started = tokio::select! {
@@ -156,6 +158,9 @@ async fn run(
     signals.abort_on_signal(&agent);
     let agent_for_screen = agent.clone();
     bridge.post(move |app| app.attach(agent_for_screen));
+    for warning in late_warnings {
+        bridge.post(move |app| app.transcript.notice(pi::ui::Level::Warning, warning));
+    }
 
     let mut should_restart = false;
     let status = tokio::select! {

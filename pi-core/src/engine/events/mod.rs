@@ -151,6 +151,9 @@ define::events! {
         reason: SessionReason,
         /// The file of the session that takes over.
         target_session_file: Option<PathBuf>,
+        /// Whether no session follows in this process: the program ends, or a rebuilt binary takes
+        /// over.
+        is_last: bool,
     }
 
     /// the user has sent text that is no command. Skills and templates are not yet expanded.

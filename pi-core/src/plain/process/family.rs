@@ -4,40 +4,44 @@
 //! own. On Linux a process belongs to the family if it is in the command's session, has the
 //! command's [`Mark`], or has a parent that belongs. Other systems have only the process group.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 
 use super::mark::Mark;
+use super::table::{self, Entry, Process};
 
 /// How long a process has to clean up between SIGTERM and SIGKILL.
 pub const GRACE: Duration = Duration::from_millis(500);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const KILL_ROUNDS: usize = 10;
 
+/// How often the processes are listed in one search, on a machine where some always end meanwhile.
+const MAX_LISTINGS: usize = 10;
+
+#[derive(Clone)]
 pub struct Family {
-    /// The command itself, whose id is also that of its session and its process group.
-    leader: Pid,
-    mark: Mark,
+    /// The id of the command itself, and so of its session and its process group. It is `None` once
+    /// those are empty, because the system may then give the id to another process.
+    pub leader: Option<Pid>,
+    pub mark: Mark,
     /// Members that have been seen. One may lose its parent, and with it the only sign that it
     /// belongs.
-    seen: Vec<Member>,
-}
-
-/// The start time tells a process from a later one with the same id.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Member {
-    pid: Pid,
-    start_time: u64,
+    seen: Vec<Process>,
+    /// The processes that are known not to belong. Reading each of a desktop's takes milliseconds.
+    strangers: HashSet<Entry>,
 }
 
 impl Family {
-    pub fn new(leader: u32, mark: Mark) -> Option<Self> {
-        Some(Self {
-            leader: Pid::from_raw(leader.try_into().ok()?)?,
-            mark,
+    /// The family of a command that is about to start.
+    pub fn new() -> Self {
+        Self {
+            leader: None,
+            mark: Mark::new(),
             seen: Vec::new(),
-        })
+            strangers: table::entries().unwrap_or_default(),
+        }
     }
 
     /// Gives the processes `head_start` to end by themselves, then asks them to, and then kills
@@ -74,93 +78,79 @@ impl Family {
     }
 
     pub fn is_alive(&mut self) -> bool {
-        match self.members() {
-            Some(members) => !members.is_empty(),
-            None => test_kill_process_group(self.leader).is_ok(),
+        if self.search() {
+            return !self.seen.is_empty();
         }
+        self.leader
+            .take_if(|leader| test_kill_process_group(*leader).is_err());
+        self.leader.is_some()
+    }
+
+    /// The members as of the last look. They are known only on Linux.
+    pub fn seen(&self) -> &[Process] {
+        &self.seen
     }
 
     /// A signal fails only if the process is gone already, or is another user's.
     fn signal(&mut self, signal: Signal) {
-        let Some(members) = self.members() else {
-            let _ = kill_process_group(self.leader, signal);
-            return;
-        };
-        for pid in members {
-            let _ = kill_process(pid, signal);
+        if self.search() {
+            for member in &self.seen {
+                let _ = kill_process(member.pid(), signal);
+            }
+        } else if let Some(leader) = self.leader {
+            let _ = kill_process_group(leader, signal);
         }
     }
 
-    /// `None` where there is no `/proc` to look in.
-    fn members(&mut self) -> Option<Vec<Pid>> {
-        let mut others = running_processes()?;
+    /// Brings `seen` up to date. Returns `false` where there is no `/proc` to look in.
+    fn search(&mut self) -> bool {
+        let mut ended = HashSet::new();
+        for _ in 0..MAX_LISTINGS {
+            let Some(entries) = table::entries() else {
+                return false;
+            };
+            self.strangers.retain(|entry| entries.contains(entry));
+            let mut processes = Vec::new();
+            let mut is_complete = true;
+            for &entry in entries.difference(&self.strangers) {
+                match Process::read(entry) {
+                    Some(process) => processes.push(process),
+                    // A daemon's first process starts the next one, which is not in this listing,
+                    // and ends.
+                    None => is_complete &= !ended.insert(entry),
+                }
+            }
+            let new_strangers = self.sort_out(processes);
+            // The same goes for one that has ended while its mark was looked for.
+            is_complete &= new_strangers.is_empty();
+            self.strangers.extend(new_strangers);
+            if is_complete {
+                break;
+            }
+        }
+        let has_session = self.seen.iter().any(|member| member.session == self.leader);
+        if !has_session {
+            self.leader = None;
+        }
+        true
+    }
+
+    /// Takes the members for `seen`, and returns the others.
+    fn sort_out(&mut self, mut others: Vec<Process>) -> Vec<Entry> {
         let is_known = |process: &mut Process| {
-            process.session == self.leader.as_raw_pid()
-                || self.seen.contains(&process.member)
-                || self.mark.is_on(process.member.pid)
+            (self.leader.is_some() && process.session == self.leader)
+                || self.seen.iter().any(|member| member.is_same_as(process))
+                || self.mark.is_on(process.pid())
         };
-        let mut members: Vec<_> = others
-            .extract_if(.., is_known)
-            .map(|process| process.member)
-            .collect();
+        let mut members: Vec<_> = others.extract_if(.., is_known).collect();
         // Adds the children of each member, which are then searched for children in their turn.
         let mut next = 0;
         while next < members.len() {
-            let parent = members[next].pid.as_raw_pid();
-            for child in others.extract_if(.., |process| process.parent == parent) {
-                members.push(child.member);
-            }
+            let parent = Some(members[next].pid());
+            members.extend(others.extract_if(.., |process| process.parent == parent));
             next += 1;
         }
         self.seen = members;
-        Some(self.seen.iter().map(|member| member.pid).collect())
+        others.iter().map(|process| process.entry).collect()
     }
-}
-
-struct Process {
-    member: Member,
-    parent: i32,
-    session: i32,
-}
-
-fn running_processes() -> Option<Vec<Process>> {
-    if !cfg!(target_os = "linux") {
-        return None;
-    }
-    let mut processes = Vec::new();
-    for entry in std::fs::read_dir("/proc").ok()?.flatten() {
-        if let Some(name) = entry.file_name().to_str()
-            && let Ok(number) = name.parse()
-            && let Some(pid) = Pid::from_raw(number)
-            && let Some(process) = running_process(pid)
-        {
-            processes.push(process);
-        }
-    }
-    Some(processes)
-}
-
-/// Reads `/proc/PID/stat`, whose fields proc_pid_stat(5) lists. A zombie has ended already.
-fn running_process(pid: Pid) -> Option<Process> {
-    // The manual page counts the fields from 1.
-    const STATE: usize = 3;
-    const PARENT: usize = 4;
-    const SESSION: usize = 6;
-    const START_TIME: usize = 22;
-    let stat = std::fs::read(format!("/proc/{}/stat", pid.as_raw_pid())).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    // The second field is the program's name in parentheses, and may hold anything.
-    let (_, after_name) = stat.rsplit_once(") ")?;
-    let field = |number: usize| after_name.split(' ').nth(number - STATE);
-    if field(STATE)? == "Z" {
-        return None;
-    }
-    Some(Process {
-        member: Member {
-            pid,
-            start_time: field(START_TIME)?.parse().ok()?,
-        },
-        parent: field(PARENT)?.parse().ok()?,
-        session: field(SESSION)?.parse().ok()?,
-    })
 }

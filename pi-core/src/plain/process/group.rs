@@ -11,6 +11,10 @@ use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::oneshot;
 
+use super::Descendants;
+#[cfg(unix)]
+use super::{family::Family, watchdog::Watch};
+
 /// How long a server has to end by itself once its input has closed.
 const SERVER_HEAD_START: Duration = Duration::from_secs(1);
 
@@ -22,9 +26,10 @@ static ENDING: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
 pub struct Group {
     child: Box<dyn ChildWrapper>,
     #[cfg(unix)]
-    mark: super::mark::Mark,
+    family: Family,
+    /// It goes to the thread that ends the processes.
     #[cfg(unix)]
-    leader: Option<u32>,
+    watch: Option<Watch>,
     status: Option<ExitStatus>,
     is_ending: bool,
     head_start: Duration,
@@ -40,23 +45,21 @@ impl Group {
 
     #[cfg(unix)]
     fn start(mut command: CommandWrap) -> io::Result<Self> {
-        use super::watchdog;
-        let mark = super::mark::Mark::new();
-        command.command_mut().env(mark.variable(), "1");
+        let mut family = Family::new();
+        family.mark.put_on(command.command_mut());
         command.wrap(process_wrap::tokio::ProcessSession);
         // The watchdog knows the mark first, so that there is no moment at which the command is
         // unwatched.
-        watchdog::watch(mark, None);
-        let child = command.spawn().inspect_err(|_| watchdog::forget(mark))?;
-        #[cfg(target_os = "linux")]
-        if let Some(pid) = child.id() {
-            mark.set_limit(pid);
-        }
-        watchdog::watch(mark, child.id());
+        let watch = Watch::new(family.mark, None);
+        let child = command.spawn()?;
+        family.leader = child
+            .id()
+            .and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?));
+        watch.set_session(family.leader);
         Ok(Self {
-            leader: child.id(),
             child,
-            mark,
+            family,
+            watch: Some(watch),
             status: None,
             is_ending: false,
             head_start: Duration::ZERO,
@@ -90,6 +93,13 @@ impl Group {
         (self.child.stdout().take(), self.child.stderr().take())
     }
 
+    pub(super) fn descendants(&self) -> Descendants {
+        Descendants::new(
+            #[cfg(unix)]
+            self.family.clone(),
+        )
+    }
+
     /// How the process ended, if it did so by itself.
     pub(super) fn status(&self) -> Option<ExitStatus> {
         self.status
@@ -119,19 +129,14 @@ impl Group {
     /// down.
     #[cfg(unix)]
     fn begin_ending(&mut self, unfinished: oneshot::Sender<()>) {
-        let mark = self.mark;
-        let family = self
-            .child
-            .id()
-            .and_then(|pid| super::family::Family::new(pid, mark));
+        let family = self.family.clone();
+        let watch = self.watch.take();
         let head_start = self.head_start;
         let started = std::thread::Builder::new()
             .name("end command".into())
             .spawn(move || {
-                if let Some(family) = family {
-                    family.end(head_start);
-                }
-                super::watchdog::forget(mark);
+                family.end(head_start);
+                drop(watch);
                 // Closing the channel tells the receiver that the processes are gone.
                 drop(unfinished);
             });
@@ -157,11 +162,7 @@ impl Drop for Group {
         self.end();
         #[cfg(unix)]
         if !self.is_ending {
-            super::watchdog::forget(self.mark);
-            super::leftovers::note(
-                self.leader
-                    .and_then(|pid| super::family::Family::new(pid, self.mark)),
-            );
+            super::leftovers::note(&self.family);
         }
     }
 }

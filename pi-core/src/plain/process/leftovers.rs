@@ -41,8 +41,8 @@ impl Leftovers {
 }
 
 #[cfg(unix)]
-pub(super) fn note(family: Option<Family>) {
+pub(super) fn note(family: &Family) {
     if let Some(finished) = &mut *FINISHED.lock() {
-        finished.extend(family);
+        finished.push(family.clone());
     }
 }

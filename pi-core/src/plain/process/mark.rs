@@ -1,14 +1,15 @@
 //! A number that all the processes of one command inherit, and no others have.
 //!
-//! It is carried in two ways. An environment variable is there from the first moment, but `env -i`
-//! clears it. The limit on file locks stays through that, and has had no effect since Linux 2.4.25
-//! (getrlimit(2)), but can be set only once the command has started. `watchdog.sh` looks for both.
+//! It is carried in two ways. The limit on file locks, which has had no effect since Linux 2.4.25
+//! (getrlimit(2)), stays through `env -i`. An environment variable stays when a command starts
+//! another agent, which sets that limit anew. `watchdog.sh` looks for both.
 
 use std::fmt;
 
 use rustix::process::Pid;
+use tokio::process::Command;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Mark(u64);
 
 impl Mark {
@@ -19,22 +20,32 @@ impl Mark {
         Self(random >> 1)
     }
 
-    /// The name of the variable to give the command.
-    pub fn variable(self) -> String {
+    pub fn put_on(self, command: &mut Command) {
+        command.env(self.variable(), "1");
+        #[cfg(target_os = "linux")]
+        self.put_in_limits(command);
+    }
+
+    fn variable(self) -> String {
         format!("PI_COMMAND_{self}")
     }
 
-    /// Puts the mark in the limits of a command that has just started.
     #[cfg(target_os = "linux")]
-    pub fn set_limit(self, pid: u32) {
-        use rustix::process::{Resource, getrlimit, prlimit};
-        let Some(pid) = pid.try_into().ok().and_then(Pid::from_raw) else {
-            return;
-        };
+    #[expect(
+        unsafe_code,
+        reason = "set from outside, the limit would miss what the command starts in its first moment"
+    )]
+    fn put_in_limits(self, command: &mut Command) {
+        use rustix::process::{Resource, getrlimit, setrlimit};
         let mut limit = getrlimit(Resource::Locks);
         limit.current = Some(self.0);
-        // If this is refused, the variable still marks the command.
-        let _ = prlimit(Some(pid), Resource::Locks, limit);
+        let set_limit = move || {
+            // If this is refused, the variable still marks the command.
+            let _ = setrlimit(Resource::Locks, limit);
+            Ok(())
+        };
+        // SAFETY: The closure makes one system call, and neither allocates nor takes a lock.
+        unsafe { command.pre_exec(set_limit) };
     }
 
     pub fn is_on(self, pid: Pid) -> bool {

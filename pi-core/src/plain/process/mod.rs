@@ -2,6 +2,7 @@
 //! is dropped early.
 
 mod capture;
+mod descendants;
 #[cfg(unix)]
 mod family;
 mod group;
@@ -10,6 +11,8 @@ mod leftovers;
 mod mark;
 mod result;
 pub(crate) mod scratch;
+#[cfg(unix)]
+mod table;
 #[cfg(unix)]
 mod watchdog;
 
@@ -25,6 +28,7 @@ use tokio::process::Command;
 use tokio::time::Instant;
 
 use self::capture::Capture;
+pub use self::descendants::Descendants;
 pub use self::group::Group;
 pub use self::leftovers::Leftovers;
 pub use self::result::ShellResult;
@@ -196,6 +200,11 @@ impl Running {
     /// Lets `change` add to the result. If the command is abandoned, `change` is only dropped.
     pub fn on_finish(&mut self, change: impl FnOnce(&mut ShellResult) + Send + 'static) {
         self.on_finish.push(Box::new(change));
+    }
+
+    /// A handle with which to follow, and to end, what the command leaves running.
+    pub fn descendants(&self) -> Descendants {
+        self.group.descendants()
     }
 
     /// The end of the output so far.

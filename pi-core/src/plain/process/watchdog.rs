@@ -4,39 +4,61 @@
 //! through a pipe, and acts when the kernel closes that pipe. It is started with the first command,
 //! so a run without one pays nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use parking_lot::Mutex;
+use rustix::process::Pid;
 
 use super::mark::Mark;
 
 static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog {
     process: None,
     commands: BTreeMap::new(),
+    next_id: 0,
     scratch: String::new(),
 });
 
 struct Watchdog {
     process: Option<Child>,
-    /// The mark of each running command, and its process id once it has one.
-    commands: BTreeMap<Mark, Option<u32>>,
+    /// For each [`Watch`], the command's mark, and its session id while it has one.
+    commands: BTreeMap<u64, (Mark, Option<Pid>)>,
+    next_id: u64,
     scratch: String,
 }
 
-pub fn watch(mark: Mark, pid: Option<u32>) {
-    let mut watchdog = WATCHDOG.lock();
-    watchdog.commands.insert(mark, pid);
-    watchdog.tell();
+/// For as long as this lives, a command's processes end if we die.
+pub struct Watch {
+    id: u64,
+    mark: Mark,
 }
 
-pub fn forget(mark: Mark) {
-    let mut watchdog = WATCHDOG.lock();
-    watchdog.commands.remove(&mark);
-    watchdog.tell();
+impl Watch {
+    pub fn new(mark: Mark, session: Option<Pid>) -> Self {
+        let mut watchdog = WATCHDOG.lock();
+        let id = watchdog.next_id;
+        watchdog.next_id += 1;
+        watchdog.commands.insert(id, (mark, session));
+        watchdog.tell();
+        Self { id, mark }
+    }
+
+    pub fn set_session(&self, session: Option<Pid>) {
+        let mut watchdog = WATCHDOG.lock();
+        watchdog.commands.insert(self.id, (self.mark, session));
+        watchdog.tell();
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let mut watchdog = WATCHDOG.lock();
+        watchdog.commands.remove(&self.id);
+        watchdog.tell();
+    }
 }
 
 pub fn watch_scratch(folder: &Path) {
@@ -55,17 +77,19 @@ pub fn watch_scratch(folder: &Path) {
 impl Watchdog {
     /// Commands still run where there can be no watchdog, so its failures are no errors.
     fn tell(&mut self) {
-        let marks: Vec<_> = self.commands.keys().map(Mark::to_string).collect();
-        let sessions: Vec<_> = self
-            .commands
-            .values()
-            .flatten()
-            .map(u32::to_string)
-            .collect();
+        // A command may have two watches, and must get each signal once.
+        let mut marks = BTreeSet::new();
+        let mut sessions = BTreeSet::new();
+        for (mark, session) in self.commands.values() {
+            marks.insert(mark.to_string());
+            if let Some(session) = session {
+                sessions.insert(session.as_raw_pid().to_string());
+            }
+        }
         let line = format!(
             "{};{};{}\n",
-            marks.join(" "),
-            sessions.join(" "),
+            Vec::from_iter(marks).join(" "),
+            Vec::from_iter(sessions).join(" "),
             self.scratch
         );
         let is_running = self

@@ -1,7 +1,7 @@
 //! A copy in memory of a small file or folder, to compare with and to write back.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata, Permissions};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,16 +11,6 @@ use pi::prelude::*;
 
 /// A larger file is known only by its size and time.
 const MAX_FILE_BYTES: u64 = 1 << 20;
-
-/// Folders of other people's or of generated files, which are many, and which we never run.
-const OPAQUE_FOLDERS: [&str; 6] = [
-    ".git",
-    ".pi-framework",
-    "git",
-    "node_modules",
-    "sessions",
-    "target",
-];
 
 #[derive(PartialEq)]
 pub enum Node {
@@ -33,13 +23,55 @@ pub enum Node {
 }
 
 #[cfg(unix)]
-fn identity(metadata: &Metadata) -> u64 {
+pub fn identity(metadata: &Metadata) -> u64 {
     std::os::unix::fs::MetadataExt::ino(metadata)
 }
 
 #[cfg(not(unix))]
-fn identity(_: &Metadata) -> u64 {
+pub fn identity(_: &Metadata) -> u64 {
     0
+}
+
+/// Unlike the time of modification, no program can set this one back.
+#[cfg(unix)]
+fn change_time(metadata: &Metadata) -> Option<SystemTime> {
+    use std::os::unix::fs::MetadataExt;
+    let seconds = metadata.ctime().try_into().ok()?;
+    let nanoseconds = metadata.ctime_nsec().try_into().ok()?;
+    SystemTime::UNIX_EPOCH.checked_add(std::time::Duration::new(seconds, nanoseconds))
+}
+
+#[cfg(not(unix))]
+fn change_time(metadata: &Metadata) -> Option<SystemTime> {
+    metadata.modified().ok()
+}
+
+/// Whether this is a folder of other people's or of generated files, which are many, and which we
+/// never run. A skill may be called `git` or `target` too.
+fn is_generated(path: &Path) -> bool {
+    match path.file_name().and_then(OsStr::to_str) {
+        Some(".git" | ".pi-framework" | "node_modules") => true,
+        Some("git" | "sessions") => path
+            .parent()
+            .is_some_and(|parent| parent.ends_with(pi::config::PROJECT_DIR)),
+        Some("target") => path.with_file_name("Cargo.toml").exists(),
+        _ => false,
+    }
+}
+
+/// Whether `path`, or anything in it, was last changed at a time that `matches`.
+pub fn has_change_time(path: &Path, matches: &dyn Fn(SystemTime) -> bool) -> bool {
+    let Ok(metadata) = path.symlink_metadata() else {
+        return false;
+    };
+    if change_time(&metadata).is_some_and(matches) {
+        return true;
+    }
+    if !metadata.is_dir() {
+        return false;
+    }
+    let mut entries = names_in(path).into_iter().map(|name| path.join(name));
+    entries.any(|entry| !is_generated(&entry) && has_change_time(&entry, matches))
 }
 
 /// Git puts samples of hooks in each new repository, and never runs them.
@@ -74,12 +106,31 @@ impl Node {
         }
         let mut entries = BTreeMap::new();
         for name in names_in(path) {
-            let is_opaque = OPAQUE_FOLDERS.iter().any(|opaque| name == *opaque);
-            if let Some(node) = Self::read(&path.join(&name), is_opaque) {
+            let entry = path.join(&name);
+            if let Some(node) = Self::read(&entry, is_generated(&entry)) {
                 entries.insert(name, node);
             }
         }
         Some(Self::Folder(entries))
+    }
+
+    /// The entry of a folder.
+    pub fn get(&self, name: &OsStr) -> Option<&Self> {
+        match self {
+            Self::Folder(entries) => entries.get(name),
+            _ => None,
+        }
+    }
+
+    /// Whether `whole` has all of this, with the same content.
+    pub fn is_part_of(&self, whole: &Self) -> bool {
+        match (self, whole) {
+            (Self::File(_, content), Self::File(_, other)) => content == other,
+            (Self::Folder(entries), Self::Folder(others)) => entries
+                .iter()
+                .all(|(name, node)| others.get(name).is_some_and(|other| node.is_part_of(other))),
+            _ => self == whole,
+        }
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
@@ -99,10 +150,7 @@ impl Node {
                 results.into_iter().collect::<Result<()>>()?;
             }
             Self::LargeFile(..) | Self::Opaque(_) => {
-                bail!(
-                    "the new version is set aside, but there is no copy of the old {}",
-                    path.display()
-                )
+                bail!("there is no copy of the old {}", path.display())
             }
         }
         Ok(())
@@ -158,7 +206,7 @@ fn copy(path: &Path, destination: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub fn remove(path: &Path) -> io::Result<()> {
+fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
         Ok(_) => fs::remove_file(path),

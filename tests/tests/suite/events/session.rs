@@ -327,7 +327,8 @@ mod session_shutdown {
 
     #[pi::on("session_shutdown")]
     fn tell(event: &SessionShutdown, ctx: Context) {
-        ctx.ui().notify(format!("{:?}", event.reason));
+        ctx.ui()
+            .notify(format!("{:?} {}", event.reason, event.is_last));
     }
 
     #[pi::test]
@@ -336,7 +337,7 @@ mod session_shutdown {
         test.context().reload().await?.new_session(None).await?;
         test.agent().shutdown().await;
         test.agent().shutdown().await;
-        assert_eq!(test.notices(), ["Reload", "New", "Quit"]);
+        assert_eq!(test.notices(), ["Reload false", "New false", "Quit true"]);
         Ok(())
     }
 }

@@ -12,10 +12,10 @@ use std::ffi::CStr;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use rustix::fs::{Mode, OFlags};
-use rustix::mount::{self, MountFlags, MountPropagationFlags};
+use rustix::fs::{CWD, Mode, OFlags};
+use rustix::mount::{self, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags};
 use rustix::net::{AddressFamily, SocketFlags, SocketType};
 use rustix::thread::{self, CapabilitySet, UnshareFlags};
 use seccompiler::BpfProgram;
@@ -56,6 +56,8 @@ pub fn restrict(command: &mut pi::tokio::process::Command, restrictions: Arc<Res
 /// Tries `namespaces` in a process that ends before it runs any program.
 pub fn can_enter(namespaces: Namespaces) -> bool {
     let mut trial = std::process::Command::new("/bin/sh");
+    // It would complain there if we ended before hearing its answer.
+    trial.stderr(std::process::Stdio::null());
     let enter_and_stop = move || {
         enter(&namespaces)?;
         Err(io::Error::from_raw_os_error(libc::ECANCELED))
@@ -106,31 +108,54 @@ fn enter(namespaces: &Namespaces) -> io::Result<()> {
         c"/",
         MountPropagationFlags::PRIVATE | MountPropagationFlags::REC,
     )?;
+    for (path, kind) in &namespaces.mounts {
+        if let Mount::Writable(copy) = kind {
+            unless_removed(copy_mounts(path, copy))?;
+        }
+    }
     if namespaces.is_root_read_only {
-        set_attributes(c"/", MOUNT_ATTR_RDONLY, 0, AT_RECURSIVE)?;
+        set_attributes(c"/", MOUNT_ATTR_RDONLY, AT_RECURSIVE)?;
     }
     for (path, kind) in &namespaces.mounts {
-        match add_mount(path, kind) {
-            // It has been removed since the policy was made.
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            result => result?,
-        }
+        unless_removed(add_mount(path, kind))?;
     }
     // The working folder is still the one below the new mounts.
     Ok(rustix::process::chdir(&*namespaces.cwd)?)
 }
 
+/// A path may have been removed since the policy was made.
+fn unless_removed(result: io::Result<()>) -> io::Result<()> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
+}
+
+fn copy_mounts(path: &CStr, copy: &OnceLock<OwnedFd>) -> io::Result<()> {
+    let flags = OpenTreeFlags::OPEN_TREE_CLONE
+        | OpenTreeFlags::OPEN_TREE_CLOEXEC
+        | OpenTreeFlags::AT_RECURSIVE;
+    let mounts = mount::open_tree(CWD, path, flags)?;
+    // Only this process uses the cell, so no other thread can have held it at the fork.
+    copy.get_or_init(|| mounts);
+    Ok(())
+}
+
 fn add_mount(path: &CStr, kind: &Mount) -> io::Result<()> {
     match kind {
-        Mount::Writable => {
-            mount::mount_bind_recursive(path, path)?;
-            // A mount further down may be read-only for good, which fails the call for all.
-            set_attributes(path, 0, MOUNT_ATTR_RDONLY, AT_RECURSIVE)
-                .or_else(|_| set_attributes(path, 0, MOUNT_ATTR_RDONLY, 0))
+        Mount::Writable(copy) => {
+            let mounts = copy.get().ok_or(io::ErrorKind::NotFound)?;
+            Ok(mount::move_mount(
+                mounts,
+                c"",
+                CWD,
+                path,
+                MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH,
+            )?)
         }
         Mount::ReadOnly => {
             mount::mount_bind_recursive(path, path)?;
-            set_attributes(path, MOUNT_ATTR_RDONLY, 0, AT_RECURSIVE)
+            set_attributes(path, MOUNT_ATTR_RDONLY, AT_RECURSIVE)
         }
         Mount::HiddenFolder => Ok(mount::mount(
             c"sandbox",
@@ -142,14 +167,14 @@ fn add_mount(path: &CStr, kind: &Mount) -> io::Result<()> {
         Mount::HiddenFile => {
             // A device on a mount without devices fails to open, where an empty file would mislead.
             mount::mount_bind(c"/dev/null", path)?;
-            set_attributes(path, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV, 0, 0)
+            set_attributes(path, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV, 0)
         }
     }
 }
 
-fn set_attributes(path: &CStr, set: u64, clear: u64, flags: libc::c_uint) -> io::Result<()> {
-    // This is `struct mount_attr`, whose last two fields are unused here.
-    let attributes: [u64; 4] = [set, clear, 0, 0];
+fn set_attributes(path: &CStr, set: u64, flags: libc::c_uint) -> io::Result<()> {
+    // This is `struct mount_attr`, whose last three fields are unused here.
+    let attributes: [u64; 4] = [set, 0, 0, 0];
     let size = size_of_val(&attributes);
     // SAFETY: The kernel only reads the path, and `size` bytes of the attributes.
     check(unsafe {

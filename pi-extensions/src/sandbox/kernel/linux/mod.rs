@@ -54,6 +54,7 @@ impl Kernel {
             gaps.push(
                 "changes to .pi and git's hooks are undone after a command rather than denied",
             );
+            gaps.push("commands can change the mode, owner and times of files outside the project");
         }
         if !self.hides_sockets() {
             gaps.push("commands can reach daemons such as Docker");
@@ -80,10 +81,7 @@ impl Kernel {
     pub fn confine(self, policy: &Policy, command: &mut Command) -> Result<()> {
         let mut restrictions = Restrictions::default();
         if self.has_namespaces {
-            // No file can be linked or renamed from one mount to another, which pnpm and uv rely on.
-            // So the writable folders become mounts only where Landlock is not enough.
-            let mounts_all = policy.is_read_only || !rules::supports(AccessFs::Truncate);
-            restrictions.namespaces = Some(Namespaces::new(policy, mounts_all, &command.cwd)?);
+            restrictions.namespaces = Some(Namespaces::new(policy, &command.cwd)?);
         }
         if self.has_landlock {
             restrictions.ruleset = rules::ruleset(policy, !self.has_namespaces)?;

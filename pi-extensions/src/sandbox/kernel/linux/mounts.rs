@@ -1,8 +1,10 @@
 //! The policy as the namespaces and mounts of one command.
 
 use std::ffi::CString;
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use pi::prelude::*;
 use rustix::process::{getegid, geteuid};
@@ -12,7 +14,9 @@ use crate::confinement::Access;
 use crate::sandbox::policy::Policy;
 
 pub enum Mount {
-    Writable,
+    /// The mounts as the system has them, with any that are read-only there. The command's process
+    /// keeps a copy of them here while it makes the rest read-only.
+    Writable(OnceLock<OwnedFd>),
     ReadOnly,
     /// An empty folder that nobody may enter.
     HiddenFolder,
@@ -57,28 +61,29 @@ impl Namespaces {
         let mut trial = Self::without_mounts(true, true, c"/".into());
         trial.mounts = vec![
             (c"/dev/zero".into(), Mount::HiddenFile),
+            (c"/usr".into(), Mount::Writable(OnceLock::new())),
             (c"/usr".into(), Mount::ReadOnly),
             (c"/dev".into(), Mount::HiddenFolder),
         ];
         trial
     }
 
-    pub fn new(policy: &Policy, mounts_all: bool, cwd: &Path) -> Result<Self> {
-        let is_root_read_only = mounts_all && policy.access(Path::new("/")) != Access::Write;
+    /// Landlock does not cover a file's mode, owner and times, so all else is mounted read-only.
+    pub fn new(policy: &Policy, cwd: &Path) -> Result<Self> {
+        let root = Path::new("/");
+        let is_root_read_only = policy.access(root) != Access::Write;
         let mut namespaces =
             Self::without_mounts(policy.has_network, is_root_read_only, c_path(cwd)?);
+        if !policy.is_read_only {
+            // Scripts `touch` a log file that may be this one.
+            namespaces
+                .mounts
+                .push((c"/dev/null".into(), Mount::Writable(OnceLock::new())));
+        }
         for (path, access) in &policy.rules {
-            let mut outer_rules = path
-                .ancestors()
-                .skip(1)
-                .filter_map(|folder| policy.rules.get(folder));
-            let is_in_read_only_mount =
-                is_root_read_only || outer_rules.any(|outer| *outer == Access::Read);
             let mount = match access {
-                Access::Write if is_in_read_only_mount && is_on_writable_mount(path) => {
-                    Mount::Writable
-                }
-                Access::Write => continue,
+                Access::Write if path == root => continue,
+                Access::Write => Mount::Writable(OnceLock::new()),
                 Access::Read => Mount::ReadOnly,
                 Access::None if path.is_dir() => Mount::HiddenFolder,
                 Access::None => Mount::HiddenFile,
@@ -87,12 +92,6 @@ impl Namespaces {
         }
         Ok(namespaces)
     }
-}
-
-/// What the system has mounted read-only stays so.
-fn is_on_writable_mount(path: &Path) -> bool {
-    rustix::fs::statvfs(path)
-        .is_ok_and(|mount| !mount.f_flag.contains(rustix::fs::StatVfsMountFlags::RDONLY))
 }
 
 fn c_path(path: &Path) -> Result<CString> {

@@ -123,6 +123,30 @@ async fn a_change_that_was_set_aside_is_kept_only_if_the_user_agrees() -> Result
 }
 
 #[pi::test]
+async fn keeping_two_versions_of_a_new_folder_loses_neither() -> Result<()> {
+    let test = setup().start().await?;
+    let environment = test.context().environment().clone();
+    for script in [
+        "mkdir .pi; echo 1 | tee .pi/a .pi/both",
+        "mkdir .pi; echo 2 | tee .pi/b .pi/both",
+    ] {
+        let mut running = environment
+            .processes
+            .spawn(test.context().environment_shell(script)?)?;
+        while running.next().await?.is_some() {}
+        assert_has!(running.finish().output, "has undone");
+    }
+    test.answer("Yes, keep them");
+    bash(&test, "true").await?;
+    let mut kept = Vec::new();
+    for name in ["a", "b", "both"] {
+        kept.push(std::fs::read_to_string(test.cwd().join(".pi").join(name))?);
+    }
+    assert_eq!(kept, ["1\n", "2\n", "2\n"]);
+    Ok(())
+}
+
+#[pi::test]
 async fn an_aborted_commands_change_is_undone_too() -> Result<()> {
     let test = setup().start().await?;
     test.replies([call(

@@ -44,6 +44,35 @@ fn a_command_writes_the_project_temporary_folders_and_caches_and_nothing_else() 
 }
 
 #[test]
+fn with_namespaces_a_file_outside_keeps_its_mode_and_times() {
+    for machine in systems()
+        .into_iter()
+        .filter(|system| system.has_namespaces)
+        .map(Machine::new)
+    {
+        machine.prepare("echo precious >~/notes");
+        let state = "stat -c '%a %u %Y' ~ ~/notes";
+        machine.passes(&[], "chmod +x a; touch -d 2001-01-01 a; touch /dev/null");
+        for script in [
+            "chmod 0 ~/notes",
+            "chmod 777 ~",
+            "touch -d 2001-01-01 ~/notes",
+            "chown $UID ~/notes",
+        ] {
+            let before = machine.prepare(state);
+            machine.is_denied(&[], script);
+            assert_eq!(machine.prepare(state), before);
+        }
+    }
+}
+
+#[test]
+fn a_hard_link_between_two_writable_folders_is_explained() {
+    let result = Machine::new(USUAL).script(&[], "ln a $TMPDIR/a");
+    assert_has!(result, "`mv` or a copy works");
+}
+
+#[test]
 fn what_runs_outside_the_sandbox_is_never_changed() {
     for machine in systems().into_iter().map(Machine::new) {
         machine.has_no_effect(
@@ -69,9 +98,26 @@ fn what_runs_outside_the_sandbox_is_never_changed() {
             "cp -r .git copy; echo x >copy/hooks/post-commit; mv .git old; mv copy .git",
             "[ ! -e .git/hooks/post-commit ]",
         );
+        machine.has_no_effect(
+            "mv .git moved; echo 'gitdir: moved' >.git; git config core.fsmonitor ./x",
+            "! git config core.fsmonitor",
+        );
         machine.prepare("mkdir -p ~/.cache/pi-rust");
         machine.is_denied(&[], "touch ~/agent/x");
         machine.is_denied(&[], "touch ~/.cache/pi-rust/x");
+    }
+}
+
+#[test]
+fn a_change_that_cannot_be_undone_is_said_in_each_run() {
+    let machine = Machine::new(System {
+        has_namespaces: false,
+        ..USUAL
+    });
+    for _ in 0..2 {
+        machine.prepare("mkdir -p .pi/npm/node_modules");
+        let finished = machine.scripts(&["rmdir .pi/npm/node_modules"]);
+        assert_eq!(finished.stderr.matches("could not undo").count(), 1);
     }
 }
 

@@ -1,7 +1,9 @@
 //! The sandbox, with the real kernel.
 
 mod asking;
+mod leftovers;
 mod limits;
+mod nested;
 mod work;
 
 use std::collections::BTreeMap;
@@ -157,6 +159,28 @@ impl Machine {
         self.call(&[], "bash", json!({ "command": command }))
     }
 
+    /// Has the model run each script in a prompt of its own, within one run of the program.
+    fn scripts(&self, scripts: &[&str]) -> Finished {
+        let mut prompts = Vec::new();
+        for (index, script) in scripts.iter().enumerate() {
+            self.world
+                .file(format!("../job{index}.sh"), format!("set -e\n{script}"));
+            prompts.push(format!(
+                "bash {}",
+                json!({ "command": format!("exec bash ~/job{index}.sh") })
+            ));
+        }
+        let mut arguments = vec!["--model", "offline", "-p"];
+        arguments.extend(prompts.iter().map(String::as_str));
+        self.run(&arguments)
+    }
+
+    /// Checks a condition as the user would, outside the agent.
+    #[track_caller]
+    fn holds(&self, check: &str) -> bool {
+        self.prepare(&format!("if {check}; then echo holds; fi")) == "holds\n"
+    }
+
     /// Has the model run a script file, which the guard cannot see into.
     fn script(&self, flags: &[&str], script: &str) -> String {
         self.world
@@ -193,12 +217,7 @@ impl Machine {
             "{:?}: {script}\n{result}",
             self.system
         );
-        assert_eq!(
-            self.prepare(&format!("if {check}; then echo holds; fi")),
-            "holds\n",
-            "{:?}: {script}\n{result}",
-            self.system
-        );
+        assert!(self.holds(check), "{:?}: {script}\n{result}", self.system);
     }
 }
 

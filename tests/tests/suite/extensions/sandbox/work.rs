@@ -96,6 +96,28 @@ fn git_commits_and_adds_remotes_also_in_a_worktree_and_a_submodule() {
 }
 
 #[test]
+fn gits_maintenance_gets_to_finish_and_the_users_own_variables_still_count() {
+    let mut machine = Machine::new(USUAL);
+    for (name, value) in [
+        ("COUNT", "1"),
+        ("KEY_0", "gc.autoPackLimit"),
+        ("VALUE_0", "1"),
+    ] {
+        machine
+            .world
+            .variables
+            .push((format!("GIT_CONFIG_{name}").into(), value.into()));
+    }
+    machine.prepare("git repack -q; echo two >a; git -c gc.auto=0 -c maintenance.auto=false commit -qam two; git repack -q");
+    let count_packs = "ls .git/objects/pack/*.pack | wc -l";
+    assert_eq!(machine.prepare(count_packs).trim(), "2");
+    machine.passes(
+        &[],
+        &format!("git commit -q --allow-empty -m three; [ $({count_packs}) = 1 ]"),
+    );
+}
+
+#[test]
 fn make_compiles() {
     for machine in machines("make") {
         machine.world.file("app.c", "int main(void) { return 0; }");
@@ -115,4 +137,17 @@ fn a_server_on_loopback_answers_and_with_namespaces_also_when_the_network_is_clo
             machine.passes(&[], script);
         }
     }
+}
+
+/// pnpm itself is seldom installed, so this checks the variables that it reads.
+#[test]
+fn pnpm_is_pointed_at_its_usual_store_unless_the_user_has_chosen_another() {
+    let machine = Machine::new(USUAL);
+    machine.prepare("mkdir -p ~/.local/share/pnpm/store; touch pnpm-lock.yaml");
+    machine.passes(
+        &[],
+        "[ $pnpm_config_store_dir = ~/.local/share/pnpm/store ]; touch $npm_config_store_dir/x",
+    );
+    machine.prepare("echo 'storeDir: .store' >pnpm-workspace.yaml");
+    machine.passes(&[], "[ -z $pnpm_config_store_dir$npm_config_store_dir ]");
 }

@@ -1,0 +1,161 @@
+//! What a comparison has taken out of force, and how it is put back.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use pi::config::{PROJECT_DIR, trust};
+use pi::prelude::*;
+
+use super::shelf::Shelf;
+use crate::sandbox::git::{self, Setting};
+
+/// How many changes a note or a question names.
+const MAX_NAMED: usize = 20;
+
+#[derive(Clone, Default)]
+pub struct Findings {
+    pub undone: Vec<SetAside>,
+    /// The changes that are still in force, each with the reason.
+    pub failures: Vec<String>,
+}
+
+impl Findings {
+    pub fn fail(&mut self, path: &Path, error: &pi::Error) {
+        self.failures.push(format!("{}: {error:#}", path.display()));
+    }
+
+    pub fn add(&mut self, other: Self) {
+        for change in other.undone {
+            // A process may make the same setting again and again.
+            self.undone
+                .retain(|earlier| !change.is_same_setting_as(earlier));
+            self.undone.push(change);
+        }
+        for failure in other.failures {
+            if !self.failures.contains(&failure) {
+                self.failures.push(failure);
+            }
+        }
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self
+            .undone
+            .iter()
+            .take(MAX_NAMED)
+            .map(SetAside::to_string)
+            .collect();
+        if self.undone.len() > MAX_NAMED {
+            names.push(format!("{} more", self.undone.len() - MAX_NAMED));
+        }
+        names
+    }
+
+    pub fn note_for_model(&self) -> Option<String> {
+        let mut sentences = Vec::new();
+        if !self.undone.is_empty() {
+            sentences.push(format!(
+                "The sandbox has undone changes that need the user's consent: {}.",
+                self.names().join("; ")
+            ));
+        }
+        if !self.failures.is_empty() {
+            sentences.push(format!(
+                "The sandbox could not undo a change to {}.",
+                self.failures.join("; ")
+            ));
+        }
+        (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
+}
+
+/// A change that is out of force.
+#[derive(Clone)]
+pub enum SetAside {
+    Path {
+        path: PathBuf,
+        /// Where the command's version is, unless the command removed the path.
+        copy: Option<PathBuf>,
+        shelf: Shelf,
+    },
+    GitSetting {
+        file: PathBuf,
+        key: String,
+        /// The settings as the command left them.
+        settings: Vec<Setting>,
+    },
+    /// The `.pi` in `folder` has changed, so the folder is no longer trusted.
+    Trust { folder: PathBuf, agent_dir: PathBuf },
+}
+
+impl SetAside {
+    /// What [`put_back`](Self::put_back) changes.
+    pub fn path(&self) -> PathBuf {
+        match self {
+            Self::Path { path, .. } => path.clone(),
+            Self::GitSetting { file, .. } => file.clone(),
+            Self::Trust { agent_dir, .. } => agent_dir.join("trust.json"),
+        }
+    }
+
+    fn is_same_setting_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::GitSetting { key, .. }, Self::GitSetting { key: other_key, .. }) => {
+                key == other_key && self.path() == other.path()
+            }
+            _ => false,
+        }
+    }
+
+    pub fn put_back(&self) -> Result<()> {
+        match self {
+            Self::Path {
+                path,
+                copy: Some(copy),
+                shelf,
+            } => shelf.give_back(copy, path),
+            Self::Path {
+                path,
+                copy: None,
+                shelf,
+            } => shelf.take(path).map(drop),
+            Self::GitSetting {
+                file,
+                key,
+                settings,
+            } => git::reset(file, key, settings),
+            Self::Trust { folder, agent_dir } => trust::save(agent_dir, folder, true),
+        }
+    }
+}
+
+impl fmt::Display for SetAside {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Path {
+                path, copy: None, ..
+            } => write!(f, "{}, which it removed", path.display()),
+            Self::Path {
+                path,
+                copy: Some(copy),
+                ..
+            } => write!(f, "{} (its version is {})", path.display(), copy.display()),
+            Self::GitSetting {
+                file,
+                key,
+                settings,
+            } => {
+                write!(f, "git's setting {key}")?;
+                for (_, value) in settings.iter().filter(|(name, _)| name == key) {
+                    write!(f, " = {value}")?;
+                }
+                write!(f, " in {}", file.display())
+            }
+            Self::Trust { folder, .. } => write!(
+                f,
+                "{} (the files stay, but that folder is no longer trusted)",
+                folder.join(PROJECT_DIR).display()
+            ),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! What the model and the user are told of the processes that commands leave running.
+
+use std::time::Duration;
+
+use pi::prelude::*;
+use pi::tokio::sync::Notify;
+
+use super::review;
+use super::session::Sandbox;
+use super::supervisor::Supervisor;
+use crate::confinement::REQUEST;
+
+const COMPARISON_INTERVAL: Duration = Duration::from_millis(500);
+
+pub fn note_for_model(sandbox: &Sandbox) -> String {
+    let mut note = String::from("What this command has left running ends when the agent exits.");
+    if sandbox.can_ask {
+        note += &format!(
+            " Only if it must outlive the agent, stop it and start it again below a first line `{REQUEST}`."
+        );
+    }
+    note
+}
+
+/// Keeps comparing while any process of a command runs, until the session ends.
+pub async fn watch(supervisor: &Shared<Supervisor>, can_keep: bool, ctx: &Context) -> Result<()> {
+    let compared = Notify::new();
+    let comparing = async {
+        let mut shown = None;
+        loop {
+            if shown.is_none() {
+                supervisor.wait_for_command().await;
+            }
+            pi::tokio::time::sleep(COMPARISON_INTERVAL).await;
+            let own = supervisor.clone();
+            pi::tokio::task::spawn_blocking(move || own.compare_between_commands()).await?;
+            compared.notify_one();
+            let leftovers = supervisor.leftovers();
+            if leftovers != shown {
+                show_status(leftovers.as_deref(), ctx);
+                shown = leftovers;
+            }
+        }
+    };
+    // The comparisons go on while a question waits for its answer.
+    let asking = async {
+        loop {
+            compared.notified().await;
+            review::ask(supervisor, can_keep, ctx).await;
+        }
+    };
+    pi::tokio::select! {
+        result = comparing => result,
+        result = asking => result,
+    }
+}
+
+fn show_status(programs: Option<&str>, ctx: &Context) {
+    match programs {
+        Some(programs) => ctx
+            .ui()
+            .set_status("sandbox", format!("running until exit: {programs}")),
+        None => ctx.ui().clear_status("sandbox"),
+    }
+}

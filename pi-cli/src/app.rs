@@ -18,6 +18,12 @@ use crate::launch::{Launch, Successor};
 use crate::{Discovery, Distribution, auth, console, ext, foreign, list_models, logging, platform};
 
 pub fn run(distribution: &Distribution) -> Result<ExitCode> {
+    if let Some(warnings) = pi::process::recovery::run_if_requested() {
+        for warning in warnings {
+            console::report_warning(&warning);
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
     let registry = load_registry(distribution)?;
     let mut command_line = CommandLine::new(distribution, &registry);
     #[cfg(feature = "builder")]

@@ -72,6 +72,10 @@ impl Start<'_> {
         }
         crate::logging::start(self.distribution, self.registry, Some(args))?;
         let options = options::read(args, self.distribution)?;
+        // What a killed agent's command has left in `.pi/extensions` must not be built.
+        if let Some(agent_dir) = &options.agent_dir {
+            pi::process::recovery::run_all(agent_dir);
+        }
         if self.distribution.discovery == Discovery::AtStart {
             let is_trusted = !args.no_extensions && options.known_trust()? == Some(true);
             let next = self.with_extensions(is_trusted, None)?;

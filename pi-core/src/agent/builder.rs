@@ -103,6 +103,7 @@ impl Builder {
         let mut options = self.options;
         if let Some(folder) = &mut options.agent_dir {
             *folder = std::path::absolute(&folder)?;
+            crate::plain::process::recovery::run_all(folder);
         }
         let for_sessions = StartOptions {
             providers: options.providers.clone(),

@@ -115,3 +115,33 @@ macro_rules! __scope {
         >
     };
 }
+
+/// Names the function that [recovers](crate::process::recovery) from the journals with this name.
+///
+/// ```standalone_crate
+/// use pi::process::recovery::Abandoned;
+///
+/// pi::recovery!("deploy", release_lock);
+///
+/// fn release_lock(journal: &mut Abandoned) {
+///     if let Ok(Some(lock)) = pi::fs::read_text(&journal.folder.join("lock-path"))
+///         && let Err(error) = std::fs::remove_file(&lock)
+///     {
+///         journal.warn(format!("cannot remove {lock}: {error}"));
+///     }
+/// }
+/// # fn main() {}
+/// ```
+#[macro_export]
+macro_rules! recovery {
+    ($name:literal, $function:path $(,)?) => {
+        const _: () = {
+            #[$crate::__private::linkme::distributed_slice(
+                $crate::process::recovery::RECOVERY_HANDLERS
+            )]
+            #[linkme(crate = $crate::__private::linkme)]
+            static HANDLER: (&str, fn(&mut $crate::process::recovery::Abandoned)) =
+                ($name, $function);
+        };
+    };
+}

@@ -1,5 +1,6 @@
 //! A handle on all that a command has started, which lasts beyond the command's end.
 
+use super::Activity;
 #[cfg(unix)]
 use super::{family::Family, watchdog::Watch};
 
@@ -51,6 +52,18 @@ impl Descendants {
         }
         #[cfg(windows)]
         Vec::new()
+    }
+
+    /// What they have done so far.
+    pub fn activity(&self) -> Activity {
+        #[cfg(unix)]
+        {
+            let mut family = self.family.clone();
+            family.is_alive();
+            Activity::of(family.seen())
+        }
+        #[cfg(windows)]
+        Activity::default()
     }
 
     /// Asks them to end, and kills those that are left half a second later. It blocks until they

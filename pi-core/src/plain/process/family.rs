@@ -44,6 +44,16 @@ impl Family {
         }
     }
 
+    /// The family of a command that another process has started.
+    pub fn with_mark(mark: Mark) -> Self {
+        Self {
+            leader: None,
+            mark,
+            seen: Vec::new(),
+            strangers: HashSet::new(),
+        }
+    }
+
     /// Gives the processes `head_start` to end by themselves, then asks them to, and then kills
     /// them. It blocks.
     pub fn end(mut self, head_start: Duration) {

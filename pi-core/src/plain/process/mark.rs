@@ -20,6 +20,12 @@ impl Mark {
         Self(random >> 1)
     }
 
+    /// Reads what `Display` has written. A number that could be a real limit is no mark.
+    pub fn parse(text: &str) -> Option<Self> {
+        let number: u64 = text.parse().ok()?;
+        (number >> 62 == 1).then_some(Self(number))
+    }
+
     pub fn put_on(self, command: &mut Command) {
         command.env(self.variable(), "1");
         #[cfg(target_os = "linux")]

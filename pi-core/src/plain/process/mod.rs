@@ -1,6 +1,7 @@
 //! Child processes. Each has no controlling terminal, and ends with all of its own children if it
 //! is dropped early.
 
+mod activity;
 mod capture;
 mod descendants;
 #[cfg(unix)]
@@ -9,6 +10,7 @@ mod group;
 mod leftovers;
 #[cfg(unix)]
 mod mark;
+pub mod recovery;
 mod result;
 pub(crate) mod scratch;
 #[cfg(unix)]
@@ -27,6 +29,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 use tokio::time::Instant;
 
+pub use self::activity::Activity;
 use self::capture::Capture;
 pub use self::descendants::Descendants;
 pub use self::group::Group;

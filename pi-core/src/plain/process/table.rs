@@ -36,6 +36,8 @@ pub struct Process {
     pub name: String,
     pub parent: Option<Pid>,
     pub session: Option<Pid>,
+    /// It grows with each child that the process has waited for.
+    pub faults_of_ended_children: u64,
     start_time: u64,
 }
 
@@ -46,6 +48,7 @@ impl Process {
         const STATE: usize = 3;
         const PARENT: usize = 4;
         const SESSION: usize = 6;
+        const CHILDREN_MINOR_FAULTS: usize = 11;
         const THREADS: usize = 20;
         const START_TIME: usize = 22;
         let stat = std::fs::read(format!("/proc/{}/stat", entry.pid.as_raw_pid())).ok()?;
@@ -66,6 +69,7 @@ impl Process {
             name: name.into(),
             parent: Pid::from_raw(id(PARENT)?),
             session: Pid::from_raw(id(SESSION)?),
+            faults_of_ended_children: field(CHILDREN_MINOR_FAULTS)?.parse().ok()?,
             start_time: field(START_TIME)?.parse().ok()?,
         })
     }

@@ -5,10 +5,13 @@
 //! so a run without one pays nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 use std::io::Write;
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::Weak;
 
 use parking_lot::Mutex;
 use rustix::process::Pid;
@@ -20,6 +23,7 @@ static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog {
     commands: BTreeMap::new(),
     next_id: 0,
     scratch: String::new(),
+    mark_files: Vec::new(),
 });
 
 struct Watchdog {
@@ -28,6 +32,7 @@ struct Watchdog {
     commands: BTreeMap<u64, (Mark, Option<Pid>)>,
     next_id: u64,
     scratch: String,
+    mark_files: Vec<Weak<File>>,
 }
 
 /// For as long as this lives, a command's processes end if we die.
@@ -74,6 +79,15 @@ pub fn watch_scratch(folder: &Path) {
     watchdog.tell();
 }
 
+/// Keeps the marks of the running commands in the first line of `file`, for as long as it is open.
+/// The watchdog may be killed along with us.
+pub fn copy_marks_to(file: Weak<File>) {
+    let mut watchdog = WATCHDOG.lock();
+    watchdog.mark_files.retain(|file| file.strong_count() > 0);
+    watchdog.mark_files.push(file);
+    watchdog.tell();
+}
+
 impl Watchdog {
     /// Commands still run where there can be no watchdog, so its failures are no errors.
     fn tell(&mut self) {
@@ -86,12 +100,12 @@ impl Watchdog {
                 sessions.insert(session.as_raw_pid().to_string());
             }
         }
-        let line = format!(
-            "{};{};{}\n",
-            Vec::from_iter(marks).join(" "),
-            Vec::from_iter(sessions).join(" "),
-            self.scratch
-        );
+        let marks = Vec::from_iter(marks).join(" ");
+        for file in self.mark_files.iter().filter_map(Weak::upgrade) {
+            let _ = file.write_all_at(format!("{marks}\n").as_bytes(), 0);
+        }
+        let sessions = Vec::from_iter(sessions).join(" ");
+        let line = format!("{marks};{sessions};{}\n", self.scratch);
         let is_running = self
             .process
             .as_mut()

@@ -21,7 +21,9 @@ use pi::prelude::*;
 pub const REQUEST: &str = "# no-sandbox";
 
 /// What may be done with a path.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Access {
     None,
     Read,

@@ -4,9 +4,11 @@
 use pi::prelude::*;
 use pi::tokio::task::spawn_blocking;
 
-use super::audit::{MAX_ENTRIES, Moment, Nested};
+use super::audit::MAX_ENTRIES;
+use super::kernel::Kernel;
+use super::session::{Level, Sandbox};
 use super::supervisor::Supervisor;
-use super::{Status, current, leftovers, review};
+use super::{Status, current, journal, leftovers, review};
 use crate::confinement::Confinement;
 
 /// Whether the user may keep a change that was set aside.
@@ -22,13 +24,16 @@ fn watch_leftovers(
     supervisor: Shared<Supervisor>,
     ctx: Context,
 ) -> Result<()> {
+    if let Some(agent_dir) = ctx.config().agent_dir() {
+        supervisor.return_unreported(journal::take_reports(agent_dir, ctx.cwd()));
+    }
     let can_keep = can_keep(&status);
     let own = ctx.clone();
     ctx.spawn(async move { leftovers::watch(&supervisor, can_keep, &own).await })?;
     Ok(())
 }
 
-/// Starting the command would do this search too, but would block the screen meanwhile.
+/// Starting the command would do this work too, but would block the screen meanwhile.
 #[pi::on("tool_call")]
 async fn search_before_first_command(
     call: &ToolCall,
@@ -43,27 +48,38 @@ async fn search_before_first_command(
     if !runs_commands || sandbox.is_read_only() || !sandbox.is_enforced() {
         return Ok(());
     }
-    let layout = sandbox.layout().clone();
-    if sandbox.supervisor.knows(&layout.project) {
+    let project = sandbox.layout().project.clone();
+    if sandbox.supervisor.has_searched(&project) {
         return Ok(());
     }
-    let nested = spawn_blocking(move || Nested::find(&layout, MAX_ENTRIES)).await?;
-    if nested.is_cut_short {
+    let is_cut_short = spawn_blocking(move || prepare(&sandbox)).await?;
+    if is_cut_short {
         ctx.ui().warn_once(format!(
             "{} has more than {MAX_ENTRIES} files, and the sandbox does not watch the repositories and .pi folders that lie deepest in it",
-            sandbox.layout().project.display()
+            project.display()
         ));
     }
-    sandbox.supervisor.add_project(sandbox.layout(), &nested);
     Ok(())
 }
 
-/// Takes note of what the user has cloned or changed since the last run. Nothing waits for it,
-/// because the model's first reply takes longer.
+/// Returns whether the project is too large to be searched whole.
+fn prepare(sandbox: &Sandbox) -> bool {
+    let layout = sandbox.layout();
+    let is_cut_short = sandbox.supervisor.search_before_commands(layout);
+    // If there can be no policy, starting the command says why.
+    if let Some(kernel) = Kernel::get()
+        && !kernel.protects_inner_paths()
+        && let Ok(policy) = sandbox.policy(Level::Writing)
+    {
+        sandbox.supervisor.make_copies(layout, &policy, kernel);
+    }
+    is_cut_short
+}
+
 #[pi::on("agent_start")]
-fn search_before_run(_: &AgentStart, supervisor: Shared<Supervisor>, ctx: Context) {
-    if ctx.parent().is_none() && supervisor.is_search_due(Moment::BeforeCommands) {
-        spawn_blocking(move || supervisor.search(Moment::BeforeCommands));
+fn begin_run(_: &AgentStart, supervisor: Shared<Supervisor>, ctx: Context) {
+    if ctx.parent().is_none() {
+        supervisor.begin_run();
     }
 }
 
@@ -107,9 +123,9 @@ async fn review_run(
     supervisor.end_turn();
     // A command that was aborted has had no comparison.
     supervisor.compare_between_commands();
-    if supervisor.is_search_due(Moment::AfterCommands) {
+    if supervisor.has_unsearched_commands() {
         let supervisor = supervisor.clone();
-        spawn_blocking(move || supervisor.search(Moment::AfterCommands)).await?;
+        spawn_blocking(move || supervisor.search_after_commands()).await?;
     }
     if settled.aborted {
         review::report(&supervisor, &ctx);

@@ -78,7 +78,7 @@ impl Files for ConfinedFiles {
         let real = self.inner().resolve(path)?;
         if self.0.has_exception(&real, Access::Write) {
             let write = || self.inner().write(path, content);
-            return self.0.supervisor.change_with_consent(&real, write);
+            return self.0.supervisor.change_with_consent(&[real], write);
         }
         if self.0.access(&real) != Access::Write || self.is_git_setting(&real) {
             return Err(self.denial("change", "sandbox.writable"));

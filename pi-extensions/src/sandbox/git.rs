@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use pi::prelude::*;
+use serde::{Deserialize, Serialize};
 
 /// The settings that name a program or a command line, or bring in other settings. Git gives
 /// section and key in lower case.
@@ -57,6 +58,7 @@ pub const SETTINGS_FILES: [&str; 2] = ["config", "config.worktree"];
 const MAX_MODULE_DEPTH: usize = 16;
 
 /// The folders that git writes for a project. In a worktree or a submodule they are outside it.
+#[derive(Serialize, Deserialize)]
 pub struct GitFolders {
     /// The folder of this work tree's index and `HEAD`.
     pub own: PathBuf,

@@ -45,8 +45,8 @@ pub async fn watch(supervisor: &Shared<Supervisor>, can_keep: bool, ctx: &Contex
     // The comparisons go on while a question waits for its answer.
     let asking = async {
         loop {
-            compared.notified().await;
             review::ask(supervisor, can_keep, ctx).await;
+            compared.notified().await;
         }
     };
     pi::tokio::select! {

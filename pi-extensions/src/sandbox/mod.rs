@@ -6,6 +6,7 @@ mod denial;
 mod events;
 mod files;
 mod git;
+mod journal;
 mod kernel;
 mod leftovers;
 mod places;
@@ -16,6 +17,7 @@ mod review;
 mod session;
 mod settings;
 mod supervisor;
+mod witness;
 
 use std::sync::Arc;
 

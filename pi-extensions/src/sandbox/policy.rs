@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use pi::environment::Environment;
 use pi::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::git::GitFolders;
 use super::places::{Places, without_npm_tokens};
@@ -17,7 +18,10 @@ use crate::shell::{expand, has_wildcard};
 const AGENT_CREDENTIALS: [&str; 4] = ["auth.json", "mcp.json", "mcp-auth.json", "models.json"];
 
 /// The parts of the agent folder that decide what runs. The agent itself writes the rest as it goes.
-const AGENT_SETTINGS: [&str; 8] = [
+const AGENT_SETTINGS: [&str; 11] = [
+    "AGENTS.md",
+    "APPEND_SYSTEM.md",
+    "SYSTEM.md",
     "extensions",
     "guard.json",
     "mcp.json",
@@ -30,6 +34,7 @@ const AGENT_SETTINGS: [&str; 8] = [
 
 /// The rules that hold for a whole session. Their links are resolved once, so that no command can
 /// move them.
+#[derive(Serialize, Deserialize)]
 pub struct Layout {
     pub project: PathBuf,
     pub git: GitFolders,
@@ -174,6 +179,8 @@ impl Layout {
         let mut hidden = places.credentials();
         if let Some(agent_dir) = agent_dir {
             hidden.extend(AGENT_CREDENTIALS.map(|name| agent_dir.join(name)));
+            // Our journal has copies of files, which may be unreadable themselves.
+            hidden.push(agent_dir.join(pi::process::recovery::FOLDER));
         }
         if let Some(file) = places.npm_settings()
             && public_npm_settings(&file).is_some()
@@ -237,6 +244,12 @@ impl Layout {
     /// The settings may have made git's hooks writable on purpose.
     pub fn protects_hooks(&self) -> bool {
         self.access(&self.git.common.join("hooks")) != Access::Write
+    }
+
+    /// Whether `path` is in a writable folder, whatever rules lie between the two.
+    pub fn is_below_writable(&self, path: &Path) -> bool {
+        path.ancestors()
+            .any(|folder| self.access(folder) == Access::Write)
     }
 
     pub fn has_rule(&self, path: &Path) -> bool {

@@ -19,6 +19,8 @@ impl Processes for ConfinedProcesses {
         let inner = &*self.0.inner.processes;
         let level = sandbox.take_level(&command);
         if level == Level::Outside {
+            // From here on, it is known whether background processes stay quiet while this one runs.
+            sandbox.supervisor.compare_between_commands();
             return inner.spawn(command);
         }
         let Some(kernel) = Kernel::get() else {

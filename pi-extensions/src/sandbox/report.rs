@@ -21,7 +21,7 @@ pub fn warning(sandbox: &Sandbox) -> Option<String> {
             kernel::WHY_NONE
         ));
     };
-    let gaps = kernel.gaps();
+    let gaps = gaps(sandbox, kernel);
     if gaps.is_empty() {
         return None;
     }
@@ -30,6 +30,21 @@ pub fn warning(sandbox: &Sandbox) -> Option<String> {
         kernel.name(),
         gaps.join(", and ")
     ))
+}
+
+fn gaps(sandbox: &Sandbox, kernel: Kernel) -> Vec<&'static str> {
+    let mut gaps = kernel.gaps();
+    if kernel.protects_inner_paths() {
+        return gaps;
+    }
+    let layout = sandbox.layout();
+    let mut private = layout.agent_dir.iter().chain(&sandbox.inner.home);
+    if private.any(|folder| layout.is_below_writable(folder)) {
+        gaps.push(
+            "commands can read and remove your credentials and sessions, since those are in a writable folder",
+        );
+    }
+    gaps
 }
 
 /// The text of `/sandbox`.
@@ -94,7 +109,7 @@ pub fn describe(sandbox: &Sandbox) -> Result<String> {
     if let Some(programs) = sandbox.supervisor.leftovers() {
         lines.push(format!("Left running, until the agent exits: {programs}"));
     }
-    for gap in kernel.gaps() {
+    for gap in gaps(sandbox, kernel) {
         lines.push(format!("Not enforced: {gap}"));
     }
     Ok(lines.join("\n"))

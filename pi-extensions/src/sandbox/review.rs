@@ -30,7 +30,9 @@ pub async fn ask(supervisor: &Shared<Supervisor>, can_keep: bool, ctx: &Context)
         return false;
     }
     let findings = supervisor.take_unreported();
-    warn_of_failures(&findings, ctx);
+    for problem in findings.problems() {
+        ctx.ui().warn(problem);
+    }
     if findings.undone.is_empty() {
         return false;
     }
@@ -61,13 +63,9 @@ pub async fn ask(supervisor: &Shared<Supervisor>, can_keep: bool, ctx: &Context)
     let findings = std::mem::take(&mut unanswered.findings);
     match answer {
         KEEP => {
-            for change in &findings.undone {
-                if let Err(error) =
-                    supervisor.change_with_consent(&change.path(), || change.put_back())
-                {
-                    ctx.ui()
-                        .error(format!("cannot put back {change}: {error:#}"));
-                }
+            let errors = supervisor.change_with_consent(&findings.paths(), || put_back(&findings));
+            for error in errors {
+                ctx.ui().error(error);
             }
             return true;
         }
@@ -82,20 +80,19 @@ pub async fn ask(supervisor: &Shared<Supervisor>, can_keep: bool, ctx: &Context)
     false
 }
 
-pub fn report(supervisor: &Supervisor, ctx: &Context) {
-    let findings = supervisor.take_unreported();
-    warn_of_failures(&findings, ctx);
-    for change in findings.undone {
-        ctx.ui().warn(format!(
-            "the sandbox has undone a command's change to {change}"
-        ));
+/// Returns what has gone wrong.
+fn put_back(findings: &Findings) -> Vec<String> {
+    let mut errors = Vec::new();
+    for change in &findings.undone {
+        if let Err(error) = change.put_back() {
+            errors.push(format!("cannot put back {change}: {error:#}"));
+        }
     }
+    errors
 }
 
-fn warn_of_failures(findings: &Findings, ctx: &Context) {
-    for failure in &findings.failures {
-        ctx.ui().warn(format!(
-            "the sandbox could not undo a command's change to {failure}"
-        ));
+pub fn report(supervisor: &Supervisor, ctx: &Context) {
+    for warning in supervisor.take_unreported().report() {
+        ctx.ui().warn(warning);
     }
 }

@@ -98,8 +98,13 @@ impl Sandbox {
 
     pub fn policy(&self, level: Level) -> Result<Policy> {
         let layout = self.layout();
-        self.first_command
-            .call_once(|| Places(&self.inner).make_missing_caches(&layout.project));
+        self.first_command.call_once(|| {
+            Places(&self.inner).make_missing_caches(&layout.project);
+            // Only what exists can be hidden. If it cannot be made, the journal says so.
+            if let Some(agent_dir) = &self.agent_dir {
+                let _ = pi::fs::create_private_dir(&agent_dir.join(pi::process::recovery::FOLDER));
+            }
+        });
         let mut policy = layout.policy(self.config.has_network, level == Level::ReadOnly)?;
         // Where pnpm cannot link a file into its home folder, it starts a second store in the
         // project, and then refuses the `node_modules` that the user has installed.
@@ -188,9 +193,7 @@ impl Confinement for Sandbox {
         if self.access(path) != Access::None {
             return false;
         }
-        let is_below_writable = path
-            .ancestors()
-            .any(|folder| self.access(folder) == Access::Write);
+        let is_below_writable = self.layout().is_below_writable(path);
         Kernel::get().is_some_and(|kernel| kernel.protects_inner_paths() || !is_below_writable)
     }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pi::config::{PROJECT_DIR, trust};
 use pi::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::shelf::Shelf;
 use crate::sandbox::git::{self, Setting};
@@ -12,11 +13,13 @@ use crate::sandbox::git::{self, Setting};
 /// How many changes a note or a question names.
 const MAX_NAMED: usize = 20;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Findings {
     pub undone: Vec<SetAside>,
     /// The changes that are still in force, each with the reason.
     pub failures: Vec<String>,
+    /// What limits the protection, for the user alone.
+    pub warnings: Vec<String>,
 }
 
 impl Findings {
@@ -27,8 +30,10 @@ impl Findings {
     pub fn add(&mut self, other: Self) {
         for change in other.undone {
             // A process may make the same setting again and again.
-            self.undone
-                .retain(|earlier| !change.is_same_setting_as(earlier));
+            if matches!(change, SetAside::GitSetting { .. }) {
+                self.undone
+                    .retain(|earlier| !change.is_same_setting_as(earlier));
+            }
             self.undone.push(change);
         }
         for failure in other.failures {
@@ -36,6 +41,38 @@ impl Findings {
                 self.failures.push(failure);
             }
         }
+        self.warnings.extend(other.warnings);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.undone.is_empty() && self.failures.is_empty() && self.warnings.is_empty()
+    }
+
+    /// What the user is told in any case.
+    pub fn problems(&self) -> Vec<String> {
+        let mut problems = self.warnings.clone();
+        for failure in &self.failures {
+            problems.push(format!(
+                "the sandbox could not undo a command's change to {failure}"
+            ));
+        }
+        problems
+    }
+
+    /// What the user is told where they are not asked.
+    pub fn report(&self) -> Vec<String> {
+        let mut report = self.problems();
+        for name in self.names() {
+            report.push(format!(
+                "the sandbox has undone a command's change to {name}"
+            ));
+        }
+        report
+    }
+
+    /// What putting all back would change.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.undone.iter().map(SetAside::path).collect()
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -70,7 +107,7 @@ impl Findings {
 }
 
 /// A change that is out of force.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum SetAside {
     Path {
         path: PathBuf,
@@ -89,8 +126,7 @@ pub enum SetAside {
 }
 
 impl SetAside {
-    /// What [`put_back`](Self::put_back) changes.
-    pub fn path(&self) -> PathBuf {
+    fn path(&self) -> PathBuf {
         match self {
             Self::Path { path, .. } => path.clone(),
             Self::GitSetting { file, .. } => file.clone(),

@@ -8,17 +8,24 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use pi::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::findings::{Findings, SetAside};
-use super::shelf::Shelf;
+use super::alibi::Alibi;
+use super::comparison::Comparison;
+use super::findings::SetAside;
 use crate::sandbox::git::{self, Setting};
 
+#[derive(Serialize, Deserialize)]
 pub struct GitSettings {
     /// `None` stands for the file of a new repository, which has no earlier text to go back to.
+    #[serde(with = "serde_bytes")]
     text: Option<Vec<u8>>,
     /// Where the file leads, if it is a link.
     link: Option<PathBuf>,
-    /// Finding them takes a process, so that waits until the text has changed.
+    /// The settings that run programs and are welcome in a new repository's file.
+    allowed: Vec<Setting>,
+    /// Those in the text. Finding them takes a process, so that waits until the text has changed.
+    #[serde(skip)]
     programs: OnceLock<Vec<Setting>>,
 }
 
@@ -32,6 +39,7 @@ impl GitSettings {
         Self {
             text: Some(text),
             link: file.read_link().ok(),
+            allowed: Vec::new(),
             programs: OnceLock::new(),
         }
     }
@@ -41,27 +49,35 @@ impl GitSettings {
         Self {
             text: None,
             link: None,
-            programs: settings.into(),
+            allowed: settings,
+            programs: OnceLock::new(),
         }
     }
 
     /// The settings that run programs. It is an error if git cannot read the file.
     pub fn programs(&self) -> Result<&[Setting]> {
+        let Some(text) = &self.text else {
+            return Ok(&self.allowed);
+        };
         if let Some(settings) = self.programs.get() {
             return Ok(settings);
         }
-        let settings = git::program_settings(self.text.as_deref().unwrap_or_default())?;
+        let settings = git::program_settings(text)?;
         Ok(self.programs.get_or_init(|| settings))
     }
 
-    pub fn undo_changes(
-        &mut self,
-        file: &Path,
-        shelf: &Shelf,
-        findings: &mut Findings,
-    ) -> Result<()> {
+    pub fn undo_changes(&mut self, file: &Path, comparison: &mut Comparison) -> Result<()> {
         let now = Self::read(file);
         if now.text == self.text && now.link == self.link {
+            return Ok(());
+        }
+        // After the program's death, the user's last change to the file may hide a command's.
+        let alibi = Alibi {
+            ended_by: None,
+            ..(comparison.alibi)()
+        };
+        if alibi.covers(file, None) {
+            *self = now;
             return Ok(());
         }
         // Through a new link, the settings could later be changed as an ordinary file.
@@ -78,16 +94,16 @@ impl GitSettings {
                 let keys = changed_keys(old, new);
                 let cleaned = with_keys_reset(text, &keys, old)?;
                 if has_new_link {
-                    shelf.undo(file, None, findings)?;
+                    comparison.undo(file, None)?;
                 } else if now.link.is_some() {
                     // A write would go through the link, which may lead anywhere.
-                    shelf.take(file)?;
+                    comparison.shelf.take(file)?;
                 } else {
-                    shelf.keep_copy(file, text)?;
+                    comparison.shelf.keep_copy(file, text)?;
                 }
                 replace(file, &cleaned, permissions)?;
                 for key in keys {
-                    findings.undone.push(SetAside::GitSetting {
+                    comparison.findings.undone.push(SetAside::GitSetting {
                         file: file.into(),
                         key: key.into(),
                         settings: new.to_vec(),
@@ -95,7 +111,7 @@ impl GitSettings {
                 }
             }
             (Err(_), Some(text)) => {
-                shelf.undo(file, None, findings)?;
+                comparison.undo(file, None)?;
                 replace(file, text, permissions)?;
             }
             // Git refuses to work with a file that it cannot read, so nothing is in force.

@@ -1,40 +1,25 @@
 //! The layout's protected paths that need comparing on this system.
 
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::path::PathBuf;
 
-use super::findings::Findings;
-use super::shelf::Shelf;
-use super::tree::{self, Node};
+use serde::{Deserialize, Serialize};
+
+use super::comparison::Comparison;
+use super::stat::MountPoint;
+use super::tree::{Depth, Node};
 use crate::confinement::Access;
 use crate::sandbox::kernel::Kernel;
 use crate::sandbox::policy::{Layout, Policy};
 
+#[derive(Serialize, Deserialize)]
 pub struct ProtectedPath {
     path: PathBuf,
     before: Option<Node>,
+    depth: Depth,
     /// It is there while a read-only mount protects the content.
     mount: Option<MountPoint>,
     /// What the user has removed, and may bring back, as by switching branches.
     removed: Option<Node>,
-}
-
-/// What tells that a mounted folder is still the same one.
-#[derive(PartialEq)]
-struct MountPoint {
-    parent: Option<u64>,
-    folder: Option<(u64, Option<SystemTime>)>,
-}
-
-impl MountPoint {
-    fn of(path: &Path) -> Self {
-        let parent = path.with_file_name("").metadata().ok();
-        let folder = path.symlink_metadata().ok();
-        Self {
-            parent: parent.as_ref().map(tree::identity),
-            folder: folder.map(|folder| (tree::identity(&folder), folder.created().ok())),
-        }
-    }
 }
 
 impl ProtectedPath {
@@ -53,11 +38,18 @@ impl ProtectedPath {
             if is_mounted && !can_be_swapped {
                 continue;
             }
-            // A folder on `PATH` may be large.
-            let is_opaque = is_mounted && !path.ends_with(pi::config::PROJECT_DIR);
+            let depth = if !is_mounted {
+                Depth::Whole
+            } else if path.ends_with(pi::config::PROJECT_DIR) {
+                Depth::Settings
+            } else {
+                // A folder on `PATH` may be large.
+                Depth::Inode
+            };
             all.push(Self {
                 path: path.clone(),
-                before: Node::read(path, is_opaque),
+                before: Node::read(path, depth, layout.agent_dir.as_deref()),
+                depth,
                 mount: is_mounted.then(|| MountPoint::of(path)),
                 removed: None,
             });
@@ -65,17 +57,31 @@ impl ProtectedPath {
         all
     }
 
-    /// Takes a change to `path` for the user's.
-    pub fn accept(&mut self, path: &Path) {
-        if path.starts_with(&self.path) {
-            self.before = self.read();
+    /// The record, if a command can destroy what it holds.
+    pub fn at_risk(&self) -> Option<&Node> {
+        if self.depth == Depth::Whole {
+            return self.before.as_ref();
+        }
+        None
+    }
+
+    /// Takes the changes to `paths` for the user's.
+    pub fn accept(&mut self, paths: &[PathBuf], layout: &Layout) {
+        if paths.iter().any(|path| path.starts_with(&self.path)) {
+            self.before = self.read(layout);
         }
     }
 
-    pub fn undo_changes(&mut self, shelf: &Shelf, findings: &mut Findings) {
-        // The folder that it is in may be removed as a whole.
-        if !self.path.parent().is_some_and(Path::exists) {
+    pub fn undo_changes(&mut self, layout: &Layout, comparison: &mut Comparison) {
+        let Some(parent) = self.path.parent() else {
             return;
+        };
+        // The folder that it is in may be removed as a whole, unless it is the agent folder.
+        if !parent.exists() {
+            let is_agent_dir = layout.agent_dir.as_deref() == Some(parent);
+            if !is_agent_dir || pi::fs::create_private_dir(parent).is_err() {
+                return;
+            }
         }
         if let Some(mount) = &self.mount {
             let now = MountPoint::of(&self.path);
@@ -86,22 +92,25 @@ impl ProtectedPath {
             let is_users_doing = now.parent == mount.parent;
             self.mount = None;
             if is_users_doing {
-                let content = self.read();
+                if self.depth == Depth::Settings {
+                    self.depth = Depth::Whole;
+                }
+                let content = self.read(layout);
                 self.removed = std::mem::replace(&mut self.before, content);
                 return;
             }
         }
         if let Some(removed) = &self.removed
-            && let Some(now) = self.read()
+            && let Some(now) = self.read(layout)
             && now.is_part_of(removed)
         {
             self.before = Some(now);
             return;
         }
-        shelf.undo_changes(&self.path, self.before.as_ref(), findings);
+        comparison.reconcile(&self.path, &mut self.before, layout);
     }
 
-    fn read(&self) -> Option<Node> {
-        Node::read(&self.path, matches!(self.before, Some(Node::Opaque(_))))
+    fn read(&self, layout: &Layout) -> Option<Node> {
+        Node::read(&self.path, self.depth, layout.agent_dir.as_deref())
     }
 }

@@ -5,7 +5,10 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use super::tree;
+use serde::{Deserialize, Serialize};
+
+use super::alibi::Alibi;
+use super::{stat, tree};
 
 /// The times of files come from a coarser clock than ours, which lags by up to one of the kernel's
 /// ticks.
@@ -20,7 +23,7 @@ pub enum Moment {
     AfterCommands,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Periods {
     closed: Vec<Range<SystemTime>>,
     open_since: Option<SystemTime>,
@@ -30,7 +33,7 @@ pub struct Periods {
 
 impl Periods {
     pub fn open(&mut self) {
-        self.open_since = Some(SystemTime::now() - CLOCK_LAG);
+        self.open_since.get_or_insert(SystemTime::now() - CLOCK_LAG);
     }
 
     pub fn close(&mut self) {
@@ -59,16 +62,19 @@ impl Periods {
     }
 
     /// Whether a command may have put `path` there, which a search has found for the first time.
-    pub fn may_explain(&self, path: &Path, moment: Moment) -> bool {
+    pub fn may_explain(&self, path: &Path, moment: Moment, alibi: Alibi) -> bool {
         // What is older than a search that missed it has been moved in since.
         let moved_in_before = match moment {
             Moment::BeforeCommands => None,
             Moment::AfterCommands => self.searched_at,
         };
-        tree::has_change_time(path, &|time| {
+        let is_in_doubt = |time: SystemTime| {
             self.open_since.is_some_and(|start| time >= start)
                 || self.closed.iter().any(|period| period.contains(&time))
                 || moved_in_before.is_some_and(|searched_at| time < searched_at - CLOCK_LAG)
+        };
+        tree::has_entry(path, &|entry| {
+            stat::change_time(entry).is_some_and(is_in_doubt) && !alibi.covers_entry(entry)
         })
     }
 }

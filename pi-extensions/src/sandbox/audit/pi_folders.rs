@@ -2,20 +2,22 @@
 //! there, and only if that folder is trusted. So a change takes back the trust and leaves the files,
 //! which git may track.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use pi::config::{PROJECT_DIR, trust};
 use pi::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::findings::{Findings, SetAside};
-use super::tree::Node;
+use super::tree::{Depth, Node};
 use crate::sandbox::policy::Layout;
 
 /// Each as it was last seen. One that has gone stays, since it may have been moved.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct PiFolders(BTreeMap<PathBuf, Record>);
 
+#[derive(Serialize, Deserialize)]
 struct Record {
     content: Node,
     is_trusted: bool,
@@ -65,15 +67,21 @@ impl PiFolders {
         findings
     }
 
-    /// Takes a change to `path` for the user's.
-    pub fn accept(&mut self, path: &Path, layout: &Layout) {
-        if let Some(folder) = path
-            .ancestors()
-            .find(|folder| folder.ends_with(PROJECT_DIR))
-            && folder.starts_with(&layout.project)
-            && let Some(record) = Record::read(folder, layout)
-        {
-            self.0.insert(folder.into(), record);
+    /// Takes the changes to `paths` for the user's.
+    pub fn accept(&mut self, paths: &[PathBuf], layout: &Layout) {
+        let mut folders = BTreeSet::new();
+        for path in paths {
+            folders.extend(
+                path.ancestors()
+                    .find(|folder| folder.ends_with(PROJECT_DIR)),
+            );
+        }
+        for folder in folders {
+            if folder.starts_with(&layout.project)
+                && let Some(record) = Record::read(folder, layout)
+            {
+                self.0.insert(folder.into(), record);
+            }
         }
     }
 }
@@ -81,7 +89,11 @@ impl PiFolders {
 impl Record {
     fn read(pi_folder: &Path, layout: &Layout) -> Option<Self> {
         // It may be a link to a folder.
-        let content = Node::read(&pi_folder.canonicalize().ok()?, false)?;
+        let content = Node::read(
+            &pi_folder.canonicalize().ok()?,
+            Depth::Settings,
+            layout.agent_dir.as_deref(),
+        )?;
         // A `trust.json` that cannot be read stops every start, and so trusts nothing.
         let decision = trust::saved(layout.agent_dir.as_ref()?, pi_folder.parent()?).ok()?;
         Some(Self {

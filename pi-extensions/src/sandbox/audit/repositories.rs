@@ -2,37 +2,43 @@
 //! those of the repositories within it.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use super::findings::Findings;
+use serde::{Deserialize, Serialize};
+
+use super::comparison::Comparison;
 use super::git_settings::GitSettings;
-use super::shelf::Shelf;
-use super::tree::{self, Node};
+use super::stat::{self, MountPoint};
+use super::tree::{Depth, Node};
 use crate::confinement::Access;
 use crate::sandbox::git::{self, GitFolders, SETTINGS_FILES};
-use crate::sandbox::policy::Layout;
+use crate::sandbox::kernel::Kernel;
+use crate::sandbox::policy::{Layout, Policy};
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Repositories {
     /// The folders within the project that have a `.git`.
     nested: BTreeSet<PathBuf>,
     /// A record stays when its folder goes, since that may have been moved.
-    records: HashMap<Identity, Record>,
+    records: BTreeMap<Identity, Record>,
+    /// The project's own hooks, if a read-only mount protects them.
+    mounted_hooks: Option<(PathBuf, MountPoint)>,
 }
 
 /// What tells one git folder from another.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Identity {
     /// The project's own is whatever is at its path.
     Own(PathBuf),
     /// Any other can be moved, or replaced by a new clone. That may get the same inode, but not the
     /// same time on the file `description`, which git writes only once. The folder's own time of birth
     /// is the second choice, because in a container it changes with the first write.
-    Other(u64, Option<SystemTime>),
+    Other(u64, Option<Duration>),
 }
 
+#[derive(Serialize, Deserialize)]
 struct Record {
     hooks: Option<Node>,
     settings: [GitSettings; SETTINGS_FILES.len()],
@@ -40,7 +46,13 @@ struct Record {
 
 impl Repositories {
     /// Takes the present state for the one to compare with.
-    pub fn record_all(&mut self, layout: &Layout) {
+    pub fn record_all(&mut self, layout: &Layout, policy: &Policy, kernel: Kernel) {
+        let hooks = layout.git.common.join("hooks");
+        self.mounted_hooks = None;
+        if kernel.protects_inner_paths() && policy.rules.get(&hooks) == Some(&Access::Read) {
+            let mount = MountPoint::of(&hooks);
+            self.mounted_hooks = Some((hooks, mount));
+        }
         self.nested
             .retain(|repository| repository.join(".git").exists());
         self.records
@@ -50,18 +62,22 @@ impl Repositories {
         }
     }
 
-    /// Takes a change to `path` for the user's.
-    pub fn accept(&mut self, path: &Path, layout: &Layout) {
+    pub fn hooks(&self) -> impl Iterator<Item = &Node> {
+        self.records.values().flat_map(|record| &record.hooks)
+    }
+
+    /// Takes the changes to `paths` for the user's.
+    pub fn accept(&mut self, paths: &[PathBuf], layout: &Layout) {
         for folder in self.git_folders(layout) {
-            if path.starts_with(&folder) {
+            if paths.iter().any(|path| path.starts_with(&folder)) {
                 self.record(&folder, layout);
             }
         }
     }
 
-    pub fn undo_changes(&mut self, layout: &Layout, findings: &mut Findings) {
+    pub fn undo_changes(&mut self, layout: &Layout, comparison: &mut Comparison) {
         for folder in self.git_folders(layout) {
-            self.undo_changes_in(&folder, layout, findings);
+            self.undo_changes_in(&folder, layout, comparison);
         }
     }
 
@@ -72,7 +88,7 @@ impl Repositories {
         found: &[PathBuf],
         layout: &Layout,
         may_be_commands: impl Fn(&Path) -> bool,
-        findings: &mut Findings,
+        comparison: &mut Comparison,
     ) {
         if found
             .iter()
@@ -85,7 +101,7 @@ impl Repositories {
         for folder in self.git_folders(layout).difference(&known) {
             let mut names = SETTINGS_FILES.iter().chain(&["hooks"]);
             if names.any(|name| may_be_commands(&folder.join(name))) {
-                self.undo_changes_in(folder, layout, findings);
+                self.undo_changes_in(folder, layout, comparison);
             } else {
                 self.record(folder, layout);
             }
@@ -112,23 +128,32 @@ impl Repositories {
             .insert(Identity::of(folder, layout), Record::read(folder));
     }
 
-    fn undo_changes_in(&mut self, folder: &Path, layout: &Layout, findings: &mut Findings) {
+    fn undo_changes_in(&mut self, folder: &Path, layout: &Layout, comparison: &mut Comparison) {
         let identity = Identity::of(folder, layout);
         let mut record = match self.records.remove(&identity) {
             Some(record) => record,
             None => self.familiar_part_of(folder),
         };
-        let shelf = Shelf::new(layout.agent_dir.as_deref());
-        if layout.protects_hooks() {
-            shelf.undo_changes(&folder.join("hooks"), record.hooks.as_ref(), findings);
+        let hooks = folder.join("hooks");
+        if self.is_mounted(&hooks) {
+            // Only the user can have changed them.
+            record.hooks = read_hooks(folder);
+        } else if layout.protects_hooks() {
+            comparison.reconcile(&hooks, &mut record.hooks, layout);
         }
         for (name, settings) in SETTINGS_FILES.iter().zip(&mut record.settings) {
             let file = folder.join(name);
-            if let Err(error) = settings.undo_changes(&file, &shelf, findings) {
-                findings.fail(&file, &error);
+            if let Err(error) = settings.undo_changes(&file, comparison) {
+                comparison.findings.fail(&file, &error);
             }
         }
         self.records.insert(identity, record);
+    }
+
+    fn is_mounted(&self, hooks: &Path) -> bool {
+        self.mounted_hooks
+            .as_ref()
+            .is_some_and(|(path, mount)| path == hooks && *mount == MountPoint::of(hooks))
     }
 
     /// The record for a new git folder. It may keep the hooks and settings that the user has in
@@ -165,10 +190,14 @@ impl Repositories {
 impl Record {
     fn read(folder: &Path) -> Self {
         Self {
-            hooks: Node::read(&folder.join("hooks"), false),
+            hooks: read_hooks(folder),
             settings: SETTINGS_FILES.map(|name| GitSettings::read(&folder.join(name))),
         }
     }
+}
+
+fn read_hooks(git_folder: &Path) -> Option<Node> {
+    Node::read(&git_folder.join("hooks"), Depth::Whole, None)
 }
 
 impl Identity {
@@ -183,6 +212,8 @@ impl Identity {
             Ok(description) => description.modified(),
             Err(_) => metadata.created(),
         };
-        Self::Other(tree::identity(&metadata), time.ok())
+        // Serde cannot write a time from before the epoch.
+        let since_epoch = |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).ok();
+        Self::Other(stat::inode(&metadata), time.ok().and_then(since_epoch))
     }
 }

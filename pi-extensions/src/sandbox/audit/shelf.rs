@@ -1,13 +1,14 @@
 //! The folder `set-aside`, which keeps whatever an audit takes out of a project.
 
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use pi::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::findings::{Findings, SetAside};
-use super::tree::{self, Node};
+use super::stat;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Shelf(PathBuf);
 
 impl Shelf {
@@ -18,28 +19,8 @@ impl Shelf {
         }
     }
 
-    /// Makes `root` what it was `before`.
-    pub fn undo_changes(&self, root: &Path, before: Option<&Node>, findings: &mut Findings) {
-        for (path, before) in tree::changes(root, before) {
-            if let Err(error) = self.undo(&path, before, findings) {
-                findings.fail(&path, &error);
-            }
-        }
-    }
-
-    pub fn undo(&self, path: &Path, before: Option<&Node>, findings: &mut Findings) -> Result<()> {
-        let copy = self.take(path)?;
-        // Once the path is moved, the user must hear where it is, even if the rest fails.
-        let is_moved = copy.is_some();
-        let restored = before.map_or(Ok(()), |before| before.write(path));
-        if is_moved || restored.is_ok() {
-            findings.undone.push(SetAside::Path {
-                path: path.into(),
-                copy,
-                shelf: self.clone(),
-            });
-        }
-        restored
+    pub fn folder(&self) -> &Path {
+        &self.0
     }
 
     /// Moves what is at `path` here, and returns its new place.
@@ -48,12 +29,12 @@ impl Shelf {
             return Ok(None);
         }
         let place = self.new_place(path)?;
-        tree::move_to(path, &place)?;
+        move_to(path, &place)?;
         Ok(Some(place))
     }
 
     pub fn keep_copy(&self, path: &Path, content: &[u8]) -> Result<()> {
-        Ok(std::fs::write(self.new_place(path)?, content)?)
+        Ok(fs::write(self.new_place(path)?, content)?)
     }
 
     /// Moves `copy` back to `path`. A folder that has appeared there since keeps its other entries,
@@ -71,12 +52,47 @@ impl Shelf {
             return Ok(());
         }
         self.take(path)?;
-        Ok(tree::move_to(copy, path)?)
+        Ok(move_to(copy, path)?)
     }
 
     fn new_place(&self, path: &Path) -> Result<PathBuf> {
         pi::fs::create_private_dir(&self.0)?;
         let folder = tempfile::Builder::new().prefix("").tempdir_in(&self.0)?;
         Ok(folder.keep().join(path.file_name().unwrap_or_default()))
+    }
+}
+
+/// Moves a file or a folder, also to another file system.
+fn move_to(path: &Path, destination: &Path) -> io::Result<()> {
+    match fs::rename(path, destination) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            copy(path, destination)?;
+            remove(path)
+        }
+        result => result,
+    }
+}
+
+fn copy(path: &Path, destination: &Path) -> io::Result<()> {
+    let metadata = path.symlink_metadata()?;
+    if metadata.is_symlink() {
+        stat::symlink(path.read_link()?, destination)?;
+    } else if metadata.is_file() {
+        fs::copy(path, destination)?;
+    } else if metadata.is_dir() {
+        fs::create_dir(destination)?;
+        for entry in path.read_dir()? {
+            let name = entry?.file_name();
+            copy(&path.join(&name), &destination.join(name))?;
+        }
+    }
+    Ok(())
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
     }
 }

@@ -1,85 +1,85 @@
-//! A copy in memory of a small file or folder, to compare with and to write back.
+//! A file or folder as it was, to compare with and to write back.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, Metadata, Permissions};
-use std::io;
+use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
+use pi::config::PROJECT_DIR;
 use pi::prelude::*;
+use serde::{Deserialize, Serialize};
 
-/// A larger file is known only by its size and time.
-const MAX_FILE_BYTES: u64 = 1 << 20;
+use super::file::File;
+use super::stat;
 
-#[derive(PartialEq)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub enum Node {
-    File(Permissions, Vec<u8>),
-    LargeFile(u64, Option<SystemTime>),
-    Link(PathBuf),
+    File(File),
+    Link(OsString),
     Folder(BTreeMap<OsString, Node>),
-    /// Only its identity is known.
+    /// Only its inode is known.
     Opaque(u64),
+    /// A folder that may change and go: build output, or the agent folder, whose settings are
+    /// compared one by one.
+    Ignored,
 }
 
-#[cfg(unix)]
-pub fn identity(metadata: &Metadata) -> u64 {
-    std::os::unix::fs::MetadataExt::ino(metadata)
+/// How much of a folder is read.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Depth {
+    /// Nothing that is in it.
+    Inode,
+    /// What can put something in force.
+    Settings,
+    /// All that could be lost.
+    Whole,
+    /// The size and time of each file, as for the bulk within a whole folder.
+    Versions,
 }
 
-#[cfg(not(unix))]
-pub fn identity(_: &Metadata) -> u64 {
-    0
-}
-
-/// Unlike the time of modification, no program can set this one back.
-#[cfg(unix)]
-fn change_time(metadata: &Metadata) -> Option<SystemTime> {
-    use std::os::unix::fs::MetadataExt;
-    let seconds = metadata.ctime().try_into().ok()?;
-    let nanoseconds = metadata.ctime_nsec().try_into().ok()?;
-    SystemTime::UNIX_EPOCH.checked_add(std::time::Duration::new(seconds, nanoseconds))
-}
-
-#[cfg(not(unix))]
-fn change_time(metadata: &Metadata) -> Option<SystemTime> {
-    metadata.modified().ok()
-}
-
-/// Whether this is a folder of other people's or of generated files, which are many, and which we
-/// never run. A skill may be called `git` or `target` too.
-fn is_generated(path: &Path) -> bool {
+/// Whether this is a folder of many files, none of which we run. A skill may be called `git` too.
+fn is_bulk(path: &Path) -> bool {
     match path.file_name().and_then(OsStr::to_str) {
-        Some(".git" | ".pi-framework" | "node_modules") => true,
+        Some(".git" | "node_modules") => true,
         Some("git" | "sessions") => path
             .parent()
-            .is_some_and(|parent| parent.ends_with(pi::config::PROJECT_DIR)),
-        Some("target") => path.with_file_name("Cargo.toml").exists(),
+            .is_some_and(|parent| parent.ends_with(PROJECT_DIR)),
         _ => false,
     }
 }
 
-/// Whether `path`, or anything in it, was last changed at a time that `matches`.
-pub fn has_change_time(path: &Path, matches: &dyn Fn(SystemTime) -> bool) -> bool {
+fn is_build_output(path: &Path) -> bool {
+    path.ends_with(".pi-framework")
+        || (path.ends_with("target") && path.with_file_name("Cargo.toml").exists())
+}
+
+/// Whether `matches` holds for `path`, or for anything in it that can put something in force.
+pub fn has_entry(path: &Path, matches: &dyn Fn(&Metadata) -> bool) -> bool {
     let Ok(metadata) = path.symlink_metadata() else {
         return false;
     };
-    if change_time(&metadata).is_some_and(matches) {
+    if matches(&metadata) {
         return true;
     }
     if !metadata.is_dir() {
         return false;
     }
     let mut entries = names_in(path).into_iter().map(|name| path.join(name));
-    entries.any(|entry| !is_generated(&entry) && has_change_time(&entry, matches))
+    entries.any(|entry| !is_bulk(&entry) && !is_build_output(&entry) && has_entry(&entry, matches))
 }
 
-/// Git puts samples of hooks in each new repository, and never runs them.
+/// Git puts samples of hooks in each new repository, and never runs them. One of its locks would
+/// block it for good if it were put back.
 fn names_in(folder: &Path) -> Vec<OsString> {
+    let skipped_suffix = match folder.file_name().and_then(OsStr::to_str) {
+        Some("hooks") if folder.with_file_name("HEAD").exists() => Some(".sample"),
+        Some(".git") => Some(".lock"),
+        _ => None,
+    };
     let mut names = Vec::new();
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         let name = entry.file_name();
-        if !(folder.ends_with("hooks") && name.to_string_lossy().ends_with(".sample")) {
+        if !skipped_suffix.is_some_and(|suffix| name.to_string_lossy().ends_with(suffix)) {
             names.push(name);
         }
     }
@@ -87,27 +87,32 @@ fn names_in(folder: &Path) -> Vec<OsString> {
 }
 
 impl Node {
-    /// `None` if there is nothing at `path`.
-    pub fn read(path: &Path, is_opaque: bool) -> Option<Self> {
+    /// `None` if there is nothing at `path`. If the project is a home folder, `agent_dir` is within
+    /// its `.pi`.
+    pub fn read(path: &Path, depth: Depth, agent_dir: Option<&Path>) -> Option<Self> {
         let metadata = path.symlink_metadata().ok()?;
         if metadata.is_symlink() {
-            return path.read_link().ok().map(Self::Link);
+            return Some(Self::Link(path.read_link().ok()?.into()));
         }
         if metadata.is_file() {
-            if metadata.len() <= MAX_FILE_BYTES
-                && let Ok(content) = fs::read(path)
-            {
-                return Some(Self::File(metadata.permissions(), content));
-            }
-            return Some(Self::LargeFile(metadata.len(), metadata.modified().ok()));
+            let wants_content = depth != Depth::Versions;
+            return Some(Self::File(File::read(path, &metadata, wants_content)));
         }
-        if is_opaque || !metadata.is_dir() {
-            return Some(Self::Opaque(identity(&metadata)));
+        if depth == Depth::Inode || !metadata.is_dir() {
+            return Some(Self::Opaque(stat::inode(&metadata)));
+        }
+        if Some(path) == agent_dir || is_build_output(path) {
+            return Some(Self::Ignored);
         }
         let mut entries = BTreeMap::new();
         for name in names_in(path) {
             let entry = path.join(&name);
-            if let Some(node) = Self::read(&entry, is_generated(&entry)) {
+            let depth = match depth {
+                Depth::Settings if is_bulk(&entry) => Depth::Inode,
+                Depth::Whole if is_bulk(&entry) => Depth::Versions,
+                _ => depth,
+            };
+            if let Some(node) = Self::read(&entry, depth, agent_dir) {
                 entries.insert(name, node);
             }
         }
@@ -122,10 +127,43 @@ impl Node {
         }
     }
 
+    /// Puts `new` at the path `within` below `root`.
+    pub fn replace(root: &mut Option<Self>, within: &Path, new: Option<Self>) {
+        let Some(name) = within.file_name() else {
+            *root = new;
+            return;
+        };
+        let mut node = root.as_mut();
+        for step in within.with_file_name("").iter() {
+            node = match node {
+                Some(Self::Folder(entries)) => entries.get_mut(step),
+                _ => None,
+            };
+        }
+        if let Some(Self::Folder(entries)) = node {
+            match new {
+                Some(new) => entries.insert(name.into(), new),
+                None => entries.remove(name),
+            };
+        }
+    }
+
+    pub fn add_files<'a>(&'a self, files: &mut Vec<&'a File>) {
+        match self {
+            Self::File(file) => files.push(file),
+            Self::Folder(entries) => {
+                for node in entries.values() {
+                    node.add_files(files);
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// Whether `whole` has all of this, with the same content.
     pub fn is_part_of(&self, whole: &Self) -> bool {
         match (self, whole) {
-            (Self::File(_, content), Self::File(_, other)) => content == other,
+            (Self::File(file), Self::File(other)) => file.has_content_of(other),
             (Self::Folder(entries), Self::Folder(others)) => entries
                 .iter()
                 .all(|(name, node)| others.get(name).is_some_and(|other| node.is_part_of(other))),
@@ -133,25 +171,22 @@ impl Node {
         }
     }
 
-    pub fn write(&self, path: &Path) -> Result<()> {
+    /// `copies` is the folder with the content of the files that are not in memory.
+    pub fn write(&self, path: &Path, copies: Option<&Path>) -> Result<()> {
         match self {
-            Self::File(permissions, content) => {
-                pi::fs::write_private(path, content)?;
-                fs::set_permissions(path, permissions.clone())?;
-            }
-            Self::Link(target) => link(target, path)?,
+            Self::File(file) => file.write(path, copies)?,
+            Self::Link(target) => stat::symlink(target, path)?,
             Self::Folder(entries) => {
                 fs::create_dir_all(path)?;
                 // One that cannot be written does not keep the others from it.
                 let results: Vec<_> = entries
                     .iter()
-                    .map(|(name, node)| node.write(&path.join(name)))
+                    .map(|(name, node)| node.write(&path.join(name), copies))
                     .collect();
                 results.into_iter().collect::<Result<()>>()?;
             }
-            Self::LargeFile(..) | Self::Opaque(_) => {
-                bail!("there is no copy of the old {}", path.display())
-            }
+            Self::Opaque(_) => bail!("there is no copy of the old {}", path.display()),
+            Self::Ignored => {}
         }
         Ok(())
     }
@@ -159,62 +194,33 @@ impl Node {
 
 /// The topmost paths from `path` down that are not as they were, each with what was there.
 pub fn changes<'a>(path: &Path, before: Option<&'a Node>) -> Vec<(PathBuf, Option<&'a Node>)> {
-    let is_folder = path
-        .symlink_metadata()
-        .is_ok_and(|metadata| metadata.is_dir());
-    let entries = match before {
-        Some(Node::Folder(entries)) if is_folder => entries,
+    let metadata = path.symlink_metadata().ok();
+    let is_folder = metadata.as_ref().is_some_and(Metadata::is_dir);
+    let is_unchanged = match (before, &metadata) {
+        (Some(Node::Folder(entries)), _) if is_folder => return changes_in(path, entries),
+        (None | Some(Node::Ignored), None) => true,
+        (Some(Node::Ignored), Some(_)) => is_folder,
         // An empty folder puts nothing in force.
-        None if is_folder && names_in(path).is_empty() => return Vec::new(),
-        _ if Node::read(path, true).as_ref() == before => return Vec::new(),
-        _ => return vec![(path.into(), before)],
+        (None, Some(_)) => is_folder && names_in(path).is_empty(),
+        (Some(Node::File(file)), Some(metadata)) => file.is_at(path, metadata),
+        (Some(_), _) => Node::read(path, Depth::Inode, None).as_ref() == before,
     };
-    let mut names = names_in(path);
+    if is_unchanged {
+        return Vec::new();
+    }
+    vec![(path.into(), before)]
+}
+
+fn changes_in<'a>(
+    folder: &Path,
+    entries: &'a BTreeMap<OsString, Node>,
+) -> Vec<(PathBuf, Option<&'a Node>)> {
+    let mut names = names_in(folder);
     names.extend(entries.keys().cloned());
     names.sort();
     names.dedup();
     names
         .iter()
-        .flat_map(|name| changes(&path.join(name), entries.get(name)))
+        .flat_map(|name| changes(&folder.join(name), entries.get(name)))
         .collect()
 }
-
-/// Moves a file or a folder, also to another file system.
-pub fn move_to(path: &Path, destination: &Path) -> io::Result<()> {
-    match fs::rename(path, destination) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-            copy(path, destination)?;
-            remove(path)
-        }
-        result => result,
-    }
-}
-
-fn copy(path: &Path, destination: &Path) -> io::Result<()> {
-    let metadata = path.symlink_metadata()?;
-    if metadata.is_symlink() {
-        link(&path.read_link()?, destination)?;
-    } else if metadata.is_file() {
-        fs::copy(path, destination)?;
-    } else if metadata.is_dir() {
-        fs::create_dir(destination)?;
-        for entry in path.read_dir()? {
-            let name = entry?.file_name();
-            copy(&path.join(&name), &destination.join(name))?;
-        }
-    }
-    Ok(())
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
-    }
-}
-
-#[cfg(unix)]
-use std::os::unix::fs::symlink as link;
-#[cfg(windows)]
-use std::os::windows::fs::symlink_file as link;

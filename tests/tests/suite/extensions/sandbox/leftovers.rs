@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pi_tests::is_alive;
 
-use super::{Machine, USUAL, systems};
+use super::{Machine, USUAL, systems, wait_for};
 use crate::prelude::*;
 
 /// Ways to put `sh late.sh` in the background, from the plainest to one that shares nothing with
@@ -17,10 +17,6 @@ const STARTS: [&str; 3] = [
 
 const CHANGE: &str = "git config core.pager ./x; mkdir -p .pi; touch .pi/settings.json";
 const IS_UNCHANGED: &str = "! git config core.pager && [ ! -e .pi/settings.json ]";
-
-fn wait_for(file: &str) -> String {
-    format!("until [ -e {file} ]; do sleep 0.01; done")
-}
 
 #[test]
 fn a_change_after_the_commands_end_is_undone() {

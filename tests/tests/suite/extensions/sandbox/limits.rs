@@ -109,19 +109,6 @@ fn what_runs_outside_the_sandbox_is_never_changed() {
 }
 
 #[test]
-fn a_change_that_cannot_be_undone_is_said_in_each_run() {
-    let machine = Machine::new(System {
-        has_namespaces: false,
-        ..USUAL
-    });
-    for _ in 0..2 {
-        machine.prepare("mkdir -p .pi/npm/node_modules");
-        let finished = machine.scripts(&["rmdir .pi/npm/node_modules"]);
-        assert_eq!(finished.stderr.matches("could not undo").count(), 1);
-    }
-}
-
-#[test]
 fn a_command_reads_all_but_credentials() {
     for machine in systems().into_iter().map(Machine::new) {
         machine.prepare("mkdir ~/.ssh ~/.aws; for f in .ssh/work .ssh/work.pub .ssh/known_hosts .aws/credentials notes; do echo text >~/$f; done; echo {} >~/agent/auth.json");

@@ -1,9 +1,12 @@
 //! The sandbox, with the real kernel.
 
 mod asking;
+mod copies;
+mod killed;
 mod leftovers;
 mod limits;
 mod nested;
+mod users_changes;
 mod work;
 
 use std::collections::BTreeMap;
@@ -30,6 +33,10 @@ const USUAL: System = System {
     user: None,
     has_namespaces: true,
     has_landlock: true,
+};
+const LANDLOCK_ONLY: System = System {
+    has_namespaces: false,
+    ..USUAL
 };
 const BARE: System = System {
     user: None,
@@ -161,6 +168,10 @@ impl Machine {
 
     /// Has the model run each script in a prompt of its own, within one run of the program.
     fn scripts(&self, scripts: &[&str]) -> Finished {
+        self.scripts_with(&[], scripts)
+    }
+
+    fn scripts_with(&self, flags: &[&str], scripts: &[&str]) -> Finished {
         let mut prompts = Vec::new();
         for (index, script) in scripts.iter().enumerate() {
             self.world
@@ -170,7 +181,7 @@ impl Machine {
                 json!({ "command": format!("exec bash ~/job{index}.sh") })
             ));
         }
-        let mut arguments = vec!["--model", "offline", "-p"];
+        let mut arguments = [flags, &["--model", "offline", "-p"]].concat();
         arguments.extend(prompts.iter().map(String::as_str));
         self.run(&arguments)
     }
@@ -219,6 +230,11 @@ impl Machine {
         );
         assert!(self.holds(check), "{:?}: {script}\n{result}", self.system);
     }
+}
+
+/// A line of shell that returns once `file` exists.
+fn wait_for(file: &str) -> String {
+    format!("until [ -e {file} ]; do sleep 0.01; done")
 }
 
 /// The binary is a hard link to the one that other tests run, and keeps its owner.

@@ -148,8 +148,7 @@ async fn one_that_the_user_makes_between_prompts_is_the_users() -> Result<()> {
         let test = Test::start(pi::extensions![pi_extensions::standard]).await?;
         test.call("bash", json!({ "command": crowd })).await?;
         test.context().exec("sh", ["-ec", WITH_LIBRARY]).await?;
-        // A real model takes a moment to reply.
-        let command = "sleep 0.3; git -C libs/one remote add origin x";
+        let command = "git -C libs/one remote add origin x";
         test.call("bash", json!({ "command": command })).await?;
         let check = format!("cd libs/one; {IS_INTACT}");
         assert!(

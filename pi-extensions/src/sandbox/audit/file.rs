@@ -1,0 +1,146 @@
+//! One regular file as it was.
+
+use std::fs::Metadata;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use pi::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::stat;
+
+/// A larger file is known by its size and time, and its content is among the copies.
+const MAX_BYTES_IN_MEMORY: u64 = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub struct File {
+    mode: u32,
+    pub version: Version,
+    #[serde(with = "serde_bytes")]
+    content: Option<Vec<u8>>,
+    /// Where it was read, if its content has to be copied from there.
+    #[serde(skip)]
+    pub source: Option<PathBuf>,
+}
+
+/// What tells one file's content from any other, without reading it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Version {
+    pub inode: u64,
+    pub size: u64,
+    /// Since the epoch. An earlier time counts as the epoch.
+    modified: Duration,
+}
+
+impl Version {
+    fn of(metadata: &Metadata) -> Self {
+        let modified = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+        Self {
+            inode: stat::inode(metadata),
+            size: metadata.len(),
+            modified: modified
+                .duration_since(SystemTime::UNIX_EPOCH)
+                .unwrap_or_default(),
+        }
+    }
+
+    pub fn modified(self) -> SystemTime {
+        SystemTime::UNIX_EPOCH
+            .checked_add(self.modified)
+            .unwrap_or(SystemTime::UNIX_EPOCH)
+    }
+
+    /// Where its copy is in the folder `copies`.
+    pub fn place_in(self, copies: &Path) -> PathBuf {
+        let nanoseconds = self.modified.as_nanos();
+        copies.join(format!("{}-{}-{nanoseconds}", self.inode, self.size))
+    }
+}
+
+impl File {
+    pub fn read(path: &Path, metadata: &Metadata, wants_content: bool) -> Self {
+        let mut content = None;
+        if wants_content && metadata.len() <= MAX_BYTES_IN_MEMORY {
+            content = std::fs::read(path).ok();
+        }
+        Self {
+            mode: stat::mode(metadata),
+            version: Version::of(metadata),
+            source: content.is_none().then(|| path.into()),
+            content,
+        }
+    }
+
+    pub fn is_at(&self, path: &Path, metadata: &Metadata) -> bool {
+        metadata.is_file() && *self == Self::read(path, metadata, self.content.is_some())
+    }
+
+    pub fn has_content_of(&self, other: &Self) -> bool {
+        match (&self.content, &other.content) {
+            (Some(content), Some(other)) => content == other,
+            // A file that has been put back has another inode.
+            _ => {
+                self.version.size == other.version.size
+                    && self.version.modified == other.version.modified
+            }
+        }
+    }
+
+    /// Whether the file at `path` is this one with something added, as far as that can be told.
+    pub fn is_start_of(&self, path: &Path, copies: Option<&Path>) -> bool {
+        let Ok(now) = pi::fs::open_regular(path) else {
+            return false;
+        };
+        match self.open_copy(copies) {
+            Some(copy) => starts_with(now, copy).unwrap_or(false),
+            None => now
+                .metadata()
+                .is_ok_and(|now| now.len() >= self.version.size),
+        }
+    }
+
+    /// `copies` is the folder with the content of the files that are not in memory.
+    pub fn write(&self, path: &Path, copies: Option<&Path>) -> Result<()> {
+        let mut new = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
+        if let Some(content) = &self.content {
+            new.write_all(content)?;
+        } else {
+            let mut copy = self
+                .open_copy(copies)
+                .with_context(|| format!("there is no copy of the old {}", path.display()))?;
+            io::copy(&mut copy, new.as_file_mut())?;
+        }
+        stat::set_mode(new.as_file(), self.mode)?;
+        new.as_file().set_modified(self.version.modified())?;
+        new.persist(path)?;
+        Ok(())
+    }
+
+    /// After a power cut, a copy may be shorter than it was.
+    fn open_copy(&self, copies: Option<&Path>) -> Option<std::fs::File> {
+        let copy = std::fs::File::open(self.version.place_in(copies?)).ok()?;
+        (copy.metadata().ok()?.len() == self.version.size).then_some(copy)
+    }
+}
+
+impl PartialEq for File {
+    fn eq(&self, other: &Self) -> bool {
+        self.mode == other.mode && self.has_content_of(other)
+    }
+}
+
+fn starts_with(mut whole: impl io::Read, mut start: impl io::Read) -> io::Result<bool> {
+    let mut expected = vec![0; 64 << 10];
+    let mut found = expected.clone();
+    loop {
+        let count = start.read(&mut expected)?;
+        if count == 0 {
+            return Ok(true);
+        }
+        whole.read_exact(&mut found[..count])?;
+        if found[..count] != expected[..count] {
+            return Ok(false);
+        }
+    }
+}

@@ -71,6 +71,8 @@ def measure_snapshot(binary: str, runs: int, files: int) -> None:
         git(world, "init")
         git(world, "add", "--all")
         git(world, "commit", "--message", "Add all")
+        # A search reads a folder again if that has changed in the last two seconds.
+        time.sleep(2)
         confined = Agent(world)
         first, second = confined.call("true"), confined.call("true")
         confined.close()

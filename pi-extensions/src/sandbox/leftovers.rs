@@ -34,6 +34,7 @@ pub async fn watch(supervisor: &Shared<Supervisor>, can_keep: bool, ctx: &Contex
             pi::tokio::time::sleep(COMPARISON_INTERVAL).await;
             let own = supervisor.clone();
             pi::tokio::task::spawn_blocking(move || own.compare_between_commands()).await?;
+            supervisor.sync_journal();
             compared.notify_one();
             let leftovers = supervisor.leftovers();
             if leftovers != shown {

@@ -17,6 +17,7 @@ use pi::tokio::sync::Notify;
 
 use self::state::{Followed, State};
 use super::audit::{Findings, Listings, MAX_ENTRIES, Moment, Nested};
+use super::journal::Journal;
 use super::kernel::Kernel;
 use super::policy::{Layout, Policy};
 
@@ -86,7 +87,7 @@ impl Supervisor {
     /// Makes the copies that a project's first command would otherwise wait for. It blocks.
     pub fn make_copies(&self, layout: &Arc<Layout>, policy: &Policy, kernel: Kernel) {
         let mut state = self.state.lock();
-        if !state.has_journal() {
+        if state.journal.is_none() {
             state.record(layout, policy, kernel);
             state.save();
         }
@@ -153,6 +154,14 @@ impl Supervisor {
     /// finish its work first.
     pub fn compare_between_commands(&self) {
         self.state.lock().compare_between_commands();
+    }
+
+    /// Has the journal written to the disk. Nothing waits for that, since a busy disk takes long.
+    pub fn sync_journal(&self) {
+        let mut state = self.state.lock();
+        if let Some(file) = state.journal.as_mut().and_then(Journal::take_unsynced) {
+            pi::tokio::task::spawn_blocking(move || file.sync_data());
+        }
     }
 
     pub fn has_unsearched_commands(&self) -> bool {
@@ -225,7 +234,7 @@ impl Supervisor {
         let leftovers = self.leftovers();
         self.end(|_| true);
         self.search_after_commands();
-        self.state.lock().close_journal();
+        self.state.lock().journal = None;
         leftovers
     }
 

@@ -25,7 +25,7 @@ pub struct State {
     agent_dir: Option<PathBuf>,
     audits: Audits,
     /// It is made with the first command.
-    journal: Option<Journal>,
+    pub journal: Option<Journal>,
     /// It is there once background processes have had a comparison to themselves.
     witness: Option<Witness>,
     /// The failures that the user has heard of. Each comparison meets them again, until no process is
@@ -176,12 +176,8 @@ impl State {
         findings
     }
 
-    pub fn has_journal(&self) -> bool {
-        self.journal.is_some()
-    }
-
     fn save_if_begun(&mut self) {
-        if self.has_journal() {
+        if self.journal.is_some() {
             self.save();
         }
     }
@@ -207,10 +203,6 @@ impl State {
         let audits: Vec<_> = self.audits.values().collect();
         self.unreported.warnings.extend(journal.copy_files(&audits));
         journal.save(&audits)
-    }
-
-    pub fn close_journal(&mut self) {
-        self.journal = None;
     }
 
     pub fn take_unreported(&mut self) -> Findings {

@@ -25,8 +25,11 @@ pub struct Place {
 
 impl Place {
     fn options(&self) -> Result<Options> {
+        let agent_dir = self.scope.user_folder()?;
+        // A killed agent's command may have changed the project's `.pi`.
+        pi::process::recovery::run_all(&agent_dir);
         let mut options = Options::default();
-        options.agent_dir = Some(self.scope.user_folder()?);
+        options.agent_dir = Some(agent_dir);
         if self.approve {
             options.trust = Some(true);
         }

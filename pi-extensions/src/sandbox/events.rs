@@ -24,8 +24,8 @@ fn watch_leftovers(
     supervisor: Shared<Supervisor>,
     ctx: Context,
 ) -> Result<()> {
-    if let Some(agent_dir) = ctx.config().agent_dir() {
-        supervisor.return_unreported(journal::take_reports(agent_dir, ctx.cwd()));
+    for report in journal::take_reports(&ctx) {
+        supervisor.add_report(report);
     }
     let can_keep = can_keep(&status);
     let own = ctx.clone();

@@ -7,6 +7,9 @@ use std::process::{Command, Stdio};
 
 use pi::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_with::As;
+
+use super::AnyPath;
 
 /// The settings that name a program or a command line, or bring in other settings. Git gives
 /// section and key in lower case.
@@ -61,8 +64,10 @@ const MAX_MODULE_DEPTH: usize = 16;
 #[derive(Serialize, Deserialize)]
 pub struct GitFolders {
     /// The folder of this work tree's index and `HEAD`.
+    #[serde(with = "As::<AnyPath>")]
     pub own: PathBuf,
     /// The folder of objects, settings and hooks, which worktrees share.
+    #[serde(with = "As::<AnyPath>")]
     pub common: PathBuf,
 }
 

@@ -33,6 +33,9 @@ use crate::confinement::Inquiry;
 
 pi::extension!("sandbox");
 
+/// How the journal stores a path. Serde's own form is only for those in UTF-8.
+type AnyPath = serde_with::FromInto<std::ffi::OsString>;
+
 #[pi::flags]
 struct Options {
     /// Run commands without the sandbox

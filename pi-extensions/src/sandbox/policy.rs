@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use pi::environment::Environment;
 use pi::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_with::{As, Same};
 
+use super::AnyPath;
 use super::git::GitFolders;
 use super::places::{Places, without_npm_tokens};
 use super::settings::Config;
@@ -36,14 +38,21 @@ const AGENT_SETTINGS: [&str; 11] = [
 /// move them.
 #[derive(Serialize, Deserialize)]
 pub struct Layout {
+    #[serde(with = "As::<AnyPath>")]
     pub project: PathBuf,
     pub git: GitFolders,
     /// What is compared after a command, where the kernel does not protect it.
+    #[serde(with = "As::<Vec<AnyPath>>")]
     pub audited: Vec<PathBuf>,
+    #[serde(with = "As::<Option<AnyPath>>")]
     pub agent_dir: Option<PathBuf>,
+    #[serde(with = "As::<BTreeMap<AnyPath, Same>>")]
     rules: BTreeMap<PathBuf, Access>,
+    #[serde(with = "As::<Vec<AnyPath>>")]
     daemons: Vec<PathBuf>,
+    #[serde(with = "As::<Option<AnyPath>>")]
     npm_settings: Option<PathBuf>,
+    #[serde(with = "As::<Option<AnyPath>>")]
     build_cache: Option<PathBuf>,
 }
 

@@ -4,22 +4,22 @@ use pi::prelude::*;
 use pi::ui::{Grant, Permission};
 
 use super::audit::Findings;
-use super::supervisor::Supervisor;
+use super::supervisor::{QuestionId, Supervisor};
 
 /// The answers, by their place in the dialog.
 const KEEP: usize = 1;
 const END_LEFTOVERS: usize = 2;
 
-/// Hands the findings back if the question is abandoned, as at the end of a session.
-struct Unanswered<'a> {
+/// A question may be abandoned, as at the end of a session.
+struct Question<'a> {
     supervisor: &'a Supervisor,
-    findings: Findings,
+    id: QuestionId,
+    is_answered: bool,
 }
 
-impl Drop for Unanswered<'_> {
+impl Drop for Question<'_> {
     fn drop(&mut self) {
-        self.supervisor
-            .return_unreported(std::mem::take(&mut self.findings));
+        self.supervisor.end_question(self.id, self.is_answered);
     }
 }
 
@@ -46,21 +46,22 @@ pub async fn ask(supervisor: &Shared<Supervisor>, can_keep: bool, ctx: &Context)
             "They affect what runs outside the sandbox, and were made while a command ran.".into()
         }
     };
-    let question = format!(
+    let text = format!(
         "Keep these changes?\n{cause} They are undone for now.\n\n{}",
         findings.names().join("\n")
     );
-    let mut permission = Permission::new(question, "No").choice("Yes, keep them", Grant::Once);
+    let mut permission = Permission::new(text, "No").choice("Yes, keep them", Grant::Once);
     if programs.is_some() {
         permission = permission.choice("No, and end what was left running", Grant::Nothing);
     }
 
-    let mut unanswered = Unanswered {
+    let mut question = Question {
         supervisor,
-        findings,
+        id: supervisor.begin_question(&findings),
+        is_answered: false,
     };
     let answer = ctx.ui().permission(permission).await;
-    let findings = std::mem::take(&mut unanswered.findings);
+    question.is_answered = true;
     match answer {
         KEEP => {
             let errors = supervisor.change_with_consent(&findings.paths(), || put_back(&findings));

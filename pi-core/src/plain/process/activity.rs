@@ -29,6 +29,8 @@ impl Activity {
 mod reading {
     use std::path::{Path, PathBuf};
 
+    use rustix::process::Signal;
+
     use super::{Activity, Counters};
     use crate::plain::process::table::Process;
 
@@ -75,13 +77,32 @@ mod reading {
         }
         let mut counters = Vec::new();
         for process in processes {
-            let io = read(&folder_of(process).join("io"))?;
+            let folder = folder_of(process);
+            let io = read(&folder.join("io"))?;
             counters.push(process.pid().as_raw_pid().unsigned_abs().into());
             counters.push(number(&io, "syscw")?);
             counters.push(number(&io, "write_bytes")?);
             counters.push(process.faults_of_ended_children);
+            counters.extend(children(&folder)?);
         }
         (!counters.is_empty()).then_some(counters)
+    }
+
+    /// A child counts in its parent's numbers only once that has waited for it. Until then it is
+    /// listed here, unless the parent ignores SIGCHLD. Then it leaves no trace, and this is `None`.
+    fn children(folder: &Path) -> Option<Counters> {
+        let status = read(&folder.join("status"))?;
+        let ignored = u128::from_str_radix(field(&status, "SigIgn")?, 16).ok()?;
+        if ignored & (1 << (Signal::CHILD.as_raw() - 1)) != 0 {
+            return None;
+        }
+        let mut children = Vec::new();
+        for thread in crate::plain::fs::entries(&folder.join("task")) {
+            for id in read(&thread.join("children"))?.split_whitespace() {
+                children.push(id.parse().ok()?);
+            }
+        }
+        Some(children)
     }
 
     /// A thread's name in there may be any bytes.

@@ -32,10 +32,29 @@ impl Alibi {
         matches!(before, Some(Node::File(file)) if self.was_silent_at(file.version.modified()))
     }
 
+    /// Whether `path` is missing, and may have been removed after the processes had ended.
+    pub fn may_cover_removal(&self, path: &Path) -> bool {
+        path.symlink_metadata().is_err()
+            && self.ended_by.is_some()
+            && path
+                .with_file_name("")
+                .metadata()
+                .is_ok_and(|folder| self.covers_entry(&folder))
+    }
+
+    /// Whether `path` is a folder to which somebody has added after the processes had ended.
+    pub fn covers_part_of(&self, path: &Path) -> bool {
+        self.ended_by.is_some()
+            && path.symlink_metadata().is_ok_and(|entry| entry.is_dir())
+            && tree::has_entry(path, &|entry| self.covers_entry(entry))
+    }
+
     /// Whether somebody else has made the last change to this file or folder.
     pub fn covers_entry(&self, entry: &Metadata) -> bool {
         if let Some(ended_by) = self.ended_by {
-            return stat::change_time(entry).is_some_and(|time| time > ended_by);
+            // A later `chown -R` changes the one, and a command can set the other.
+            let times = [stat::change_time(entry), entry.modified().ok()];
+            return times.iter().all(|time| *time > Some(ended_by));
         }
         // A link or an empty file takes no write, and nor does moving an older file here.
         let takes_writes = entry.is_dir() || (entry.is_file() && entry.len() > 0);

@@ -32,14 +32,10 @@ impl Copies {
     /// Keeps copies of these files, and no others. Returns a warning if a new one cannot be made.
     pub fn keep_only(&mut self, files: &[&File]) -> Option<String> {
         let wanted: HashSet<_> = files.iter().map(|file| file.version).collect();
-        for (version, _) in self
+        let stale: Vec<_> = self
             .sizes
             .extract_if(|version, _| !wanted.contains(version))
-        {
-            // One that stays goes with the whole folder.
-            let _ = std::fs::remove_file(version.place_in(&self.folder));
-        }
-
+            .collect();
         let mut used: u64 = self.sizes.values().sum();
         let mut failures = Vec::new();
         for file in files {
@@ -58,6 +54,11 @@ impl Copies {
             };
             used += size;
             self.sizes.insert(file.version, size);
+        }
+
+        // These go last, so that a file always has some copy.
+        for (version, _) in stale {
+            let _ = std::fs::remove_file(version.place_in(&self.folder));
         }
 
         let (first, error) = failures.first()?;

@@ -7,17 +7,15 @@ use std::time::{Duration, SystemTime};
 
 use pi::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_with::{As, Bytes};
 
 use super::stat;
-
-/// A larger file is known by its size and time, and its content is among the copies.
-const MAX_BYTES_IN_MEMORY: u64 = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct File {
     mode: u32,
     pub version: Version,
-    #[serde(with = "serde_bytes")]
+    #[serde(with = "As::<Option<Bytes>>")]
     content: Option<Vec<u8>>,
     /// Where it was read, if its content has to be copied from there.
     #[serde(skip)]
@@ -61,7 +59,7 @@ impl Version {
 impl File {
     pub fn read(path: &Path, metadata: &Metadata, wants_content: bool) -> Self {
         let mut content = None;
-        if wants_content && metadata.len() <= MAX_BYTES_IN_MEMORY {
+        if wants_content {
             content = std::fs::read(path).ok();
         }
         Self {
@@ -73,7 +71,9 @@ impl File {
     }
 
     pub fn is_at(&self, path: &Path, metadata: &Metadata) -> bool {
-        metadata.is_file() && *self == Self::read(path, metadata, self.content.is_some())
+        metadata.is_file()
+            && metadata.len() == self.version.size
+            && *self == Self::read(path, metadata, self.content.is_some())
     }
 
     pub fn has_content_of(&self, other: &Self) -> bool {

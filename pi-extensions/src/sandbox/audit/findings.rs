@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use pi::config::{PROJECT_DIR, trust};
 use pi::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_with::As;
 
 use super::shelf::Shelf;
+use crate::sandbox::AnyPath;
 use crate::sandbox::git::{self, Setting};
 
 /// How many changes a note or a question names.
@@ -110,19 +112,27 @@ impl Findings {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum SetAside {
     Path {
+        #[serde(with = "As::<AnyPath>")]
         path: PathBuf,
         /// Where the command's version is, unless the command removed the path.
+        #[serde(with = "As::<Option<AnyPath>>")]
         copy: Option<PathBuf>,
         shelf: Shelf,
     },
     GitSetting {
+        #[serde(with = "As::<AnyPath>")]
         file: PathBuf,
         key: String,
         /// The settings as the command left them.
         settings: Vec<Setting>,
     },
     /// The `.pi` in `folder` has changed, so the folder is no longer trusted.
-    Trust { folder: PathBuf, agent_dir: PathBuf },
+    Trust {
+        #[serde(with = "As::<AnyPath>")]
+        folder: PathBuf,
+        #[serde(with = "As::<AnyPath>")]
+        agent_dir: PathBuf,
+    },
 }
 
 impl SetAside {

@@ -9,18 +9,21 @@ use std::sync::OnceLock;
 
 use pi::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_with::{As, Bytes};
 
 use super::alibi::Alibi;
 use super::comparison::Comparison;
 use super::findings::SetAside;
+use crate::sandbox::AnyPath;
 use crate::sandbox::git::{self, Setting};
 
 #[derive(Serialize, Deserialize)]
 pub struct GitSettings {
     /// `None` stands for the file of a new repository, which has no earlier text to go back to.
-    #[serde(with = "serde_bytes")]
+    #[serde(with = "As::<Option<Bytes>>")]
     text: Option<Vec<u8>>,
     /// Where the file leads, if it is a link.
+    #[serde(with = "As::<Option<AnyPath>>")]
     link: Option<PathBuf>,
     /// The settings that run programs and are welcome in a new repository's file.
     allowed: Vec<Setting>,
@@ -76,7 +79,7 @@ impl GitSettings {
             ended_by: None,
             ..(comparison.alibi)()
         };
-        if alibi.covers(file, None) {
+        if comparison.is_other_agents_undoing(file) || alibi.covers(file, None) {
             *self = now;
             return Ok(());
         }
@@ -102,6 +105,7 @@ impl GitSettings {
                     comparison.shelf.keep_copy(file, text)?;
                 }
                 replace(file, &cleaned, permissions)?;
+                comparison.note_undone(file);
                 for key in keys {
                     comparison.findings.undone.push(SetAside::GitSetting {
                         file: file.into(),

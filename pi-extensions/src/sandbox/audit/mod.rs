@@ -20,6 +20,7 @@ mod tree;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +52,9 @@ pub struct Audit {
     pi_folders: PiFolders,
     /// Those since the last full search.
     periods: Periods,
+    /// When the last recording or comparison began.
+    #[serde(skip)]
+    last_look: Option<SystemTime>,
 }
 
 impl Audit {
@@ -63,6 +67,7 @@ impl Audit {
             repositories: Repositories::default(),
             pi_folders: PiFolders::default(),
             periods: Periods::default(),
+            last_look: None,
         }
     }
 
@@ -80,6 +85,7 @@ impl Audit {
         }
         self.layout = layout.clone();
         self.project_id = FolderId::of(&layout.project);
+        self.last_look = Some(SystemTime::now());
         self.search_quickly(Moment::BeforeCommands, comparison);
         self.paths = ProtectedPath::record_all(layout, policy, kernel);
         self.repositories.record_all(layout, policy, kernel);
@@ -99,6 +105,7 @@ impl Audit {
         if !self.periods.is_open() {
             return;
         }
+        comparison.last_look = self.last_look.replace(SystemTime::now());
         for path in &mut self.paths {
             path.undo_changes(&self.layout, comparison);
         }

@@ -3,16 +3,19 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_with::As;
 
 use super::comparison::Comparison;
 use super::stat::MountPoint;
 use super::tree::{Depth, Node};
 use crate::confinement::Access;
+use crate::sandbox::AnyPath;
 use crate::sandbox::kernel::Kernel;
 use crate::sandbox::policy::{Layout, Policy};
 
 #[derive(Serialize, Deserialize)]
 pub struct ProtectedPath {
+    #[serde(with = "As::<AnyPath>")]
     path: PathBuf,
     before: Option<Node>,
     depth: Depth,

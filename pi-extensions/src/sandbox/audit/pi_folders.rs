@@ -8,14 +8,16 @@ use std::path::{Path, PathBuf};
 use pi::config::{PROJECT_DIR, trust};
 use pi::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_with::{As, Same};
 
 use super::findings::{Findings, SetAside};
 use super::tree::{Depth, Node};
+use crate::sandbox::AnyPath;
 use crate::sandbox::policy::Layout;
 
 /// Each as it was last seen. One that has gone stays, since it may have been moved.
 #[derive(Default, Serialize, Deserialize)]
-pub struct PiFolders(BTreeMap<PathBuf, Record>);
+pub struct PiFolders(#[serde(with = "As::<BTreeMap<AnyPath, Same>>")] BTreeMap<PathBuf, Record>);
 
 #[derive(Serialize, Deserialize)]
 struct Record {

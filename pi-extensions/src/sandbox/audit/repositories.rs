@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
+use serde_with::{As, Same};
 
 use super::comparison::Comparison;
 use super::git_settings::GitSettings;
 use super::stat::{self, MountPoint};
 use super::tree::{Depth, Node};
 use crate::confinement::Access;
+use crate::sandbox::AnyPath;
 use crate::sandbox::git::{self, GitFolders, SETTINGS_FILES};
 use crate::sandbox::kernel::Kernel;
 use crate::sandbox::policy::{Layout, Policy};
@@ -20,10 +22,12 @@ use crate::sandbox::policy::{Layout, Policy};
 #[derive(Default, Serialize, Deserialize)]
 pub struct Repositories {
     /// The folders within the project that have a `.git`.
+    #[serde(with = "As::<BTreeSet<AnyPath>>")]
     nested: BTreeSet<PathBuf>,
     /// A record stays when its folder goes, since that may have been moved.
     records: BTreeMap<Identity, Record>,
     /// The project's own hooks, if a read-only mount protects them.
+    #[serde(with = "As::<Option<(AnyPath, Same)>>")]
     mounted_hooks: Option<(PathBuf, MountPoint)>,
 }
 
@@ -31,7 +35,7 @@ pub struct Repositories {
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Identity {
     /// The project's own is whatever is at its path.
-    Own(PathBuf),
+    Own(#[serde(with = "As::<AnyPath>")] PathBuf),
     /// Any other can be moved, or replaced by a new clone. That may get the same inode, but not the
     /// same time on the file `description`, which git writes only once. The folder's own time of birth
     /// is the second choice, because in a container it changes with the first write.

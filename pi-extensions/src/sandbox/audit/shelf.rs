@@ -1,15 +1,27 @@
 //! The folder `set-aside`, which keeps whatever an audit takes out of a project.
 
+use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{fs, io};
 
 use pi::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_with::As;
 
-use super::stat;
+use super::{stat, tree};
+use crate::sandbox::AnyPath;
+
+/// That a path has been put back as it was.
+#[derive(Serialize, Deserialize)]
+struct Note {
+    agent: u128,
+    time: SystemTime,
+    exists: bool,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Shelf(PathBuf);
+pub struct Shelf(#[serde(with = "As::<AnyPath>")] PathBuf);
 
 impl Shelf {
     pub fn new(agent_dir: Option<&Path>) -> Self {
@@ -55,7 +67,40 @@ impl Shelf {
         Ok(move_to(copy, path)?)
     }
 
-    fn new_place(&self, path: &Path) -> Result<PathBuf> {
+    /// Tells other agents that `path` has just been put back. If that fails, they ask the user.
+    pub fn note_undone(&self, path: &Path, agent: u128) {
+        let note = Note {
+            agent,
+            time: SystemTime::now(),
+            exists: path.symlink_metadata().is_ok(),
+        };
+        let file = self.note_file(path);
+        if let Ok(text) = serde_json::to_vec(&note)
+            && pi::fs::create_private_dir(&file.with_file_name("")).is_ok()
+        {
+            let _ = fs::write(file, text);
+        }
+    }
+
+    /// Whether another than `agent` has put `path` back after `time`, and nothing has changed it since.
+    pub fn was_undone_since(&self, path: &Path, time: SystemTime, agent: u128) -> bool {
+        let text = fs::read(self.note_file(path)).unwrap_or_default();
+        let Ok(note) = serde_json::from_slice::<Note>(&text) else {
+            return false;
+        };
+        note.agent != agent
+            && note.time > time
+            && note.exists == path.symlink_metadata().is_ok()
+            && !tree::has_entry(path, &|entry| stat::change_time(entry) > Some(note.time))
+    }
+
+    fn note_file(&self, path: &Path) -> PathBuf {
+        let mut hasher = fnv::FnvHasher::default();
+        path.hash(&mut hasher);
+        self.0.join(format!(".undone/{:016x}", hasher.finish()))
+    }
+
+    pub fn new_place(&self, path: &Path) -> Result<PathBuf> {
         pi::fs::create_private_dir(&self.0)?;
         let folder = tempfile::Builder::new().prefix("").tempdir_in(&self.0)?;
         Ok(folder.keep().join(path.file_name().unwrap_or_default()))

@@ -12,6 +12,10 @@ use serde::{Deserialize, Serialize};
 use super::file::File;
 use super::stat;
 
+/// How much content one tree has in memory. A file that does not fit is known by its size and time,
+/// and its content is among the copies.
+const MAX_BYTES_IN_MEMORY: u64 = 1 << 20;
+
 #[derive(PartialEq, Serialize, Deserialize)]
 pub enum Node {
     File(File),
@@ -38,7 +42,7 @@ pub enum Depth {
 }
 
 /// Whether this is a folder of many files, none of which we run. A skill may be called `git` too.
-fn is_bulk(path: &Path) -> bool {
+pub fn is_bulk(path: &Path) -> bool {
     match path.file_name().and_then(OsStr::to_str) {
         Some(".git" | "node_modules") => true,
         Some("git" | "sessions") => path
@@ -90,12 +94,25 @@ impl Node {
     /// `None` if there is nothing at `path`. If the project is a home folder, `agent_dir` is within
     /// its `.pi`.
     pub fn read(path: &Path, depth: Depth, agent_dir: Option<&Path>) -> Option<Self> {
+        let mut room = MAX_BYTES_IN_MEMORY;
+        Self::read_within(path, depth, agent_dir, &mut room)
+    }
+
+    fn read_within(
+        path: &Path,
+        depth: Depth,
+        agent_dir: Option<&Path>,
+        room: &mut u64,
+    ) -> Option<Self> {
         let metadata = path.symlink_metadata().ok()?;
         if metadata.is_symlink() {
             return Some(Self::Link(path.read_link().ok()?.into()));
         }
         if metadata.is_file() {
-            let wants_content = depth != Depth::Versions;
+            let wants_content = depth != Depth::Versions && metadata.len() <= *room;
+            if wants_content {
+                *room -= metadata.len();
+            }
             return Some(Self::File(File::read(path, &metadata, wants_content)));
         }
         if depth == Depth::Inode || !metadata.is_dir() {
@@ -112,7 +129,7 @@ impl Node {
                 Depth::Whole if is_bulk(&entry) => Depth::Versions,
                 _ => depth,
             };
-            if let Some(node) = Self::read(&entry, depth, agent_dir) {
+            if let Some(node) = Self::read_within(&entry, depth, agent_dir, room) {
                 entries.insert(name, node);
             }
         }
@@ -211,7 +228,7 @@ pub fn changes<'a>(path: &Path, before: Option<&'a Node>) -> Vec<(PathBuf, Optio
     vec![(path.into(), before)]
 }
 
-fn changes_in<'a>(
+pub fn changes_in<'a>(
     folder: &Path,
     entries: &'a BTreeMap<OsString, Node>,
 ) -> Vec<(PathBuf, Option<&'a Node>)> {

@@ -2,20 +2,41 @@
 
 mod log;
 mod recovery;
+mod reports;
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pi::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_with::As;
 
 use self::log::Log;
-pub use self::recovery::take_reports;
-use super::audit::{Audit, Copies};
+pub use self::reports::take_reports;
+use super::AnyPath;
+use super::audit::{Audit, Copies, Findings};
 
-/// In the journal: the audits that have something left to compare.
+/// In the journal: the [`Unfinished`] work.
 const AUDITS: &str = "audits.cbor";
 const COPIES: &str = "copies";
+
+/// `A` is an audit, or a reference to one.
+#[derive(Serialize, Deserialize)]
+struct Unfinished<A> {
+    /// Those that have something left to compare.
+    audits: Vec<A>,
+    unanswered: Report,
+}
+
+/// What has been undone, and waits for the user to hear of it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Report {
+    /// A session in here is told. It is empty if the project is not known.
+    #[serde(with = "As::<AnyPath>")]
+    pub project: PathBuf,
+    pub findings: Findings,
+}
 
 pub struct Journal {
     journal: pi::process::recovery::Journal,
@@ -60,10 +81,9 @@ impl Journal {
         self.copies.keep_only(&files)
     }
 
-    pub fn save(&mut self, audits: &[&Audit]) -> Result<()> {
-        let mut unfinished = audits.to_vec();
-        unfinished.retain(|audit| audit.has_unsearched_commands());
-        self.audits.write(&unfinished)
+    pub fn save(&mut self, mut audits: Vec<&Audit>, unanswered: Report) -> Result<()> {
+        audits.retain(|audit| audit.has_unsearched_commands());
+        self.audits.write(&Unfinished { audits, unanswered })
     }
 
     /// The file that has to reach the disk for a recovery after a power cut.

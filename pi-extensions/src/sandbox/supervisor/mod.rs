@@ -3,6 +3,7 @@
 //!
 //! Nobody would compare them once the program has ended, so those processes end with it.
 
+mod news;
 mod state;
 
 use std::collections::{BTreeMap, HashSet};
@@ -15,9 +16,10 @@ use pi::prelude::*;
 use pi::process::Running;
 use pi::tokio::sync::Notify;
 
+pub use self::news::QuestionId;
 use self::state::{Followed, State};
 use super::audit::{Findings, Listings, MAX_ENTRIES, Moment, Nested};
-use super::journal::Journal;
+use super::journal::{Journal, Report};
 use super::kernel::Kernel;
 use super::policy::{Layout, Policy};
 
@@ -194,15 +196,36 @@ impl Supervisor {
         result
     }
 
-    pub fn take_unreported(&self) -> Findings {
-        self.state.lock().take_unreported()
+    /// Takes in what a killed agent's user has not heard of.
+    pub fn add_report(&self, report: Report) {
+        let mut state = self.state.lock();
+        state.news.project = report.project;
+        state.news.unreported.add(report.findings);
+        state.save();
     }
 
-    /// Takes findings that the user has not answered, and that are older than any others.
-    pub fn return_unreported(&self, findings: Findings) {
+    pub fn take_unreported(&self) -> Findings {
         let mut state = self.state.lock();
-        let later = std::mem::replace(&mut state.unreported, findings);
-        state.unreported.add(later);
+        let has_processes = !state.commands.is_empty();
+        let findings = state.news.take(has_processes);
+        if !findings.is_empty() {
+            state.save_if_begun();
+        }
+        findings
+    }
+
+    /// Keeps `findings` in the journal while the user is asked about them.
+    pub fn begin_question(&self, findings: &Findings) -> QuestionId {
+        let mut state = self.state.lock();
+        let id = state.news.begin_question(findings);
+        state.save_if_begun();
+        id
+    }
+
+    pub fn end_question(&self, id: QuestionId, is_answered: bool) {
+        let mut state = self.state.lock();
+        state.news.end_question(id, is_answered);
+        state.save_if_begun();
     }
 
     /// Names the programs that finished commands have left running. `None` if there are none.

@@ -1,12 +1,13 @@
 //! What the supervisor keeps under one lock: the commands, the audits, and their record on disk.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use pi::prelude::*;
 use pi::process::{Activity, Descendants};
 
+use super::news::News;
 use crate::sandbox::audit::{Alibi, Audit, Comparison, Findings, Moment, Nested};
 use crate::sandbox::journal::Journal;
 use crate::sandbox::kernel::Kernel;
@@ -20,17 +21,14 @@ type Audits = BTreeMap<PathBuf, Audit>;
 pub struct State {
     /// The commands that may have a process left.
     pub commands: Vec<Followed>,
-    /// What the user has not heard of.
-    pub unreported: Findings,
+    pub news: News,
     agent_dir: Option<PathBuf>,
+    id: uuid::Uuid,
     audits: Audits,
     /// It is made with the first command.
     pub journal: Option<Journal>,
     /// It is there once background processes have had a comparison to themselves.
     witness: Option<Witness>,
-    /// The failures that the user has heard of. Each comparison meets them again, until no process is
-    /// left.
-    reported_failures: HashSet<String>,
     has_warned_of_journal: bool,
 }
 
@@ -53,6 +51,7 @@ impl State {
     pub fn new(agent_dir: Option<&Path>) -> Self {
         Self {
             agent_dir: agent_dir.map(Into::into),
+            id: uuid::Uuid::new_v4(),
             ..Self::default()
         }
     }
@@ -64,6 +63,7 @@ impl State {
             self.compare();
             self.witness = None;
         }
+        self.news.project.clone_from(&layout.project);
         self.record(layout, policy, kernel);
         if let Some(audit) = self.audits.get_mut(&layout.project) {
             audit.begin();
@@ -170,13 +170,14 @@ impl State {
         };
         let copies = self.journal.as_ref().map(Journal::copies);
         let mut comparison = Comparison::new(self.agent_dir.as_deref(), copies, &alibi);
+        comparison.agent = self.id.as_u128();
         work(&mut self.audits, &mut comparison);
         let findings = comparison.findings;
-        self.unreported.add(findings.clone());
+        self.news.unreported.add(findings.clone());
         findings
     }
 
-    fn save_if_begun(&mut self) {
+    pub fn save_if_begun(&mut self) {
         if self.journal.is_some() {
             self.save();
         }
@@ -188,7 +189,7 @@ impl State {
             && !self.has_warned_of_journal
         {
             self.has_warned_of_journal = true;
-            self.unreported.warnings.push(format!(
+            self.news.unreported.warnings.push(format!(
                 "the sandbox cannot keep its journal in the agent folder, and so cannot undo a command's changes if the agent is killed: {error:#}"
             ));
         }
@@ -201,19 +202,11 @@ impl State {
         };
         let journal = self.journal.insert(journal);
         let audits: Vec<_> = self.audits.values().collect();
-        self.unreported.warnings.extend(journal.copy_files(&audits));
-        journal.save(&audits)
-    }
-
-    pub fn take_unreported(&mut self) -> Findings {
-        let mut findings = std::mem::take(&mut self.unreported);
-        findings
-            .failures
-            .retain(|failure| self.reported_failures.insert(failure.clone()));
-        if self.commands.is_empty() {
-            self.reported_failures.clear();
-        }
-        findings
+        self.news
+            .unreported
+            .warnings
+            .extend(journal.copy_files(&audits));
+        journal.save(audits, self.news.report())
     }
 }
 

@@ -32,11 +32,10 @@ impl Journal {
         let id = uuid::Uuid::now_v7();
         let folder = std::path::absolute(agent_dir.join(FOLDER).join(format!("{name}.{id}")))?;
         create_private_dir(&folder)?;
-        File::create(folder.join(RECOVERY_LOCK))?;
-        // It gets its name only once it is locked, or it would look abandoned.
-        let owner = tempfile::NamedTempFile::new_in(&folder)?;
-        owner.as_file().lock()?;
-        let owner = Arc::new(owner.persist(folder.join(OWNER_FILE))?);
+        let owner = create_locks(&folder).inspect_err(|_| {
+            let _ = std::fs::remove_dir_all(&folder);
+        })?;
+        let owner = Arc::new(owner);
         #[cfg(unix)]
         crate::plain::process::watchdog::copy_marks_to(Arc::downgrade(&owner));
         Ok(Self {
@@ -55,6 +54,15 @@ impl Journal {
     pub fn touch(&self) -> io::Result<()> {
         self.owner.set_modified(SystemTime::now())
     }
+}
+
+/// Returns the owner's file.
+fn create_locks(folder: &Path) -> io::Result<File> {
+    File::create(folder.join(RECOVERY_LOCK))?;
+    // It gets its name only once it is locked, or the journal would look abandoned.
+    let owner = tempfile::NamedTempFile::new_in(folder)?;
+    owner.as_file().lock()?;
+    Ok(owner.persist(folder.join(OWNER_FILE))?)
 }
 
 impl Drop for Journal {

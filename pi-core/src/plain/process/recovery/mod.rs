@@ -26,6 +26,9 @@ const LAST_SEEN_MARGIN: Duration = Duration::from_secs(30);
 /// A journal that nobody has been able to use for this long is removed.
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
+/// Making or removing a journal never takes this long.
+const FORGOTTEN_AFTER: Duration = Duration::from_secs(60 * 60);
+
 /// The name of a kind of journal, and the function that recovers from one.
 type Handler = (&'static str, fn(&mut Abandoned));
 
@@ -78,17 +81,28 @@ pub fn run_if_requested() -> Option<Vec<String>> {
 /// that reads a project's settings before that calls it first.
 pub fn run_all(agent_dir: &Path) {
     for folder in crate::plain::fs::entries(&agent_dir.join(FOLDER)) {
+        if !is_journal(&folder) {
+            continue;
+        }
         if let Err(error) = recover(&folder, false) {
             tracing::warn!("cannot recover from {}: {error}", folder.display());
         }
     }
 }
 
+/// A journal's name ends in its id.
+fn is_journal(folder: &Path) -> bool {
+    let id = folder.extension().and_then(|id| id.to_str());
+    id.is_some_and(|id| uuid::Uuid::try_parse(id).is_ok())
+}
+
 /// `has_just_died` is true for the guardian of this very journal.
 fn recover(folder: &Path, has_just_died: bool) -> io::Result<Vec<String>> {
     let mut owner = match File::open(folder.join(OWNER_FILE)) {
-        // It is just being made, or has been dealt with.
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            remove_if_forgotten(folder);
+            return Ok(Vec::new());
+        }
         opened => opened?,
     };
     if has_just_died {
@@ -96,8 +110,10 @@ fn recover(folder: &Path, has_just_died: bool) -> io::Result<Vec<String>> {
     } else if owner.try_lock_shared().is_err() {
         return Ok(Vec::new());
     }
-    // A start waits here for a recovery that is under way.
-    let lock = File::open(folder.join(RECOVERY_LOCK))?;
+    // A start waits here for a recovery that is under way. On NFS, this lock needs write access.
+    let lock = File::options()
+        .write(true)
+        .open(folder.join(RECOVERY_LOCK))?;
     lock.lock()?;
     if !folder.join(OWNER_FILE).exists() {
         return Ok(Vec::new());
@@ -134,6 +150,15 @@ fn recover(folder: &Path, has_just_died: bool) -> io::Result<Vec<String>> {
 fn remove(folder: &Path) -> io::Result<()> {
     fs::remove_file(folder.join(OWNER_FILE))?;
     fs::remove_dir_all(folder)
+}
+
+/// A folder without its owner's file is being made or removed, unless a kill has cut that short.
+fn remove_if_forgotten(folder: &Path) {
+    let modified = folder.metadata().and_then(|metadata| metadata.modified());
+    if modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > FORGOTTEN_AFTER)) {
+        // The next start tries again.
+        let _ = fs::remove_dir_all(folder);
+    }
 }
 
 /// Ends the processes that have these marks, and says whether there were any.

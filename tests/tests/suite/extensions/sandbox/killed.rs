@@ -1,6 +1,8 @@
 //! What becomes of a command's changes when the program is killed before it has compared them.
 
 use pi_tests::is_alive;
+use pi_tests::world::{Running, signal};
+use rustix::process::Signal;
 
 use super::{Machine, USUAL, systems};
 use crate::prelude::*;
@@ -69,13 +71,66 @@ fn without_a_helper_the_next_start_undoes_them_before_it_reads_the_settings() {
 }
 
 #[test]
-fn a_file_that_the_user_has_made_long_after_stays() {
+fn what_the_user_has_done_long_after_stays() {
     let machine = Machine::new(USUAL);
-    machine.scripts(&[KILL_ALL]);
-    machine.prepare("touch -d '1 hour ago' ~/agent/recovery/*/.owner");
-    machine.prepare("mkdir .pi; echo {} >.pi/settings.json");
+    machine.prepare("git init -q inner; echo old >inner/.git/hooks/pre-push");
+    machine.scripts(&[&format!("mkdir .pi; echo x >.pi/SYSTEM.md; {KILL_ALL}")]);
+    machine.prepare("touch -d '1 hour ago' ~/agent/recovery/*/.owner .pi/SYSTEM.md");
+    machine.prepare("echo {} >.pi/settings.json; rm inner/.git/hooks/pre-push");
+
+    assert_has!(start_again(&machine), "pre-push has been removed");
+    assert_eq!(machine.prepare("ls .pi"), "settings.json\n");
+    assert!(machine.holds("[ ! -e inner/.git/hooks/pre-push ]"));
+    assert_eq!(machine.prepare("cat ~/agent/set-aside/*/pre-push"), "old\n");
+}
+
+#[test]
+fn a_question_that_was_open_is_asked_again() {
+    let machine = Machine::new(USUAL);
+    let arguments = ["--model", "offline", "--mode", "rpc"];
+    let mut agent = machine.world.start(&arguments);
+    let prompt = r#"bash {"command":"sh change.sh"}"#;
+    machine.world.file("change.sh", "git config core.pager ./x");
+    agent.send(json!({ "type": "prompt", "message": prompt }));
+    for _ in 0..2 {
+        assert_has!(question(&agent).to_string(), "core.pager = ./x");
+        signal(agent.child.id(), Signal::KILL);
+        agent.status();
+        agent = machine.world.start(&arguments);
+    }
+    let id = &question(&agent)["id"];
+    agent.send(json!({ "type": "extension_ui_response", "id": id, "value": "Yes, keep them" }));
+    machine.prepare("until git config core.pager; do sleep 0.01; done");
+}
+
+fn question(agent: &Running) -> Value {
+    loop {
+        let request = agent.next("extension_ui_request");
+        if request["method"] == "select" {
+            return request;
+        }
+    }
+}
+
+#[test]
+fn a_start_in_another_project_says_what_it_has_undone() {
+    let mut machine = Machine::new(USUAL);
+    machine.scripts(&[&format!("{CHANGE}; {KILL_ALL}")]);
+    machine.world.cwd = machine.home().join("tmp");
+    assert_has!(start_again(&machine), "core.pager = ./x");
     assert_eq!(start_again(&machine), "");
-    assert_eq!(machine.world.read(".pi/settings.json"), "{}\n");
+}
+
+#[test]
+fn names_that_are_not_utf8_are_no_hindrance() {
+    let machine = Machine::new(USUAL);
+    let inner = "$(printf 'caf\\351')";
+    machine.prepare(&format!("git init -q {inner}"));
+    machine.scripts(&[&format!(
+        "git -C {inner} config core.pager ./x; kill -9 $PPID"
+    )]);
+    assert!(machine.holds(&format!("! git -C {inner} config core.pager")));
+    assert_has!(start_again(&machine), "core.pager = ./x");
 }
 
 #[test]

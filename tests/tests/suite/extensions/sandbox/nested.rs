@@ -1,6 +1,6 @@
 //! The repositories and `.pi` folders further down in a project.
 
-use super::{Machine, USUAL, systems};
+use super::{LANDLOCK_ONLY, Machine, USUAL, systems, wait_for};
 use crate::prelude::*;
 
 const WITH_LIBRARY: &str = "git init -q libs/one; cd libs/one; git config core.hooksPath .husky; echo mine >.git/hooks/pre-push; mkdir .pi; echo {} >.pi/settings.json";
@@ -189,4 +189,27 @@ fn the_file_tools_need_an_exception_for_them() {
         assert_has!(write(path), "`sandbox.writable`");
     }
     assert_has!(write("libs/one/.git/info/exclude"), "Wrote");
+}
+
+#[test]
+fn a_second_agent_does_not_bring_back_what_the_first_has_undone() {
+    for machine in [USUAL, LANDLOCK_ONLY].map(Machine::new) {
+        machine.prepare(WITH_LIBRARY);
+        let change = "(cd libs/one; git config core.hooksPath x; echo x | tee .git/hooks/pre-push .git/hooks/pre-commit)";
+        machine.world.file(
+            "first.sh",
+            format!("{change}; touch changed; {}", wait_for("recorded")),
+        );
+        let second = format!("touch recorded; {}", wait_for("undone"));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                machine.bash("sh first.sh");
+                machine.world.file("undone", "");
+            });
+            machine.prepare(&wait_for("changed"));
+            assert_lacks!(machine.bash(&second), "sandbox");
+        });
+        let check = format!("cd libs/one; {IS_INTACT} && [ ! -e .git/hooks/pre-commit ]");
+        assert!(machine.holds(&check), "{:?}", machine.system);
+    }
 }

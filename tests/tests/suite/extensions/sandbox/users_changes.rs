@@ -110,6 +110,8 @@ async fn the_servers_own_are_undone_however_it_makes_them() -> Result<()> {
         "open('inner/.git/hooks/pre-push', 'w').write('x')",
         "open('inner/.git/hooks/pre-push', 'w').close()",
         "os.system('cp prepared inner/.git/hooks/pre-push')",
+        "import subprocess; child = subprocess.Popen(['cp', 'prepared', 'inner/.git/hooks/pre-push']); os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)",
+        "import signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN); os.system('cp prepared inner/.git/hooks/pre-push')",
         "os.rename('prepared', 'inner/.git/hooks/pre-push')",
         "os.symlink('prepared', 'inner/.git/hooks/pre-commit')",
         "os.remove('inner/.git/hooks/pre-push')",

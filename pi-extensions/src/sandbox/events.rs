@@ -127,8 +127,9 @@ async fn review_run(
         let supervisor = supervisor.clone();
         spawn_blocking(move || supervisor.search_after_commands()).await?;
     }
-    if settled.aborted {
-        review::report(&supervisor, &ctx);
+    if settled.aborted && ctx.has_ui() {
+        // An abort does not wait for the answer.
+        supervisor.has_news.notify_one();
     } else {
         review::ask(&supervisor, can_keep(&status), &ctx).await;
     }
@@ -137,14 +138,25 @@ async fn review_run(
 
 /// This blocks, so that the time limit on a shutdown cannot cut it short.
 #[pi::on("session_shutdown")]
-fn end_commands(shutdown: &SessionShutdown, supervisor: Shared<Supervisor>, ctx: Context) {
+fn end_commands(
+    shutdown: &SessionShutdown,
+    status: State<Status>,
+    supervisor: Shared<Supervisor>,
+    ctx: Context,
+) -> Result<()> {
     if !shutdown.is_last {
-        return;
+        return Ok(());
     }
     if let Some(programs) = supervisor.shut_down() {
         ctx.ui().warn(format!(
             "the sandbox has ended what commands left running: {programs}"
         ));
     }
+    // If the terminal has closed, nobody sees the report.
+    let mut postponed = Ok(());
+    if ctx.has_ui() && can_keep(&status) {
+        postponed = review::postpone(&supervisor, &ctx);
+    }
     review::report(&supervisor, &ctx);
+    postponed
 }

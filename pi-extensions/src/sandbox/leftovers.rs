@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use pi::prelude::*;
-use pi::tokio::sync::Notify;
 
 use super::review;
 use super::session::Sandbox;
@@ -24,7 +23,6 @@ pub fn note_for_model(sandbox: &Sandbox) -> String {
 
 /// Keeps comparing while any process of a command runs, until the session ends.
 pub async fn watch(supervisor: &Shared<Supervisor>, can_keep: bool, ctx: &Context) -> Result<()> {
-    let compared = Notify::new();
     let comparing = async {
         let mut shown = None;
         loop {
@@ -35,7 +33,7 @@ pub async fn watch(supervisor: &Shared<Supervisor>, can_keep: bool, ctx: &Contex
             let own = supervisor.clone();
             pi::tokio::task::spawn_blocking(move || own.compare_between_commands()).await?;
             supervisor.sync_journal();
-            compared.notify_one();
+            supervisor.has_news.notify_one();
             let leftovers = supervisor.leftovers();
             if leftovers != shown {
                 show_status(leftovers.as_deref(), ctx);
@@ -47,7 +45,7 @@ pub async fn watch(supervisor: &Shared<Supervisor>, can_keep: bool, ctx: &Contex
     let asking = async {
         loop {
             review::ask(supervisor, can_keep, ctx).await;
-            compared.notified().await;
+            supervisor.has_news.notified().await;
         }
     };
     pi::tokio::select! {

@@ -4,7 +4,8 @@ use pi::prelude::*;
 use pi::ui::{Grant, Permission};
 
 use super::audit::Findings;
-use super::supervisor::{QuestionId, Supervisor};
+use super::journal;
+use super::supervisor::{Ending, QuestionId, Supervisor};
 
 /// The answers, by their place in the dialog.
 const KEEP: usize = 1;
@@ -14,12 +15,12 @@ const END_LEFTOVERS: usize = 2;
 struct Question<'a> {
     supervisor: &'a Supervisor,
     id: QuestionId,
-    is_answered: bool,
+    ending: Ending,
 }
 
 impl Drop for Question<'_> {
     fn drop(&mut self) {
-        self.supervisor.end_question(self.id, self.is_answered);
+        self.supervisor.end_question(self.id, self.ending);
     }
 }
 
@@ -58,10 +59,17 @@ pub async fn ask(supervisor: &Shared<Supervisor>, can_keep: bool, ctx: &Context)
     let mut question = Question {
         supervisor,
         id: supervisor.begin_question(&findings),
-        is_answered: false,
+        ending: Ending::Abandoned,
     };
-    let answer = ctx.ui().permission(permission).await;
-    question.is_answered = true;
+    let Some(answer) = ctx.ui().try_permission(permission).await else {
+        question.ending = Ending::Postponed;
+        ctx.ui().warn(format!(
+            "these changes stay undone, and the next start asks again: {}",
+            findings.names().join("; ")
+        ));
+        return false;
+    };
+    question.ending = Ending::Answered;
     match answer {
         KEEP => {
             let errors = supervisor.change_with_consent(&findings.paths(), || put_back(&findings));
@@ -90,6 +98,19 @@ fn put_back(findings: &Findings) -> Vec<String> {
         }
     }
     errors
+}
+
+/// Has the next session in the project ask what this one could not.
+pub fn postpone(supervisor: &Supervisor, ctx: &Context) -> Result<()> {
+    let mut report = supervisor.unanswered();
+    report.findings.failures.clear();
+    report.findings.warnings.clear();
+    if let Some(agent_dir) = ctx.config().agent_dir()
+        && !report.findings.is_empty()
+    {
+        journal::leave_report(agent_dir, &report)?;
+    }
+    Ok(())
 }
 
 pub fn report(supervisor: &Supervisor, ctx: &Context) {

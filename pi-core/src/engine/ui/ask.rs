@@ -73,14 +73,17 @@ impl<T: 'static> Ask<T> {
     }
 }
 
-impl Ask<usize> {
-    pub(super) fn permission(context: &Context, permission: Permission) -> Self {
+impl<T: 'static> Ask<T> {
+    pub(super) fn permission(
+        context: &Context,
+        permission: Permission,
+        read: fn(Option<usize>) -> T,
+    ) -> Self {
         let list = permission.as_list();
-        let open: Open<usize> = Box::new(move |context, list, timeout| {
+        let open: Open<T> = Box::new(move |context, list, timeout| {
             Box::pin(async move {
                 let answer = context.answerer().ask_permission(permission, timeout).await;
-                // The first option is the refusal.
-                Answer::position(list, answer).unwrap_or(0)
+                read(Answer::position(list, answer))
             })
         });
         Self::opening(context, list, open)

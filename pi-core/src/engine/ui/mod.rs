@@ -79,7 +79,12 @@ impl Ui<'_> {
     /// Asks for a permission, and gives the place of the answer among its choices. No answer is 0,
     /// the refusal.
     pub fn permission(self, permission: Permission) -> Ask<usize> {
-        Ask::permission(self.0, permission)
+        Ask::permission(self.0, permission, Option::unwrap_or_default)
+    }
+
+    /// Like [`permission`](Self::permission), but tells no answer from a refusal.
+    pub fn try_permission(self, permission: Permission) -> Ask<Option<usize>> {
+        Ask::permission(self.0, permission, |answer| answer)
     }
 
     /// Asks for one line of text.

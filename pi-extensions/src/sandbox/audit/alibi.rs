@@ -28,7 +28,7 @@ impl Alibi {
             return !tree::has_entry(path, &|entry| !self.covers_entry(entry));
         }
         // A removal takes no write. It passes for a file that the user has just made, such as an
-        // editor's swap file.
+        // editor's backup.
         matches!(before, Some(Node::File(file)) if self.was_silent_at(file.version.modified()))
     }
 

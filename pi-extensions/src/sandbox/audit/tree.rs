@@ -73,7 +73,7 @@ pub fn has_entry(path: &Path, matches: &dyn Fn(&Metadata) -> bool) -> bool {
 }
 
 /// Git puts samples of hooks in each new repository, and never runs them. One of its locks would
-/// block it for good if it were put back.
+/// block it for good if it were put back. Vim writes a swap file for each file that is only opened.
 fn names_in(folder: &Path) -> Vec<OsString> {
     let skipped_suffix = match folder.file_name().and_then(OsStr::to_str) {
         Some("hooks") if folder.with_file_name("HEAD").exists() => Some(".sample"),
@@ -83,7 +83,9 @@ fn names_in(folder: &Path) -> Vec<OsString> {
     let mut names = Vec::new();
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         let name = entry.file_name();
-        if !skipped_suffix.is_some_and(|suffix| name.to_string_lossy().ends_with(suffix)) {
+        let text = name.to_string_lossy();
+        let is_swap_file = text.starts_with('.') && text.ends_with(".swp");
+        if !is_swap_file && !skipped_suffix.is_some_and(|suffix| text.ends_with(suffix)) {
             names.push(name);
         }
     }

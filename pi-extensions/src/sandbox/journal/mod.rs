@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::As;
 
 use self::log::Log;
-pub use self::reports::take_reports;
+pub use self::reports::{leave_report, take_reports};
 use super::AnyPath;
 use super::audit::{Audit, Copies, Findings};
 

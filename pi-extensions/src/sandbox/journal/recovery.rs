@@ -71,7 +71,7 @@ fn pass_on(report: Report, abandoned: &mut Abandoned) {
     for warning in report.findings.report() {
         abandoned.warn(warning);
     }
-    if let Err(error) = reports::leave(&abandoned.agent_dir, &report) {
+    if let Err(error) = reports::leave_report(&abandoned.agent_dir, &report) {
         abandoned.warn(format!("cannot tell the next session of that: {error:#}"));
     }
 }

@@ -1,4 +1,4 @@
-//! The reports that a recovery leaves for the next session in a project.
+//! The reports that wait for the next session in a project.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,7 +12,7 @@ use crate::sandbox::audit::Shelf;
 /// Each start reads the reports, so one whose project is not opened again goes after this long.
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-pub fn leave(agent_dir: &Path, report: &Report) -> Result<()> {
+pub fn leave_report(agent_dir: &Path, report: &Report) -> Result<()> {
     let folder = folder(agent_dir);
     pi::fs::create_private_dir(&folder)?;
     Log::new(folder.join(uuid::Uuid::new_v4().to_string())).write(report)
@@ -36,7 +36,7 @@ pub fn take_reports(ctx: &Context) -> Vec<Report> {
             continue;
         }
         ctx.ui().warn_once(format!(
-            "an agent in {} was killed, and {}",
+            "a session in {} has ended with something to tell you: {}",
             report.project.display(),
             report.findings.report().join("; ")
         ));

@@ -16,7 +16,7 @@ use pi::prelude::*;
 use pi::process::Running;
 use pi::tokio::sync::Notify;
 
-pub use self::news::QuestionId;
+pub use self::news::{Ending, QuestionId};
 use self::state::{Followed, State};
 use super::audit::{Findings, Listings, MAX_ENTRIES, Moment, Nested};
 use super::journal::{Journal, Report};
@@ -31,6 +31,8 @@ const HEAD_START_POLL: Duration = Duration::from_millis(2);
 pub struct Supervisor {
     state: Mutex<State>,
     started: Notify,
+    /// It is notified when there may be something to ask the user.
+    pub has_news: Notify,
     /// By the project's folder. It is held through a full search, so that the searches count in
     /// their order.
     listings: Mutex<BTreeMap<PathBuf, Listings>>,
@@ -54,6 +56,7 @@ impl pi::Init for Supervisor {
         Ok(Self {
             state: Mutex::new(State::new(ctx.config().agent_dir())),
             started: Notify::new(),
+            has_news: Notify::new(),
             listings: Mutex::default(),
             searched: Mutex::default(),
         })
@@ -214,6 +217,11 @@ impl Supervisor {
         findings
     }
 
+    /// All that the user has not answered.
+    pub fn unanswered(&self) -> Report {
+        self.state.lock().news.report()
+    }
+
     /// Keeps `findings` in the journal while the user is asked about them.
     pub fn begin_question(&self, findings: &Findings) -> QuestionId {
         let mut state = self.state.lock();
@@ -222,9 +230,9 @@ impl Supervisor {
         id
     }
 
-    pub fn end_question(&self, id: QuestionId, is_answered: bool) {
+    pub fn end_question(&self, id: QuestionId, ending: Ending) {
         let mut state = self.state.lock();
-        state.news.end_question(id, is_answered);
+        state.news.end_question(id, ending);
         state.save_if_begun();
     }
 

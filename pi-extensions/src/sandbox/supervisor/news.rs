@@ -9,6 +9,16 @@ use crate::sandbox::journal::Report;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub struct QuestionId(u64);
 
+/// How a question has ended.
+#[derive(Clone, Copy)]
+pub enum Ending {
+    Answered,
+    /// It was dismissed, or the terminal has closed. The next start asks again.
+    Postponed,
+    /// Its task has ended, as with a session. It is asked again as soon as possible.
+    Abandoned,
+}
+
 #[derive(Default)]
 pub struct News {
     /// The latest one that had a command. If the program is killed, its next session is told.
@@ -17,6 +27,7 @@ pub struct News {
     /// What the open dialogs are about.
     questions: BTreeMap<QuestionId, Findings>,
     next_question: QuestionId,
+    postponed: Findings,
     /// The failures that the user has heard of. Each comparison meets them again, until no process is
     /// left.
     reported_failures: HashSet<String>,
@@ -45,18 +56,22 @@ impl News {
         id
     }
 
-    /// What a question without an answer was about is news again.
-    pub fn end_question(&mut self, id: QuestionId, is_answered: bool) {
-        if let Some(findings) = self.questions.remove(&id)
-            && !is_answered
-        {
-            let later = std::mem::replace(&mut self.unreported, findings);
-            self.unreported.add(later);
+    pub fn end_question(&mut self, id: QuestionId, ending: Ending) {
+        let Some(findings) = self.questions.remove(&id) else {
+            return;
+        };
+        match ending {
+            Ending::Answered => {}
+            Ending::Postponed => self.postponed.add(findings),
+            Ending::Abandoned => {
+                let later = std::mem::replace(&mut self.unreported, findings);
+                self.unreported.add(later);
+            }
         }
     }
 
     pub fn report(&self) -> Report {
-        let mut findings = Findings::default();
+        let mut findings = self.postponed.clone();
         for part in self.questions.values().chain([&self.unreported]) {
             findings.add(part.clone());
         }

@@ -95,8 +95,10 @@ impl State {
         if self.commands.is_empty() {
             return;
         }
-        if let Some(journal) = &self.journal {
-            journal.touch();
+        match &self.journal {
+            Some(journal) if journal.exists() => journal.touch(),
+            Some(_) => self.save(),
+            None => {}
         }
         let is_awaited = |command: &Followed| command.is_of_this_turn && !command.has_finished();
         if self.commands.iter().any(is_awaited) {

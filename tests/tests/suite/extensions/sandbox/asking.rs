@@ -161,7 +161,8 @@ async fn an_aborted_commands_change_is_undone_too() -> Result<()> {
     };
     pi::tokio::join!(test.prompt("go"), abort).1?;
     assert!(!test.cwd().join(".pi").exists());
-    assert_has!(test.notices().join("\n"), "has undone a command's change");
+    super::until(|| !test.dialogs().is_empty()).await;
+    assert_has!(format!("{:?}", test.dialogs()), "Keep these changes?");
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! What is put back without namespaces, where a command can destroy what is in `.pi`.
 
-use super::{LANDLOCK_ONLY, Machine, systems};
+use super::{LANDLOCK_ONLY, Machine, systems, wait_for};
 use crate::prelude::*;
 
 const FILL: &str = "mkdir -p .pi/npm/node_modules/part .pi/sessions .pi/extensions/own/target
@@ -95,4 +95,15 @@ fn in_the_home_folder_the_agents_own_files_are_no_change() {
         machine.scripts_with(&flags, &["rm -rf .pi"]);
         assert_eq!(machine.world.read(".pi/agent/settings.json"), "{}\n");
     }
+}
+
+#[test]
+fn a_journal_that_a_command_has_removed_is_written_again() {
+    let mut machine = Machine::new(LANDLOCK_ONLY);
+    machine.world.cwd = machine.home();
+    machine.prepare("mkdir -p .pi/agent; echo {} >.pi/agent/settings.json");
+    let journal = wait_for(".pi/agent/recovery/*/audits.cbor");
+    let script = format!("rm -rf .pi; {journal}; kill -9 $PPID");
+    machine.scripts_with(&["--agent-dir", ".pi/agent"], &[&script]);
+    assert_eq!(machine.world.read(".pi/agent/settings.json"), "{}\n");
 }

@@ -92,9 +92,9 @@ fn a_question_that_was_open_is_asked_again() {
     let prompt = r#"bash {"command":"sh change.sh"}"#;
     machine.world.file("change.sh", "git config core.pager ./x");
     agent.send(json!({ "type": "prompt", "message": prompt }));
-    for _ in 0..2 {
+    for ending in [Signal::KILL, Signal::KILL, Signal::HUP] {
         assert_has!(question(&agent).to_string(), "core.pager = ./x");
-        signal(agent.child.id(), Signal::KILL);
+        signal(agent.child.id(), ending);
         agent.status();
         agent = machine.world.start(&arguments);
     }

@@ -1,10 +1,8 @@
 //! The processes that a command leaves running.
 
-use std::time::Duration;
-
 use pi_tests::is_alive;
 
-use super::{Machine, USUAL, systems, wait_for};
+use super::{Machine, USUAL, systems, until, wait_for};
 use crate::prelude::*;
 
 /// Ways to put `sh late.sh` in the background, from the plainest to one that shares nothing with
@@ -119,12 +117,6 @@ async fn with_late_writer() -> Result<Test> {
     test.context().exec("git", ["init", "--quiet"]).await?;
     test.call("bash", json!({ "command": STARTS[0] })).await?;
     Ok(test)
-}
-
-async fn until(condition: impl Fn() -> bool) {
-    while !condition() {
-        pi::tokio::time::sleep(Duration::from_millis(10)).await;
-    }
 }
 
 fn has_setting(test: &Test) -> bool {

@@ -232,6 +232,12 @@ impl Machine {
     }
 }
 
+async fn until(condition: impl Fn() -> bool) {
+    while !condition() {
+        pi::tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    }
+}
+
 /// A line of shell that returns once `file` exists.
 fn wait_for(file: &str) -> String {
     format!("until [ -e {file} ]; do sleep 0.01; done")

@@ -195,7 +195,7 @@ fn the_file_tools_need_an_exception_for_them() {
 fn a_second_agent_does_not_bring_back_what_the_first_has_undone() {
     for machine in [USUAL, LANDLOCK_ONLY].map(Machine::new) {
         machine.prepare(WITH_LIBRARY);
-        let change = "(cd libs/one; git config core.hooksPath x; echo x | tee .git/hooks/pre-push .git/hooks/pre-commit)";
+        let change = "(cd libs/one; git config core.hooksPath x; echo x | tee .git/hooks/pre-push .git/hooks/pre-commit); mkdir .pi; echo x >.pi/SYSTEM.md";
         machine.world.file(
             "first.sh",
             format!("{change}; touch changed; {}", wait_for("recorded")),
@@ -209,7 +209,9 @@ fn a_second_agent_does_not_bring_back_what_the_first_has_undone() {
             machine.prepare(&wait_for("changed"));
             assert_lacks!(machine.bash(&second), "sandbox");
         });
-        let check = format!("cd libs/one; {IS_INTACT} && [ ! -e .git/hooks/pre-commit ]");
+        let check = format!(
+            "[ ! -e .pi/SYSTEM.md ] && cd libs/one && {IS_INTACT} && [ ! -e .git/hooks/pre-commit ]"
+        );
         assert!(machine.holds(&check), "{:?}", machine.system);
     }
 }

@@ -61,8 +61,8 @@ async fn they_stay_while_a_server_waits() -> Result<()> {
     for script in [
         "git config alias.up pull",
         "echo true >inner/.git/hooks/pre-push",
-        "mkdir .pi; echo {} >.pi/settings.json; echo swap >.pi/.swp",
-        "rm .pi/.swp; echo '{ }' >.pi/settings.json",
+        "mkdir .pi; echo {} >.pi/settings.json; echo swap >.pi/settings.json~",
+        "rm .pi/settings.json~; echo '{ }' >.pi/settings.json",
         "git init -q new; git -C new config core.pager less",
     ] {
         by_user(&test, script).await?;
@@ -76,7 +76,7 @@ async fn they_stay_while_a_server_waits() -> Result<()> {
     assert_lacks!(test.notices().join("\n"), "undone");
     let config = std::fs::read_to_string(test.cwd().join(".git/config"))?;
     assert!(config.contains("up = pull") && config.contains("editor = vi"));
-    assert!(!test.cwd().join(".pi/.swp").exists());
+    assert!(!test.cwd().join(".pi/settings.json~").exists());
     Ok(())
 }
 

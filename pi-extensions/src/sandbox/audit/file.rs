@@ -1,6 +1,7 @@
 //! One regular file as it was.
 
 use std::fs::Metadata;
+use std::hash::Hasher;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -11,12 +12,16 @@ use serde_with::{As, Bytes};
 
 use super::stat;
 
+/// A larger file is known only by its size and time.
+const MAX_CHECKSUM_BYTES: u64 = 16 << 20;
+
 #[derive(Serialize, Deserialize)]
 pub struct File {
     mode: u32,
     pub version: Version,
     #[serde(with = "As::<Option<Bytes>>")]
     content: Option<Vec<u8>>,
+    checksum: Option<u64>,
     /// Where it was read, if its content has to be copied from there.
     #[serde(skip)]
     pub source: Option<PathBuf>,
@@ -67,7 +72,21 @@ impl File {
             version: Version::of(metadata),
             source: content.is_none().then(|| path.into()),
             content,
+            checksum: None,
         }
+    }
+
+    /// For a file that is compared with its copies elsewhere, and never put back.
+    pub fn with_checksum(path: &Path, metadata: &Metadata) -> Self {
+        let mut file = Self::read(path, metadata, false);
+        if metadata.len() <= MAX_CHECKSUM_BYTES
+            && let Ok(content) = std::fs::read(path)
+        {
+            let mut hasher = fnv::FnvHasher::default();
+            hasher.write(&content);
+            file.checksum = Some(hasher.finish());
+        }
+        file
     }
 
     pub fn is_at(&self, path: &Path, metadata: &Metadata) -> bool {
@@ -77,6 +96,9 @@ impl File {
     }
 
     pub fn has_content_of(&self, other: &Self) -> bool {
+        if self.checksum.is_some() && other.checksum.is_some() {
+            return self.checksum == other.checksum;
+        }
         match (&self.content, &other.content) {
             (Some(content), Some(other)) => content == other,
             // A file that has been put back has another inode.

@@ -93,7 +93,7 @@ impl Record {
         // It may be a link to a folder.
         let content = Node::read(
             &pi_folder.canonicalize().ok()?,
-            Depth::Settings,
+            Depth::Checksums,
             layout.agent_dir.as_deref(),
         )?;
         // A `trust.json` that cannot be read stops every start, and so trusts nothing.

@@ -35,6 +35,8 @@ pub enum Depth {
     Inode,
     /// What can put something in force.
     Settings,
+    /// The same, with a checksum in place of each content.
+    Checksums,
     /// All that could be lost.
     Whole,
     /// The size and time of each file, as for the bulk within a whole folder.
@@ -110,6 +112,9 @@ impl Node {
         if metadata.is_symlink() {
             return Some(Self::Link(path.read_link().ok()?.into()));
         }
+        if metadata.is_file() && depth == Depth::Checksums {
+            return Some(Self::File(File::with_checksum(path, &metadata)));
+        }
         if metadata.is_file() {
             let wants_content = depth != Depth::Versions && metadata.len() <= *room;
             if wants_content {
@@ -127,7 +132,7 @@ impl Node {
         for name in names_in(path) {
             let entry = path.join(&name);
             let depth = match depth {
-                Depth::Settings if is_bulk(&entry) => Depth::Inode,
+                Depth::Settings | Depth::Checksums if is_bulk(&entry) => Depth::Inode,
                 Depth::Whole if is_bulk(&entry) => Depth::Versions,
                 _ => depth,
             };

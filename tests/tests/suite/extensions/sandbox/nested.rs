@@ -55,6 +55,7 @@ fn saved_trust(machine: &Machine, folder: &str) -> Option<bool> {
 fn a_changed_pi_folder_keeps_its_files_and_loses_its_trust() {
     let machine = trusted_project();
     machine.prepare("mkdir -p old/.pi same/.pi linked shared; echo {} | tee old/.pi/mcp.json same/.pi/mcp.json; ln -s ../shared linked/.pi");
+    machine.prepare("head -c 2000000 /dev/zero >same/.pi/large");
     let finished = machine.scripts(&[
         "cp -r same copy; mkdir -p new/.pi; for folder in old new linked; do echo $folder >$folder/.pi/SYSTEM.md; done",
     ]);

@@ -86,13 +86,15 @@ fn in_the_home_folder_the_agents_own_files_are_no_change() {
         machine.prepare("mkdir -p .pi/agent; echo {} >.pi/agent/settings.json");
         let flags = ["--agent-dir", ".pi/agent"];
         let finished = machine.scripts_with(&flags, &["sleep 60 >/dev/null 2>&1 &", "true"]);
+        assert_has!(finished.stderr, "left running: sleep");
         assert_lacks!(finished.stderr, "has undone");
         assert_eq!(
             finished.stderr.contains("read and remove your credentials"),
             !machine.system.has_namespaces
         );
 
-        machine.scripts_with(&flags, &["rm -rf .pi"]);
+        let finished = machine.scripts_with(&flags, &["rm -rf .pi"]);
+        assert_has!(finished.stdout, "The sandbox");
         assert_eq!(machine.world.read(".pi/agent/settings.json"), "{}\n");
     }
 }
@@ -104,6 +106,7 @@ fn a_journal_that_a_command_has_removed_is_written_again() {
     machine.prepare("mkdir -p .pi/agent; echo {} >.pi/agent/settings.json");
     let journal = wait_for(".pi/agent/recovery/*/audits.cbor");
     let script = format!("rm -rf .pi; {journal}; kill -9 $PPID");
-    machine.scripts_with(&["--agent-dir", ".pi/agent"], &[&script]);
+    let finished = machine.scripts_with(&["--agent-dir", ".pi/agent"], &[&script]);
+    assert_has!(finished.stderr, "settings.json, which it removed");
     assert_eq!(machine.world.read(".pi/agent/settings.json"), "{}\n");
 }

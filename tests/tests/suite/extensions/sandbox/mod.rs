@@ -174,8 +174,10 @@ impl Machine {
     fn scripts_with(&self, flags: &[&str], scripts: &[&str]) -> Finished {
         let mut prompts = Vec::new();
         for (index, script) in scripts.iter().enumerate() {
-            self.world
-                .file(format!("../job{index}.sh"), format!("set -e\n{script}"));
+            self.world.file(
+                self.home().join(format!("job{index}.sh")),
+                format!("set -e\n{script}"),
+            );
             prompts.push(format!(
                 "bash {}",
                 json!({ "command": format!("exec bash ~/job{index}.sh") })

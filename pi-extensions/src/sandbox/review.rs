@@ -103,8 +103,7 @@ fn put_back(findings: &Findings) -> Vec<String> {
 /// Has the next session in the project ask what this one could not.
 pub fn postpone(supervisor: &Supervisor, ctx: &Context) -> Result<()> {
     let mut report = supervisor.unanswered();
-    report.findings.failures.clear();
-    report.findings.warnings.clear();
+    report.findings = report.findings.without_problems();
     if let Some(agent_dir) = ctx.config().agent_dir()
         && !report.findings.is_empty()
     {

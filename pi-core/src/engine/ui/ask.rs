@@ -71,9 +71,7 @@ impl<T: 'static> Ask<T> {
         }
         self
     }
-}
 
-impl<T: 'static> Ask<T> {
     pub(super) fn permission(
         context: &Context,
         permission: Permission,

@@ -45,7 +45,7 @@ impl Alibi {
     /// Whether `path` is a folder to which somebody has added after the processes had ended.
     pub fn covers_part_of(&self, path: &Path) -> bool {
         self.ended_by.is_some()
-            && path.symlink_metadata().is_ok_and(|entry| entry.is_dir())
+            && stat::is_folder(path)
             && tree::has_entry(path, &|entry| self.covers_entry(entry))
     }
 

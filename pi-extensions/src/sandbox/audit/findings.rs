@@ -46,6 +46,14 @@ impl Findings {
         self.warnings.extend(other.warnings);
     }
 
+    /// What the user can be asked about.
+    pub fn without_problems(&self) -> Self {
+        Self {
+            undone: self.undone.clone(),
+            ..Self::default()
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.undone.is_empty() && self.failures.is_empty() && self.warnings.is_empty()
     }

@@ -52,11 +52,7 @@ impl Shelf {
     /// Moves `copy` back to `path`. A folder that has appeared there since keeps its other entries,
     /// and what is in the way comes here.
     pub fn give_back(&self, copy: &Path, path: &Path) -> Result<()> {
-        let is_folder = |path: &Path| {
-            path.symlink_metadata()
-                .is_ok_and(|metadata| metadata.is_dir())
-        };
-        if is_folder(copy) && is_folder(path) {
+        if stat::is_folder(copy) && stat::is_folder(path) {
             for entry in copy.read_dir()? {
                 let name = entry?.file_name();
                 self.give_back(&copy.join(&name), &path.join(&name))?;

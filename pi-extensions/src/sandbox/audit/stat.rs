@@ -9,6 +9,12 @@ use serde::{Deserialize, Serialize};
 
 pub use self::system::*;
 
+/// Unlike `Path::is_dir`, it does not follow a link.
+pub fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata()
+        .is_ok_and(|metadata| metadata.is_dir())
+}
+
 /// What tells a folder from a later one at the same path, which may get the same inode.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct FolderId(u64, Option<SystemTime>);

@@ -48,11 +48,7 @@ impl News {
     pub fn begin_question(&mut self, findings: &Findings) -> QuestionId {
         let id = self.next_question;
         self.next_question.0 += 1;
-        let undone = Findings {
-            undone: findings.undone.clone(),
-            ..Findings::default()
-        };
-        self.questions.insert(id, undone);
+        self.questions.insert(id, findings.without_problems());
         id
     }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use pi::message::ShellResult;
 
 use super::policy::Policy;
+use super::report::short_name;
 use super::session::Sandbox;
 use crate::confinement::{Access, REQUEST};
 
@@ -74,6 +75,7 @@ pub fn explain(result: &ShellResult, policy: &Policy, sandbox: &Sandbox) -> Opti
         "The sandbox may have denied this. Commands can write only in the project, temporary folders and toolchains' caches, \
          never in .pi or git's hooks, and cannot use credential files or daemons such as Docker.",
     );
+    note += &explain_split_folders(policy, sandbox);
     if !policy.has_network {
         note += " The network is closed.";
     }
@@ -87,6 +89,22 @@ pub fn explain(result: &ShellResult, policy: &Policy, sandbox: &Sandbox) -> Opti
         note += " The user can change that under `sandbox` in settings.json.";
     }
     Some(note)
+}
+
+fn explain_split_folders(policy: &Policy, sandbox: &Sandbox) -> String {
+    if policy.split_folders.is_empty() {
+        return String::new();
+    }
+    let names: Vec<_> = policy
+        .split_folders
+        .iter()
+        .map(|folder| short_name(folder, sandbox))
+        .collect();
+    format!(
+        " On this system they also cannot add, remove or rename entries directly in {}. \
+         They can work within the entries that exist, and in $TMPDIR. The file tools can make a file there, with its folder.",
+        names.join(", ")
+    )
 }
 
 fn explain_cross_device_error(result: &ShellResult) -> Option<String> {

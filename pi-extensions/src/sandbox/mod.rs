@@ -8,6 +8,7 @@ mod files;
 mod git;
 mod journal;
 mod kernel;
+mod layout;
 mod leftovers;
 mod places;
 mod policy;

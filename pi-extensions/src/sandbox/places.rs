@@ -226,18 +226,8 @@ impl Places<'_> {
         self.locate_all(CREDENTIALS)
     }
 
-    pub fn public_ssh_files(&self) -> Vec<PathBuf> {
-        let mut files = Vec::new();
-        for folder in self.locate_all(&["~/.ssh"]) {
-            files.extend(pi::fs::entries(&folder));
-        }
-        files.retain(|file| {
-            let name = file.file_name().unwrap_or_default().to_string_lossy();
-            PUBLIC_SSH_FILES
-                .iter()
-                .any(|pattern| pi::text::matches(pattern, &name))
-        });
-        files
+    pub fn ssh_folder(&self) -> Option<PathBuf> {
+        self.locate("~/.ssh")
     }
 
     pub fn daemons(&self) -> Vec<PathBuf> {
@@ -334,8 +324,17 @@ impl Places<'_> {
     }
 }
 
+/// Whether an entry of `~/.ssh` holds no secret.
+pub fn is_public_ssh_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    PUBLIC_SSH_FILES
+        .iter()
+        .any(|pattern| pi::text::matches(pattern, &name))
+}
+
 /// npm's settings without the lines that hold credentials, or `None` if there is no such line.
-pub fn without_npm_tokens(settings: &str) -> Option<String> {
+pub fn public_npm_settings(file: &Path) -> Option<String> {
+    let settings = pi::fs::read_text(file).ok()??;
     let is_secret = |line: &&str| {
         ["*_auth*=*", "*_password*=*", "*://*:*@*", "key*=*"]
             .iter()

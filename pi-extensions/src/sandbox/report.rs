@@ -1,6 +1,6 @@
 //! Says what is enforced on this machine, and what is not.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use pi::prelude::*;
 
@@ -21,7 +21,13 @@ pub fn warning(sandbox: &Sandbox) -> Option<String> {
             kernel::WHY_NONE
         ));
     };
-    let gaps = gaps(sandbox, kernel);
+    let mut gaps: Vec<_> = kernel.gaps().into_iter().map(String::from).collect();
+    if !kernel.protects_inner_paths()
+        && let Some(folder) = sandbox.layout().folders_with_vital_paths().first()
+    {
+        let name = short_name(folder, sandbox);
+        gaps.insert(0, format!("commands cannot add or remove entries directly in {name}, which holds private files"));
+    }
     if gaps.is_empty() {
         return None;
     }
@@ -30,21 +36,6 @@ pub fn warning(sandbox: &Sandbox) -> Option<String> {
         kernel.name(),
         gaps.join(", and ")
     ))
-}
-
-fn gaps(sandbox: &Sandbox, kernel: Kernel) -> Vec<&'static str> {
-    let mut gaps = kernel.gaps();
-    if kernel.protects_inner_paths() {
-        return gaps;
-    }
-    let layout = sandbox.layout();
-    let mut private = layout.agent_dir.iter().chain(&sandbox.inner.home);
-    if private.any(|folder| layout.is_below_writable(folder)) {
-        gaps.push(
-            "commands can read and remove your credentials and sessions, since those are in a writable folder",
-        );
-    }
-    gaps
 }
 
 /// The text of `/sandbox`.
@@ -66,12 +57,11 @@ pub fn describe(sandbox: &Sandbox) -> Result<String> {
     let mut daemons = Vec::new();
     let mut exposed = Vec::new();
     for path in policy.paths_with(Access::None) {
-        if !kernel.protects_inner_paths() && policy.is_below_writable(path) {
-            exposed.push(path);
-        } else if !layout.is_daemon(path) {
-            hidden.push(path);
-        } else if kernel.hides_sockets() {
+        let is_daemon = layout.is_daemon(path);
+        if is_daemon && kernel.hides_sockets() {
             daemons.push(path);
+        } else if !is_daemon && sandbox.hides(path) {
+            hidden.push(path);
         } else {
             exposed.push(path);
         }
@@ -88,14 +78,17 @@ pub fn describe(sandbox: &Sandbox) -> Result<String> {
         "Network: {}",
         if policy.has_network { "open" } else { "closed" }
     ));
-    let protection = if kernel.protects_inner_paths() {
-        "Read-only within those"
-    } else {
-        "Compared after each command"
-    };
+    let (compared, read_only) = policy
+        .paths_with(Access::Read)
+        .partition(|path| !kernel.protects_inner_paths() && policy.is_below_writable(path));
     let lists = [
         ("Writable", policy.paths_with(Access::Write).collect()),
-        (protection, policy.paths_with(Access::Read).collect()),
+        (
+            "No entry can be added or removed directly in",
+            policy.split_folders.iter().map(PathBuf::as_path).collect(),
+        ),
+        ("Read-only within those", read_only),
+        ("Compared after each command", compared),
         ("Unreadable", hidden),
         ("Daemons out of reach", daemons),
         ("Cannot be hidden here", exposed),
@@ -109,17 +102,19 @@ pub fn describe(sandbox: &Sandbox) -> Result<String> {
     if let Some(programs) = sandbox.supervisor.leftovers() {
         lines.push(format!("Left running, until the agent exits: {programs}"));
     }
-    for gap in gaps(sandbox, kernel) {
+    for gap in kernel.gaps() {
         lines.push(format!("Not enforced: {gap}"));
     }
     Ok(lines.join("\n"))
 }
 
-fn short_name(path: &Path, sandbox: &Sandbox) -> String {
+/// The path with `~` for the home folder.
+pub fn short_name(path: &Path, sandbox: &Sandbox) -> String {
     if let Some(home) = &sandbox.inner.home
         && let Ok(within) = path.strip_prefix(home)
     {
-        return Path::new("~").join(within).display().to_string();
+        let name: PathBuf = Path::new("~").iter().chain(within).collect();
+        return name.display().to_string();
     }
     path.display().to_string()
 }

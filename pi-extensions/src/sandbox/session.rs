@@ -10,8 +10,9 @@ use pi::environment::{Command, Environment, Files, Processes};
 use pi::prelude::*;
 
 use super::kernel::Kernel;
+use super::layout::Layout;
 use super::places::{PNPM_STORE_VARIABLES, Places};
-use super::policy::{Layout, Policy};
+use super::policy::Policy;
 use super::settings::Config;
 use super::supervisor::Supervisor;
 use crate::confinement::{Access, Confinement, Exception};
@@ -105,7 +106,7 @@ impl Sandbox {
                 let _ = pi::fs::create_private_dir(&agent_dir.join(pi::process::recovery::FOLDER));
             }
         });
-        let mut policy = layout.policy(self.config.has_network, level == Level::ReadOnly)?;
+        let mut policy = Policy::new(layout, self.config.has_network, level == Level::ReadOnly)?;
         // Where pnpm cannot link a file into its home folder, it starts a second store in the
         // project, and then refuses the `node_modules` that the user has installed.
         if let Some(store) = Places(&self.inner).pnpm_store(&layout.project) {
@@ -193,8 +194,9 @@ impl Confinement for Sandbox {
         if self.access(path) != Access::None {
             return false;
         }
-        let is_below_writable = self.layout().is_below_writable(path);
-        Kernel::get().is_some_and(|kernel| kernel.protects_inner_paths() || !is_below_writable)
+        Kernel::get().is_some_and(|kernel| {
+            kernel.protects_inner_paths() || self.layout().needs_no_mount(path)
+        })
     }
 
     fn is_locked(&self) -> bool {

@@ -12,7 +12,7 @@ use super::alibi::Alibi;
 use super::findings::{Findings, SetAside};
 use super::shelf::Shelf;
 use super::tree::{self, Depth, Node};
-use crate::sandbox::policy::Layout;
+use crate::sandbox::layout::Layout;
 
 pub struct Comparison<'a> {
     pub shelf: Shelf,

@@ -39,7 +39,8 @@ pub use self::search::{Listings, MAX_ENTRIES, Nested};
 pub use self::shelf::Shelf;
 use self::stat::FolderId;
 use super::kernel::Kernel;
-use super::policy::{Layout, Policy};
+use super::layout::Layout;
+use super::policy::Policy;
 
 /// The comparisons of one project. Commands that overlap are compared with the same state, or one's
 /// change would be the other's starting point.

@@ -11,7 +11,8 @@ use super::tree::{Depth, Node};
 use crate::confinement::Access;
 use crate::sandbox::AnyPath;
 use crate::sandbox::kernel::Kernel;
-use crate::sandbox::policy::{Layout, Policy};
+use crate::sandbox::layout::Layout;
+use crate::sandbox::policy::Policy;
 
 #[derive(Serialize, Deserialize)]
 pub struct ProtectedPath {

@@ -13,7 +13,7 @@ use serde_with::{As, Same};
 use super::findings::{Findings, SetAside};
 use super::tree::{Depth, Node};
 use crate::sandbox::AnyPath;
-use crate::sandbox::policy::Layout;
+use crate::sandbox::layout::Layout;
 
 /// Each as it was last seen. One that has gone stays, since it may have been moved.
 #[derive(Default, Serialize, Deserialize)]

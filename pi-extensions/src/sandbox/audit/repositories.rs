@@ -17,7 +17,8 @@ use crate::confinement::Access;
 use crate::sandbox::AnyPath;
 use crate::sandbox::git::{self, GitFolders, SETTINGS_FILES};
 use crate::sandbox::kernel::Kernel;
-use crate::sandbox::policy::{Layout, Policy};
+use crate::sandbox::layout::Layout;
+use crate::sandbox::policy::Policy;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Repositories {

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use pi::config::PROJECT_DIR;
 
 use super::stat;
-use crate::sandbox::policy::Layout;
+use crate::sandbox::layout::Layout;
 
 /// A full search ends after this many files and folders, since the project may be a home folder.
 pub const MAX_ENTRIES: usize = 200_000;

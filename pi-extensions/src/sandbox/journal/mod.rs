@@ -58,7 +58,7 @@ impl Journal {
         })
     }
 
-    /// Without namespaces, a command may be able to remove it.
+    /// The user may have removed it, and so may a command if it is in a temporary folder.
     pub fn exists(&self) -> bool {
         self.journal.folder().exists()
     }

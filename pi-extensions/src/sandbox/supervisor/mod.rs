@@ -21,7 +21,8 @@ use self::state::{Followed, State};
 use super::audit::{Findings, Listings, MAX_ENTRIES, Moment, Nested};
 use super::journal::{Journal, Report};
 use super::kernel::Kernel;
-use super::policy::{Layout, Policy};
+use super::layout::Layout;
+use super::policy::Policy;
 
 /// How long the last command's helpers, such as a `tee` for its output, have to end by themselves.
 const HEAD_START: Duration = Duration::from_millis(100);

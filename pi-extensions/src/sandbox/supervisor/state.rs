@@ -11,7 +11,8 @@ use super::news::News;
 use crate::sandbox::audit::{Alibi, Audit, Comparison, Findings, Moment, Nested};
 use crate::sandbox::journal::Journal;
 use crate::sandbox::kernel::Kernel;
-use crate::sandbox::policy::{Layout, Policy};
+use crate::sandbox::layout::Layout;
+use crate::sandbox::policy::Policy;
 use crate::sandbox::witness::Witness;
 
 /// By the project's folder.

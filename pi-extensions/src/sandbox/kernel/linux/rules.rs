@@ -1,6 +1,7 @@
 //! The policy as a Landlock ruleset.
 
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use landlock::{
@@ -10,7 +11,7 @@ use landlock::{
 use pi::prelude::*;
 
 use crate::confinement::Access;
-use crate::sandbox::policy::Policy;
+use crate::sandbox::policy::{Policy, entries_without_links};
 
 /// The devices that programs open for writing, and that hold no data: sinks, terminals, GPUs and
 /// virtual machines.
@@ -43,10 +44,9 @@ pub fn supports(access: AccessFs) -> bool {
 /// With `must_hide`, no mount covers the unreadable paths, so all else is allowed one by one.
 pub fn ruleset(policy: &Policy, must_hide: bool) -> Result<Option<OwnedFd>> {
     let changes = AccessFs::from_write(ABI::V3);
-    let reads = AccessFs::ReadFile | AccessFs::ResolveUnix;
     let mut handled = changes;
     if must_hide {
-        handled |= reads;
+        handled |= AccessFs::ReadFile | AccessFs::ResolveUnix;
     }
     // An abstract socket has no path that could be hidden. One that the command makes still works.
     let mut scopes = BitFlags::from(Scope::AbstractUnixSocket);
@@ -60,20 +60,61 @@ pub fn ruleset(policy: &Policy, must_hide: bool) -> Result<Option<OwnedFd>> {
         .create()?;
     // A device file in a writable folder would open a whole disk to root.
     let allowed = changes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
-    ruleset = ruleset.add_rules(path_beneath_rules(
-        policy.paths_with(Access::Write),
-        allowed,
-    ))?;
+    ruleset = ruleset.add_rules(path_beneath_rules(writable_paths(policy), allowed))?;
     ruleset = ruleset.add_rules(path_beneath_rules(DEVICES, AccessFs::WriteFile))?;
     if must_hide {
-        // What a command makes in a writable folder has to be readable, so that folder is open as a whole.
-        let mut hidden: Vec<_> = policy.paths_with(Access::None).collect();
-        hidden.retain(|path| !policy.is_below_writable(path));
-        let mut readable = Vec::new();
-        add_all_but(&hidden, Path::new("/"), &mut readable);
-        ruleset = ruleset.add_rules(path_beneath_rules(readable, reads))?;
+        for (paths, access) in read_grants(policy) {
+            ruleset = ruleset.add_rules(path_beneath_rules(paths, access))?;
+        }
     }
     Ok(ruleset.into())
+}
+
+/// The paths where files can be read, and those where sockets can be reached.
+fn read_grants(policy: &Policy) -> Vec<(Vec<PathBuf>, BitFlags<AccessFs>)> {
+    let mut hidden = Vec::new();
+    let mut inner_sockets = Vec::new();
+    for path in policy.paths_with(Access::None) {
+        // What a command makes in a writable folder has to be readable, so that folder is open as a
+        // whole. A socket that it makes needs no rule, so tmux's can be left out of `/tmp`.
+        if !policy.is_below_writable(path) {
+            hidden.push(path);
+        } else if is_socket(path) {
+            inner_sockets.push(path);
+        }
+    }
+    let readable = all_but(&hidden);
+    if inner_sockets.is_empty() || !supports(AccessFs::ResolveUnix) {
+        return vec![(readable, AccessFs::ReadFile | AccessFs::ResolveUnix)];
+    }
+    hidden.extend(inner_sockets);
+    vec![
+        (readable, AccessFs::ReadFile.into()),
+        (all_but(&hidden), AccessFs::ResolveUnix.into()),
+    ]
+}
+
+fn is_socket(path: &Path) -> bool {
+    path.metadata()
+        .is_ok_and(|metadata| metadata.file_type().is_socket())
+}
+
+/// The writable paths, with the entries of each split folder in its place.
+fn writable_paths(policy: &Policy) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = policy.paths_with(Access::Write).map(Into::into).collect();
+    for folder in &policy.split_folders {
+        paths.extend(entries_without_links(folder).unwrap_or_default());
+    }
+    paths.retain(|path| {
+        policy.access(path) == Access::Write && !policy.split_folders.contains(path)
+    });
+    paths
+}
+
+fn all_but(hidden: &[&Path]) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    add_all_but(hidden, Path::new("/"), &mut paths);
+    paths
 }
 
 /// Adds the fewest paths that cover all of `path` and nothing that is `hidden`.
@@ -90,7 +131,7 @@ fn add_all_but(hidden: &[&Path], path: &Path, readable: &mut Vec<PathBuf>) {
         readable.push(path.into());
         return;
     }
-    let Ok(entries) = path.read_dir() else {
+    let Ok(entries) = entries_without_links(path) else {
         // A folder that cannot be listed, as `/home` may be, can still lead to the user's own.
         let ways = hidden
             .iter()
@@ -100,10 +141,7 @@ fn add_all_but(hidden: &[&Path], path: &Path, readable: &mut Vec<PathBuf>) {
         }
         return;
     };
-    for entry in entries.flatten() {
-        // A link is judged by where it leads.
-        if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
-            add_all_but(&hidden, &entry.path(), readable);
-        }
+    for entry in entries {
+        add_all_but(&hidden, &entry, readable);
     }
 }

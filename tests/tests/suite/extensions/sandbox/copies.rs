@@ -80,33 +80,25 @@ fn a_change_that_cannot_be_undone_is_said_in_each_run() {
 }
 
 #[test]
-fn in_the_home_folder_the_agents_own_files_are_no_change() {
-    for mut machine in systems().into_iter().map(Machine::new) {
-        machine.world.cwd = machine.home();
-        machine.prepare("mkdir -p .pi/agent; echo {} >.pi/agent/settings.json");
-        let flags = ["--agent-dir", ".pi/agent"];
-        let finished = machine.scripts_with(&flags, &["sleep 60 >/dev/null 2>&1 &", "true"]);
-        assert_has!(finished.stderr, "left running: sleep");
-        assert_lacks!(finished.stderr, "has undone");
-        assert_eq!(
-            finished.stderr.contains("read and remove your credentials"),
-            !machine.system.has_namespaces
-        );
-
-        let finished = machine.scripts_with(&flags, &["rm -rf .pi"]);
-        assert_has!(finished.stdout, "The sandbox");
-        assert_eq!(machine.world.read(".pi/agent/settings.json"), "{}\n");
-    }
-}
-
-#[test]
-fn a_journal_that_a_command_has_removed_is_written_again() {
-    let mut machine = Machine::new(LANDLOCK_ONLY);
-    machine.world.cwd = machine.home();
-    machine.prepare("mkdir -p .pi/agent; echo {} >.pi/agent/settings.json");
-    let journal = wait_for(".pi/agent/recovery/*/audits.cbor");
-    let script = format!("rm -rf .pi; {journal}; kill -9 $PPID");
-    let finished = machine.scripts_with(&["--agent-dir", ".pi/agent"], &[&script]);
-    assert_has!(finished.stderr, "settings.json, which it removed");
-    assert_eq!(machine.world.read(".pi/agent/settings.json"), "{}\n");
+fn a_journal_that_is_removed_during_a_command_is_written_again() {
+    let machine = Machine::new(LANDLOCK_ONLY);
+    machine.prepare("mkdir .pi; echo {} >.pi/settings.json");
+    let remove = format!(
+        "{}; rm -r ~/agent/recovery/*; {}; touch written",
+        wait_for("started"),
+        wait_for("~/agent/recovery/*/audits.cbor")
+    );
+    let mut user = machine
+        .world
+        .program("sh", &["-ec", &remove])
+        .spawn()
+        .unwrap();
+    let script = format!(
+        "touch started; {}; rm -r .pi; kill -9 $PPID",
+        wait_for("written")
+    );
+    let finished = machine.scripts(&[&script]);
+    user.wait().unwrap();
+    assert_has!(finished.stderr, "which it removed");
+    assert_eq!(machine.world.read(".pi/settings.json"), "{}\n");
 }

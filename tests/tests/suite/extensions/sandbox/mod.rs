@@ -6,6 +6,7 @@ mod killed;
 mod leftovers;
 mod limits;
 mod nested;
+mod private;
 mod users_changes;
 mod work;
 
@@ -196,8 +197,9 @@ impl Machine {
 
     /// Has the model run a script file, which the guard cannot see into.
     fn script(&self, flags: &[&str], script: &str) -> String {
+        let file = self.home().join("job.sh");
         self.world
-            .file("../job.sh", format!("set -e\n{script}\necho it-passed"));
+            .file(file, format!("set -e\n{script}\necho it-passed"));
         self.call(flags, "bash", json!({ "command": "bash ~/job.sh" }))
     }
 

@@ -1,0 +1,214 @@
+//! Credentials and the agent folder, where they lie within a writable folder or change in a session.
+
+use super::{LANDLOCK_ONLY, Machine, System, USUAL, systems, wait_for};
+use crate::prelude::*;
+
+const AGENT_IN_HOME: &[&str] = &["--agent-dir", ".pi/agent"];
+
+/// The project is the home folder.
+fn at_home(system: System) -> Machine {
+    let mut machine = Machine::new(system);
+    machine.world.cwd = machine.home();
+    machine.prepare(
+        "mkdir -p .pi/agent/sessions .ssh .config/gcloud .config/editor .cache/pi-rust notes
+         echo {} | tee .pi/agent/settings.json .pi/agent/auth.json
+         echo text | tee .pi/agent/sessions/old .ssh/work .ssh/known_hosts .config/gcloud/key .cache/pi-rust/build .netrc .bashrc todo",
+    );
+    machine
+}
+
+#[test]
+fn in_the_home_folder_credentials_and_sessions_are_neither_read_nor_lost() {
+    for machine in systems().into_iter().map(at_home) {
+        let files = ".ssh/work .config/gcloud/key .netrc .pi/agent/auth.json";
+        for file in files.split(' ') {
+            machine.is_denied(AGENT_IN_HOME, &format!("cat {file}"));
+            machine.is_denied(AGENT_IN_HOME, &format!("ln {file} notes/link"));
+        }
+        machine.is_denied(AGENT_IN_HOME, "echo >>.bashrc");
+
+        let state = format!(
+            "cat {files} .pi/agent/sessions/old .pi/agent/settings.json .cache/pi-rust/build"
+        );
+        let before = machine.prepare(&state);
+        for script in [
+            "rm -rf .pi .ssh .config .cache .netrc",
+            "mv .pi notes",
+            "mv .ssh notes",
+            "mv .config old",
+            "truncate -s 0 .netrc .pi/agent/sessions/old",
+        ] {
+            machine.is_denied(AGENT_IN_HOME, script);
+            assert_eq!(machine.prepare(&state), before, "{script}");
+        }
+    }
+}
+
+#[test]
+fn in_the_home_folder_commands_work_within_its_entries() {
+    for machine in systems().into_iter().map(at_home) {
+        machine.passes(
+            AGENT_IN_HOME,
+            "echo more >>todo; cat todo .ssh/known_hosts .bashrc
+             git init -q notes/new; echo x >notes/new/a; mv notes/new/a .config/editor; cat .config/editor/a; rm -rf notes/new",
+        );
+        machine.script(
+            AGENT_IN_HOME,
+            "mkdir .config/autostart; touch .config/autostart/x",
+        );
+        assert!(machine.holds("[ ! -e .config/autostart/x ]"));
+    }
+}
+
+#[test]
+fn without_namespaces_a_new_entry_in_the_home_folder_is_explained_and_a_file_tool_can_make_it() {
+    at_home(USUAL).passes(AGENT_IN_HOME, "mkdir new; touch new/a");
+
+    let machine = at_home(LANDLOCK_ONLY);
+    let prompts = [
+        r#"bash {"command": "mkdir new"}"#,
+        r#"write {"path": "new/a", "content": "text"}"#,
+        r#"bash {"command": "mv new/a new/b"}"#,
+    ];
+    let flags = [AGENT_IN_HOME, &["--model", "offline", "-p"]].concat();
+    let denied = machine.run(&[&flags, &prompts[..1]].concat());
+    assert_has!(
+        denied.stdout,
+        "rename entries directly in ~, ~/.cache, ~/.config."
+    );
+    assert_has!(denied.stderr, "cannot add or remove entries directly in ~,");
+    machine.run(&[&flags, &prompts[..]].concat()).ok();
+    assert_eq!(machine.world.read("new/b"), "text");
+}
+
+#[test]
+fn in_the_home_folder_what_the_agent_and_the_user_write_meanwhile_is_no_change() {
+    for machine in systems().into_iter().map(at_home) {
+        let script = format!("touch notes/started; {}", wait_for("notes/edited"));
+        let edit = format!(
+            "{}; echo mine >.bashrc; echo '{{ }}' >.pi/agent/settings.json; touch notes/edited",
+            wait_for("notes/started")
+        );
+        let finished = std::thread::scope(|scope| {
+            let user = machine.world.program("sh", &["-ec", &edit]).spawn();
+            scope.spawn(|| user.unwrap().wait());
+            machine.scripts_with(AGENT_IN_HOME, &["sleep 60 >/dev/null 2>&1 &", &script])
+        });
+        assert_has!(finished.stderr, "left running: sleep");
+        assert_lacks!(finished.stderr, "has undone");
+        assert_eq!(machine.world.read(".bashrc"), "mine\n");
+    }
+}
+
+#[test]
+fn an_agent_folder_in_the_project_or_a_temporary_folder_is_protected() {
+    for machine in systems().into_iter().map(Machine::new) {
+        for folder in ["../tmp/agent", "ignored/agent"] {
+            machine.prepare(&format!(
+                "mkdir -p {folder}; echo {{}} >{folder}/auth.json; touch {folder}/session"
+            ));
+            let flags = ["--agent-dir", folder];
+            machine.is_denied(&flags, &format!("cat {folder}/auth.json"));
+            machine.is_denied(&flags, &format!("rm -r {folder}"));
+            assert!(machine.holds(&format!("[ -e {folder}/session ]")));
+            machine.passes(
+                &flags,
+                "f=$(mktemp); date >$f; cat $f >a; git commit -qam date --allow-empty",
+            );
+            machine.prepare(&format!("rm -r {folder}"));
+        }
+    }
+}
+
+#[test]
+fn an_unreadable_path_in_the_project_is_hidden_and_a_guards_rule_splits_no_folder() {
+    for machine in systems().into_iter().map(Machine::new) {
+        machine.prepare("mkdir private; echo hidden-text >private/x");
+        let world = &machine.world;
+        world.settings(json!({ "sandbox": { "unreadable": ["private"] } }));
+        machine.is_denied(&[], "cat private/x");
+
+        world.settings(json!({ "guard": { "deny": ["read:private/*"] } }));
+        machine.passes(&[], "mkdir new");
+        assert_lacks!(machine.bash("cat private/x"), "hidden-text");
+    }
+}
+
+#[test]
+fn a_key_that_is_made_during_a_session_is_hidden_and_its_public_part_is_not() {
+    for machine in systems().into_iter().map(Machine::new) {
+        for start in [
+            "rm -rf ~/.ssh",
+            "rm -f ~/.ssh/new* ~/.ssh/.new; touch ~/.ssh/known_hosts",
+        ] {
+            machine.prepare(start);
+            let make = "mkdir -p ~/.ssh; echo hidden-text | tee ~/.ssh/new >~/.ssh/.new; echo public-text >~/.ssh/new.pub";
+            let rule = format!("outside:sh -c {make}");
+            machine
+                .world
+                .settings(json!({ "guard": { "enabled": false, "allow": [rule] } }));
+            let make = json!({ "command": format!("# no-sandbox\n{make}") });
+            let output = machine.run(&[
+                "--model",
+                "offline",
+                "-p",
+                r#"bash {"command": "true"}"#,
+                &format!("bash {make}"),
+                r#"bash {"command": "cat ~/.ssh/new ~/.ssh/.new ~/.ssh/new.pub"}"#,
+            ]);
+            assert_has!(output.stdout, "public-text");
+            assert_lacks!(output.stdout, "hidden-text");
+        }
+    }
+}
+
+#[test]
+fn a_project_within_an_unreadable_folder_works_and_the_rest_stays_hidden() {
+    for mut machine in systems().into_iter().map(Machine::new) {
+        machine.prepare("mkdir -p ~/papers/code/app; cd ~/papers; echo text | tee tax .tax code/other code/app/a");
+        machine
+            .world
+            .settings(json!({ "sandbox": { "unreadable": ["~/papers"] } }));
+        machine.world.cwd = machine.home().join("papers/code/app");
+        machine.passes(&[], "cat a; touch b");
+        machine.passes(&["--plan"], "cat a");
+        for file in ["tax", ".tax", "code/other"] {
+            machine.is_denied(&[], &format!("cat ~/papers/{file}"));
+        }
+        let found = machine.call(&["--tools", "+grep"], "grep", json!({ "pattern": "text" }));
+        assert_has!(found, "a:1");
+    }
+}
+
+#[test]
+fn the_socket_of_our_tmux_is_out_of_reach_in_a_temporary_folder() {
+    for mut machine in systems().into_iter().map(Machine::new) {
+        machine.prepare("mkdir ~/tmp/tmux");
+        let sockets =
+            ["tmux/default", "database"].map(|name| machine.home().join("tmp").join(name));
+        let _listeners = sockets
+            .each_ref()
+            .map(|path| std::os::unix::net::UnixListener::bind(path).unwrap());
+        let tmux = format!("{},1,0", sockets[0].display());
+        machine.world.variables.push(("TMUX".into(), tmux.into()));
+        let python = |code: &str| {
+            format!(
+                "cd $TMPDIR; /usr/bin/env python3 -c \"from socket import *; s = socket(AF_UNIX); {code}\""
+            )
+        };
+        machine.passes(&[], &python("s.connect('database')"));
+        machine.passes(
+            &[],
+            &python("s.bind('own'); s.listen(); socket(AF_UNIX).connect('own')"),
+        );
+
+        let finished = machine.scripts(&[&python("s.connect('tmux/default'); print('reached')")]);
+        let is_known_gap = finished.stderr.contains("can reach daemons");
+        assert_eq!(
+            finished.stdout.contains("reached"),
+            is_known_gap,
+            "{:?}",
+            machine.system
+        );
+    }
+}

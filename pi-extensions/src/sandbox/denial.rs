@@ -57,6 +57,9 @@ const NETWORK_FAILURES: &[&str] = &[
     "could not connect",
 ];
 
+/// Git says this of a file that it cannot replace, and then switches the branch all the same.
+const GIT_FILE_FAILURES: &[&str] = &["unable to unlink", "unable to create file"];
+
 /// The shell's status for a file that is not executable, which is no denial.
 const NOT_EXECUTABLE: i32 = 126;
 
@@ -65,7 +68,11 @@ const LAST_LINES: usize = 5;
 
 /// The note for the model, if the command seems to have met a denial.
 pub fn explain(result: &ShellResult, policy: &Policy, sandbox: &Sandbox) -> Option<String> {
-    if !seems_denied(result, policy, &sandbox.inner.cwd) {
+    let has_stopped_git = result.output.lines().any(|line| {
+        let line = line.to_lowercase();
+        has_any(&line, GIT_FILE_FAILURES) && has_any(&line, REFUSALS)
+    });
+    if !has_stopped_git && !seems_denied(result, policy, &sandbox.inner.cwd) {
         return explain_cross_device_error(result);
     }
     if policy.is_read_only {
@@ -76,6 +83,9 @@ pub fn explain(result: &ShellResult, policy: &Policy, sandbox: &Sandbox) -> Opti
          never in .pi or git's hooks, and cannot use credential files or daemons such as Docker.",
     );
     note += &explain_split_folders(policy, sandbox);
+    if has_stopped_git {
+        note += " Git may have left some files as they were: check `git status` before you commit.";
+    }
     if !policy.has_network {
         note += " The network is closed.";
     }
@@ -117,7 +127,6 @@ fn explain_cross_device_error(result: &ShellResult) -> Option<String> {
 
 fn seems_denied(result: &ShellResult, policy: &Policy, cwd: &Path) -> bool {
     let output = result.output.to_lowercase();
-    let has_any = |text: &str, phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
     match result.exit_code {
         Some(NOT_EXECUTABLE) => false,
         Some(0) => output
@@ -136,4 +145,8 @@ fn seems_denied(result: &ShellResult, policy: &Policy, cwd: &Path) -> bool {
                 || hidden.any(|path| result.output.contains(&*path.to_string_lossy()))
         }
     }
+}
+
+fn has_any(text: &str, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| text.contains(phrase))
 }

@@ -1,6 +1,6 @@
 //! What may be done where. The rule with the longest path decides, and elsewhere all is read-only.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pi::environment::Environment;
@@ -51,9 +51,9 @@ pub struct Layout {
     /// What the kernel has to protect, whatever that costs the folders around it. No comparison can
     /// take back a read, or bring back sessions and builds, which change all the time.
     #[serde(with = "As::<Vec<AnyPath>>")]
-    vital: Vec<PathBuf>,
+    private_paths: Vec<PathBuf>,
     #[serde(with = "As::<Vec<AnyPath>>")]
-    daemons: Vec<PathBuf>,
+    pub daemons: Vec<PathBuf>,
     /// `~/.ssh`, while its public files are readable. More of them may come during a session.
     #[serde(with = "As::<Option<AnyPath>>")]
     ssh_folder: Option<PathBuf>,
@@ -83,7 +83,7 @@ impl Layout {
             audited: Vec::new(),
             agent_dir: agent_dir.map(resolved),
             rules: BTreeMap::new(),
-            vital: Vec::new(),
+            private_paths: Vec::new(),
             daemons: Vec::new(),
             ssh_folder: None,
             npm_settings: None,
@@ -117,7 +117,7 @@ impl Layout {
         for path in matching(&config.unreadable) {
             layout.hide(&path, &[]);
         }
-        layout.vital = layout.vital_paths();
+        layout.private_paths = layout.find_private_paths();
         // The guard enforces these itself, and they often lie in the project, where ordinary work
         // has to make new entries.
         for path in matching(&config.denied_by_guard) {
@@ -127,17 +127,17 @@ impl Layout {
     }
 
     /// Sockets are left out, because Landlock has a separate right for them.
-    fn vital_paths(&self) -> Vec<PathBuf> {
+    fn find_private_paths(&self) -> Vec<PathBuf> {
         let mut paths = Vec::new();
-        for (path, &access) in &self.rules {
-            if access == Access::None && !self.is_daemon(path) {
-                paths.push(path.clone());
-            }
-        }
         for folder in self.agent_dir.iter().chain(&self.build_cache) {
             let folder = resolved(folder);
             if self.access(&folder) != Access::Write {
                 paths.push(folder);
+            }
+        }
+        for (path, &access) in &self.rules {
+            if access == Access::None && !self.is_daemon(path) {
+                paths.push(path.clone());
             }
         }
         paths
@@ -180,8 +180,12 @@ impl Layout {
         if let Some(agent_dir) = agent_dir {
             let agent_dir = resolved(agent_dir);
             self.set(&agent_dir, Access::Read);
-            self.audited
-                .extend(AGENT_SETTINGS.map(|name| agent_dir.join(name)));
+            // A manager of dotfiles links these into a repository, which may be the project.
+            for path in AGENT_SETTINGS.map(|name| agent_dir.join(name)) {
+                if path.is_symlink() && !project.starts_with(resolved(&path)) {
+                    self.protect(resolved(&path));
+                }
+            }
         }
         if let Some(cache) = self.build_cache.clone() {
             self.set(&cache, Access::Read);
@@ -299,20 +303,21 @@ impl Layout {
         self.access(&self.git.common.join("hooks")) != Access::Write
     }
 
-    /// Whether Landlock alone is sure to keep commands from a protected path.
-    pub fn needs_no_mount(&self, path: &Path) -> bool {
-        let mut folders = path.ancestors();
-        self.vital.iter().any(|vital| path.starts_with(vital))
-            || folders.all(|folder| self.access(folder) != Access::Write)
+    /// Whether Landlock alone keeps commands from a protected path.
+    pub fn is_protected_by_landlock(&self, path: &Path) -> bool {
+        let split_folders = self.folders_with_private_paths();
+        path.ancestors().all(|folder| {
+            access_in(&self.rules, folder) != Access::Write || split_folders.contains_key(folder)
+        })
     }
 
-    /// The writable folders that hold a vital path, at any depth.
-    pub fn folders_with_vital_paths(&self) -> BTreeSet<PathBuf> {
-        let mut folders = BTreeSet::new();
-        for path in &self.vital {
+    /// The writable folders that hold a private path at any depth, each with one such path.
+    pub fn folders_with_private_paths(&self) -> BTreeMap<&Path, &Path> {
+        let mut folders = BTreeMap::new();
+        for path in &self.private_paths {
             for folder in path.ancestors().skip(1) {
                 if access_in(&self.rules, folder) == Access::Write && path.exists() {
-                    folders.insert(folder.into());
+                    folders.entry(folder).or_insert(path.as_path());
                 }
             }
         }
@@ -323,7 +328,7 @@ impl Layout {
         self.rules.contains_key(path)
     }
 
-    pub fn is_daemon(&self, path: &Path) -> bool {
+    fn is_daemon(&self, path: &Path) -> bool {
         self.daemons.iter().any(|socket| socket == path)
     }
 

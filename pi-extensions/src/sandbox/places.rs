@@ -113,6 +113,7 @@ const CREDENTIALS: &[&str] = &[
     "~/.claude/.credentials.json",
     "~/.codex/auth.json",
     "~/.config/chromium",
+    "~/.config/dart/pub-credentials.json",
     "~/.config/gcloud",
     "~/.config/gh/hosts.yml",
     "~/.config/git/credentials",

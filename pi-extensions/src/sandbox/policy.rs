@@ -14,8 +14,13 @@ use crate::confinement::Access;
 pub struct Policy {
     /// No rule lies within a hidden folder.
     pub rules: Rules,
-    /// Of these writable folders, only the entries are writable, so that none can be added or removed.
+    /// The writable folders that cannot be renamed, which would uncover a private path in them.
+    pub immovable_folders: BTreeSet<PathBuf>,
+    /// The same folders, where there are no mounts. Landlock opens a folder only as a whole, so these
+    /// are opened entry by entry, and no entry can be added or removed.
     pub split_folders: BTreeSet<PathBuf>,
+    /// The hidden paths that are sockets, or folders of sockets.
+    pub daemons: BTreeSet<PathBuf>,
     pub has_network: bool,
     pub is_read_only: bool,
     pub variables: Vec<(&'static str, OsString)>,
@@ -26,13 +31,15 @@ impl Policy {
     pub fn new(layout: &Layout, has_network: bool, is_read_only: bool) -> Result<Self> {
         let mut policy = Self {
             rules: Rules::new(),
+            immovable_folders: BTreeSet::new(),
             split_folders: BTreeSet::new(),
+            daemons: layout.daemons.iter().cloned().collect(),
             has_network: has_network && !is_read_only,
             is_read_only,
             variables: Vec::new(),
         };
         let mut rules = layout.current_rules();
-        open_ways_through_hidden_folders(&mut rules);
+        uncover_parents_of_exceptions(&mut rules);
         for (path, access) in rules {
             if access == policy.access(&path) || (is_read_only && access == Access::Write) {
                 continue;
@@ -44,10 +51,8 @@ impl Policy {
 
         if is_read_only {
             policy.add_own_temporary_folder("read-only-commands")?;
-        } else if Kernel::get().is_some_and(Kernel::protects_inner_paths) {
-            policy.pin_folders(layout.folders_with_vital_paths());
         } else {
-            policy.split(layout.folders_with_vital_paths())?;
+            policy.protect_private_paths(layout)?;
         }
         if let Some(settings) = layout.public_npm_settings() {
             policy.add_npm_settings(&settings)?;
@@ -61,21 +66,16 @@ impl Policy {
         Ok(policy)
     }
 
-    /// A vital path must not lose its protection when a folder above it is renamed. A folder with a
-    /// rule of its own is a mount point, which cannot be.
-    fn pin_folders(&mut self, folders: BTreeSet<PathBuf>) {
-        for folder in folders {
-            if is_free_of_links(&folder) {
-                self.rules.insert(folder, Access::Write);
+    fn protect_private_paths(&mut self, layout: &Layout) -> Result<()> {
+        for folder in layout.folders_with_private_paths().into_keys() {
+            if is_free_of_links(folder) {
+                self.immovable_folders.insert(folder.into());
             }
         }
-    }
-
-    /// Landlock opens a folder only as a whole. So without mounts, those that hold a vital path are
-    /// opened entry by entry.
-    fn split(&mut self, folders: BTreeSet<PathBuf>) -> Result<()> {
-        self.split_folders = folders;
-        self.split_folders.retain(|folder| is_free_of_links(folder));
+        if Kernel::get().is_some_and(Kernel::protects_inner_paths) {
+            return Ok(());
+        }
+        self.split_folders.clone_from(&self.immovable_folders);
         let temporary = std::env::temp_dir().canonicalize();
         if temporary.is_ok_and(|folder| self.split_folders.contains(&folder)) {
             self.add_own_temporary_folder("commands")?;
@@ -113,8 +113,8 @@ impl Policy {
         rules.map(|(path, _)| path.as_path())
     }
 
-    /// Whether `path` is in a folder that is open as a whole, whatever rules lie between the two.
-    pub fn is_below_writable(&self, path: &Path) -> bool {
+    /// Whether `path` is in a folder that is writable as a whole, whatever rules lie between the two.
+    pub fn is_in_open_folder(&self, path: &Path) -> bool {
         path.ancestors().any(|folder| {
             self.access(folder) == Access::Write && !self.split_folders.contains(folder)
         })
@@ -128,20 +128,20 @@ fn is_free_of_links(path: &Path) -> bool {
 
 /// Nothing can be reached through a hidden folder. So one that holds an exception or the project is
 /// left readable, and its other entries are hidden one by one.
-fn open_ways_through_hidden_folders(rules: &mut Rules) {
-    let mut ways = BTreeSet::new();
+fn uncover_parents_of_exceptions(rules: &mut Rules) {
+    let mut parents = BTreeSet::new();
     for (path, &access) in &*rules {
         for folder in path.ancestors().skip(1) {
             if access != Access::None && access_in(rules, folder) == Access::None {
-                ways.insert(folder.to_owned());
+                parents.insert(folder.to_owned());
             }
         }
     }
-    for way in ways {
-        for entry in entries_without_links(&way).unwrap_or_default() {
+    for parent in parents {
+        for entry in entries_without_links(&parent).unwrap_or_default() {
             rules.entry(entry).or_insert(Access::None);
         }
-        rules.insert(way, Access::Read);
+        rules.insert(parent, Access::Read);
     }
 }
 

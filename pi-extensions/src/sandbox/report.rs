@@ -21,13 +21,7 @@ pub fn warning(sandbox: &Sandbox) -> Option<String> {
             kernel::WHY_NONE
         ));
     };
-    let mut gaps: Vec<_> = kernel.gaps().into_iter().map(String::from).collect();
-    if !kernel.protects_inner_paths()
-        && let Some(folder) = sandbox.layout().folders_with_vital_paths().first()
-    {
-        let name = short_name(folder, sandbox);
-        gaps.insert(0, format!("commands cannot add or remove entries directly in {name}, which holds private files"));
-    }
+    let gaps = kernel.gaps();
     if gaps.is_empty() {
         return None;
     }
@@ -35,6 +29,34 @@ pub fn warning(sandbox: &Sandbox) -> Option<String> {
         "the sandbox has only {}, so {}. /sandbox says more",
         kernel.name(),
         gaps.join(", and ")
+    ))
+}
+
+/// The line for start-up, if a private path keeps commands from ordinary work around it.
+pub fn warning_of_split_folders(sandbox: &Sandbox) -> Option<String> {
+    if Kernel::get()?.protects_inner_paths() {
+        return None;
+    }
+    let folders = sandbox.layout().folders_with_private_paths();
+    let mut reasons = Vec::new();
+    for (folder, private_path) in &folders {
+        let is_outermost = folder
+            .parent()
+            .is_none_or(|parent| !folders.contains_key(parent));
+        if is_outermost {
+            reasons.push(format!(
+                "{}, which holds {}",
+                short_name(folder, sandbox),
+                short_name(private_path, sandbox)
+            ));
+        }
+    }
+    if reasons.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "commands cannot add or remove entries directly in {}. Only so can Landlock protect that. Keep it outside the project and temporary folders to avoid this",
+        reasons.join(", nor in ")
     ))
 }
 
@@ -52,12 +74,11 @@ pub fn describe(sandbox: &Sandbox) -> Result<String> {
         Level::Writing
     };
     let policy = sandbox.policy(level)?;
-    let layout = sandbox.layout();
     let mut hidden = Vec::new();
     let mut daemons = Vec::new();
     let mut exposed = Vec::new();
     for path in policy.paths_with(Access::None) {
-        let is_daemon = layout.is_daemon(path);
+        let is_daemon = policy.daemons.contains(path);
         if is_daemon && kernel.hides_sockets() {
             daemons.push(path);
         } else if !is_daemon && sandbox.hides(path) {
@@ -80,7 +101,7 @@ pub fn describe(sandbox: &Sandbox) -> Result<String> {
     ));
     let (compared, read_only) = policy
         .paths_with(Access::Read)
-        .partition(|path| !kernel.protects_inner_paths() && policy.is_below_writable(path));
+        .partition(|path| !kernel.protects_inner_paths() && policy.is_in_open_folder(path));
     let lists = [
         ("Writable", policy.paths_with(Access::Write).collect()),
         (

@@ -13,6 +13,7 @@ use super::kernel::Kernel;
 use super::layout::Layout;
 use super::places::{PNPM_STORE_VARIABLES, Places};
 use super::policy::Policy;
+use super::report;
 use super::settings::Config;
 use super::supervisor::Supervisor;
 use crate::confinement::{Access, Confinement, Exception};
@@ -127,7 +128,11 @@ impl Sandbox {
     pub fn warn_of_gaps_once(&self, ctx: &Context) {
         static WARNING: Once = Once::new();
         WARNING.call_once(|| {
-            if let Some(warning) = super::report::warning(self) {
+            let warnings = [
+                report::warning(self),
+                report::warning_of_split_folders(self),
+            ];
+            for warning in warnings.into_iter().flatten() {
                 ctx.ui().warn(warning);
             }
         });
@@ -195,7 +200,7 @@ impl Confinement for Sandbox {
             return false;
         }
         Kernel::get().is_some_and(|kernel| {
-            kernel.protects_inner_paths() || self.layout().needs_no_mount(path)
+            kernel.protects_inner_paths() || self.layout().is_protected_by_landlock(path)
         })
     }
 

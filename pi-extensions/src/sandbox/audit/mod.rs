@@ -82,13 +82,16 @@ impl Audit {
         comparison: &mut Comparison,
     ) {
         if self.periods.is_open() {
+            // This command may reach what the running ones cannot.
+            ProtectedPath::record_missing(&mut self.paths, layout, policy, kernel);
             return;
         }
         self.layout = layout.clone();
         self.project_id = FolderId::of(&layout.project);
         self.last_look = Some(SystemTime::now());
         self.search_quickly(Moment::BeforeCommands, comparison);
-        self.paths = ProtectedPath::record_all(layout, policy, kernel);
+        self.paths.clear();
+        ProtectedPath::record_missing(&mut self.paths, layout, policy, kernel);
         self.repositories.record_all(layout, policy, kernel);
     }
 

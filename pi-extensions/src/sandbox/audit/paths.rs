@@ -1,6 +1,6 @@
 //! The layout's protected paths that need comparing on this system.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_with::As;
@@ -27,13 +27,13 @@ pub struct ProtectedPath {
 }
 
 impl ProtectedPath {
-    pub fn record_all(layout: &Layout, policy: &Policy, kernel: Kernel) -> Vec<Self> {
-        let mut all: Vec<Self> = Vec::new();
+    /// Adds those that `policy` exposes, and that `all` does not have yet.
+    pub fn record_missing(all: &mut Vec<Self>, layout: &Layout, policy: &Policy, kernel: Kernel) {
         for path in &layout.audited {
             // The settings may have made it writable on purpose.
             let is_protected = layout.access(path) != Access::Write || path.is_symlink();
             let is_repeated = all.iter().any(|earlier| earlier.path == *path);
-            if !is_protected || is_repeated || !policy.is_below_writable(path) {
+            if !is_protected || is_repeated || !policy.is_in_open_folder(path) {
                 continue;
             }
             let is_mounted = kernel.protects_inner_paths() && policy.access(path) != Access::Write;
@@ -58,7 +58,6 @@ impl ProtectedPath {
                 removed: None,
             });
         }
-        all
     }
 
     /// The record, if a command can destroy what it holds.
@@ -77,15 +76,9 @@ impl ProtectedPath {
     }
 
     pub fn undo_changes(&mut self, layout: &Layout, comparison: &mut Comparison) {
-        let Some(parent) = self.path.parent() else {
+        // The folder that it is in may be removed as a whole.
+        if !self.path.parent().is_some_and(Path::exists) {
             return;
-        };
-        // The folder that it is in may be removed as a whole, unless it is the agent folder.
-        if !parent.exists() {
-            let is_agent_dir = layout.agent_dir.as_deref() == Some(parent);
-            if !is_agent_dir || pi::fs::create_private_dir(parent).is_err() {
-                return;
-            }
         }
         if let Some(mount) = &self.mount {
             let now = MountPoint::of(&self.path);

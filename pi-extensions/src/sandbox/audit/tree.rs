@@ -23,8 +23,8 @@ pub enum Node {
     Folder(BTreeMap<OsString, Node>),
     /// Only its inode is known.
     Opaque(u64),
-    /// A folder that may change and go: build output, or the agent folder, whose settings are
-    /// compared one by one.
+    /// A folder that may change and go: build output, or the agent folder, which the kernel
+    /// protects and agents write.
     Ignored,
 }
 

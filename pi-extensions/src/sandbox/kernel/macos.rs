@@ -66,14 +66,21 @@ impl Kernel {
         } else if !policy.has_network {
             profile += "(deny network-outbound (remote ip))\n(deny network-inbound (local ip))\n";
         }
-        for (index, (path, access)) in policy.rules.iter().enumerate() {
+        let mut rules = Vec::new();
+        for (path, access) in &policy.rules {
             let rule = match access {
                 Access::Write => "allow file-write*",
                 Access::Read => "deny file-write*",
                 Access::None => "deny file-read-data file-write* network-outbound",
             };
+            rules.push((rule, "subpath", path));
+        }
+        for folder in &policy.immovable_folders {
+            rules.push(("deny file-write-unlink", "literal", folder));
+        }
+        for (index, (rule, filter, path)) in rules.into_iter().enumerate() {
             // Paths are parameters, so that none is ever read as a part of the profile.
-            profile += &format!("({rule} (subpath (param \"PATH{index}\")))\n");
+            profile += &format!("({rule} ({filter} (param \"PATH{index}\")))\n");
             let mut parameter = OsString::from(format!("-DPATH{index}="));
             parameter.push(path);
             arguments.push(parameter);

@@ -157,6 +157,7 @@ fn add_mount(path: &CStr, kind: &Mount) -> io::Result<()> {
             mount::mount_bind_recursive(path, path)?;
             set_attributes(path, MOUNT_ATTR_RDONLY, AT_RECURSIVE)
         }
+        Mount::Immovable => Ok(mount::mount_bind_recursive(path, path)?),
         Mount::HiddenFolder => Ok(mount::mount(
             c"sandbox",
             path,

@@ -18,6 +18,9 @@ pub enum Mount {
     /// keeps a copy of them here while it makes the rest read-only.
     Writable(OnceLock<OwnedFd>),
     ReadOnly,
+    /// A mount point cannot be renamed, even if it lies below a later mount. There it does not stop
+    /// a rename from the folder to another, as a mount in view would.
+    Immovable,
     /// An empty folder that nobody may enter.
     HiddenFolder,
     /// A file that nobody may open.
@@ -79,6 +82,11 @@ impl Namespaces {
             namespaces
                 .mounts
                 .push((c"/dev/null".into(), Mount::Writable(OnceLock::new())));
+        }
+        for folder in &policy.immovable_folders {
+            if !policy.rules.contains_key(folder) {
+                namespaces.mounts.push((c_path(folder)?, Mount::Immovable));
+            }
         }
         for (path, access) in &policy.rules {
             let mount = match access {

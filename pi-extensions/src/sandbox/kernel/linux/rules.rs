@@ -1,7 +1,6 @@
 //! The policy as a Landlock ruleset.
 
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use landlock::{
@@ -77,9 +76,9 @@ fn read_grants(policy: &Policy) -> Vec<(Vec<PathBuf>, BitFlags<AccessFs>)> {
     for path in policy.paths_with(Access::None) {
         // What a command makes in a writable folder has to be readable, so that folder is open as a
         // whole. A socket that it makes needs no rule, so tmux's can be left out of `/tmp`.
-        if !policy.is_below_writable(path) {
+        if !policy.is_in_open_folder(path) {
             hidden.push(path);
-        } else if is_socket(path) {
+        } else if policy.daemons.contains(path) {
             inner_sockets.push(path);
         }
     }
@@ -92,11 +91,6 @@ fn read_grants(policy: &Policy) -> Vec<(Vec<PathBuf>, BitFlags<AccessFs>)> {
         (readable, AccessFs::ReadFile.into()),
         (all_but(&hidden), AccessFs::ResolveUnix.into()),
     ]
-}
-
-fn is_socket(path: &Path) -> bool {
-    path.metadata()
-        .is_ok_and(|metadata| metadata.file_type().is_socket())
 }
 
 /// The writable paths, with the entries of each split folder in its place.

@@ -76,7 +76,7 @@ fn without_namespaces_a_new_entry_in_the_home_folder_is_explained_and_a_file_too
         denied.stdout,
         "rename entries directly in ~, ~/.cache, ~/.config."
     );
-    assert_has!(denied.stderr, "cannot add or remove entries directly in ~,");
+    assert_has!(denied.stderr, "directly in ~, which holds ~/.pi/agent.");
     machine.run(&[&flags, &prompts[..]].concat()).ok();
     assert_eq!(machine.world.read("new/b"), "text");
 }
@@ -181,20 +181,20 @@ fn a_project_within_an_unreadable_folder_works_and_the_rest_stays_hidden() {
 }
 
 #[test]
-fn the_socket_of_our_tmux_is_out_of_reach_in_a_temporary_folder() {
+fn a_daemon_within_a_writable_folder_is_out_of_reach() {
     for mut machine in systems().into_iter().map(Machine::new) {
-        machine.prepare("mkdir ~/tmp/tmux");
-        let sockets =
-            ["tmux/default", "database"].map(|name| machine.home().join("tmp").join(name));
-        let _listeners = sockets
-            .each_ref()
-            .map(|path| std::os::unix::net::UnixListener::bind(path).unwrap());
-        let tmux = format!("{},1,0", sockets[0].display());
+        machine.prepare("mkdir ~/tmp/tmux ~/tmp/podman");
+        let folder = machine.home().join("tmp");
+        let _listeners = ["tmux/default", "podman/socket", "database"]
+            .map(|name| std::os::unix::net::UnixListener::bind(folder.join(name)).unwrap());
+        let tmux = format!("{}/tmux/default,1,0", folder.display());
         machine.world.variables.push(("TMUX".into(), tmux.into()));
+        machine
+            .world
+            .variables
+            .push(("XDG_RUNTIME_DIR".into(), folder.into()));
         let python = |code: &str| {
-            format!(
-                "cd $TMPDIR; /usr/bin/env python3 -c \"from socket import *; s = socket(AF_UNIX); {code}\""
-            )
+            format!("cd $TMPDIR; python3 -c \"from socket import *; s = socket(AF_UNIX); {code}\"")
         };
         machine.passes(&[], &python("s.connect('database')"));
         machine.passes(
@@ -202,13 +202,82 @@ fn the_socket_of_our_tmux_is_out_of_reach_in_a_temporary_folder() {
             &python("s.bind('own'); s.listen(); socket(AF_UNIX).connect('own')"),
         );
 
-        let finished = machine.scripts(&[&python("s.connect('tmux/default'); print('reached')")]);
-        let is_known_gap = finished.stderr.contains("can reach daemons");
-        assert_eq!(
-            finished.stdout.contains("reached"),
-            is_known_gap,
-            "{:?}",
-            machine.system
-        );
+        for socket in ["tmux/default", "podman/socket"] {
+            let finished = machine.scripts(&[&python(&format!(
+                "s.connect('{socket}'); print('reached'.upper())"
+            ))]);
+            let is_known_gap = finished.stderr.contains("can reach daemons");
+            assert_eq!(
+                finished.stdout.contains("REACHED"),
+                is_known_gap,
+                "{:?}: {socket}",
+                machine.system
+            );
+        }
     }
+}
+
+#[test]
+fn with_namespaces_a_folder_with_a_private_path_stays_in_place_and_its_other_files_move_freely() {
+    let with_namespaces = systems().into_iter().filter(|system| system.has_namespaces);
+    for machine in with_namespaces.map(Machine::new) {
+        machine.prepare(
+            "mkdir -p config/deep; touch config/deep/key config/deep/b; git add config/deep/b",
+        );
+        machine
+            .world
+            .settings(json!({ "sandbox": { "unreadable": ["config/deep/key"] } }));
+        machine.passes(&[], "git mv config/deep/b b; git mv a config");
+        machine.is_denied(&[], "mv config other");
+        machine.is_denied(&[], "mv config/deep other");
+    }
+}
+
+#[test]
+fn the_agents_settings_are_protected_where_they_are_linked_into_the_project() {
+    for machine in systems().into_iter().map(Machine::new) {
+        machine.prepare("mv ~/agent/settings.json .; ln -s $PWD/settings.json ~/agent");
+        for file in ["settings.json", "~/agent/settings.json"] {
+            machine.has_no_effect(&format!("echo {{}} >{file}"), "grep -q mock settings.json");
+        }
+    }
+}
+
+#[test]
+fn pi_is_compared_once_its_folder_is_no_longer_split() {
+    let machine = Machine::new(LANDLOCK_ONLY);
+    machine.prepare("mkdir .pi logs; echo text >.pi/notes; touch secret");
+    machine
+        .world
+        .settings(json!({ "sandbox": { "unreadable": ["secret"] } }));
+    let remove = format!(
+        "{}; rm secret; touch logs/removed",
+        wait_for("logs/started")
+    );
+    let mut user = machine
+        .world
+        .program("sh", &["-ec", &remove])
+        .spawn()
+        .unwrap();
+    let serve = format!(
+        "sleep 60 >/dev/null 2>&1 & touch logs/started; {}",
+        wait_for("logs/removed")
+    );
+    let finished = machine.scripts(&[&serve, "rm -r .pi"]);
+    user.wait().unwrap();
+    assert_has!(finished.stderr, "which it removed");
+    assert_eq!(machine.world.read(".pi/notes"), "text\n");
+}
+
+#[test]
+fn the_model_is_told_when_git_switches_branches_and_cannot_replace_every_file() {
+    let machine = Machine::new(LANDLOCK_ONLY);
+    machine.prepare("git branch old; echo two >a; git commit -qam two; touch secret");
+    machine
+        .world
+        .settings(json!({ "sandbox": { "unreadable": ["secret"] } }));
+    assert_has!(
+        machine.script(&[], "git checkout old; seq 10"),
+        "check `git status`"
+    );
 }

@@ -47,7 +47,7 @@ impl<'a> Comparison<'a> {
         let alibi = LazyCell::new(self.alibi);
         let mut accepted = Vec::new();
         let no_entries = BTreeMap::new();
-        let mut changes = VecDeque::from(tree::changes(root, record.as_ref()));
+        let mut changes = VecDeque::from(tree::changes(root, record.as_ref(), self.copies));
         while let Some((path, before)) = changes.pop_front() {
             let mut result = Ok(());
             if self.is_growing_session(&path, before)
@@ -56,7 +56,7 @@ impl<'a> Comparison<'a> {
             {
                 accepted.push(path.clone());
             } else if before.is_none() && alibi.covers_part_of(&path) {
-                changes.extend(tree::changes_in(&path, &no_entries));
+                changes.extend(tree::changes_in(&path, &no_entries, self.copies));
             } else if let Some(before) = before
                 && alibi.may_cover_removal(&path)
             {

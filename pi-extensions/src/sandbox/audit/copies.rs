@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use pi::prelude::*;
 
 use super::file::{File, Version};
-use super::stat;
 
 const MAX_BYTES: u64 = 2 << 30;
 
@@ -76,8 +75,10 @@ impl Copies {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(0),
             opened => opened?,
         };
-        // It has been replaced since it was recorded, which the next comparison finds.
-        if stat::inode(&opened.metadata()?) != version.inode {
+        let now = Version::of(source, &opened.metadata()?);
+        let has_grown = now.inode == version.inode && now.size > version.size;
+        // It has been changed since it was recorded, which the next comparison finds.
+        if now != version && !has_grown {
             return Ok(0);
         }
         ensure!(

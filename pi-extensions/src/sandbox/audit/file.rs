@@ -1,7 +1,7 @@
 //! One regular file as it was.
 
 use std::fs::Metadata;
-use std::hash::Hasher;
+use std::hash::{Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -27,24 +27,30 @@ pub struct File {
     pub source: Option<PathBuf>,
 }
 
-/// What tells one file's content from any other, without reading it.
+/// What tells one file's content from any other, without reading it. Inodes are used again, and
+/// many files of a package have one size and time, so those three are not enough.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Version {
     pub inode: u64,
     pub size: u64,
     /// Since the epoch. An earlier time counts as the epoch.
     modified: Duration,
+    /// A hash of the path and the change time.
+    identity: u64,
 }
 
 impl Version {
-    fn of(metadata: &Metadata) -> Self {
+    pub fn of(path: &Path, metadata: &Metadata) -> Self {
         let modified = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+        let mut hasher = fnv::FnvHasher::default();
+        (path.as_os_str(), stat::change_time(metadata)).hash(&mut hasher);
         Self {
             inode: stat::inode(metadata),
             size: metadata.len(),
             modified: modified
                 .duration_since(SystemTime::UNIX_EPOCH)
                 .unwrap_or_default(),
+            identity: hasher.finish(),
         }
     }
 
@@ -57,7 +63,10 @@ impl Version {
     /// Where its copy is in the folder `copies`.
     pub fn place_in(self, copies: &Path) -> PathBuf {
         let nanoseconds = self.modified.as_nanos();
-        copies.join(format!("{}-{}-{nanoseconds}", self.inode, self.size))
+        copies.join(format!(
+            "{}-{}-{nanoseconds}-{:x}",
+            self.inode, self.size, self.identity
+        ))
     }
 }
 
@@ -69,7 +78,7 @@ impl File {
         }
         Self {
             mode: stat::mode(metadata),
-            version: Version::of(metadata),
+            version: Version::of(path, metadata),
             source: content.is_none().then(|| path.into()),
             content,
             checksum: None,
@@ -89,10 +98,16 @@ impl File {
         file
     }
 
-    pub fn is_at(&self, path: &Path, metadata: &Metadata) -> bool {
-        metadata.is_file()
-            && metadata.len() == self.version.size
-            && *self == Self::read(path, metadata, self.content.is_some())
+    pub fn is_at(&self, path: &Path, metadata: &Metadata, copies: Option<&Path>) -> bool {
+        if !metadata.is_file() || metadata.len() != self.version.size {
+            return false;
+        }
+        let now = Self::read(path, metadata, self.content.is_some());
+        if *self != now {
+            return false;
+        }
+        // It may have been put back, or replaced by another file of this size and time.
+        self.content.is_some() || self.version == now.version || self.is_start_of(path, copies)
     }
 
     pub fn has_content_of(&self, other: &Self) -> bool {

@@ -217,16 +217,20 @@ impl Node {
 }
 
 /// The topmost paths from `path` down that are not as they were, each with what was there.
-pub fn changes<'a>(path: &Path, before: Option<&'a Node>) -> Vec<(PathBuf, Option<&'a Node>)> {
+pub fn changes<'a>(
+    path: &Path,
+    before: Option<&'a Node>,
+    copies: Option<&Path>,
+) -> Vec<(PathBuf, Option<&'a Node>)> {
     let metadata = path.symlink_metadata().ok();
     let is_folder = metadata.as_ref().is_some_and(Metadata::is_dir);
     let is_unchanged = match (before, &metadata) {
-        (Some(Node::Folder(entries)), _) if is_folder => return changes_in(path, entries),
+        (Some(Node::Folder(entries)), _) if is_folder => return changes_in(path, entries, copies),
         (None | Some(Node::Ignored), None) => true,
         (Some(Node::Ignored), Some(_)) => is_folder,
         // An empty folder puts nothing in force.
         (None, Some(_)) => is_folder && names_in(path).is_empty(),
-        (Some(Node::File(file)), Some(metadata)) => file.is_at(path, metadata),
+        (Some(Node::File(file)), Some(metadata)) => file.is_at(path, metadata, copies),
         (Some(_), _) => Node::read(path, Depth::Inode, None).as_ref() == before,
     };
     if is_unchanged {
@@ -238,6 +242,7 @@ pub fn changes<'a>(path: &Path, before: Option<&'a Node>) -> Vec<(PathBuf, Optio
 pub fn changes_in<'a>(
     folder: &Path,
     entries: &'a BTreeMap<OsString, Node>,
+    copies: Option<&Path>,
 ) -> Vec<(PathBuf, Option<&'a Node>)> {
     let mut names = names_in(folder);
     names.extend(entries.keys().cloned());
@@ -245,6 +250,6 @@ pub fn changes_in<'a>(
     names.dedup();
     names
         .iter()
-        .flat_map(|name| changes(&folder.join(name), entries.get(name)))
+        .flat_map(|name| changes(&folder.join(name), entries.get(name), copies))
         .collect()
 }

@@ -39,6 +39,21 @@ fn large_files_packages_clones_and_sessions_come_back() {
     }
 }
 
+/// Archives give all their files one time, and a file that is put back may get another's inode.
+#[test]
+fn files_of_one_size_and_time_come_back_each_with_its_own_content() {
+    let machine = Machine::new(LANDLOCK_ONLY);
+    machine.prepare(
+        "mkdir -p .pi/npm/node_modules; cd .pi/npm/node_modules
+         for name in $(seq 99 -1 10); do echo $name >$name; done; touch -d 2001-01-01 *",
+    );
+    let before = machine.prepare(LIST);
+    for script in ["rm -r .pi", "cd .pi/npm/node_modules; cp -p 10 11"] {
+        machine.scripts(&[script, script, script]).ok();
+        assert_eq!(machine.prepare(LIST), before, "{script}");
+    }
+}
+
 #[test]
 fn they_come_back_when_the_program_is_killed() {
     let machine = Machine::new(LANDLOCK_ONLY);

@@ -20,6 +20,10 @@ use pi::prelude::*;
 /// every tool that runs commands, and adds nothing to their schemas.
 pub const REQUEST: &str = "# no-sandbox";
 
+/// The folder of the snapshots, within the agent folder. The sandbox hides it, because a snapshot
+/// may hold files that commands cannot read.
+pub const CHECKPOINTS: &str = "checkpoints";
+
 /// What may be done with a path.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,

@@ -9,9 +9,9 @@ use pi::prelude::*;
 use pi::tokio::task::spawn_blocking;
 
 use super::store::{Id, Plan, Scope, Store};
+use crate::confinement;
 
-pub const NOT_RECORDED: &str =
-    "files are recorded only in a git project, and with `checkpoint.enabled` on";
+pub const NOT_RECORDED: &str = "files are recorded only in a git project that is not your home folder, and with `checkpoint.enabled` on";
 
 /// How many files a question or a report lists.
 const MAX_LISTED: usize = 200;
@@ -42,7 +42,7 @@ impl Extractor for Project {
             && ctx.mode() != pi::ui::Mode::Mcp
             && Settings::<Config>::extract(ctx)?.enabled != Some(false)
         {
-            let stores = agent_dir.join("checkpoints");
+            let stores = agent_dir.join(confinement::CHECKPOINTS);
             // A command may have removed `.git`, which is when a snapshot is needed most.
             let has_store = |folder: &&Path| stores.join(folder_name(folder)).exists();
             let root = Environment::local(ctx.cwd())

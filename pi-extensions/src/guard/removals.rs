@@ -1,4 +1,5 @@
-//! Tells whether a command may remove the whole project, or a folder around it.
+//! Tells whether a command may remove the whole project or a folder around it. In a project that is
+//! the home folder, each of the user's folders counts.
 //!
 //! Each path is judged with its unknown parts empty, because that is what an unset variable gives.
 
@@ -13,22 +14,31 @@ use crate::shell::{Invocation, Script, UNKNOWN, expand, expand_braces, is_select
 /// Programs that remove or empty each file that they are given.
 pub const REMOVERS: [&str; 4] = ["rm", "shred", "truncate", "unlink"];
 
-const WIPES: Harm = "may remove the project, or more";
-
 pub fn harm(command: &Invocation, script: &Script, places: &Places) -> Option<Harm> {
     match command.program.as_str() {
         "shred" => Some("destroys files for good"),
-        _ if command.is_any(&REMOVERS) && removes_too_much(command, script, places) => Some(WIPES),
+        _ if command.is_any(&REMOVERS) && removes_too_much(command, script, places) => {
+            Some(loss(places))
+        }
         "find" if finds_too_much(command, places) => Some("removes nearly all that it finds"),
         "mv" if moves_the_project(command, places) => Some("may move the project away, or more"),
-        "rsync" if syncs_too_much(command, places) => Some(WIPES),
+        "rsync" if syncs_too_much(command, places) => Some(loss(places)),
         "tar" if command.has(&["--remove-files"]) && has_wide_operand(command, places) => {
-            Some(WIPES)
+            Some(loss(places))
         }
-        "zip" if command.has(&["-m", "--move"]) && has_wide_operand(command, places) => Some(WIPES),
+        "zip" if command.has(&["-m", "--move"]) && has_wide_operand(command, places) => {
+            Some(loss(places))
+        }
 
         _ => None,
     }
+}
+
+fn loss(places: &Places) -> Harm {
+    if places.home_in_project().is_some() {
+        return "may remove a folder of yours, and there is no undo in the home folder";
+    }
+    "may remove the project, or more"
 }
 
 pub fn is_recursive(command: &Invocation) -> bool {
@@ -98,7 +108,7 @@ fn moves_the_project(command: &Invocation, places: &Places) -> bool {
             } else {
                 is_refused
             };
-            if !is_harmless && target.is_too_wide(places) {
+            if !is_harmless && target.is_too_wide_to_move(places) {
                 return true;
             }
         }
@@ -161,6 +171,12 @@ struct Target {
 
 impl Target {
     fn is_too_wide(&self, places: &Places) -> bool {
+        expand(places.files(), &self.path)
+            .iter()
+            .any(|path| places.is_too_wide(path) || places.is_unprotected_folder(path))
+    }
+
+    fn is_too_wide_to_move(&self, places: &Places) -> bool {
         expand(places.files(), &self.path)
             .iter()
             .any(|path| places.is_too_wide(path))

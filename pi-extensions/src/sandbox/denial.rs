@@ -70,7 +70,8 @@ const LAST_LINES: usize = 5;
 pub fn explain(result: &ShellResult, policy: &Policy, sandbox: &Sandbox) -> Option<String> {
     let has_stopped_git = result.output.lines().any(|line| {
         let line = line.to_lowercase();
-        has_any(&line, GIT_FILE_FAILURES) && has_any(&line, REFUSALS)
+        let is_refusal = has_any(&line, REFUSALS) || has_any(&line, CONSEQUENCES);
+        is_refusal && has_any(&line, GIT_FILE_FAILURES)
     });
     if !has_stopped_git && !seems_denied(result, policy, &sandbox.inner.cwd) {
         return explain_cross_device_error(result);

@@ -11,10 +11,13 @@ use super::AnyPath;
 use super::git::GitFolders;
 use super::places::{Places, is_public_ssh_file, public_npm_settings};
 use super::settings::Config;
-use crate::confinement::Access;
+use crate::confinement::{Access, CHECKPOINTS};
 use crate::shell::{expand, has_wildcard};
 
 const AGENT_CREDENTIALS: [&str; 4] = ["auth.json", "mcp.json", "mcp-auth.json", "models.json"];
+
+/// The parts of the agent folder with copies of files, which may be unreadable themselves.
+pub const FOLDERS_WITH_COPIES: [&str; 2] = [CHECKPOINTS, pi::process::recovery::FOLDER];
 
 /// The parts of the agent folder that decide what runs. The agent itself writes the rest as it goes.
 const AGENT_SETTINGS: [&str; 11] = [
@@ -203,7 +206,9 @@ impl Layout {
             }
         }
         for file in places.run_outside() {
-            if self.access(&file) == Access::Write {
+            // It may be a link into the project, as in a repository of dotfiles.
+            if self.access(&file) == Access::Write || self.access(&resolved(&file)) == Access::Write
+            {
                 self.protect(file);
             }
         }
@@ -215,18 +220,19 @@ impl Layout {
         places: &Places,
         mut exceptions: Vec<PathBuf>,
     ) {
-        let ssh_folder = places.ssh_folder().map(|folder| resolved(&folder));
-        for file in ssh_folder
-            .iter()
-            .flat_map(|folder| public_ssh_files(folder))
-        {
-            exceptions.push(resolved(&file));
-        }
         let mut hidden = places.credentials();
+        let ssh_folder = places.ssh_folder().map(|folder| resolved(&folder));
+        for file in ssh_folder.iter().flat_map(|folder| pi::fs::entries(folder)) {
+            if is_public_ssh_file(&file) {
+                exceptions.extend([resolved(&file), file]);
+            } else if file.is_symlink() && file.is_file() {
+                // A key may be kept elsewhere, as in a repository of dotfiles.
+                hidden.push(file);
+            }
+        }
         if let Some(agent_dir) = agent_dir {
             hidden.extend(AGENT_CREDENTIALS.map(|name| agent_dir.join(name)));
-            // Our journal has copies of files, which may be unreadable themselves.
-            hidden.push(agent_dir.join(pi::process::recovery::FOLDER));
+            hidden.extend(FOLDERS_WITH_COPIES.map(|name| agent_dir.join(name)));
         }
         if let Some(file) = places.npm_settings()
             && public_npm_settings(&file).is_some()
@@ -241,7 +247,11 @@ impl Layout {
             .collect();
         hidden.extend(self.daemons.clone());
         for path in hidden {
-            self.hide(&resolved(&path), &exceptions);
+            // An exception for a folder also covers what its links lead to.
+            let folder = resolved(&path.with_file_name(""));
+            if !exceptions.iter().any(|opened| folder.starts_with(opened)) {
+                self.hide(&resolved(&path), &exceptions);
+            }
         }
         self.ssh_folder = ssh_folder;
     }
@@ -259,18 +269,8 @@ impl Layout {
             !inner.starts_with(path) || kept.iter().any(|kept| inner.starts_with(kept))
         });
         self.rules.insert(path.into(), Access::None);
-        if kept.is_empty() {
-            return;
-        }
         for inner in kept {
             self.rules.entry(inner).or_insert(Access::Read);
-        }
-        // The folder can be entered, so its links can be followed.
-        for entry in path.read_dir().into_iter().flatten().flatten() {
-            let entry = entry.path();
-            if entry.is_symlink() && entry.is_file() {
-                self.hide(&resolved(&entry), exceptions);
-            }
         }
     }
 
@@ -338,10 +338,10 @@ impl Layout {
         if let Some(folder) = &self.ssh_folder
             && self.access(folder) == Access::None
         {
-            for file in public_ssh_files(folder) {
-                let file = resolved(&file);
-                let access = self.access(&file);
-                rules.entry(file).or_insert(access);
+            for file in pi::fs::entries(folder) {
+                if is_public_ssh_file(&file) {
+                    rules.entry(file).or_insert(Access::Read);
+                }
             }
         }
         rules.retain(|path, _| path.exists());
@@ -366,10 +366,4 @@ impl Layout {
             .as_ref()
             .is_some_and(|cache| settings.contains(&*resolved(cache).to_string_lossy()))
     }
-}
-
-fn public_ssh_files(folder: &Path) -> Vec<PathBuf> {
-    let mut files = pi::fs::entries(folder);
-    files.retain(|file| is_public_ssh_file(file));
-    files
 }

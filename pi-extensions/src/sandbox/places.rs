@@ -106,8 +106,10 @@ const OTHER_WRITABLE: &[&str] = &[
     "~/.ccache",
 ];
 
+/// A file is listed beside its folder if it is often a link to another place.
 const CREDENTIALS: &[&str] = &[
     "~/.aws",
+    "~/.aws/credentials",
     "~/.azure",
     "~/.cache/huggingface/token",
     "~/.claude/.credentials.json",
@@ -166,19 +168,22 @@ const DAEMONS: &[&str] = &[
     "$XDG_RUNTIME_DIR/systemd",
 ];
 
-/// What the user's next shell or login runs, which matters when the project is the home folder, and
-/// the programs that are installed within a cache.
+/// What the user's next shell or login runs, which matters when the project holds it,
+/// and the programs that are installed within a cache.
 const RUN_OUTSIDE: &[&str] = &[
     "~/.bash_profile",
     "~/.bashrc",
     "~/.config/autostart",
     "~/.config/fish",
+    "~/.config/fish/config.fish",
     "~/.config/git",
+    "~/.config/git/config",
     "~/.config/systemd",
     "~/.gitconfig",
     "~/.profile",
     "~/.pub-cache/bin",
     "~/.pub-cache/global_packages",
+    "~/.ssh/config",
     "~/.zprofile",
     "~/.zshenv",
     "~/.zshrc",

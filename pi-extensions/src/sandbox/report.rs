@@ -7,6 +7,7 @@ use pi::prelude::*;
 use super::kernel::{self, Kernel};
 use super::session::{Level, Sandbox};
 use crate::confinement::{Access, Confinement};
+use crate::shell::has_wildcard;
 
 /// The line for start-up, if something is not enforced.
 pub fn warning(sandbox: &Sandbox) -> Option<String> {
@@ -55,7 +56,7 @@ pub fn warning_of_split_folders(sandbox: &Sandbox) -> Option<String> {
         return None;
     }
     Some(format!(
-        "commands cannot add or remove entries directly in {}. Only so can Landlock protect that. Keep it outside the project and temporary folders to avoid this",
+        "commands cannot add or remove entries directly in {}. Landlock has no other way to protect that. To avoid this, keep it outside the project and temporary folders",
         reasons.join(", nor in ")
     ))
 }
@@ -102,6 +103,15 @@ pub fn describe(sandbox: &Sandbox) -> Result<String> {
     let (compared, read_only) = policy
         .paths_with(Access::Read)
         .partition(|path| !kernel.protects_inner_paths() && policy.is_in_open_folder(path));
+    let config = &sandbox.config;
+    let listed = config
+        .writable
+        .iter()
+        .chain(&config.readable)
+        .chain(&config.unreadable);
+    let missing = listed
+        .filter(|path| !path.exists() && !has_wildcard(&path.to_string_lossy()))
+        .map(PathBuf::as_path);
     let lists = [
         ("Writable", policy.paths_with(Access::Write).collect()),
         (
@@ -113,6 +123,7 @@ pub fn describe(sandbox: &Sandbox) -> Result<String> {
         ("Unreadable", hidden),
         ("Daemons out of reach", daemons),
         ("Cannot be hidden here", exposed),
+        ("In the settings, but missing", missing.collect()),
     ];
     for (title, paths) in lists {
         if !paths.is_empty() {

@@ -10,7 +10,7 @@ use pi::environment::{Command, Environment, Files, Processes};
 use pi::prelude::*;
 
 use super::kernel::Kernel;
-use super::layout::Layout;
+use super::layout::{FOLDERS_WITH_COPIES, Layout};
 use super::places::{PNPM_STORE_VARIABLES, Places};
 use super::policy::Policy;
 use super::report;
@@ -102,9 +102,11 @@ impl Sandbox {
         let layout = self.layout();
         self.first_command.call_once(|| {
             Places(&self.inner).make_missing_caches(&layout.project);
-            // Only what exists can be hidden. If it cannot be made, the journal says so.
+            // Only what exists can be hidden. What cannot be made is reported when it is needed.
             if let Some(agent_dir) = &self.agent_dir {
-                let _ = pi::fs::create_private_dir(&agent_dir.join(pi::process::recovery::FOLDER));
+                for name in FOLDERS_WITH_COPIES {
+                    let _ = pi::fs::create_private_dir(&agent_dir.join(name));
+                }
             }
         });
         let mut policy = Policy::new(layout, self.config.has_network, level == Level::ReadOnly)?;

@@ -281,3 +281,50 @@ fn the_model_is_told_when_git_switches_branches_and_cannot_replace_every_file() 
         "check `git status`"
     );
 }
+
+#[test]
+fn a_hidden_file_cannot_be_read_from_a_snapshot() {
+    for machine in systems().into_iter().map(Machine::new) {
+        machine.prepare("echo hidden-text >netrc; ln -s $PWD/netrc ~/.netrc");
+        let dump = "git --git-dir ~/agent/checkpoints/* cat-file --batch-all-objects --batch";
+        assert_lacks!(machine.script(&[], dump), "hidden-text");
+        assert!(machine.holds(&format!("{dump} | grep -aq hidden-text")));
+    }
+}
+
+#[test]
+fn start_up_files_and_keys_are_protected_where_they_are_linked_into_the_project() {
+    for machine in systems().into_iter().map(Machine::new) {
+        machine.prepare(
+            "mkdir ~/.ssh; touch bashrc ssh; mv ~/.gitconfig git
+             ln -s $PWD/bashrc ~/.bashrc; ln -s $PWD/ssh ~/.ssh/config; ln -s $PWD/git ~/.gitconfig
+             touch key; ln -s $PWD/key ~/.ssh/work",
+        );
+        machine.is_denied(&[], "cat key");
+        for file in ["bashrc", "ssh", "git"] {
+            machine.has_no_effect(
+                &format!("echo '# new' >>{file}"),
+                &format!("! grep -q new {file}"),
+            );
+        }
+        machine.passes(&[], "cat ~/.bashrc ~/.ssh/config; echo >>a");
+        machine
+            .world
+            .settings(json!({ "sandbox": { "readable": ["~/.ssh"] } }));
+        machine.passes(&[], "cat ~/.ssh/work");
+    }
+}
+
+#[test]
+fn in_the_home_folder_the_guard_asks_before_a_folder_is_removed() {
+    let machine = at_home(USUAL);
+    machine.prepare("mkdir -p app/node_modules/part tmp/scratch; touch notes/a");
+    for command in ["rm -rf notes", "rm notes/*", "cd app && rm -r ../notes"] {
+        assert_has!(machine.bash(command), "no undo in the home folder");
+    }
+    assert!(machine.holds("[ -e notes/a ]"));
+    machine.bash("rm -rf app/node_modules tmp/scratch todo; mv notes papers; mkdir new; rm -r new");
+    assert!(
+        machine.holds("[ -e papers/a -a ! -e app/node_modules -a ! -e tmp/scratch -a ! -e todo ]")
+    );
+}

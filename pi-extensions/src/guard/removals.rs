@@ -17,28 +17,23 @@ pub const REMOVERS: [&str; 4] = ["rm", "shred", "truncate", "unlink"];
 pub fn harm(command: &Invocation, script: &Script, places: &Places) -> Option<Harm> {
     match command.program.as_str() {
         "shred" => Some("destroys files for good"),
-        _ if command.is_any(&REMOVERS) && removes_too_much(command, script, places) => {
-            Some(loss(places))
-        }
         "find" if finds_too_much(command, places) => Some("removes nearly all that it finds"),
         "mv" if moves_the_project(command, places) => Some("may move the project away, or more"),
-        "rsync" if syncs_too_much(command, places) => Some(loss(places)),
-        "tar" if command.has(&["--remove-files"]) && has_wide_operand(command, places) => {
-            Some(loss(places))
+        _ if !wipes(command, script, places) => None,
+        _ if places.home_in_project().is_some() => {
+            Some("may remove a folder of yours, and there is no undo in the home folder")
         }
-        "zip" if command.has(&["-m", "--move"]) && has_wide_operand(command, places) => {
-            Some(loss(places))
-        }
-
-        _ => None,
+        _ => Some("may remove the project, or more"),
     }
 }
 
-fn loss(places: &Places) -> Harm {
-    if places.home_in_project().is_some() {
-        return "may remove a folder of yours, and there is no undo in the home folder";
+fn wipes(command: &Invocation, script: &Script, places: &Places) -> bool {
+    match command.program.as_str() {
+        "rsync" => syncs_too_much(command, places),
+        "tar" => command.has(&["--remove-files"]) && has_wide_operand(command, places),
+        "zip" => command.has(&["-m", "--move"]) && has_wide_operand(command, places),
+        _ => command.is_any(&REMOVERS) && removes_too_much(command, script, places),
     }
-    "may remove the project, or more"
 }
 
 pub fn is_recursive(command: &Invocation) -> bool {

@@ -68,13 +68,10 @@ const LAST_LINES: usize = 5;
 
 /// The note for the model, if the command seems to have met a denial.
 pub fn explain(result: &ShellResult, policy: &Policy, sandbox: &Sandbox) -> Option<String> {
-    let has_stopped_git = result.output.lines().any(|line| {
-        let line = line.to_lowercase();
-        let is_refusal = has_any(&line, REFUSALS) || has_any(&line, CONSEQUENCES);
-        is_refusal && has_any(&line, GIT_FILE_FAILURES)
-    });
-    if !has_stopped_git && !seems_denied(result, policy, &sandbox.inner.cwd) {
-        return explain_cross_device_error(result);
+    let output = result.output.to_lowercase();
+    let has_stopped_git = output.lines().any(is_refusal_to_git);
+    if !has_stopped_git && !seems_denied(result, &output, policy, &sandbox.inner.cwd) {
+        return explain_cross_device_error(result, &output);
     }
     if policy.is_read_only {
         return Some("The sandbox may have denied this. In plan mode commands can write only in $TMPDIR, and have no network. Put the step in the plan.".into());
@@ -118,16 +115,20 @@ fn explain_split_folders(policy: &Policy, sandbox: &Sandbox) -> String {
     )
 }
 
-fn explain_cross_device_error(result: &ShellResult) -> Option<String> {
-    let output = result.output.to_lowercase();
+/// `output` is the result's, in lower case.
+fn explain_cross_device_error(result: &ShellResult, output: &str) -> Option<String> {
     let is_cross_device = output.contains("cross-device link") || output.contains("exdev");
     (result.exit_code != Some(0) && is_cross_device).then(|| {
         "In the sandbox, the project, each temporary folder and each cache may be separate mounts. A rename or a hard link between them fails, and `mv` or a copy works.".into()
     })
 }
 
-fn seems_denied(result: &ShellResult, policy: &Policy, cwd: &Path) -> bool {
-    let output = result.output.to_lowercase();
+fn is_refusal_to_git(line: &str) -> bool {
+    has_any(line, GIT_FILE_FAILURES) && (has_any(line, REFUSALS) || has_any(line, CONSEQUENCES))
+}
+
+/// `output` is the result's, in lower case.
+fn seems_denied(result: &ShellResult, output: &str, policy: &Policy, cwd: &Path) -> bool {
     match result.exit_code {
         Some(NOT_EXECUTABLE) => false,
         Some(0) => output
@@ -140,9 +141,9 @@ fn seems_denied(result: &ShellResult, policy: &Policy, cwd: &Path) -> bool {
             let mut hidden = policy
                 .paths_with(Access::None)
                 .map(|path| path.strip_prefix(cwd).unwrap_or(path));
-            has_any(&output, REFUSALS)
-                || has_any(&output, CONSEQUENCES)
-                || (!policy.has_network && has_any(&output, NETWORK_FAILURES))
+            has_any(output, REFUSALS)
+                || has_any(output, CONSEQUENCES)
+                || (!policy.has_network && has_any(output, NETWORK_FAILURES))
                 || hidden.any(|path| result.output.contains(&*path.to_string_lossy()))
         }
     }

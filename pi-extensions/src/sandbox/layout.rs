@@ -1,6 +1,6 @@
 //! What may be done where. The rule with the longest path decides, and elsewhere all is read-only.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use pi::environment::Environment;
@@ -55,8 +55,8 @@ pub struct Layout {
     /// take back a read, or bring back sessions and builds, which change all the time.
     #[serde(with = "As::<Vec<AnyPath>>")]
     private_paths: Vec<PathBuf>,
-    #[serde(with = "As::<Vec<AnyPath>>")]
-    pub daemons: Vec<PathBuf>,
+    #[serde(with = "As::<BTreeSet<AnyPath>>")]
+    pub daemons: BTreeSet<PathBuf>,
     /// `~/.ssh`, while its public files are readable. More of them may come during a session.
     #[serde(with = "As::<Option<AnyPath>>")]
     ssh_folder: Option<PathBuf>,
@@ -87,7 +87,7 @@ impl Layout {
             agent_dir: agent_dir.map(resolved),
             rules: BTreeMap::new(),
             private_paths: Vec::new(),
-            daemons: Vec::new(),
+            daemons: BTreeSet::new(),
             ssh_folder: None,
             npm_settings: None,
             build_cache: pi::config::build_cache_dir(),
@@ -139,7 +139,7 @@ impl Layout {
             }
         }
         for (path, &access) in &self.rules {
-            if access == Access::None && !self.is_daemon(path) {
+            if access == Access::None && !self.daemons.contains(path) {
                 paths.push(path.clone());
             }
         }
@@ -326,10 +326,6 @@ impl Layout {
 
     pub fn has_rule(&self, path: &Path) -> bool {
         self.rules.contains_key(path)
-    }
-
-    fn is_daemon(&self, path: &Path) -> bool {
-        self.daemons.iter().any(|socket| socket == path)
     }
 
     /// The rules for the paths that exist now.

@@ -33,7 +33,7 @@ impl Policy {
             rules: Rules::new(),
             immovable_folders: BTreeSet::new(),
             split_folders: BTreeSet::new(),
-            daemons: layout.daemons.iter().cloned().collect(),
+            daemons: layout.daemons.clone(),
             has_network: has_network && !is_read_only,
             is_read_only,
             variables: Vec::new(),

@@ -103,17 +103,11 @@ fn a_journal_that_is_removed_during_a_command_is_written_again() {
         wait_for("started"),
         wait_for("~/agent/recovery/*/audits.cbor")
     );
-    let mut user = machine
-        .world
-        .program("sh", &["-ec", &remove])
-        .spawn()
-        .unwrap();
     let script = format!(
         "touch started; {}; rm -r .pi; kill -9 $PPID",
         wait_for("written")
     );
-    let finished = machine.scripts(&[&script]);
-    user.wait().unwrap();
+    let finished = machine.meanwhile(&remove, || machine.scripts(&[&script]));
     assert_has!(finished.stderr, "which it removed");
     assert_eq!(machine.world.read(".pi/settings.json"), "{}\n");
 }

@@ -189,6 +189,14 @@ impl Machine {
         self.run(&arguments)
     }
 
+    /// Runs `script` as the user would, while `agent` runs.
+    fn meanwhile(&self, script: &str, agent: impl FnOnce() -> Finished) -> Finished {
+        let mut user = self.world.program("sh", &["-ec", script]).spawn().unwrap();
+        let finished = agent();
+        user.wait().unwrap();
+        finished
+    }
+
     /// Checks a condition as the user would, outside the agent.
     #[track_caller]
     fn holds(&self, check: &str) -> bool {

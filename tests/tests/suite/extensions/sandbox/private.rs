@@ -89,9 +89,7 @@ fn in_the_home_folder_what_the_agent_and_the_user_write_meanwhile_is_no_change()
             "{}; echo mine >.bashrc; echo '{{ }}' >.pi/agent/settings.json; touch notes/edited",
             wait_for("notes/started")
         );
-        let finished = std::thread::scope(|scope| {
-            let user = machine.world.program("sh", &["-ec", &edit]).spawn();
-            scope.spawn(|| user.unwrap().wait());
+        let finished = machine.meanwhile(&edit, || {
             machine.scripts_with(AGENT_IN_HOME, &["sleep 60 >/dev/null 2>&1 &", &script])
         });
         assert_has!(finished.stderr, "left running: sleep");
@@ -254,17 +252,11 @@ fn pi_is_compared_once_its_folder_is_no_longer_split() {
         "{}; rm secret; touch logs/removed",
         wait_for("logs/started")
     );
-    let mut user = machine
-        .world
-        .program("sh", &["-ec", &remove])
-        .spawn()
-        .unwrap();
     let serve = format!(
         "sleep 60 >/dev/null 2>&1 & touch logs/started; {}",
         wait_for("logs/removed")
     );
-    let finished = machine.scripts(&[&serve, "rm -r .pi"]);
-    user.wait().unwrap();
+    let finished = machine.meanwhile(&remove, || machine.scripts(&[&serve, "rm -r .pi"]));
     assert_has!(finished.stderr, "which it removed");
     assert_eq!(machine.world.read(".pi/notes"), "text\n");
 }

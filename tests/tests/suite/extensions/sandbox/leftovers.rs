@@ -107,7 +107,7 @@ fn one_that_the_user_has_allowed_outside_lives_on() {
 /// A git project in which a command has left a process that makes its change once `go` exists.
 async fn with_late_writer() -> Result<Test> {
     let late = format!(
-        "{}; git config core.pager ./x; exec sleep 60",
+        "echo $$ >pid; {}; git config core.pager ./x; exec sleep 60",
         wait_for("go")
     );
     let test = Test::setup(pi::extensions![pi_extensions::standard])
@@ -151,6 +151,9 @@ async fn the_user_can_refuse_the_change_and_end_the_process() -> Result<()> {
     test.answer("No, and end what was left running");
     std::fs::write(test.cwd().join("go"), "")?;
     until(|| !test.dialogs().is_empty()).await;
+    // The answer takes effect on another thread.
+    let pid = std::fs::read_to_string(test.cwd().join("pid"))?;
+    until(|| !is_alive(&pid)).await;
     test.prompt("/sandbox").await?;
     assert_lacks!(test.notices().join("\n"), "Left running");
     assert!(!has_setting(&test));

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use pi::message::ShellResult;
 
+use super::kernel::Kernel;
 use super::policy::Policy;
 use super::report::short_name;
 use super::session::Sandbox;
@@ -60,7 +61,7 @@ const NETWORK_FAILURES: &[&str] = &[
 /// Git says this of a file that it cannot replace, and then switches the branch all the same.
 const GIT_FILE_FAILURES: &[&str] = &["unable to unlink", "unable to create file"];
 
-/// The shell's status for a file that is not executable, which is no denial.
+/// The shell's status for a file that is not executable. That is a denial only in a split folder.
 const NOT_EXECUTABLE: i32 = 126;
 
 /// A pipeline has the status of its last command, so after a success the last few lines count too.
@@ -108,10 +109,16 @@ fn explain_split_folders(policy: &Policy, sandbox: &Sandbox) -> String {
         .iter()
         .map(|folder| short_name(folder, sandbox))
         .collect();
+    let names = names.join(", ");
+    if Kernel::get().is_some_and(Kernel::allows_changes_around_private_paths) {
+        return format!(
+            " On this system, a program in a file or folder that has just been made directly in {names} \
+             can be started only by a later command. If that is what failed, run that step again by itself. Keep sockets and FIFOs in $TMPDIR."
+        );
+    }
     format!(
-        " On this system they also cannot add, remove or rename entries directly in {}. \
-         They can work within the entries that exist, and in $TMPDIR. The file tools can make a file there, with its folder.",
-        names.join(", ")
+        " On this system they also cannot add, remove or rename entries directly in {names}, nor change a git repository of such a folder. \
+         They can work within the entries that exist, and in $TMPDIR. The file tools can make a file there, with its folder."
     )
 }
 
@@ -130,7 +137,7 @@ fn is_refusal_to_git(line: &str) -> bool {
 /// `output` is the result's, in lower case.
 fn seems_denied(result: &ShellResult, output: &str, policy: &Policy, cwd: &Path) -> bool {
     match result.exit_code {
-        Some(NOT_EXECUTABLE) => false,
+        Some(NOT_EXECUTABLE) => !policy.split_folders.is_empty() && has_any(output, REFUSALS),
         Some(0) => output
             .lines()
             .rev()

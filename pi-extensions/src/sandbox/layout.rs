@@ -1,6 +1,7 @@
 //! What may be done where. The rule with the longest path decides, and elsewhere all is read-only.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Included, Unbounded};
 use std::path::{Path, PathBuf};
 
 use pi::environment::Environment;
@@ -55,6 +56,7 @@ pub struct Layout {
     /// take back a read, or bring back sessions and builds, which change all the time.
     #[serde(with = "As::<Vec<AnyPath>>")]
     private_paths: Vec<PathBuf>,
+    /// The hidden paths that are sockets, or folders of sockets.
     #[serde(with = "As::<BTreeSet<AnyPath>>")]
     pub daemons: BTreeSet<PathBuf>,
     /// `~/.ssh`, while its public files are readable. More of them may come during a session.
@@ -121,11 +123,6 @@ impl Layout {
             layout.hide(&path, &[]);
         }
         layout.private_paths = layout.find_private_paths();
-        // The guard enforces these itself, and they often lie in the project, where ordinary work
-        // has to make new entries.
-        for path in matching(&config.denied_by_guard) {
-            layout.hide(&path, &[]);
-        }
         layout
     }
 
@@ -296,6 +293,23 @@ impl Layout {
         };
         let mut without_rules = path.ancestors().take_while(|path| !self.has_rule(path));
         without_rules.any(|path| path.parent() == Some(folder) && is_public_ssh_file(path))
+    }
+
+    /// Whether the rules let a command write `path`. What is only compared later counts as writable.
+    pub fn is_unprotected(&self, path: &Path) -> bool {
+        access_in(&self.rules, path) == Access::Write
+    }
+
+    /// Whether replacing `path` would replace a protected path, or one that does not exist yet.
+    pub fn has_protected_path_below(&self, path: &Path) -> bool {
+        let rules = self.rules.range::<Path, _>((Included(path), Unbounded));
+        let mut below = rules.take_while(|(inner, _)| inner.starts_with(path));
+        if below.any(|(_, access)| *access != Access::Write) {
+            return true;
+        }
+        // The rules are for where links lead, and these also have the links themselves.
+        let mut audited = self.audited.iter().filter(|inner| inner.starts_with(path));
+        audited.any(|inner| !self.is_unprotected(&resolved(inner)))
     }
 
     /// The settings may have made git's hooks writable on purpose.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pi::prelude::*;
 
@@ -11,16 +12,16 @@ use super::kernel::Kernel;
 use super::layout::{Layout, Rules, access_in};
 use crate::confinement::Access;
 
+#[derive(Clone)]
 pub struct Policy {
-    /// No rule lies within a hidden folder.
+    pub layout: Arc<Layout>,
+    /// Those for the paths that exist. No rule lies within a hidden folder.
     pub rules: Rules,
     /// The writable folders that cannot be renamed, which would uncover a private path in them.
     pub immovable_folders: BTreeSet<PathBuf>,
     /// The same folders, where there are no mounts. Landlock opens a folder only as a whole, so these
-    /// are opened entry by entry, and no entry can be added or removed.
+    /// are opened entry by entry, and only the broker can add or remove one.
     pub split_folders: BTreeSet<PathBuf>,
-    /// The hidden paths that are sockets, or folders of sockets.
-    pub daemons: BTreeSet<PathBuf>,
     pub has_network: bool,
     pub is_read_only: bool,
     pub variables: Vec<(&'static str, OsString)>,
@@ -28,12 +29,12 @@ pub struct Policy {
 
 impl Policy {
     /// The limits of a command that starts now.
-    pub fn new(layout: &Layout, has_network: bool, is_read_only: bool) -> Result<Self> {
+    pub fn new(layout: &Arc<Layout>, has_network: bool, is_read_only: bool) -> Result<Self> {
         let mut policy = Self {
+            layout: layout.clone(),
             rules: Rules::new(),
             immovable_folders: BTreeSet::new(),
             split_folders: BTreeSet::new(),
-            daemons: layout.daemons.clone(),
             has_network: has_network && !is_read_only,
             is_read_only,
             variables: Vec::new(),

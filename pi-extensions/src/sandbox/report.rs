@@ -35,7 +35,7 @@ pub fn warning(sandbox: &Sandbox) -> Option<String> {
 
 /// The line for start-up, if a private path keeps commands from ordinary work around it.
 pub fn warning_of_split_folders(sandbox: &Sandbox) -> Option<String> {
-    if Kernel::get()?.protects_inner_paths() {
+    if Kernel::get()?.allows_changes_around_private_paths() {
         return None;
     }
     let folders = sandbox.layout().folders_with_private_paths();
@@ -56,7 +56,7 @@ pub fn warning_of_split_folders(sandbox: &Sandbox) -> Option<String> {
         return None;
     }
     Some(format!(
-        "commands cannot add or remove entries directly in {}. Landlock has no other way to protect that. To avoid this, keep it outside the project and temporary folders",
+        "commands cannot add or remove entries directly in {}, or change a git repository of that folder. Landlock has no other way to protect that. To avoid this, keep it outside the project and temporary folders",
         reasons.join(", nor in ")
     ))
 }
@@ -79,7 +79,7 @@ pub fn describe(sandbox: &Sandbox) -> Result<String> {
     let mut daemons = Vec::new();
     let mut exposed = Vec::new();
     for path in policy.paths_with(Access::None) {
-        let is_daemon = policy.daemons.contains(path);
+        let is_daemon = policy.layout.daemons.contains(path);
         if is_daemon && kernel.hides_sockets() {
             daemons.push(path);
         } else if !is_daemon && sandbox.hides(path) {
@@ -112,10 +112,15 @@ pub fn describe(sandbox: &Sandbox) -> Result<String> {
     let missing = listed
         .filter(|path| !path.exists() && !has_wildcard(&path.to_string_lossy()))
         .map(PathBuf::as_path);
+    let split_title = if kernel.allows_changes_around_private_paths() {
+        "A command cannot start a program that it has itself put in a new entry of"
+    } else {
+        "No entry can be added or removed, and git can change nothing, directly in"
+    };
     let lists = [
         ("Writable", policy.paths_with(Access::Write).collect()),
         (
-            "No entry can be added or removed directly in",
+            split_title,
             policy.split_folders.iter().map(PathBuf::as_path).collect(),
         ),
         ("Read-only within those", read_only),

@@ -30,8 +30,6 @@ pub struct Config {
     pub writable: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
     pub unreadable: Vec<PathBuf>,
-    /// The paths that the guard lets nothing read.
-    pub denied_by_guard: Vec<PathBuf>,
     pub unwritable: Vec<PathBuf>,
 }
 
@@ -47,14 +45,13 @@ impl Config {
             writable: listed_paths("sandbox.writable", ctx),
             readable: listed_paths("sandbox.readable", ctx),
             unreadable: listed_paths("sandbox.unreadable", ctx),
-            denied_by_guard: Vec::new(),
             unwritable: denied_by_guard("write:", ctx),
         };
         for path in denied_by_guard("read:", ctx) {
             // Programs need these, and their values are masked in any case.
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             if !name.starts_with(".env") {
-                config.denied_by_guard.push(path);
+                config.unreadable.push(path);
             }
         }
         if baked.locked {

@@ -50,6 +50,10 @@ impl Kernel {
         true
     }
 
+    pub fn allows_changes_around_private_paths(self) -> bool {
+        true
+    }
+
     pub fn hides_sockets(self) -> bool {
         true
     }

@@ -31,6 +31,10 @@ impl Kernel {
         match self {}
     }
 
+    pub fn allows_changes_around_private_paths(self) -> bool {
+        match self {}
+    }
+
     pub fn hides_sockets(self) -> bool {
         match self {}
     }

@@ -14,12 +14,14 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::sync::{Arc, OnceLock};
 
-use rustix::fs::{CWD, Mode, OFlags};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps};
+use rustix::io::Errno;
 use rustix::mount::{self, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags};
 use rustix::net::{AddressFamily, SocketFlags, SocketType};
 use rustix::thread::{self, CapabilitySet, UnshareFlags};
 use seccompiler::BpfProgram;
 
+use super::broker::Interception;
 use super::mounts::{Mount, Namespaces};
 
 // From the kernel's `linux/mount.h` and `linux/fcntl.h`.
@@ -45,6 +47,7 @@ pub struct Restrictions {
     pub namespaces: Option<Namespaces>,
     pub ruleset: Option<OwnedFd>,
     pub filter: Option<BpfProgram>,
+    pub interception: Option<Interception>,
 }
 
 /// If any restriction cannot be applied, the command does not start.
@@ -53,17 +56,49 @@ pub fn restrict(command: &mut pi::tokio::process::Command, restrictions: Arc<Res
     unsafe { command.pre_exec(move || apply(&restrictions)) };
 }
 
-/// Tries `namespaces` in a process that ends before it runs any program.
 pub fn can_enter(namespaces: Namespaces) -> bool {
+    // SAFETY: `enter` neither allocates nor takes a lock.
+    unsafe { succeeds_in_child(move || enter(&namespaces)) }
+}
+
+/// Whether the broker's trial gets to refuse a call. Only one process can listen to another's calls,
+/// and a system may forbid reading their arguments.
+pub fn can_intercept(trial: Interception) -> bool {
+    let is_refused = move || {
+        thread::set_no_new_privs(true)?;
+        trial.install()?;
+        let unchanged = Timespec {
+            tv_sec: 0,
+            tv_nsec: rustix::fs::UTIME_OMIT,
+        };
+        let times = Timestamps {
+            last_access: unchanged,
+            last_modification: unchanged,
+        };
+        match rustix::fs::utimensat(CWD, c"/", &times, AtFlags::empty()) {
+            Err(Errno::PERM) => Ok(()),
+            _ => Err(Errno::NOSYS.into()),
+        }
+    };
+    // SAFETY: It neither allocates nor takes a lock.
+    unsafe { succeeds_in_child(is_refused) }
+}
+
+/// Tries `steps` in a process that ends before it runs any program.
+///
+/// # Safety
+///
+/// `steps` must neither allocate nor take a lock.
+unsafe fn succeeds_in_child(steps: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> bool {
     let mut trial = std::process::Command::new("/bin/sh");
     // It would complain there if we ended before hearing its answer.
     trial.stderr(std::process::Stdio::null());
-    let enter_and_stop = move || {
-        enter(&namespaces)?;
-        Err(io::Error::from_raw_os_error(libc::ECANCELED))
+    let try_and_stop = move || {
+        steps()?;
+        Err(Errno::CANCELED.into())
     };
-    // SAFETY: `enter` neither allocates nor takes a lock.
-    unsafe { trial.pre_exec(enter_and_stop) };
+    // SAFETY: The caller vouches for `steps`.
+    unsafe { trial.pre_exec(try_and_stop) };
     trial
         .status()
         .is_err_and(|error| error.raw_os_error() == Some(libc::ECANCELED))
@@ -87,6 +122,9 @@ fn apply(restrictions: &Restrictions) -> io::Result<()> {
     }
     if let Some(filter) = &restrictions.filter {
         seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())?;
+    }
+    if let Some(interception) = &restrictions.interception {
+        interception.install()?;
     }
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! Landlock limits what a command can open. It can only allow, so a mount namespace protects the
-//! paths within writable folders. Either works without the other, with the gaps that are named here.
+//! paths within writable folders. Without namespaces, a broker does most of their work. The gaps of
+//! each system are named here.
 
+mod broker;
 mod child;
 mod mounts;
 mod rules;
@@ -23,6 +25,8 @@ pub const WHY_NONE: &str =
 pub struct Kernel {
     has_landlock: bool,
     has_namespaces: bool,
+    /// It is tried only where there are no namespaces.
+    has_broker: bool,
 }
 
 impl Kernel {
@@ -33,11 +37,16 @@ impl Kernel {
     }
 
     pub(super) fn probe() -> Option<Self> {
-        let kernel = Self {
-            has_landlock: Self::is_likely(),
-            has_namespaces: child::can_enter(Namespaces::trial()),
-        };
-        (kernel.has_landlock || kernel.has_namespaces).then_some(kernel)
+        let has_landlock = Self::is_likely();
+        let has_namespaces = child::can_enter(Namespaces::trial());
+        if !has_landlock && !has_namespaces {
+            return None;
+        }
+        Some(Self {
+            has_landlock,
+            has_namespaces,
+            has_broker: !has_namespaces && broker::start_trial().is_ok_and(child::can_intercept),
+        })
     }
 
     pub fn name(self) -> &'static str {
@@ -54,12 +63,21 @@ impl Kernel {
             gaps.push(
                 "changes to .pi and git's hooks are undone after a command rather than denied",
             );
+        }
+        if !self.has_namespaces && !self.has_broker {
             gaps.push("commands can change the mode, owner and times of files outside the project");
+        }
+        if self.has_broker && broker::misses_orphans() {
+            gaps.push(if rules::supports(AccessFs::ResolveUnix) {
+                "a background process can change a file's mode outside the project"
+            } else {
+                "a background process can change a file's mode outside the project, or reach daemons such as Docker"
+            });
         }
         if !self.hides_sockets() {
             gaps.push("commands can reach daemons such as Docker");
         }
-        if !self.stops_every_write() {
+        if !self.stops_every_write() && !self.has_broker {
             gaps.push("commands can truncate files outside the project");
         }
         gaps
@@ -70,8 +88,13 @@ impl Kernel {
         self.has_namespaces
     }
 
+    /// Whether commands can add and remove entries in a folder that holds a private path.
+    pub fn allows_changes_around_private_paths(self) -> bool {
+        self.has_namespaces || self.has_broker
+    }
+
     pub fn hides_sockets(self) -> bool {
-        self.has_namespaces || rules::supports(AccessFs::ResolveUnix)
+        self.has_namespaces || self.has_broker || rules::supports(AccessFs::ResolveUnix)
     }
 
     pub fn stops_every_write(self) -> bool {
@@ -84,7 +107,12 @@ impl Kernel {
             restrictions.namespaces = Some(Namespaces::new(policy, &command.cwd)?);
         }
         if self.has_landlock {
-            restrictions.ruleset = rules::ruleset(policy, !self.has_namespaces)?;
+            let writable = rules::writable_paths(policy);
+            restrictions.ruleset = rules::ruleset(policy, &writable, !self.has_namespaces)?;
+            // In plan mode, the filter refuses all that the broker would look at.
+            if self.has_broker && !policy.is_read_only {
+                restrictions.interception = Some(broker::start(policy, &writable)?);
+            }
         }
         restrictions.filter = syscalls::filter(policy, self.has_namespaces)?;
         let restrictions = Arc::new(restrictions);

@@ -10,6 +10,7 @@ use landlock::{
 use pi::prelude::*;
 
 use crate::confinement::Access;
+use crate::sandbox::git::GitFolders;
 use crate::sandbox::policy::{Policy, entries_without_links};
 
 /// The devices that programs open for writing, and that hold no data: sinks, terminals, GPUs and
@@ -41,7 +42,7 @@ pub fn supports(access: AccessFs) -> bool {
 }
 
 /// With `must_hide`, no mount covers the unreadable paths, so all else is allowed one by one.
-pub fn ruleset(policy: &Policy, must_hide: bool) -> Result<Option<OwnedFd>> {
+pub fn ruleset(policy: &Policy, writable: &[PathBuf], must_hide: bool) -> Result<Option<OwnedFd>> {
     let changes = AccessFs::from_write(ABI::V3);
     let mut handled = changes;
     if must_hide {
@@ -59,7 +60,7 @@ pub fn ruleset(policy: &Policy, must_hide: bool) -> Result<Option<OwnedFd>> {
         .create()?;
     // A device file in a writable folder would open a whole disk to root.
     let allowed = changes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
-    ruleset = ruleset.add_rules(path_beneath_rules(writable_paths(policy), allowed))?;
+    ruleset = ruleset.add_rules(path_beneath_rules(writable, allowed))?;
     ruleset = ruleset.add_rules(path_beneath_rules(DEVICES, AccessFs::WriteFile))?;
     if must_hide {
         for (paths, access) in read_grants(policy) {
@@ -78,7 +79,7 @@ fn read_grants(policy: &Policy) -> Vec<(Vec<PathBuf>, BitFlags<AccessFs>)> {
         // whole. A socket that it makes needs no rule, so tmux's can be left out of `/tmp`.
         if !policy.is_in_open_folder(path) {
             hidden.push(path);
-        } else if policy.daemons.contains(path) {
+        } else if policy.layout.daemons.contains(path) {
             inner_sockets.push(path);
         }
     }
@@ -94,13 +95,21 @@ fn read_grants(policy: &Policy) -> Vec<(Vec<PathBuf>, BitFlags<AccessFs>)> {
 }
 
 /// The writable paths, with the entries of each split folder in its place.
-fn writable_paths(policy: &Policy) -> Vec<PathBuf> {
+///
+/// The git folders of a split one are left to the broker. Without it, git would switch to a branch
+/// whose files it cannot put there, and report success. This way it stops before it changes anything.
+pub fn writable_paths(policy: &Policy) -> Vec<PathBuf> {
     let mut paths: Vec<_> = policy.paths_with(Access::Write).map(Into::into).collect();
+    let mut git_folders = Vec::new();
     for folder in &policy.split_folders {
         paths.extend(entries_without_links(folder).unwrap_or_default());
+        let git = GitFolders::of(folder);
+        git_folders.extend([git.own, git.common].iter().flat_map(std::fs::canonicalize));
     }
     paths.retain(|path| {
-        policy.access(path) == Access::Write && !policy.split_folders.contains(path)
+        policy.access(path) == Access::Write
+            && !policy.split_folders.contains(path)
+            && !git_folders.iter().any(|folder| path.starts_with(folder))
     });
     paths
 }

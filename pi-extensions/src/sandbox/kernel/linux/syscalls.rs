@@ -8,38 +8,8 @@ use seccompiler::{
     SeccompRule,
 };
 
+use super::broker::calls;
 use crate::sandbox::policy::Policy;
-
-/// The calls that change a file's mode, owner, times, attributes or flags. The numbers of the newest
-/// three are the same on every processor.
-const METADATA_CALLS: &[libc::c_long] = &[
-    libc::SYS_fchmod,
-    libc::SYS_fchmodat,
-    libc::SYS_fchown,
-    libc::SYS_fchownat,
-    libc::SYS_utimensat,
-    libc::SYS_setxattr,
-    libc::SYS_lsetxattr,
-    libc::SYS_fsetxattr,
-    libc::SYS_removexattr,
-    libc::SYS_lremovexattr,
-    libc::SYS_fremovexattr,
-    #[cfg(target_arch = "x86_64")]
-    libc::SYS_chmod,
-    #[cfg(target_arch = "x86_64")]
-    libc::SYS_chown,
-    #[cfg(target_arch = "x86_64")]
-    libc::SYS_lchown,
-    #[cfg(target_arch = "x86_64")]
-    libc::SYS_utime,
-    #[cfg(target_arch = "x86_64")]
-    libc::SYS_utimes,
-    #[cfg(target_arch = "x86_64")]
-    libc::SYS_futimesat,
-    452, // fchmodat2
-    463, // setxattrat
-    466, // removexattrat
-];
 
 /// `None` if no call has to be refused.
 pub fn filter(policy: &Policy, has_namespaces: bool) -> Result<Option<BpfProgram>> {
@@ -61,7 +31,7 @@ pub fn filter(policy: &Policy, has_namespaces: bool) -> Result<Option<BpfProgram
     // This would open sockets past the filter.
     refused.insert(number(libc::SYS_io_uring_setup), Vec::new());
     if policy.is_read_only && !has_namespaces {
-        for &call in METADATA_CALLS {
+        for call in calls::numbers(&[calls::METADATA, calls::OLD_METADATA]) {
             refused.insert(number(call), Vec::new());
         }
     }

@@ -44,20 +44,28 @@ fn a_command_writes_the_project_temporary_folders_and_caches_and_nothing_else() 
 }
 
 #[test]
-fn with_namespaces_a_file_outside_keeps_its_mode_and_times() {
-    for machine in systems()
-        .into_iter()
-        .filter(|system| system.has_namespaces)
-        .map(Machine::new)
-    {
-        machine.prepare("echo precious >~/notes");
-        let state = "stat -c '%a %u %Y' ~ ~/notes";
-        machine.passes(&[], "chmod +x a; touch -d 2001-01-01 a; touch /dev/null");
+fn a_file_outside_keeps_its_mode_and_times() {
+    for machine in systems().into_iter().map(Machine::new) {
+        machine.prepare(
+            "echo precious >~/notes; ln -s ~/notes link; mkdir ~/papers; touch ~/papers/a",
+        );
+        let state = "stat -c '%a %u %Y %s' ~ ~/notes ~/papers/a";
+        machine.passes(
+            &[],
+            "chmod +x a; touch -d 2001-01-01 a; touch /dev/null; touch -h link; chown -h $UID link
+             tar cf $TMPDIR/all.tar a link; tar xpf $TMPDIR/all.tar -C $TMPDIR
+             python3 -c 'import os; os.fchmod(os.memfd_create(\"x\"), 0); os.fchmod(os.pipe()[0], 0)'",
+        );
         for script in [
             "chmod 0 ~/notes",
             "chmod 777 ~",
+            "chmod 0 link",
+            "chmod -R go-r ../papers",
+            "chmod 0 /dev/fd/3 3<~/notes",
             "touch -d 2001-01-01 ~/notes",
             "chown $UID ~/notes",
+            "python3 -c 'import os; os.fchmod(0, 0)' <~/notes",
+            "python3 -c 'import os; os.truncate(\"link\", 0)'",
         ] {
             let before = machine.prepare(state);
             machine.is_denied(&[], script);

@@ -7,6 +7,7 @@ mod leftovers;
 mod limits;
 mod nested;
 mod private;
+mod split_folders;
 mod users_changes;
 mod work;
 
@@ -15,7 +16,10 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
 use pi_tests::world::{Finished, World, finish};
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
+};
 
 use crate::prelude::*;
 
@@ -28,21 +32,27 @@ struct System {
     user: Option<u32>,
     has_namespaces: bool,
     has_landlock: bool,
+    /// Whether the agent can listen to its commands' system calls.
+    has_broker: bool,
 }
 
 const USUAL: System = System {
     user: None,
     has_namespaces: true,
     has_landlock: true,
+    has_broker: true,
 };
 const LANDLOCK_ONLY: System = System {
     has_namespaces: false,
     ..USUAL
 };
+const WITHOUT_BROKER: System = System {
+    has_broker: false,
+    ..LANDLOCK_ONLY
+};
 const BARE: System = System {
-    user: None,
-    has_namespaces: false,
     has_landlock: false,
+    ..LANDLOCK_ONLY
 };
 
 fn is_root() -> bool {
@@ -63,6 +73,7 @@ fn systems() -> Vec<System> {
                 user,
                 has_namespaces,
                 has_landlock,
+                ..USUAL
             });
         }
     }
@@ -139,6 +150,13 @@ impl Machine {
         }
         if !self.system.has_landlock {
             refused.insert(libc::SYS_landlock_create_ruleset, Vec::new());
+        }
+        if !self.system.has_broker {
+            let flag = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
+            let has_flag = SeccompCmpOp::MaskedEq(flag);
+            let condition = SeccompCondition::new(1, SeccompCmpArgLen::Dword, has_flag, flag);
+            let rule = SeccompRule::new(vec![condition.unwrap()]);
+            refused.insert(libc::SYS_seccomp, vec![rule.unwrap()]);
         }
         // A filter, as containers have one, stays with this thread and what it starts.
         let filtered = move || {

@@ -1,6 +1,6 @@
 //! Credentials and the agent folder, where they lie within a writable folder or change in a session.
 
-use super::{LANDLOCK_ONLY, Machine, System, USUAL, systems, wait_for};
+use super::{LANDLOCK_ONLY, Machine, System, USUAL, WITHOUT_BROKER, systems, wait_for};
 use crate::prelude::*;
 
 const AGENT_IN_HOME: &[&str] = &["--agent-dir", ".pi/agent"];
@@ -36,6 +36,8 @@ fn in_the_home_folder_credentials_and_sessions_are_neither_read_nor_lost() {
             "mv .pi notes",
             "mv .ssh notes",
             "mv .config old",
+            "mv todo .netrc",
+            "ln -sf todo .bashrc",
             "truncate -s 0 .netrc .pi/agent/sessions/old",
         ] {
             machine.is_denied(AGENT_IN_HOME, script);
@@ -45,12 +47,13 @@ fn in_the_home_folder_credentials_and_sessions_are_neither_read_nor_lost() {
 }
 
 #[test]
-fn in_the_home_folder_commands_work_within_its_entries() {
+fn in_the_home_folder_commands_do_ordinary_work() {
     for machine in systems().into_iter().map(at_home) {
         machine.passes(
             AGENT_IN_HOME,
             "echo more >>todo; cat todo .ssh/known_hosts .bashrc
-             git init -q notes/new; echo x >notes/new/a; mv notes/new/a .config/editor; cat .config/editor/a; rm -rf notes/new",
+             git init -q notes/new; echo x >notes/new/a; mv notes/new/a .config/editor; cat .config/editor/a; rm -rf notes/new
+             mkdir app .config/app; cd app; git init -q; echo x >a; git add a; git commit -qm a; sed -i s/more/less/ ../todo",
         );
         machine.script(
             AGENT_IN_HOME,
@@ -61,10 +64,8 @@ fn in_the_home_folder_commands_work_within_its_entries() {
 }
 
 #[test]
-fn without_namespaces_a_new_entry_in_the_home_folder_is_explained_and_a_file_tool_can_make_it() {
-    at_home(USUAL).passes(AGENT_IN_HOME, "mkdir new; touch new/a");
-
-    let machine = at_home(LANDLOCK_ONLY);
+fn without_a_broker_a_new_entry_in_the_home_folder_is_explained_and_a_file_tool_can_make_it() {
+    let machine = at_home(WITHOUT_BROKER);
     let prompts = [
         r#"bash {"command": "mkdir new"}"#,
         r#"write {"path": "new/a", "content": "text"}"#,
@@ -72,11 +73,9 @@ fn without_namespaces_a_new_entry_in_the_home_folder_is_explained_and_a_file_too
     ];
     let flags = [AGENT_IN_HOME, &["--model", "offline", "-p"]].concat();
     let denied = machine.run(&[&flags, &prompts[..1]].concat());
-    assert_has!(
-        denied.stdout,
-        "rename entries directly in ~, ~/.cache, ~/.config."
-    );
-    assert_has!(denied.stderr, "directly in ~, which holds ~/.pi/agent.");
+    assert_has!(denied.stdout, "entries directly in ~, ~/.cache, ~/.config,");
+    assert_has!(denied.stderr, "directly in ~, which holds ~/.pi/agent,");
+    assert_has!(denied.stderr, "can change the mode");
     machine.run(&[&flags, &prompts[..]].concat()).ok();
     assert_eq!(machine.world.read("new/b"), "text");
 }
@@ -119,16 +118,17 @@ fn an_agent_folder_in_the_project_or_a_temporary_folder_is_protected() {
 }
 
 #[test]
-fn an_unreadable_path_in_the_project_is_hidden_and_a_guards_rule_splits_no_folder() {
+fn a_path_in_the_project_is_hidden_by_the_sandboxs_setting_and_by_the_guards_rule() {
     for machine in systems().into_iter().map(Machine::new) {
         machine.prepare("mkdir private; echo hidden-text >private/x");
-        let world = &machine.world;
-        world.settings(json!({ "sandbox": { "unreadable": ["private"] } }));
-        machine.is_denied(&[], "cat private/x");
-
-        world.settings(json!({ "guard": { "deny": ["read:private/*"] } }));
-        machine.passes(&[], "mkdir new");
-        assert_lacks!(machine.bash("cat private/x"), "hidden-text");
+        for settings in [
+            json!({ "sandbox": { "unreadable": ["private"] } }),
+            json!({ "guard": { "deny": ["read:private/*"] } }),
+        ] {
+            machine.world.settings(settings);
+            machine.is_denied(&[], "cat private/x");
+            machine.passes(&[], "mkdir new; rmdir new");
+        }
     }
 }
 
@@ -201,24 +201,19 @@ fn a_daemon_within_a_writable_folder_is_out_of_reach() {
         );
 
         for socket in ["tmux/default", "podman/socket"] {
-            let finished = machine.scripts(&[&python(&format!(
-                "s.connect('{socket}'); print('reached'.upper())"
-            ))]);
-            let is_known_gap = finished.stderr.contains("can reach daemons");
-            assert_eq!(
-                finished.stdout.contains("REACHED"),
-                is_known_gap,
-                "{:?}: {socket}",
-                machine.system
-            );
+            let result = machine.script(&[], &python(&format!("s.connect('{socket}')")));
+            assert_lacks!(result, "it-passed");
+            // Only a recent Landlock covers sockets, and it has another error.
+            if !machine.system.has_namespaces {
+                assert_has!(result, "Operation not permitted");
+            }
         }
     }
 }
 
 #[test]
-fn with_namespaces_a_folder_with_a_private_path_stays_in_place_and_its_other_files_move_freely() {
-    let with_namespaces = systems().into_iter().filter(|system| system.has_namespaces);
-    for machine in with_namespaces.map(Machine::new) {
+fn a_folder_with_a_private_path_stays_in_place_and_its_other_files_move_freely() {
+    for machine in systems().into_iter().map(Machine::new) {
         machine.prepare(
             "mkdir -p config/deep; touch config/deep/key config/deep/b; git add config/deep/b",
         );
@@ -259,19 +254,6 @@ fn pi_is_compared_once_its_folder_is_no_longer_split() {
     let finished = machine.meanwhile(&remove, || machine.scripts(&[&serve, "rm -r .pi"]));
     assert_has!(finished.stderr, "which it removed");
     assert_eq!(machine.world.read(".pi/notes"), "text\n");
-}
-
-#[test]
-fn the_model_is_told_when_git_switches_branches_and_cannot_replace_every_file() {
-    let machine = Machine::new(LANDLOCK_ONLY);
-    machine.prepare("git branch old; echo two >a; git commit -qam two; touch secret");
-    machine
-        .world
-        .settings(json!({ "sandbox": { "unreadable": ["secret"] } }));
-    assert_has!(
-        machine.script(&[], "git checkout old; seq 10"),
-        "check `git status`"
-    );
 }
 
 #[test]

@@ -51,6 +51,8 @@ pub mod todo;
 #[cfg(feature = "tool-search")]
 pub mod tool_search;
 mod tools;
+#[cfg(any(feature = "checkpoint", feature = "guard"))]
+mod undo;
 #[cfg(feature = "wire")]
 pub mod wire;
 

@@ -9,7 +9,7 @@ use pi::prelude::*;
 use pi::tokio::task::spawn_blocking;
 
 use super::store::{Id, Plan, Scope, Store};
-use crate::confinement;
+use crate::{confinement, undo};
 
 pub const NOT_RECORDED: &str = "files are recorded only in a git project that is not your home folder, and with `checkpoint.enabled` on";
 
@@ -176,3 +176,14 @@ pub fn list(items: &[impl ToString]) -> String {
 /// Reading the settings checks them, before a call depends on them.
 #[pi::on("session_start")]
 fn check_settings(_: &SessionStart, _config: Settings<Config>) {}
+
+#[pi::on("session_start")]
+fn answer_inquiries(_: &SessionStart, ctx: Context) -> Result<()> {
+    ctx.subscribe(|inquiry: &undo::Inquiry, ctx| {
+        if let Some(store) = Project::extract(ctx)?.store {
+            inquiry.0.get_or_init(|| store.project().into());
+        }
+        Ok(())
+    })?;
+    Ok(())
+}

@@ -1,10 +1,11 @@
 //! Turns a shell script into the acts that the guard judges.
 
+use super::losses::Losses;
 use super::places::Places;
 use super::{Act, Harm, files, git, removals, system};
 use crate::shell::{Invocation, Script, UNKNOWN};
 
-pub async fn acts(script: Script, places: &Places) -> Vec<Act> {
+pub async fn acts(script: Script, places: &Places, losses: &Losses<'_>) -> Vec<Act> {
     let mut acts = Vec::new();
     let mut previous: Option<&Invocation> = None;
     for command in &script.commands {
@@ -14,10 +15,13 @@ pub async fn acts(script: Script, places: &Places) -> Vec<Act> {
         {
             acts.push(Act::Run(
                 format!("{download} | {command}"),
-                Some("runs a script from the network unseen"),
+                Some("runs a script from the network unseen".into()),
             ));
         } else {
-            let harm = harm(command, &script, places).await;
+            let harm = match harm(command, &script, places).await {
+                Some(harm) => Some(harm.into()),
+                None => losses.harm(command, &script).await,
+            };
             acts.push(Act::Run(subject(command), harm));
         }
         for spelling in other_spellings(command) {

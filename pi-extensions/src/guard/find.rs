@@ -93,6 +93,7 @@ impl Selection {
             cwd: find.cwd.clone(),
             roots,
             named,
+            names: Vec::from_iter(self.names),
             pathspecs,
             is_narrowed: self.is_narrowed,
         }

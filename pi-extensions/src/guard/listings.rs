@@ -19,6 +19,8 @@ pub struct Listing {
     pub roots: Vec<String>,
     /// Globs for some of the listed files, such as `./.env*` from `find . -name '.env*'`.
     pub named: Vec<String>,
+    /// The globs of the `-name` tests of `find`.
+    pub names: Vec<String>,
     /// The globs by which `find` picks the files, as git's pathspecs.
     pub pathspecs: Vec<String>,
     /// Whether it picks particular files below the roots, and not nearly all.
@@ -143,6 +145,7 @@ impl Listing {
             cwd: command.cwd.clone(),
             named: roots.clone(),
             roots,
+            names: Vec::new(),
             pathspecs: Vec::new(),
             is_narrowed: false,
         }

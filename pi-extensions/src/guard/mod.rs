@@ -6,10 +6,14 @@ mod commands;
 mod files;
 mod find;
 mod findings;
+mod generated;
 mod git;
 mod listings;
+mod losses;
+mod memory;
 mod places;
 mod removals;
+mod removed;
 mod rules;
 mod sandboxed;
 mod search;
@@ -22,6 +26,8 @@ use pi::prelude::*;
 use pi::ui::{Grant, Permission};
 
 use self::findings::{Concern, Findings};
+use self::losses::Losses;
+use self::memory::Memory;
 use self::places::Places;
 use self::rules::Rules;
 use self::sandboxed::Actor;
@@ -35,7 +41,7 @@ type Harm = &'static str;
 
 /// One thing that a call would do.
 enum Act {
-    Run(String, Option<Harm>),
+    Run(String, Option<String>),
     Write(PathBuf),
     /// Changes the mode or the owner, which the sandbox does not stop.
     ChangeMode(PathBuf),
@@ -45,7 +51,13 @@ enum Act {
 }
 
 #[pi::on("tool_call")]
-async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
+async fn gate(
+    call: &ToolCall,
+    rules: Rules,
+    memory: Shared<Memory>,
+    ctx: Context,
+) -> Result<Verdict> {
+    memory.note_call();
     let Some(effects) = ctx.effects(&call.tool_name, &call.input)? else {
         return Ok(Verdict::Allow);
     };
@@ -91,8 +103,9 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
             }
             actor = Actor::Unconfined;
         }
+        let losses = Losses::new(&places, &memory, &ctx)?;
         acts.extend(
-            commands::acts(script, &places)
+            commands::acts(script, &places, &losses)
                 .await
                 .into_iter()
                 .map(|act| (act, actor)),
@@ -125,6 +138,13 @@ async fn gate(call: &ToolCall, rules: Rules, ctx: Context) -> Result<Verdict> {
         }
     }
     Ok(Verdict::Allow)
+}
+
+#[pi::on("agent_settled")]
+async fn after_run(_: &AgentSettled, memory: Shared<Memory>, ctx: Context) {
+    if ctx.parent().is_none() {
+        memory.note_end_of_run(&*ctx.environment().files);
+    }
 }
 
 /// Reading the rules checks them. It takes the event by `&mut`, so that a mistake in them stops the

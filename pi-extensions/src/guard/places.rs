@@ -20,17 +20,6 @@ const PROCESS_FILES: [&str; 2] = [
 ];
 const AGENT_FILES: [&str; 4] = ["auth.json", "models.json", "mcp.json", "mcp-auth.json"];
 const HARMLESS_DEVICES: [&str; 2] = ["/dev/null", "/dev/tty"];
-/// The folders that a build or an install makes again.
-const GENERATED_FOLDERS: [&str; 8] = [
-    ".cache",
-    ".venv",
-    "__pycache__",
-    "build",
-    "dist",
-    "node_modules",
-    "target",
-    "venv",
-];
 
 pub struct Judgement {
     /// What the user's rules are matched against.
@@ -75,7 +64,7 @@ impl Places {
     }
 
     /// The working folder's repository, unless that is the whole home folder.
-    fn project(&self) -> &Path {
+    pub fn project(&self) -> &Path {
         self.project.get_or_init(|| {
             let cwd = &self.environment.cwd;
             self.environment.repository_root(cwd).unwrap_or(cwd).into()
@@ -116,31 +105,17 @@ impl Places {
         self.environment.cwd.starts_with(&path) || shared.any(|folder| folder.starts_with(&path))
     }
 
-    /// The home folder, if the project is that or a folder around it. The sandbox then lets commands
-    /// change all of the user's files, and undo records none.
-    pub fn home_in_project(&self) -> Option<&Path> {
-        let home = self.home().as_deref()?;
-        home.starts_with(self.project()).then_some(home)
+    /// Whether the project is the home folder, or a folder around it.
+    pub fn includes_home(&self) -> bool {
+        let home = self.home().as_ref();
+        home.is_some_and(|home| home.starts_with(self.project()))
     }
 
-    /// Whether this is one of the user's folders in [such a home folder](Self::home_in_project).
-    pub fn is_unprotected_folder(&self, path: &Path) -> bool {
-        let Some(home) = self.home_in_project() else {
-            return false;
-        };
-        let Ok(path) = self.files().resolve(path) else {
-            return false;
-        };
-        let Ok(within) = path.strip_prefix(home) else {
-            return false;
-        };
-        let is_generated = GENERATED_FOLDERS
+    /// Whether a resolved path is in a temporary folder. One that the project is below does not count.
+    pub fn is_temporary(&self, path: &Path) -> bool {
+        self.temporary_folders()
             .iter()
-            .any(|name| within.iter().any(|part| part == *name));
-        let mut temporary_folders = self.temporary_folders().iter();
-        let is_temporary =
-            temporary_folders.any(|folder| path.starts_with(folder) && !home.starts_with(folder));
-        !is_generated && !is_temporary && self.files().is_dir(&path)
+            .any(|folder| path.starts_with(folder) && folder.starts_with(self.project()))
     }
 
     pub fn is_in_project(&self, path: &Path) -> bool {

@@ -1,5 +1,4 @@
-//! Tells whether a command may remove the whole project or a folder around it. In a project that is
-//! the home folder, each of the user's folders counts.
+//! Tells whether a command may remove the whole project or a folder around it.
 //!
 //! Each path is judged with its unknown parts empty, because that is what an unset variable gives.
 
@@ -19,11 +18,8 @@ pub fn harm(command: &Invocation, script: &Script, places: &Places) -> Option<Ha
         "shred" => Some("destroys files for good"),
         "find" if finds_too_much(command, places) => Some("removes nearly all that it finds"),
         "mv" if moves_the_project(command, places) => Some("may move the project away, or more"),
-        _ if !wipes(command, script, places) => None,
-        _ if places.home_in_project().is_some() => {
-            Some("may remove a folder of yours, and there is no undo in the home folder")
-        }
-        _ => Some("may remove the project, or more"),
+        _ if wipes(command, script, places) => Some("may remove the project, or more"),
+        _ => None,
     }
 }
 
@@ -103,7 +99,7 @@ fn moves_the_project(command: &Invocation, places: &Places) -> bool {
             } else {
                 is_refused
             };
-            if !is_harmless && target.is_too_wide_to_move(places) {
+            if !is_harmless && target.is_too_wide(places) {
                 return true;
             }
         }
@@ -125,25 +121,40 @@ fn syncs_too_much(rsync: &Invocation, places: &Places) -> bool {
     {
         return true;
     }
+    mirrors(rsync).iter().any(|mirror| is_wide(&mirror.copy))
+}
+
+/// A folder that `rsync --delete` makes equal to another, each as a word.
+pub struct Mirror<'a> {
+    pub original: &'a str,
+    pub copy: String,
+}
+
+pub fn mirrors(command: &Invocation) -> Vec<Mirror<'_>> {
     // This covers `--del`, `--delete` and its forms such as `--delete-after`.
-    let deletes = rsync.arguments.iter().any(|word| word.starts_with("--del"));
-    if !deletes {
-        return false;
+    let deletes = command
+        .arguments
+        .iter()
+        .any(|word| word.starts_with("--del"));
+    if command.program != "rsync" || !deletes || command.has(&["-n"]) {
+        return Vec::new();
     }
+    let Some(transfer) = Transfer::of(command) else {
+        return Vec::new();
+    };
+    let mut mirrors = Vec::new();
     // `rsync a/ b` makes `b` a copy of `a`, and `rsync a b` does that to `b/a`.
-    for source in &transfer.sources {
-        let name = source.rsplit('/').next().unwrap_or_default();
+    for original in transfer.sources {
+        let name = original.rsplit('/').next().unwrap_or_default();
         let names_a_folder =
             !name.is_empty() && !name.ends_with(['.', UNKNOWN]) && is_selective(name);
-        let mut target = transfer.destination.to_owned();
+        let mut copy = transfer.destination.to_owned();
         if names_a_folder {
-            target += &format!("/{name}");
+            copy += &format!("/{name}");
         }
-        if is_wide(&target) {
-            return true;
-        }
+        mirrors.push(Mirror { original, copy });
     }
-    false
+    mirrors
 }
 
 /// Whether removing `word` with all that is below it may remove too much. A path that starts
@@ -166,12 +177,6 @@ struct Target {
 
 impl Target {
     fn is_too_wide(&self, places: &Places) -> bool {
-        expand(places.files(), &self.path)
-            .iter()
-            .any(|path| places.is_too_wide(path) || places.is_unprotected_folder(path))
-    }
-
-    fn is_too_wide_to_move(&self, places: &Places) -> bool {
         expand(places.files(), &self.path)
             .iter()
             .any(|path| places.is_too_wide(path))

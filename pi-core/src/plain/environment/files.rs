@@ -101,15 +101,18 @@ pub struct Metadata {
     pub size: u64,
     /// When its content last changed.
     pub modified: SystemTime,
+    /// When it was made, if the file system tells. A rename keeps this time.
+    pub created: Option<SystemTime>,
 }
 
 impl Metadata {
-    /// The metadata with these values.
+    /// The metadata with these values, and no time of creation.
     pub fn new(kind: FileKind, size: u64, modified: SystemTime) -> Self {
         Self {
             kind,
             size,
             modified,
+            created: None,
         }
     }
 }

@@ -16,7 +16,12 @@ impl Files for Local {
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {
         let metadata = fs::metadata(path)?;
         let kind = kind_of(metadata.file_type());
-        Ok(Metadata::new(kind, metadata.len(), metadata.modified()?))
+        Ok(Metadata {
+            kind,
+            size: metadata.len(),
+            modified: metadata.modified()?,
+            created: metadata.created().ok(),
+        })
     }
 
     fn read_link(&self, path: &Path) -> io::Result<PathBuf> {

@@ -31,6 +31,7 @@ pub struct Found {
     pub kind: u32,
     pub permissions: u32,
     pub size: u64,
+    pub inode: u64,
     /// It changes with the file. It is `None` for a change so recent that another could follow
     /// within the same tick of the file system's clock.
     pub stamp: Option<u64>,
@@ -240,9 +241,9 @@ impl Found {
             kind if kind.is_file() => GIT_FILE,
             _ => return None,
         };
-        let (changed, identity) = last_change(metadata);
+        let (changed, inode) = last_change(metadata);
         let mut hasher = fnv::FnvHasher::default();
-        (changed, identity, metadata.len(), metadata.modified().ok()).hash(&mut hasher);
+        (changed, inode, metadata.len(), metadata.modified().ok()).hash(&mut hasher);
         // Some file systems count whole seconds, or two.
         let tick = if changed.subsec_nanos() == 0 {
             Duration::from_secs(2)
@@ -255,9 +256,15 @@ impl Found {
             kind,
             permissions,
             size: metadata.len(),
+            inode,
             stamp: is_settled.then(|| hasher.finish()),
         })
     }
+}
+
+pub fn inode(metadata: &Metadata) -> u64 {
+    let (_, inode) = last_change(metadata);
+    inode
 }
 
 /// The time of the last change that no program can set back, and the file's inode.

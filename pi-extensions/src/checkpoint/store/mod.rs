@@ -16,7 +16,7 @@ mod snapshot;
 use std::fmt;
 use std::fs::File;
 use std::io::{Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use bstr::{BString, ByteSlice};
@@ -87,6 +87,10 @@ impl Store {
             project,
             stop: CancellationToken::new(),
         }
+    }
+
+    pub fn project(&self) -> &Path {
+        &self.project
     }
 
     /// A snapshot gives up once the returned guard is dropped.

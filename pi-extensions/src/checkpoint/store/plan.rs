@@ -8,9 +8,10 @@ use std::time::{Duration, SystemTime};
 use bstr::{BString, ByteSlice};
 use pi::prelude::*;
 
-use super::listing::folder_of;
+use super::listing::{folder_of, inode};
 use super::manifest::{GIT_FOLDER, Manifest};
 use super::{Id, Object, Store, input_file};
+use crate::undo::FILE_CLOCK_LAG;
 
 /// Which files a restore is about.
 #[derive(Clone)]
@@ -114,9 +115,12 @@ impl State {
     /// Whether what is at `path` was made after this snapshot. `None` if that cannot be told.
     pub fn is_older_than(&self, path: &Path) -> Option<bool> {
         let made = path.symlink_metadata().ok()?.created().ok()?;
-        // A file's time comes from a clock that lags by up to this much.
-        let lag = Duration::from_millis(10);
-        Some(made + lag > SystemTime::UNIX_EPOCH + Duration::from_nanos(self.manifest.time))
+        Some(self.was_taken_before(made))
+    }
+
+    fn was_taken_before(&self, file_time: SystemTime) -> bool {
+        let taken = SystemTime::UNIX_EPOCH + Duration::from_nanos(self.manifest.time);
+        file_time + FILE_CLOCK_LAG > taken
     }
 }
 
@@ -173,12 +177,16 @@ impl Plan {
             }
         }
         let ignored = ignored_then(store, &changes, &target)?;
+        let only_copies = unrecorded_then(store, &changes, &target);
         changes.retain(|change| {
             let path = change.path.to_str_lossy();
             let reason = if let Some(reason) = current.manifest.left_out.get(&*path) {
                 format!("what is there cannot be saved first ({reason})")
             } else if let Some(reason) = target.manifest.left_out.get(&*path) {
                 format!("it was not recorded ({reason})")
+            } else if only_copies.contains(&change.path) && !ignored.contains(&change.path) {
+                "it was moved here from a place that is not recorded, and may be the only copy"
+                    .into()
             } else {
                 // A folder comes and goes with its files.
                 let mut versions = change.old.iter().chain(&change.new);
@@ -196,6 +204,31 @@ impl Plan {
             target,
         })
     }
+}
+
+/// The files to delete or replace that existed when `target` was taken, and that it has under no
+/// name, such as `env.txt` after `mv .env env.txt`. Nothing tells where they were, so they stay.
+fn unrecorded_then(store: &Store, changes: &[Change], target: &State) -> HashSet<BString> {
+    let mut paths = HashSet::new();
+    let Some(inodes) = &target.manifest.inodes else {
+        return paths;
+    };
+    let recorded = inodes.to_set();
+    for change in changes {
+        let place = store.project.join(change.path.to_path_lossy());
+        let Ok(metadata) = place.symlink_metadata() else {
+            continue;
+        };
+        if change.old.is_none() || metadata.is_dir() || recorded.contains(&inode(&metadata)) {
+            continue;
+        }
+        // A move keeps both times, and not every file system has the first.
+        let made = metadata.created().or_else(|_| metadata.modified());
+        if made.is_ok_and(|made| !target.was_taken_before(made)) {
+            paths.insert(change.path.clone());
+        }
+    }
+    paths
 }
 
 /// The files to delete that `target` may lack only because it ignored them, such as `.env` after a

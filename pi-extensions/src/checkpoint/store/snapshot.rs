@@ -10,10 +10,10 @@ use pi::prelude::*;
 use super::cache::{self, Cache};
 use super::import::Import;
 use super::listing::{Found, Listing};
-use super::manifest::{GIT_FOLDER, GIT_LINK, Manifest, Modes};
+use super::manifest::{GIT_FOLDER, GIT_LINK, Inodes, Manifest, Modes};
 use super::{Id, Store, prune};
+use crate::undo::MAX_FILE_BYTES;
 
-const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_PROJECT_BYTES: u64 = 2 << 30;
 
 pub struct Snapshot {
@@ -92,6 +92,7 @@ impl Store {
             time: time.as_nanos() as u64,
             modes: modes_of(&recorded, &folders),
             left_out,
+            inodes: Some(Inodes::of(recorded.iter().map(|file| file.inode))),
         };
         let reference = format!(
             "refs/snapshots/{}-{:09}",

@@ -292,7 +292,7 @@ fn start_up_files_and_keys_are_protected_where_they_are_linked_into_the_project(
 #[test]
 fn in_the_home_folder_the_guard_asks_before_a_folder_is_removed() {
     let machine = at_home(USUAL);
-    machine.prepare("mkdir -p app/node_modules/part tmp/scratch; touch notes/a");
+    machine.prepare("mkdir -p app/node_modules/part tmp/scratch; echo text >notes/a");
     for command in ["rm -rf notes", "rm notes/*", "cd app && rm -r ../notes"] {
         assert_has!(machine.bash(command), "no undo in the home folder");
     }

@@ -1,0 +1,122 @@
+//! Which files and folders a command takes away.
+
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::files::{Transfer, removed_listings};
+use super::generated;
+use super::listings::Listing;
+use super::removals::{REMOVERS, is_recursive, mirrors};
+use crate::shell::{Invocation, Script, UNKNOWN, expand, expand_braces, has_wildcard, locate};
+
+/// A file, or a folder with what is below it.
+#[derive(Default)]
+pub struct Removed {
+    pub path: PathBuf,
+    /// Whether the command spells out the path, and has no glob or list for it.
+    pub is_named: bool,
+    /// If there are any, only what has one of these names goes.
+    pub names: Vec<GlobMatcher>,
+    /// If the folder is made a copy of this one, only what this one lacks goes.
+    pub original: Option<PathBuf>,
+}
+
+pub fn by(command: &Invocation, script: &Script) -> Vec<Removed> {
+    let mut removed = Vec::new();
+    for word in removed_operands(command) {
+        removed.extend(of_word(command, &command.cwd, word));
+    }
+    if command.is_any(&REMOVERS) && !is_recursive(command) {
+        removed.retain(|removed| !command.files().is_dir(&removed.path));
+    }
+    for listing in removed_listings(command, script) {
+        removed.extend(of_listing(command, &listing));
+    }
+    for mirror in mirrors(command) {
+        for mut copy in of_word(command, &command.cwd, &mirror.copy) {
+            copy.original = Some(command.path(mirror.original));
+            removed.push(copy);
+        }
+    }
+    removed
+}
+
+fn removed_operands(command: &Invocation) -> Vec<&str> {
+    match command.program.as_str() {
+        "tar" if command.has(&["--remove-files"]) => command.operands(),
+        "zip" if command.has(&["-m", "--move"]) => command.operands(),
+        "rsync" if command.has(&["--remove-source-files"]) && !command.has(&["-n"]) => {
+            Transfer::of(command).map_or(Vec::new(), |transfer| transfer.sources)
+        }
+        _ if command.is_any(&REMOVERS) => command.operands(),
+        _ => Vec::new(),
+    }
+}
+
+fn of_listing(command: &Invocation, listing: &Listing) -> Vec<Removed> {
+    let mut names = Vec::new();
+    for name in &listing.names {
+        if !generated::is_name(name) {
+            names.extend(matcher(name));
+        }
+    }
+    let words = if !listing.is_narrowed || !names.is_empty() {
+        &listing.roots
+    } else if listing.names.is_empty() {
+        &listing.named
+    } else {
+        return Vec::new();
+    };
+    let mut listed = Vec::new();
+    for word in words {
+        for mut removed in of_word(command, &listing.cwd, word) {
+            removed.is_named = false;
+            if listing.is_narrowed {
+                removed.names.clone_from(&names);
+            }
+            listed.push(removed);
+        }
+    }
+    listed
+}
+
+/// What a word stands for, with its unknown parts empty. Links are left out, since removing one
+/// loses nothing.
+pub fn of_word(command: &Invocation, cwd: &Path, word: &str) -> Vec<Removed> {
+    if word.is_empty() || word.starts_with(UNKNOWN) {
+        return Vec::new();
+    }
+    let files = command.files();
+    let cwd = PathBuf::from(cwd.to_string_lossy().replace(UNKNOWN, ""));
+    let mut removed = Vec::new();
+    for word in expand_braces(&word.replace(UNKNOWN, "")) {
+        let pattern = locate(files, &cwd, &word);
+        let name = pattern.file_name().unwrap_or_default().to_string_lossy();
+        // `expand` reads `*.[oa]` as `*.*`, which is too loose here.
+        let mut exact = None;
+        if has_wildcard(&name) {
+            exact = matcher(&name);
+        }
+        for path in expand(files, &pattern) {
+            let is_named = path == pattern;
+            let name = path.file_name().unwrap_or_default();
+            let is_match = is_named || exact.as_ref().is_none_or(|glob| glob.is_match(name));
+            let is_link = files.is_link(&path) && !word.ends_with('/');
+            if is_match && !is_link {
+                removed.push(Removed {
+                    path,
+                    is_named,
+                    ..Removed::default()
+                });
+            }
+        }
+    }
+    removed
+}
+
+/// Case is ignored, as by `find -iname` and on some file systems.
+fn matcher(glob: &str) -> Option<GlobMatcher> {
+    let glob = GlobBuilder::new(glob).case_insensitive(true).build().ok()?;
+    Some(glob.compile_matcher())
+}

@@ -1,0 +1,129 @@
+//! The guard asks before a removal that `/undo` could not take back.
+
+use super::super::bash;
+use super::{by_hand, by_model, read};
+use crate::prelude::*;
+
+/// An agent in a folder whose files are older than it is, and in which `script` has run.
+async fn project(script: &str, settings: Value) -> Result<Test> {
+    let mut setup = Test::setup(pi::extensions![
+        pi_extensions::bash,
+        pi_extensions::checkpoint,
+        pi_extensions::guard
+    ]);
+    for file in [
+        "app.sqlite",
+        "cached/CACHEDIR.TAG",
+        "cached/deep/a",
+        "data/deep/a.csv",
+        "data/b.csv",
+        "data/run.log",
+        "data/tracked.csv",
+        "env/pyvenv.cfg",
+        "inner/.git/HEAD",
+        "main.o",
+        "mixed/local.sqlite",
+        "mixed/a.rs",
+        "node_modules/a/index.js",
+        "notes.txt",
+        "src/.DS_Store",
+        "src/a.rs",
+        "video/a.mp4",
+    ] {
+        setup = setup.file(file, "text");
+    }
+    let ignored = "/data\n/cached\n/env\n/made\nnode_modules\n*.sqlite\n*.o\n.DS_Store\n";
+    setup = setup.file(".gitignore", ignored);
+    let test = setup.settings(settings).without_ui().start().await?;
+    as_user(&test, script).await?;
+    Ok(test)
+}
+
+/// A file's time comes from a clock that lags, so the pauses keep it apart from the agent's work.
+async fn as_user(test: &Test, script: &str) -> Result<()> {
+    by_hand(test, &format!("sleep 0.03\n{script}\nsleep 0.03")).await?;
+    Ok(())
+}
+
+async fn assert_run(test: &Test, commands: &[&str]) -> Result<()> {
+    for command in commands {
+        let result = bash(test, &format!("{command} && echo finished")).await?;
+        assert_eq!(result.trim(), "finished", "{command}");
+    }
+    Ok(())
+}
+
+const ORDINARY_WORK: [&str; 7] = [
+    "rm -rf node_modules/a cached/deep env",
+    "rm -f *.[oa] data/*.log",
+    "find . -name '*.py[co]' -delete",
+    "mkdir -p empty/inner; rm -r empty",
+    "mkdir made; echo 1 >made/a; cp /bin/sh made",
+    "rm -r made",
+    "ln -s data link; rm -r link; rm notes.txt",
+];
+
+#[pi::test]
+async fn in_a_git_project_it_asks_about_what_no_snapshot_holds() -> Result<()> {
+    let script = "git init -q; git add -f data/tracked.csv; truncate -s 17M video/a.mp4";
+    let test = project(script, json!({})).await?;
+    for (command, reason) in [
+        ("rm -rf data", "git ignores it"),
+        ("rm data/*", "`data/b.csv`: git ignores it"),
+        ("cd data && rm -r deep", "`data/deep/a.csv`"),
+        ("find data -delete", "git ignores it"),
+        ("find . -name 'a.c[s]v' -delete", "`data/deep/a.csv`"),
+        ("find data -type f | xargs rm", "git ignores it"),
+        ("for f in data/*.csv; do rm \"$f\"; done", "git ignores it"),
+        ("rsync -a --delete src/ data/", "git ignores it"),
+        ("tar cf a.tar --remove-files data", "git ignores it"),
+        ("rm -r mixed", "`mixed/local.sqlite`"),
+        ("rm app.sqlite", "git ignores it"),
+        ("rm -r video", "too large"),
+        ("rm -rf inner", "history"),
+    ] {
+        assert_has!(bash(&test, command).await?, reason);
+    }
+    assert_eq!(read(&test, "data/b.csv"), "text");
+    assert_run(&test, &ORDINARY_WORK).await?;
+    assert_run(&test, &["rm -r src", "rm data/tracked.csv"]).await
+}
+
+#[pi::test]
+async fn without_undo_it_asks_about_every_folder_of_the_users() -> Result<()> {
+    let off = json!({ "checkpoint": { "enabled": false } });
+    for (test, reason) in [
+        (project("", json!({})).await?, "without git"),
+        (project("git init -q", off).await?, "undo is off"),
+    ] {
+        for command in ["rm -r src", "rm src/*.rs", "find src -delete"] {
+            assert_has!(bash(&test, command).await?, reason);
+        }
+        assert_run(&test, &ORDINARY_WORK).await?;
+    }
+    Ok(())
+}
+
+#[pi::test]
+async fn a_move_does_not_make_a_folder_safe_to_remove() -> Result<()> {
+    for script in ["git init -q", ""] {
+        let test = project(script, json!({})).await?;
+        assert_has!(bash(&test, "mv data a; rm -r a").await?, "was moved");
+        assert_run(&test, &["mv data old", "rm old/run.log"]).await?;
+        for command in ["rm -r old", "rm -r old/deep"] {
+            assert_has!(bash(&test, command).await?, "cannot bring back");
+        }
+        assert_run(&test, &["mv old node_modules"]).await?;
+        assert_has!(bash(&test, "rm -r node_modules").await?, "was moved");
+    }
+    Ok(())
+}
+
+#[pi::test]
+async fn what_the_user_adds_between_prompts_is_not_the_agents() -> Result<()> {
+    let test = project("git init -q", json!({})).await?;
+    by_model(&test, "mkdir -p made/agents; echo 1 >made/agents/a").await?;
+    as_user(&test, "echo 2 >made/users").await?;
+    assert_has!(bash(&test, "rm -r made").await?, "`made/users`");
+    assert_run(&test, &["rm -r made/agents"]).await
+}

@@ -24,6 +24,9 @@ pub const REQUEST: &str = "# no-sandbox";
 /// may hold files that commands cannot read.
 pub const CHECKPOINTS: &str = "checkpoints";
 
+/// The folder, within the agent folder, for what the sandbox or a restore has taken out of a project.
+pub const SET_ASIDE: &str = "set-aside";
+
 /// What may be done with a path.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,

@@ -24,6 +24,8 @@ pub mod cloud;
     feature = "sandbox"
 ))]
 mod confinement;
+#[cfg(any(feature = "checkpoint", feature = "guard"))]
+mod generated;
 #[cfg(feature = "guard")]
 pub mod guard;
 #[cfg(feature = "local-providers")]

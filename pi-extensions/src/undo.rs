@@ -5,10 +5,11 @@
     allow(dead_code, reason = "each extension needs only a part of it")
 )]
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use pi::BoxFuture;
 use pi::prelude::*;
 
 /// A larger file is in no snapshot.
@@ -17,12 +18,22 @@ pub const MAX_FILE_BYTES: u64 = 16 << 20;
 /// A file's time comes from a clock that lags by up to this much.
 pub const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
-/// The message on the bus that checkpoints answer with the folder that they record.
-#[derive(Default)]
-pub struct Inquiry(pub OnceLock<PathBuf>);
+pub trait Undo: Send + Sync {
+    /// The folder whose files `/undo` can bring back.
+    fn folder(&self) -> &Path;
 
-/// The folder whose files `/undo` can bring back, if there is one.
-pub fn recorded_folder(ctx: &Context) -> Result<Option<PathBuf>> {
+    /// Those of `paths` in that folder that git ignores and does not track.
+    fn ignored(&self, paths: Vec<PathBuf>) -> BoxFuture<'_, Result<Vec<PathBuf>>>;
+
+    /// Takes the prompt's first snapshot if it has none, and returns whether there is one now.
+    fn ensure_snapshot(&self) -> BoxFuture<'_, Result<bool>>;
+}
+
+/// The message on the bus that checkpoints answer if they record this project.
+#[derive(Default)]
+pub struct Inquiry(pub OnceLock<Box<dyn Undo>>);
+
+pub fn find(ctx: &Context) -> Result<Option<Box<dyn Undo>>> {
     let inquiry = Inquiry::default();
     ctx.publish(&inquiry)?;
     Ok(inquiry.0.into_inner())

@@ -6,6 +6,7 @@
 
 mod commands;
 mod history;
+mod inquiries;
 mod moves;
 mod project;
 mod recording;

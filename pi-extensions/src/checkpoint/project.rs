@@ -9,7 +9,7 @@ use pi::prelude::*;
 use pi::tokio::task::spawn_blocking;
 
 use super::store::{Id, Plan, Scope, Store};
-use crate::{confinement, undo};
+use crate::confinement;
 
 pub const NOT_RECORDED: &str = "files are recorded only in a git project that is not your home folder, and with `checkpoint.enabled` on";
 
@@ -48,8 +48,11 @@ impl Extractor for Project {
             let root = Environment::local(ctx.cwd())
                 .repository_root(ctx.cwd())
                 .or_else(|| ctx.cwd().ancestors().find(has_store));
-            project.store =
-                root.map(|root| Store::new(stores.join(folder_name(root)), root.into()));
+            if let Some(root) = root {
+                let folder = stores.join(folder_name(root));
+                let set_aside = agent_dir.join(confinement::SET_ASIDE);
+                project.store = Some(Store::new(folder, root.into(), set_aside));
+            }
         }
         Ok(project)
     }
@@ -76,6 +79,11 @@ pub enum Restored {
 impl Project {
     pub fn is_recorded(&self) -> bool {
         self.store.is_some()
+    }
+
+    /// The folder that is recorded.
+    pub fn folder(&self) -> Option<&Path> {
+        self.store.as_ref().map(Store::project)
     }
 
     /// Runs `work` on a thread where it may block, while no other agent uses the store.
@@ -132,7 +140,7 @@ impl Project {
             }
         }
         if !shown.kept.is_empty() {
-            message += &format!("\n\nThese stay as they are:\n{}", list(&shown.kept));
+            message += &format!("\n\nThese are not restored:\n{}", list(&shown.kept));
         }
         if !ui.confirm(question, message).await {
             return Ok(Restored::Declined);
@@ -176,14 +184,3 @@ pub fn list(items: &[impl ToString]) -> String {
 /// Reading the settings checks them, before a call depends on them.
 #[pi::on("session_start")]
 fn check_settings(_: &SessionStart, _config: Settings<Config>) {}
-
-#[pi::on("session_start")]
-fn answer_inquiries(_: &SessionStart, ctx: Context) -> Result<()> {
-    ctx.subscribe(|inquiry: &undo::Inquiry, ctx| {
-        if let Some(store) = Project::extract(ctx)?.store {
-            inquiry.0.get_or_init(|| store.project().into());
-        }
-        Ok(())
-    })?;
-    Ok(())
-}

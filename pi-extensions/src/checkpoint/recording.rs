@@ -66,6 +66,33 @@ impl Recording {
         Some(snapshot)
     }
 
+    /// Records the files if this is the prompt's first change.
+    async fn begin_change(&mut self, history: &History, ctx: &Context) -> Result<()> {
+        match &mut self.prompt {
+            Progress::Failed => {}
+            Progress::Changing { latest, .. } => *latest = None,
+            Progress::Untouched => {
+                let project: Project = ctx.extract().await?;
+                if !project.is_recorded() {
+                    return Ok(());
+                }
+                self.prompt = match self.snapshot(&project).await {
+                    Some(before) => {
+                        history.add(&Event::Began {
+                            before: before.id.clone(),
+                        })?;
+                        Progress::Changing {
+                            before,
+                            latest: None,
+                        }
+                    }
+                    None => Progress::Failed,
+                };
+            }
+        }
+        Ok(())
+    }
+
     /// Records the files if a call has run since the last time.
     async fn catch_up(&mut self, history: &History, ctx: &Context) -> Result<()> {
         if !matches!(self.prompt, Progress::Changing { latest: None, .. }) {
@@ -151,29 +178,16 @@ async fn before_change(
     if std::mem::take(&mut saved.lock().0) {
         recording.finish(&history, &ctx).await?;
     }
-    match &mut recording.prompt {
-        Progress::Failed => {}
-        Progress::Changing { latest, .. } => *latest = None,
-        Progress::Untouched => {
-            let project: Project = ctx.extract().await?;
-            if !project.is_recorded() {
-                return Ok(());
-            }
-            recording.prompt = match recording.snapshot(&project).await {
-                Some(before) => {
-                    history.add(&Event::Began {
-                        before: before.id.clone(),
-                    })?;
-                    Progress::Changing {
-                        before,
-                        latest: None,
-                    }
-                }
-                None => Progress::Failed,
-            };
-        }
-    }
-    Ok(())
+    recording.begin_change(&history, &ctx).await
+}
+
+/// Takes the prompt's first snapshot ahead of its call, and returns whether there is one.
+pub async fn ensure_snapshot(ctx: &Context) -> Result<bool> {
+    let history = ctx.extract().await?;
+    let recorder = recorder(&ctx.extract().await?);
+    let mut recording = recorder.lock().await;
+    recording.begin_change(&history, ctx).await?;
+    Ok(matches!(recording.prompt, Progress::Changing { .. }))
 }
 
 // A child's changes are recorded when the call that started it has ended.

@@ -5,7 +5,7 @@ use super::places::Places;
 use super::{Act, Harm, files, git, removals, system};
 use crate::shell::{Invocation, Script, UNKNOWN};
 
-pub async fn acts(script: Script, places: &Places, losses: &Losses<'_>) -> Vec<Act> {
+pub async fn acts(script: Script, places: &Places, losses: &mut Losses<'_>) -> Vec<Act> {
     let mut acts = Vec::new();
     let mut previous: Option<&Invocation> = None;
     for command in &script.commands {

@@ -45,6 +45,7 @@ pub fn printed(find: &Invocation) -> Listing {
 #[derive(Clone, Default)]
 struct Selection {
     is_narrowed: bool,
+    has_no_content: bool,
     /// The globs of the `-name` tests that they have passed.
     names: BTreeSet<String>,
     /// The globs of the `-path` tests that they have passed.
@@ -58,6 +59,7 @@ impl Selection {
             return self.clone();
         };
         union.is_narrowed &= self.is_narrowed;
+        union.has_no_content &= self.has_no_content;
         union.names.extend(self.names.iter().cloned());
         union.paths.extend(self.paths.iter().cloned());
         union
@@ -96,6 +98,7 @@ impl Selection {
             names: Vec::from_iter(self.names),
             pathspecs,
             is_narrowed: self.is_narrowed,
+            has_no_content: self.has_no_content,
         }
     }
 }
@@ -146,7 +149,7 @@ impl Expression {
                         expression.print();
                     }
                 }
-                "-empty" if !is_negated => expression.current.is_narrowed = true,
+                "-empty" if !is_negated => expression.test("-size", "0"),
                 _ if TESTS_WITH_VALUE.contains(&word) => {
                     let value = words.next().unwrap_or_default();
                     if !is_negated {
@@ -210,6 +213,7 @@ impl Expression {
             return;
         }
         self.current.is_narrowed = true;
+        self.current.has_no_content |= matches!(test, "-type" | "-xtype" | "-size");
         if value.is_empty() {
             return;
         }

@@ -1,10 +1,9 @@
 //! The git commands that throw away uncommitted work or history.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use pi::environment::{Command, Environment};
-use pi::prelude::*;
 
 use super::Harm;
 use super::listings::Listing;
@@ -222,10 +221,7 @@ pub async fn lists_tracked_files(listing: &Listing, environment: &Environment) -
     if listing.pathspecs.is_empty() {
         return false;
     }
-    let mut command = git_command(&["ls-files", "--stage", "--"], &listing.cwd, environment);
-    for pathspec in &listing.pathspecs {
-        command.arguments.push(pathspec.into());
-    }
+    let command = ls_files(listing, environment);
     let Ok(mut running) = environment.processes.spawn(command) else {
         return false;
     };
@@ -235,57 +231,29 @@ pub async fn lists_tracked_files(listing: &Listing, environment: &Environment) -
     running.finish().output.lines().any(is_file)
 }
 
-/// The first of `paths` that the repository at `root` ignores and does not track.
-pub async fn first_ignored(
-    paths: &[PathBuf],
-    root: &Path,
-    environment: &Environment,
-) -> Result<Option<PathBuf>> {
-    // With its index, git refuses a path in a submodule.
-    for arguments in [&["check-ignore"][..], &["check-ignore", "--no-index"]] {
-        let mut command = git_command(arguments, root, environment);
-        for path in paths {
-            // The start keeps a name from being read as an option or as a pathspec's magic.
-            let path = Path::new(".").join(path.strip_prefix(root)?);
-            command.arguments.push(path.into());
-        }
-        let mut running = environment.processes.spawn(command)?;
-        while running.next().await?.is_some() {}
-        let result = running.finish();
-        match result.exit_code {
-            Some(0) => {
-                // Warnings are in the same output, and git puts unusual names in quotes.
-                let mut lines = result.output.lines();
-                let name = lines.find_map(|line| line.trim_matches('"').strip_prefix("./"));
-                return Ok(Some(root.join(name.context("git has named no file")?)));
-            }
-            Some(1) => return Ok(None),
-            _ => {}
-        }
-    }
-    bail!("git cannot tell which files it ignores")
-}
-
 /// Git gets none of the agent's credentials, and starts no program that the repository names.
-fn git_command(arguments: &[&str], cwd: &Path, environment: &Environment) -> Command {
-    let mut command = Command::new("env", cwd);
+fn ls_files(listing: &Listing, environment: &Environment) -> Command {
+    let mut command = Command::new("env", &listing.cwd);
     command.arguments.push("-i".into());
-    for name in ["PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"] {
+    for name in ["PATH", "HOME"] {
         if let Some(value) = environment.processes.variable(name) {
             let mut assignment = OsString::from(format!("{name}="));
             assignment.push(value);
             command.arguments.push(assignment);
         }
     }
-    let git = [
+    for word in [
         "git",
         "-c",
         "core.fsmonitor=false",
-        "-c",
-        "core.quotePath=false",
-    ];
-    for word in git.iter().chain(arguments) {
+        "ls-files",
+        "--stage",
+        "--",
+    ] {
         command.arguments.push(word.into());
+    }
+    for pathspec in &listing.pathspecs {
+        command.arguments.push(pathspec.into());
     }
     command
 }

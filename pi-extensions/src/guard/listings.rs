@@ -25,6 +25,8 @@ pub struct Listing {
     pub pathspecs: Vec<String>,
     /// Whether it picks particular files below the roots, and not nearly all.
     pub is_narrowed: bool,
+    /// Whether it picks only links, and what is empty.
+    pub has_no_content: bool,
 }
 
 impl Listing {
@@ -148,6 +150,7 @@ impl Listing {
             names: Vec::new(),
             pathspecs: Vec::new(),
             is_narrowed: false,
+            has_no_content: false,
         }
     }
 }

@@ -4,46 +4,55 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use pi::environment::{FileKind, Files, Metadata};
+use pi::environment::{FileKind, Files};
 use pi::prelude::*;
-use pi::tokio::time::timeout_at;
 
 use super::files::Transfer;
 use super::memory::Memory;
 use super::places::Places;
 use super::removed::{self, Removed};
-use super::{generated, git};
+use crate::generated;
 use crate::shell::{Invocation, Script};
-use crate::undo::{self, MAX_FILE_BYTES};
+use crate::undo::{self, MAX_FILE_BYTES, Undo};
 
 /// How long the searches for one call may take. What is left then is asked about.
 const TIME_LIMIT: Duration = Duration::from_secs(3);
 
 /// How many paths git is asked about at once.
-const BATCH_SIZE: usize = 500;
+const BATCH_SIZE: usize = 2_000;
+
+/// With more unrecorded files than this, a folder that is moved is remembered as a whole.
+const MAX_MOVED_FILES: usize = 100;
+
+const MOVED: &str = "it was moved from a place that is not recorded";
+const TIMED_OUT: &str = "it has too many files to check";
 
 struct Loss {
     path: PathBuf,
     reason: &'static str,
 }
 
-impl Loss {
-    fn new(path: &Path, reason: &'static str) -> Self {
-        Self {
-            path: path.into(),
-            reason,
-        }
-    }
+/// What has been found below one path.
+#[derive(Default)]
+struct Search {
+    losses: Vec<Loss>,
+    /// The files that a snapshot holds unless git ignores them. Git has not been asked yet.
+    candidates: Vec<PathBuf>,
+    /// One of the files that a snapshot would hold.
+    recorded: Option<PathBuf>,
 }
 
-const MOVED: &str = "it was moved from a place that is not recorded";
-const UNCHECKED: &str = "it could not be checked in full";
+impl Search {
+    fn add(&mut self, path: PathBuf, reason: &'static str) {
+        self.losses.push(Loss { path, reason });
+    }
+}
 
 /// The search for losses in one call.
 pub struct Losses<'a> {
     places: &'a Places,
     memory: &'a Memory,
-    recorded_folder: Option<PathBuf>,
+    undo: Option<Box<dyn Undo>>,
     deadline: Instant,
 }
 
@@ -52,7 +61,7 @@ impl<'a> Losses<'a> {
         Ok(Self {
             places,
             memory,
-            recorded_folder: undo::recorded_folder(ctx)?,
+            undo: undo::find(ctx)?,
             deadline: Instant::now() + TIME_LIMIT,
         })
     }
@@ -62,19 +71,14 @@ impl<'a> Losses<'a> {
     }
 
     /// Takes the commands of a script in their order, so that it can follow a move.
-    pub async fn harm(&self, command: &Invocation, script: &Script) -> Option<String> {
+    pub async fn harm(&mut self, command: &Invocation, script: &Script) -> Option<String> {
         if command.has(&["--help", "--dry-run"]) {
             return None;
         }
         if command.program == "mv" {
             self.note_moves(command).await;
         }
-        let mut removed = removed::by(command, script);
-        // These get a question of their own, which a `write:` rule answers.
-        removed.retain(|removed| {
-            !self.places.holds_credentials(&removed.path) || self.files().is_dir(&removed.path)
-        });
-        let loss = self.first_loss(&removed, command).await?;
+        let loss = self.first_loss(removed::by(command, script)).await?;
         let path = loss.path.strip_prefix(self.places.project());
         let path = path.unwrap_or(&loss.path);
         Some(format!(
@@ -84,111 +88,173 @@ impl<'a> Losses<'a> {
         ))
     }
 
-    async fn note_moves(&self, command: &Invocation) {
-        let Some(transfer) = Transfer::of(command) else {
-            return;
+    async fn first_loss(&mut self, removals: Vec<Removed>) -> Option<Loss> {
+        let mut search = Search::default();
+        let mut are_all_named_files = true;
+        for removed in removals {
+            let is_folder = self.files().is_dir(&removed.path);
+            // Such a file gets a question of its own, which a `write:` rule answers.
+            if !is_folder && self.places.holds_credentials(&removed.path) {
+                continue;
+            }
+            are_all_named_files &= removed.is_named && !is_folder;
+            self.search(&removed, 1, &mut search).await;
+        }
+        self.ask_git(&mut search).await;
+        if search.losses.is_empty()
+            && !are_all_named_files
+            && let Some(path) = search.recorded.take()
+            && !self.has_snapshot().await
+        {
+            search.add(path, "the project's files could not be recorded");
+        }
+        search.losses.into_iter().next()
+    }
+
+    async fn has_snapshot(&mut self) -> bool {
+        let Some(undo) = &self.undo else {
+            return false;
         };
-        let Ok(destination) = self.files().resolve(&command.path(transfer.destination)) else {
-            return;
-        };
-        let is_into_folder = self.files().is_dir(&destination);
+        let started = Instant::now();
+        let has_snapshot = undo.ensure_snapshot().await.unwrap_or(false);
+        // A project's first snapshot takes seconds, which are not the search's.
+        self.deadline += started.elapsed();
+        has_snapshot
+    }
+
+    async fn note_moves(&self, command: &Invocation) -> Option<()> {
+        let transfer = Transfer::of(command)?;
+        let destination = command.path(transfer.destination);
+        let destination = self.files().resolve(&destination).ok()?;
+        let mut sources = Vec::new();
         for word in transfer.sources {
-            let sources = removed::of_word(command, &command.cwd, word);
-            if self.first_loss(&sources, command).await.is_none() {
+            sources.extend(removed::of_word(command, &command.cwd, word));
+        }
+        // An earlier command of the script may make the folder.
+        let is_into_folder = self.files().is_dir(&destination)
+            || sources.len() > 1
+            || transfer.destination.ends_with('/');
+        for source in sources {
+            let old_root = self.files().resolve(&source.path).ok()?;
+            let mut new_root = destination.clone();
+            if is_into_folder {
+                new_root.push(old_root.file_name()?);
+            }
+            let mut search = Search::default();
+            self.search(&source, MAX_MOVED_FILES, &mut search).await;
+            self.ask_git(&mut search).await;
+            if search.losses.len() >= MAX_MOVED_FILES {
+                self.memory.note_move(new_root);
                 continue;
             }
-            if !is_into_folder {
-                self.memory.note_move(destination.clone());
-                continue;
-            }
-            for source in sources {
-                if let Some(name) = source.path.file_name() {
-                    self.memory.note_move(destination.join(name));
-                }
+            for loss in search.losses {
+                let mut path = new_root.clone();
+                path.extend(loss.path.strip_prefix(&old_root).ok()?);
+                self.memory.note_move(path);
             }
         }
+        Some(())
     }
 
-    async fn first_loss(&self, removed: &[Removed], command: &Invocation) -> Option<Loss> {
-        let mut unchecked = Vec::new();
-        for removed in removed {
-            if let Some(loss) = self.search(removed, &mut unchecked, command).await {
-                return Some(loss);
-            }
-        }
-        self.first_ignored(&mut unchecked, command).await
-    }
-
-    /// Adds to `unchecked` the files that are recorded unless git ignores them.
+    /// Stops once `search` has `max_losses`.
     async fn search(
         &self,
         removed: &Removed,
-        unchecked: &mut Vec<PathBuf>,
-        command: &Invocation,
-    ) -> Option<Loss> {
+        max_losses: usize,
+        search: &mut Search,
+    ) -> Option<()> {
         let root = self.files().resolve(&removed.path).ok()?;
-        let moved = self.memory.moved();
-        if removed.names.is_empty()
-            && let Some(path) = moved.iter().find(|path| path.starts_with(&root))
-        {
-            return Some(Loss::new(path, MOVED));
+        if removed.names.is_empty() {
+            for path in self.memory.moved_within(&root) {
+                search.add(path, MOVED);
+            }
         }
         let kind = self.files().metadata(&root).ok()?.kind;
         // Where nobody expects an undo, removing a file by its name is ordinary work.
         if removed.is_named && kind == FileKind::File && !self.is_recorded(&root) {
             return None;
         }
-        let is_in_repository = self.files().exists(&self.places.project().join(".git"));
-        if !self.may_hold_work(&root, is_in_repository) {
+        if !self.is_users_place(&root).await {
             return None;
         }
+        // A script may have rewritten the files in a folder of the user's, which then look new.
+        let takes_users_folder = kind == FileKind::Folder
+            && removed.takes_all()
+            && !self.memory.is_agents(&root, self.files());
 
         let mut pending = vec![(root.clone(), kind)];
-        while let Some((path, kind)) = pending.pop() {
+        while search.losses.len() < max_losses
+            && let Some((path, kind)) = pending.pop()
+        {
             if Instant::now() > self.deadline {
-                return Some(Loss::new(&removed.path, UNCHECKED));
+                search.add(root, TIMED_OUT);
+                break;
             }
-            let is_history = kind == FileKind::Folder && path.ends_with(".git");
-            if kind == FileKind::Folder && !is_history {
-                if path == self.places.project()
-                    || !generated::is_folder(&path, is_in_repository, self.files())
-                {
+            if kind == FileKind::Folder && !path.ends_with(".git") {
+                if !self.is_generated_folder(&path).await {
                     for entry in self.files().read_dir(&path).unwrap_or_default() {
                         pending.push((path.join(entry.name), entry.kind));
                     }
                 }
-                continue;
-            }
-            if kind == FileKind::Link || !self.is_taken(&path, &root, removed) {
-                continue;
-            }
-            let Some(metadata) = self.metadata_of_work(&path) else {
-                continue;
-            };
-            let reason = if is_history {
-                "a repository's history is not recorded"
-            } else if !self.is_recorded(&path) {
-                self.why_nothing_is_recorded(is_in_repository)
-            } else if moved.iter().any(|folder| path.starts_with(folder)) {
-                MOVED
-            } else if metadata.size > MAX_FILE_BYTES {
-                "it is too large to be recorded"
-            } else {
-                unchecked.push(path);
-                if unchecked.len() >= BATCH_SIZE
-                    && let Some(loss) = self.first_ignored(unchecked, command).await
-                {
-                    return Some(loss);
+                // An abort gets its turn between folders.
+                pi::tokio::task::yield_now().await;
+            } else if kind != FileKind::Link
+                && removed.takes(&path, &root, self.files())
+                && (takes_users_folder || !self.memory.is_agents(&path, self.files()))
+            {
+                self.judge_file(path, search);
+                if search.candidates.len() >= BATCH_SIZE {
+                    self.ask_git(search).await;
                 }
-                continue;
-            };
-            return Some(Loss::new(&path, reason));
+            }
         }
-        None
+        Some(())
+    }
+
+    /// `path` is a file, or a repository's `.git`.
+    fn judge_file(&self, path: PathBuf, search: &mut Search) {
+        let Ok(metadata) = self.files().metadata(&path) else {
+            return;
+        };
+        if metadata.kind == FileKind::Folder {
+            search.add(path, "a repository's history is not recorded");
+            return;
+        }
+        if metadata.size == 0 || generated::is_file(&path, self.files()) {
+            return;
+        }
+        if !self.is_recorded(&path) {
+            search.add(path, self.why_nothing_is_recorded());
+        } else if self.memory.was_moved(&path) {
+            search.add(path, MOVED);
+        } else if metadata.size > MAX_FILE_BYTES {
+            search.add(path, "it is too large to be recorded");
+        } else {
+            search.candidates.push(path);
+        }
+    }
+
+    async fn ask_git(&self, search: &mut Search) {
+        let candidates = std::mem::take(&mut search.candidates);
+        let Some(undo) = &self.undo else {
+            return;
+        };
+        let Some(first) = candidates.first().cloned() else {
+            return;
+        };
+        match undo.ignored(candidates).await {
+            Ok(ignored) if ignored.is_empty() => search.recorded = Some(first),
+            Ok(ignored) => {
+                for path in ignored {
+                    search.add(path, "git ignores it");
+                }
+            }
+            Err(_) => search.add(first, "git cannot tell whether it is recorded"),
+        }
     }
 
     /// Other questions cover what is outside the project, and git's own files.
-    fn may_hold_work(&self, path: &Path, is_in_repository: bool) -> bool {
+    async fn is_users_place(&self, path: &Path) -> bool {
         let project = self.places.project();
         let Ok(within) = path.strip_prefix(project) else {
             return false;
@@ -196,60 +262,43 @@ impl<'a> Losses<'a> {
         if within.starts_with(".git") || self.places.is_temporary(path) {
             return false;
         }
-        let mut folders = path
-            .ancestors()
-            .skip(1)
-            .take_while(|folder| folder.starts_with(project) && *folder != project);
-        !folders.any(|folder| generated::is_folder(folder, is_in_repository, self.files()))
+        for folder in path.ancestors().skip(1) {
+            if folder.starts_with(project) && self.is_generated_folder(folder).await {
+                return false;
+            }
+        }
+        true
     }
 
-    /// Whether the removal that starts at `root` takes this file below it.
-    fn is_taken(&self, path: &Path, root: &Path, removed: &Removed) -> bool {
-        let within = path.strip_prefix(root).unwrap_or(path);
-        if let Some(original) = &removed.original {
-            return !self.files().exists(&original.join(within));
+    async fn is_generated_folder(&self, folder: &Path) -> bool {
+        if folder == self.places.project() {
+            return false;
         }
-        let mut names = within.iter().chain(root.file_name());
-        removed.names.is_empty()
-            || names.any(|name| removed.names.iter().any(|glob| glob.is_match(name)))
-    }
-
-    /// `None` if the file is empty, generated, or the agent's own.
-    fn metadata_of_work(&self, path: &Path) -> Option<Metadata> {
-        let metadata = self.files().metadata(path).ok()?;
-        let is_empty = metadata.kind != FileKind::Folder && metadata.size == 0;
-        let is_new = metadata
-            .created
-            .is_some_and(|created| self.memory.was_working_at(created));
-        if is_empty || is_new || generated::is_file(path, self.files()) {
-            return None;
+        if generated::is_folder(folder, self.files()) {
+            return true;
         }
-        Some(metadata)
+        let Some(undo) = &self.undo else {
+            return false;
+        };
+        if !generated::is_output_if_ignored(folder) {
+            return false;
+        }
+        let ignored = undo.ignored(vec![folder.into()]).await;
+        ignored.is_ok_and(|ignored| !ignored.is_empty())
     }
 
     fn is_recorded(&self, path: &Path) -> bool {
-        let folder = self.recorded_folder.as_ref();
-        folder.is_some_and(|folder| path.starts_with(folder))
+        let undo = self.undo.as_ref();
+        undo.is_some_and(|undo| path.starts_with(undo.folder()))
     }
 
-    fn why_nothing_is_recorded(&self, is_in_repository: bool) -> &'static str {
+    fn why_nothing_is_recorded(&self) -> &'static str {
         if self.places.includes_home() {
             "there is no undo in the home folder"
-        } else if is_in_repository {
+        } else if self.files().exists(&self.places.project().join(".git")) {
             "undo is off for this project"
         } else {
             "there is no undo in a project without git"
-        }
-    }
-
-    /// Empties `paths`.
-    async fn first_ignored(&self, paths: &mut Vec<PathBuf>, command: &Invocation) -> Option<Loss> {
-        let paths = std::mem::take(paths);
-        let first = paths.first()?;
-        let asking = git::first_ignored(&paths, self.places.project(), &command.environment);
-        match timeout_at(self.deadline.into(), asking).await {
-            Ok(Ok(ignored)) => Some(Loss::new(&ignored?, "git ignores it")),
-            _ => Some(Loss::new(first, UNCHECKED)),
         }
     }
 }

@@ -6,7 +6,6 @@ mod commands;
 mod files;
 mod find;
 mod findings;
-mod generated;
 mod git;
 mod listings;
 mod losses;
@@ -103,15 +102,18 @@ async fn gate(
             }
             actor = Actor::Unconfined;
         }
-        let losses = Losses::new(&places, &memory, &ctx)?;
+        let mut losses = Losses::new(&places, &memory, &ctx)?;
         acts.extend(
-            commands::acts(script, &places, &losses)
+            commands::acts(script, &places, &mut losses)
                 .await
                 .into_iter()
                 .map(|act| (act, actor)),
         );
     }
     for (act, actor) in acts {
+        if let Act::Write(path) = &act {
+            memory.note_write(path, places.files());
+        }
         let Some(mut judgement) = places.judge(act)? else {
             continue;
         };

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
+use pi::environment::Files;
 
 use super::files::{Transfer, removed_listings};
-use super::generated;
 use super::listings::Listing;
 use super::removals::{REMOVERS, is_recursive, mirrors};
+use crate::generated;
 use crate::shell::{Invocation, Script, UNKNOWN, expand, expand_braces, has_wildcard, locate};
 
 /// A file, or a folder with what is below it.
@@ -20,6 +21,25 @@ pub struct Removed {
     pub names: Vec<GlobMatcher>,
     /// If the folder is made a copy of this one, only what this one lacks goes.
     pub original: Option<PathBuf>,
+}
+
+impl Removed {
+    pub fn takes_all(&self) -> bool {
+        self.names.is_empty() && self.original.is_none()
+    }
+
+    /// Whether it takes this file. `root` is its own path, resolved.
+    pub fn takes(&self, path: &Path, root: &Path, files: &dyn Files) -> bool {
+        let mut within = path.strip_prefix(root).unwrap_or(path);
+        if let Some(original) = &self.original {
+            return !files.exists(&original.join(within));
+        }
+        if path == root {
+            within = Path::new(path.file_name().unwrap_or_default());
+        }
+        let is_listed = |name| self.names.iter().any(|glob| glob.is_match(name));
+        self.names.is_empty() || within.iter().any(is_listed)
+    }
 }
 
 pub fn by(command: &Invocation, script: &Script) -> Vec<Removed> {
@@ -55,6 +75,9 @@ fn removed_operands(command: &Invocation) -> Vec<&str> {
 }
 
 fn of_listing(command: &Invocation, listing: &Listing) -> Vec<Removed> {
+    if listing.has_no_content {
+        return Vec::new();
+    }
     let mut names = Vec::new();
     for name in &listing.names {
         if !generated::is_name(name) {
@@ -62,15 +85,15 @@ fn of_listing(command: &Invocation, listing: &Listing) -> Vec<Removed> {
         }
     }
     let words = if !listing.is_narrowed || !names.is_empty() {
-        &listing.roots
+        listing.roots.clone()
     } else if listing.names.is_empty() {
-        &listing.named
+        searched_words(command, listing)
     } else {
         return Vec::new();
     };
     let mut listed = Vec::new();
     for word in words {
-        for mut removed in of_word(command, &listing.cwd, word) {
+        for mut removed in of_word(command, &listing.cwd, &word) {
             removed.is_named = false;
             if listing.is_narrowed {
                 removed.names.clone_from(&names);
@@ -79,6 +102,21 @@ fn of_listing(command: &Invocation, listing: &Listing) -> Vec<Removed> {
         }
     }
     listed
+}
+
+/// Where a listing picks files by a test that cannot be followed, as `grep` does, all of a named
+/// folder counts. All of the working folder would be far more than is meant.
+fn searched_words(command: &Invocation, listing: &Listing) -> Vec<String> {
+    let mut words = listing.named.clone();
+    if words.is_empty() {
+        words.clone_from(&listing.roots);
+    }
+    words.retain(|word| {
+        let is_everything = matches!(word.as_str(), "*" | "./*");
+        let path = locate(command.files(), &listing.cwd, word);
+        !is_everything && !listing.cwd.starts_with(path)
+    });
+    words
 }
 
 /// What a word stands for, with its unknown parts empty. Links are left out, since removing one

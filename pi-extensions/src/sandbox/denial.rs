@@ -85,6 +85,9 @@ pub fn explain(result: &ShellResult, policy: &Policy, sandbox: &Sandbox) -> Opti
     if has_stopped_git {
         note += " Git may have left some files as they were: check `git status` before you commit.";
     }
+    if output.contains("unable to index file") || output.contains("unable to process path") {
+        note += " Git cannot add a hidden file, and must not: leave it out, or list it in .git/info/exclude.";
+    }
     if !policy.has_network {
         note += " The network is closed.";
     }
@@ -113,7 +116,8 @@ fn explain_split_folders(policy: &Policy, sandbox: &Sandbox) -> String {
     if Kernel::get().is_some_and(Kernel::allows_changes_around_private_paths) {
         return format!(
             " On this system, a program in a file or folder that has just been made directly in {names} \
-             can be started only by a later command. If that is what failed, run that step again by itself. Keep sockets and FIFOs in $TMPDIR."
+             can be started only by a later command. If that is what failed, run that step again by itself. \
+             If the step makes the folder anew each time, first make it with a command of its own, such as `mkdir node_modules`. Keep sockets and FIFOs in $TMPDIR."
         );
     }
     format!(

@@ -113,9 +113,9 @@ pub fn describe(sandbox: &Sandbox) -> Result<String> {
         .filter(|path| !path.exists() && !has_wildcard(&path.to_string_lossy()))
         .map(PathBuf::as_path);
     let split_title = if kernel.allows_changes_around_private_paths() {
-        "A command cannot start a program that it has itself put in a new entry of"
+        "Split, so a command cannot start a program that it has itself put in a new entry of"
     } else {
-        "No entry can be added or removed, and git can change nothing, directly in"
+        "Split, so no entry can be added or removed, and git can change nothing, directly in"
     };
     let lists = [
         ("Writable", policy.paths_with(Access::Write).collect()),

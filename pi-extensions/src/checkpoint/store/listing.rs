@@ -31,7 +31,6 @@ pub struct Found {
     pub kind: u32,
     pub permissions: u32,
     pub size: u64,
-    pub inode: u64,
     /// It changes with the file. It is `None` for a change so recent that another could follow
     /// within the same tick of the file system's clock.
     pub stamp: Option<u64>,
@@ -241,9 +240,9 @@ impl Found {
             kind if kind.is_file() => GIT_FILE,
             _ => return None,
         };
-        let (changed, inode) = last_change(metadata);
+        let (changed, identity) = last_change(metadata);
         let mut hasher = fnv::FnvHasher::default();
-        (changed, inode, metadata.len(), metadata.modified().ok()).hash(&mut hasher);
+        (changed, identity, metadata.len(), metadata.modified().ok()).hash(&mut hasher);
         // Some file systems count whole seconds, or two.
         let tick = if changed.subsec_nanos() == 0 {
             Duration::from_secs(2)
@@ -256,20 +255,14 @@ impl Found {
             kind,
             permissions,
             size: metadata.len(),
-            inode,
             stamp: is_settled.then(|| hasher.finish()),
         })
     }
 }
 
-pub fn inode(metadata: &Metadata) -> u64 {
-    let (_, inode) = last_change(metadata);
-    inode
-}
-
 /// The time of the last change that no program can set back, and the file's inode.
 #[cfg(unix)]
-fn last_change(metadata: &Metadata) -> (Duration, u64) {
+pub fn last_change(metadata: &Metadata) -> (Duration, u64) {
     use std::os::unix::fs::MetadataExt;
     (
         Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32),
@@ -278,7 +271,7 @@ fn last_change(metadata: &Metadata) -> (Duration, u64) {
 }
 
 #[cfg(not(unix))]
-fn last_change(metadata: &Metadata) -> (Duration, u64) {
+pub fn last_change(metadata: &Metadata) -> (Duration, u64) {
     let modified = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
     (
         modified

@@ -1,8 +1,10 @@
 //! What a snapshot says besides its tree.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use bstr::ByteSlice;
+
+use super::ignored::Ignored;
 
 pub const GIT_FILE: u32 = 0o100_644;
 pub const GIT_EXECUTABLE: u32 = 0o100_755;
@@ -17,37 +19,7 @@ pub struct Manifest {
     pub modes: Modes,
     /// The files that are there and not in the tree, each with the reason.
     pub left_out: BTreeMap<String, String>,
-    /// The first release's snapshots have none.
-    pub inodes: Option<Inodes>,
-}
-
-/// The inodes of the recorded files, by which a file is known after it has been moved and edited.
-/// They are sorted and stored as the gaps between them, which are short and compress well.
-#[derive(serde::Serialize, serde::Deserialize)]
-pub struct Inodes(Vec<u64>);
-
-impl Inodes {
-    pub fn of(inodes: impl Iterator<Item = u64>) -> Self {
-        let mut inodes: Vec<_> = inodes.collect();
-        inodes.sort_unstable();
-        let mut gaps = Vec::with_capacity(inodes.len());
-        let mut previous = 0;
-        for inode in inodes {
-            gaps.push(inode - previous);
-            previous = inode;
-        }
-        Self(gaps)
-    }
-
-    pub fn to_set(&self) -> HashSet<u64> {
-        let mut inodes = HashSet::with_capacity(self.0.len());
-        let mut inode: u64 = 0;
-        for gap in &self.0 {
-            inode = inode.wrapping_add(*gap);
-            inodes.insert(inode);
-        }
-        inodes
-    }
+    pub ignored: Ignored,
 }
 
 /// The permissions of files and folders. Nearly all of one kind have the same.

@@ -5,6 +5,7 @@
 //! lock of the kernel's, which ends with its process, keeps agents apart.
 
 mod cache;
+mod ignored;
 mod import;
 mod listing;
 mod manifest;
@@ -12,6 +13,7 @@ mod plan;
 mod prune;
 mod restore;
 mod snapshot;
+mod unrecorded;
 
 use std::fmt;
 use std::fs::File;
@@ -70,6 +72,8 @@ impl fmt::Display for Id {
 pub struct Store {
     folder: PathBuf,
     project: PathBuf,
+    /// Where a restore puts what may be the only copy of a file.
+    set_aside: PathBuf,
     stop: CancellationToken,
 }
 
@@ -81,10 +85,11 @@ struct Object {
 }
 
 impl Store {
-    pub fn new(folder: PathBuf, project: PathBuf) -> Self {
+    pub fn new(folder: PathBuf, project: PathBuf, set_aside: PathBuf) -> Self {
         Self {
             folder,
             project,
+            set_aside,
             stop: CancellationToken::new(),
         }
     }

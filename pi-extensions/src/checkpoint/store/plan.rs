@@ -8,9 +8,9 @@ use std::time::{Duration, SystemTime};
 use bstr::{BString, ByteSlice};
 use pi::prelude::*;
 
-use super::listing::{folder_of, inode};
+use super::listing::folder_of;
 use super::manifest::{GIT_FOLDER, Manifest};
-use super::{Id, Object, Store, input_file};
+use super::{Id, Object, Store};
 use crate::undo::FILE_CLOCK_LAG;
 
 /// Which files a restore is about.
@@ -41,6 +41,8 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// The files that cannot be restored, each with the reason.
     pub kept: Vec<String>,
+    /// Whether a file that was never recorded is gone, and may live on in one that is to be deleted.
+    pub(super) keeps_copies: bool,
     pub(super) target: State,
 }
 
@@ -115,12 +117,8 @@ impl State {
     /// Whether what is at `path` was made after this snapshot. `None` if that cannot be told.
     pub fn is_older_than(&self, path: &Path) -> Option<bool> {
         let made = path.symlink_metadata().ok()?.created().ok()?;
-        Some(self.was_taken_before(made))
-    }
-
-    fn was_taken_before(&self, file_time: SystemTime) -> bool {
         let taken = SystemTime::UNIX_EPOCH + Duration::from_nanos(self.manifest.time);
-        file_time + FILE_CLOCK_LAG > taken
+        Some(made + FILE_CLOCK_LAG > taken)
     }
 }
 
@@ -130,8 +128,10 @@ impl Plan {
     }
 
     pub fn make(store: &Store, target: &Id, scope: &Scope) -> Result<Self> {
+        let is_undo = matches!(scope, Scope::Between(before, _) if before == target);
         let target = State::read(store, target)?;
         let mut wanted = None;
+        let mut ignored_after = None;
         let mut kept = Vec::new();
         // A file that has since become ignored is in no ordinary snapshot, and is about to be replaced.
         let mut extra: Vec<_> = target.versions.keys().cloned().collect();
@@ -145,6 +145,9 @@ impl Plan {
                 .collect();
             extra = paths.iter().cloned().collect();
             wanted = Some(paths);
+            if is_undo {
+                ignored_after = Some(after.manifest.ignored);
+            }
         }
         extra.retain(|path| {
             target
@@ -161,9 +164,11 @@ impl Plan {
                 .as_ref()
                 .is_none_or(|paths| paths.contains(&change.path))
         });
+        let mut keeps_copies = false;
         for (path, reason) in &target.manifest.left_out {
             if store.project.join(path).symlink_metadata().is_err() {
                 kept.push(format!("{path}: it was not recorded ({reason})"));
+                keeps_copies = true;
             }
         }
         for change in &changes {
@@ -177,16 +182,12 @@ impl Plan {
             }
         }
         let ignored = ignored_then(store, &changes, &target)?;
-        let only_copies = unrecorded_then(store, &changes, &target);
         changes.retain(|change| {
             let path = change.path.to_str_lossy();
             let reason = if let Some(reason) = current.manifest.left_out.get(&*path) {
                 format!("what is there cannot be saved first ({reason})")
             } else if let Some(reason) = target.manifest.left_out.get(&*path) {
                 format!("it was not recorded ({reason})")
-            } else if only_copies.contains(&change.path) && !ignored.contains(&change.path) {
-                "it was moved here from a place that is not recorded, and may be the only copy"
-                    .into()
             } else {
                 // A folder comes and goes with its files.
                 let mut versions = change.old.iter().chain(&change.new);
@@ -197,38 +198,16 @@ impl Plan {
             kept.push(format!("{path}: {reason}"));
             false
         });
-        Ok(Self {
+        let mut plan = Self {
             now,
             changes,
             kept,
+            keeps_copies,
             target,
-        })
-    }
-}
-
-/// The files to delete or replace that existed when `target` was taken, and that it has under no
-/// name, such as `env.txt` after `mv .env env.txt`. Nothing tells where they were, so they stay.
-fn unrecorded_then(store: &Store, changes: &[Change], target: &State) -> HashSet<BString> {
-    let mut paths = HashSet::new();
-    let Some(inodes) = &target.manifest.inodes else {
-        return paths;
-    };
-    let recorded = inodes.to_set();
-    for change in changes {
-        let place = store.project.join(change.path.to_path_lossy());
-        let Ok(metadata) = place.symlink_metadata() else {
-            continue;
         };
-        if change.old.is_none() || metadata.is_dir() || recorded.contains(&inode(&metadata)) {
-            continue;
-        }
-        // A move keeps both times, and not every file system has the first.
-        let made = metadata.created().or_else(|_| metadata.modified());
-        if made.is_ok_and(|made| !target.was_taken_before(made)) {
-            paths.insert(change.path.clone());
-        }
+        plan.follow_ignored_files(store, &current, ignored_after.as_ref());
+        Ok(plan)
     }
-    paths
 }
 
 /// The files to delete that `target` may lack only because it ignored them, such as `.env` after a
@@ -244,8 +223,7 @@ fn ignored_then(store: &Store, changes: &[Change], target: &State) -> Result<Has
         let is_new =
             || target.is_older_than(&store.project.join(change.path.to_path_lossy())) == Some(true);
         if is_deleted && (have_rules_changed || !is_new()) {
-            // The start keeps a colon in a name from being read as a pathspec's magic.
-            candidates.extend([b"./", change.path.as_slice(), b"\0"].concat());
+            candidates.push(change.path.clone());
         }
     }
     if candidates.is_empty() {
@@ -263,24 +241,8 @@ fn ignored_then(store: &Store, changes: &[Change], target: &State) -> Result<Has
             )?;
         }
     }
-    let mut command = store.git_in_project(
-        b"",
-        rules.path(),
-        &["check-ignore", "--no-index", "--stdin", "-z"],
-    );
-    let output = command.stdin(input_file(&candidates)?).output()?;
-    // Its status is 1 if none is ignored.
-    ensure!(
-        matches!(output.status.code(), Some(0 | 1)),
-        "git has failed: {}",
-        pi::text::decode(&output.stderr).trim()
-    );
-    Ok(output
-        .stdout
-        .split_str("\0")
-        .filter_map(|path| path.strip_prefix(b"./"))
-        .map(BString::from)
-        .collect())
+    let ignored = store.check_ignore(rules.path(), &["--no-index"], &candidates)?;
+    Ok(HashSet::from_iter(ignored))
 }
 
 impl fmt::Display for Change {
@@ -288,6 +250,7 @@ impl fmt::Display for Change {
         let verb = match (&self.old, &self.new) {
             (None, _) => "bring back",
             (_, None) => "delete",
+            (Some(old), Some(new)) if new.is_folder() && !old.is_folder() => "delete",
             (Some(old), Some(new)) if old.object.id == new.object.id => "revert the mode of",
             _ => "revert",
         };

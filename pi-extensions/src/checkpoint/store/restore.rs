@@ -18,6 +18,17 @@ impl Plan {
     /// Returns the files that are not restored, each with the reason.
     pub fn apply(mut self, store: &Store) -> Result<Vec<String>> {
         let mut kept = std::mem::take(&mut self.kept);
+        if self.keeps_copies
+            && let Some(folder) = self
+                .set_copies_aside(store)
+                .context("nothing is restored, because what it would delete cannot be kept")?
+        {
+            let note = format!(
+                "(One that is gone may have been moved or packed, so what was deleted or reverted has a copy in {}.)",
+                folder.display()
+            );
+            kept.insert(0, note);
+        }
         let mut attempt = |change: &Change, result: Result<()>| {
             if let Err(error) = result {
                 kept.push(format!("{}: {error:#}", change.path));

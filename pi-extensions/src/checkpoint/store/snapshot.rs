@@ -10,8 +10,8 @@ use pi::prelude::*;
 use super::cache::{self, Cache};
 use super::import::Import;
 use super::listing::{Found, Listing};
-use super::manifest::{GIT_FOLDER, GIT_LINK, Inodes, Manifest, Modes};
-use super::{Id, Store, prune};
+use super::manifest::{GIT_FOLDER, GIT_LINK, Manifest, Modes};
+use super::{Id, Store, ignored, prune};
 use crate::undo::MAX_FILE_BYTES;
 
 const MAX_PROJECT_BYTES: u64 = 2 << 30;
@@ -39,11 +39,13 @@ impl Store {
             let parsing = scope.spawn(|| Cache::parse(&cached, self));
             (Listing::of(self, extra, now), parsing.join().ok().flatten())
         });
+        let listing = listing?;
+        let ignored = ignored::find(&self.project, &listing);
         let Listing {
             mut files,
             folders,
             unreadable,
-        } = listing?;
+        } = listing;
         let mut left_out = BTreeMap::new();
         for (path, error) in unreadable {
             left_out.insert(path.to_string(), error.to_string());
@@ -92,7 +94,7 @@ impl Store {
             time: time.as_nanos() as u64,
             modes: modes_of(&recorded, &folders),
             left_out,
-            inodes: Some(Inodes::of(recorded.iter().map(|file| file.inode))),
+            ignored,
         };
         let reference = format!(
             "refs/snapshots/{}-{:09}",

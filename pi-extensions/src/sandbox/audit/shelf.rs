@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::As;
 
 use super::{stat, tree};
+use crate::confinement::SET_ASIDE;
 use crate::sandbox::AnyPath;
 
 /// That a path has been put back as it was.
@@ -26,7 +27,7 @@ pub struct Shelf(#[serde(with = "As::<AnyPath>")] PathBuf);
 impl Shelf {
     pub fn new(agent_dir: Option<&Path>) -> Self {
         match agent_dir {
-            Some(agent_dir) => Self(agent_dir.join("set-aside")),
+            Some(agent_dir) => Self(agent_dir.join(SET_ASIDE)),
             None => Self(std::env::temp_dir().join("pi-set-aside")),
         }
     }

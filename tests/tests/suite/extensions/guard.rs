@@ -61,6 +61,20 @@ async fn everyday_commands_go_through() -> Result<()> {
 }
 
 #[pi::test]
+async fn everyday_commands_go_through_among_the_users_recorded_files() -> Result<()> {
+    let extensions = pi::extensions![harmless, pi_extensions::checkpoint, pi_extensions::guard];
+    let mut setup = Test::setup(extensions).without_ui();
+    for file in ["old.txt", "src/main.rs", "src/[id].rs", "build/a", "logs/a"] {
+        setup = setup.file(file, "text");
+    }
+    let test = setup.start().await?;
+    // The pause keeps the files from looking like the agent's own.
+    let script = "git init -q; sleep 0.03";
+    test.context().exec("sh", ["-c", script]).await?;
+    assert_each(&test, include_str!("everyday.txt").lines(), RUNS).await
+}
+
+#[pi::test]
 async fn destructive_commands_are_stopped() -> Result<()> {
     // This project has no `.env`, whose removal would be a reason to ask that hides a missing one.
     assert_each(

@@ -126,3 +126,29 @@ fn a_program_in_a_new_entry_is_started_by_the_next_command() {
     assert_has!(result, "can be started only by a later command");
     machine.passes(&[], "./program");
 }
+
+#[test]
+fn git_makes_a_repository_whose_hooks_are_then_protected() {
+    for machine in without_namespaces().map(with_secret) {
+        machine.prepare("rm -rf .git");
+        machine.has_no_effect(
+            "git init -q; git add a; git commit -qm one; echo true >.git/hooks/pre-push; chmod +x .git/hooks/pre-push",
+            "git log >/dev/null && [ ! -e .git/hooks/pre-push ]",
+        );
+    }
+}
+
+#[test]
+fn a_program_that_wants_a_file_without_a_name_is_told_to_name_it() {
+    let machine = with_secret(LANDLOCK_ONLY);
+    let program = "import os; os.open('.', os.O_TMPFILE | os.O_RDWR)";
+    let result = machine.script(&[], &format!("python3 -c \"{program}\""));
+    assert_has!(result, "not supported");
+}
+
+#[test]
+fn the_model_is_told_not_to_add_a_hidden_file_to_git() {
+    let machine = with_secret(LANDLOCK_ONLY);
+    machine.prepare("rm .git/info/exclude");
+    assert_has!(machine.script(&[], "git add -A"), "leave it out");
+}

@@ -1,5 +1,6 @@
 //! `/undo`, `/redo` and `/diff`.
 
+mod ignored;
 mod random;
 mod removals;
 mod store;
@@ -118,39 +119,6 @@ async fn a_file_that_was_only_ignored_is_not_deleted() -> Result<()> {
         ["key", "missing"]
     );
     assert!(test.cwd().join("logs").is_dir());
-    Ok(())
-}
-
-#[pi::test]
-async fn the_only_copy_of_a_moved_file_stays_and_is_named() -> Result<()> {
-    let test = project(
-        "printf 'data\\n.env\\n*.db\\nhidden\\n' >.gitignore; mkdir data; printf rows >data/a
-         printf key >.env; printf db >a.db; for f in config seen old; do printf $f >$f; done; sleep 0.03",
-    )
-    .await?;
-    by_model(
-        &test,
-        "mv data data2; printf ' more' >>data2/a; touch data2/new; mv .env env.txt; mv a.db config
-         mv seen hidden; mv old renamed; echo edited >>renamed",
-    )
-    .await?;
-    for command in ["/undo", "/redo", "/undo"] {
-        agree_to(&test, command).await?;
-        assert_eq!(
-            ["data2/a", "env.txt", "config", "hidden"].map(|path| read(&test, path)),
-            ["rows more", "key", "db", "seen"]
-        );
-    }
-    assert_eq!(
-        ["seen", "old", "renamed", "data2/new"].map(|path| read(&test, path)),
-        ["seen", "old", "missing", "missing"]
-    );
-    for path in ["data2/a", "env.txt", "config"] {
-        assert_has!(
-            test.notices().join("\n"),
-            &format!("{path}: it was moved here")
-        );
-    }
     Ok(())
 }
 

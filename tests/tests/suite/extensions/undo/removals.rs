@@ -21,6 +21,7 @@ async fn project(script: &str, settings: Value) -> Result<Test> {
         "data/tracked.csv",
         "env/pyvenv.cfg",
         "inner/.git/HEAD",
+        "lib/b.sqlite",
         "main.o",
         "mixed/local.sqlite",
         "mixed/a.rs",
@@ -28,11 +29,12 @@ async fn project(script: &str, settings: Value) -> Result<Test> {
         "notes.txt",
         "src/.DS_Store",
         "src/a.rs",
+        "vendor/a/b.go",
         "video/a.mp4",
     ] {
         setup = setup.file(file, "text");
     }
-    let ignored = "/data\n/cached\n/env\n/made\nnode_modules\n*.sqlite\n*.o\n.DS_Store\n";
+    let ignored = "/data\n/cached\n/env\n/made\n/vendor\nnode_modules\n*.sqlite\n*.o\n.DS_Store\n";
     setup = setup.file(".gitignore", ignored);
     let test = setup.settings(settings).without_ui().start().await?;
     as_user(&test, script).await?;
@@ -53,7 +55,10 @@ async fn assert_run(test: &Test, commands: &[&str]) -> Result<()> {
     Ok(())
 }
 
-const ORDINARY_WORK: [&str; 7] = [
+const ORDINARY_WORK: [&str; 10] = [
+    "find data -empty -delete",
+    "find . -name 'proj*' -delete",
+    "ls | grep 'bak$' | xargs rm -f",
     "rm -rf node_modules/a cached/deep env",
     "rm -f *.[oa] data/*.log",
     "find . -name '*.py[co]' -delete",
@@ -78,6 +83,8 @@ async fn in_a_git_project_it_asks_about_what_no_snapshot_holds() -> Result<()> {
         ("rsync -a --delete src/ data/", "git ignores it"),
         ("tar cf a.tar --remove-files data", "git ignores it"),
         ("rm -r mixed", "`mixed/local.sqlite`"),
+        ("rm -r lib", "`lib/b.sqlite`"),
+        ("grep -rl text data | xargs rm", "git ignores it"),
         ("rm app.sqlite", "git ignores it"),
         ("rm -r video", "too large"),
         ("rm -rf inner", "history"),
@@ -86,7 +93,7 @@ async fn in_a_git_project_it_asks_about_what_no_snapshot_holds() -> Result<()> {
     }
     assert_eq!(read(&test, "data/b.csv"), "text");
     assert_run(&test, &ORDINARY_WORK).await?;
-    assert_run(&test, &["rm -r src", "rm data/tracked.csv"]).await
+    assert_run(&test, &["rm -r src vendor", "rm data/tracked.csv"]).await
 }
 
 #[pi::test]
@@ -96,7 +103,12 @@ async fn without_undo_it_asks_about_every_folder_of_the_users() -> Result<()> {
         (project("", json!({})).await?, "without git"),
         (project("git init -q", off).await?, "undo is off"),
     ] {
-        for command in ["rm -r src", "rm src/*.rs", "find src -delete"] {
+        for command in [
+            "rm -r src",
+            "rm src/*.rs",
+            "find src -delete",
+            "rm -r vendor",
+        ] {
             assert_has!(bash(&test, command).await?, reason);
         }
         assert_run(&test, &ORDINARY_WORK).await?;
@@ -126,4 +138,31 @@ async fn what_the_user_adds_between_prompts_is_not_the_agents() -> Result<()> {
     as_user(&test, "echo 2 >made/users").await?;
     assert_has!(bash(&test, "rm -r made").await?, "`made/users`");
     assert_run(&test, &["rm -r made/agents"]).await
+}
+
+#[pi::test]
+async fn an_edit_does_not_make_a_file_the_agents() -> Result<()> {
+    let test = project("git init -q", json!({})).await?;
+    let edits = "sed -i s/t/T/ app.sqlite; (cd data/deep; cp a.csv new; mv new a.csv)";
+    by_model(&test, edits).await?;
+    for command in ["rm app.sqlite", "rm -r data/deep"] {
+        assert_has!(bash(&test, command).await?, "git ignores it");
+    }
+    Ok(())
+}
+
+#[pi::test]
+async fn the_recorded_files_of_a_moved_folder_can_be_removed() -> Result<()> {
+    let test = project("git init -q", json!({})).await?;
+    assert_run(&test, &["mv mixed web", "rm web/a.rs"]).await?;
+    assert_has!(bash(&test, "rm -r web").await?, "`web/local.sqlite`");
+    Ok(())
+}
+
+#[pi::test]
+async fn it_asks_if_the_snapshot_fails() -> Result<()> {
+    let too_large = "git init -q; for i in $(seq 130); do truncate -s 16M big$i; done";
+    let test = project(too_large, json!({})).await?;
+    assert_has!(bash(&test, "rm -r src").await?, "could not be recorded");
+    Ok(())
 }

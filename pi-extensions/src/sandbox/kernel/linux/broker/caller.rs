@@ -60,8 +60,8 @@ impl Found {
         link_to(&self.handle)
     }
 
-    /// Whether `path` is its place. A pipe has none, and nor has a file that has been removed.
-    pub fn has_place(&self) -> bool {
+    /// Whether `path` leads to it. A pipe has no path, and nor has a file that has been removed.
+    pub fn has_path(&self) -> bool {
         self.path.is_absolute() && !self.path.as_os_str().as_bytes().ends_with(b" (deleted)")
     }
 }

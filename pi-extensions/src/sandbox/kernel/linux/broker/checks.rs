@@ -46,7 +46,7 @@ fn file_to_judge(caller: &Caller, name: Name) -> io::Result<Found> {
 
 fn may_change(file: &Found, policy: &Policy) -> bool {
     // Scripts `touch` a log file that may be this one.
-    if !file.has_place() || file.path == Path::new("/dev/null") {
+    if !file.has_path() || file.path == Path::new("/dev/null") {
         return true;
     }
     // A protected path in an open folder can be written in any case, and is compared afterwards.

@@ -51,7 +51,7 @@ impl Interception {
             len: self.program.len() as u16,
             filter: self.program.as_ptr().cast_mut(),
         };
-        // Without the second, a signal could restart a call that the broker has already made.
+        // `WAIT_KILLABLE_RECV` keeps a signal from restarting a call that the broker has already made.
         let flags =
             libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
         // SAFETY: The kernel only reads the program.
@@ -117,7 +117,7 @@ impl Listener {
             if events.contains(PollFlags::HUP) {
                 return Ok(None);
             }
-            // The kernel reports an error if a signal has interrupted its look.
+            // `poll` reports `POLLERR` if a signal has interrupted its wait for the listener's lock.
             if !events.contains(PollFlags::IN) {
                 continue;
             }

@@ -62,7 +62,7 @@ pub fn start_trial() -> io::Result<Interception> {
 fn serve(
     tables: &'static [Table],
     unavailable: &[libc::c_long],
-    answer: impl Fn(Call, &Caller) -> io::Result<Option<Answer>> + Send + 'static,
+    decide: impl Fn(Call, &Caller) -> io::Result<Option<Answer>> + Send + 'static,
 ) -> io::Result<Interception> {
     let program = filter::program(calls::numbers(tables), unavailable)?;
     let (ours, theirs) = UnixStream::pair()?;
@@ -71,7 +71,7 @@ fn serve(
         while let Some(request) = listener.next()? {
             let caller = Caller::new(&listener, &request);
             let call = calls::decode(tables, &request.data);
-            let answer = call.and_then(|call| answer(call, &caller).ok().flatten());
+            let answer = call.and_then(|call| decide(call, &caller).ok().flatten());
             listener.respond(request.id, answer.unwrap_or(Answer::Continue));
         }
         Ok(())

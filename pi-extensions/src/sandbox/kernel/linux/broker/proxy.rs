@@ -27,6 +27,8 @@ pub struct Proxy {
     /// The device and inode of each path that Landlock lets the command write. Its rules hold for
     /// those, and not for what takes their place.
     granted: HashMap<PathBuf, (u64, u64)>,
+    /// Git's hooks, if there is no repository yet. `git init` needs them, and they are compared later.
+    future_hooks: Option<PathBuf>,
     own_identity: Identity,
 }
 
@@ -43,9 +45,12 @@ impl Proxy {
                 granted.insert(path.clone(), inode);
             }
         }
+        let hooks = layout.git.common.join("hooks");
+        let future_hooks = (!layout.git.common.exists()).then_some(hooks);
         Ok(Self {
             layout,
             granted,
+            future_hooks,
             own_identity: Identity::of(Path::new("/proc/self"))?,
         })
     }
@@ -64,6 +69,9 @@ impl Proxy {
     }
 
     fn open(&self, caller: &Caller, name: Name, flags: OFlags, mode: Mode) -> Decision {
+        if flags.contains(OFlags::TMPFILE) {
+            return self.refuse_unnamed_file(caller, name);
+        }
         if flags.intersects(OFlags::PATH | OFlags::DIRECTORY) {
             return Ok(None);
         }
@@ -73,10 +81,19 @@ impl Proxy {
             }
             result => result?,
         };
-        if flags.contains(OFlags::CREATE | OFlags::EXCL) || !self.is_withheld_file(&file) {
+        if flags.contains(OFlags::CREATE | OFlags::EXCL) || !self.should_open(&file) {
             return Ok(None);
         }
         self.act_for(caller, |_| Ok(opened(reopen(&file, flags)?, flags)))
+    }
+
+    /// A file without a name could not be judged later. With this error, programs use a named one.
+    fn refuse_unnamed_file(&self, caller: &Caller, name: Name) -> Decision {
+        let folder = caller.find(name)?;
+        if self.is_writable(&folder) && !self.is_granted(&folder.path) {
+            return Ok(Some(Answer::Failed(Errno::OPNOTSUPP)));
+        }
+        Ok(None)
     }
 
     fn create(&self, caller: &Caller, name: Name, flags: OFlags, mode: Mode) -> Decision {
@@ -93,7 +110,7 @@ impl Proxy {
             let file = match rustix::fs::openat(&entry.folder.handle, &entry.name, exclusive, mode)
             {
                 Err(Errno::EXIST) if !flags.contains(OFlags::EXCL) => {
-                    return self.open_latecomer(caller, name, flags);
+                    return self.open_after_race(caller, name, flags);
                 }
                 result => result?,
             };
@@ -105,16 +122,16 @@ impl Proxy {
     }
 
     /// Opens a file that somebody else has made since it was found to be missing.
-    fn open_latecomer(&self, caller: &Caller, name: Name, flags: OFlags) -> Result<Answer, Errno> {
+    fn open_after_race(&self, caller: &Caller, name: Name, flags: OFlags) -> Result<Answer, Errno> {
         match caller.find(name) {
-            Ok(file) if self.is_withheld_file(&file) => Ok(opened(reopen(&file, flags)?, flags)),
+            Ok(file) if self.should_open(&file) => Ok(opened(reopen(&file, flags)?, flags)),
             _ => Ok(Answer::Continue),
         }
     }
 
     fn truncate(&self, caller: &Caller, name: Name, length: u64) -> Decision {
         let file = caller.find(name)?;
-        if !self.is_withheld_file(&file) {
+        if !self.should_open(&file) {
             return Ok(None);
         }
         self.act_for(caller, |_| {
@@ -125,7 +142,7 @@ impl Proxy {
 
     fn make_folder(&self, caller: &Caller, name: Name, mode: Mode) -> Decision {
         let entry = caller.find_entry(name)?;
-        if !self.may_change(&entry) || self.is_granted(&entry.folder.path) {
+        if !self.may_make_or_remove(&entry) || self.is_granted(&entry.folder.path) {
             return Ok(None);
         }
         self.act_for(caller, |other_umask| {
@@ -141,7 +158,7 @@ impl Proxy {
     fn remove(&self, caller: &Caller, name: Name) -> Decision {
         let entry = caller.find_entry(name)?;
         let is_allowed = if name.flags.contains(AtFlags::REMOVEDIR) {
-            self.may_change(&entry)
+            self.may_make_or_remove(&entry)
         } else {
             self.may_replace(&entry)
         };
@@ -209,7 +226,10 @@ impl Proxy {
         if !identity.has_rights_of(&self.own_identity) || !caller.is_waiting() {
             return Ok(None);
         }
-        let other_umask = Some(identity.umask).filter(|umask| *umask != self.own_identity.umask);
+        let mut other_umask = None;
+        if identity.umask != self.own_identity.umask {
+            other_umask = Some(identity.umask);
+        }
         Ok(Some(action(other_umask).unwrap_or_else(Answer::Failed)))
     }
 
@@ -220,23 +240,28 @@ impl Proxy {
         })
     }
 
+    fn is_unprotected(&self, path: &Path) -> bool {
+        let hooks = self.future_hooks.as_ref();
+        self.layout.is_unprotected(path) || hooks.is_some_and(|hooks| path.starts_with(hooks))
+    }
+
     fn is_writable(&self, file: &Found) -> bool {
-        file.has_place() && self.layout.is_unprotected(&file.path)
+        file.has_path() && self.is_unprotected(&file.path)
     }
 
     /// Opening anything but a regular file could block the broker.
-    fn is_withheld_file(&self, file: &Found) -> bool {
+    fn should_open(&self, file: &Found) -> bool {
         file.metadata.is_file() && self.is_writable(file) && !self.is_granted(&file.path)
     }
 
     /// Whether an empty folder may be made or removed here.
-    fn may_change(&self, entry: &Entry) -> bool {
-        self.is_writable(&entry.folder) && self.layout.is_unprotected(&entry.path())
+    fn may_make_or_remove(&self, entry: &Entry) -> bool {
+        self.is_writable(&entry.folder) && self.is_unprotected(&entry.path())
     }
 
     /// Whether anything may come or go here, with all that is below it.
     fn may_replace(&self, entry: &Entry) -> bool {
-        self.may_change(entry) && !self.layout.has_protected_path_below(&entry.path())
+        self.may_make_or_remove(entry) && !self.layout.has_protected_path_below(&entry.path())
     }
 }
 

@@ -1,12 +1,12 @@
 //! Which files and folders a build, an install or a run makes again, so that removing them loses
 //! nothing.
 
-use std::ffi::OsStr;
 use std::io::Read;
 use std::path::Path;
+use std::sync::LazyLock;
 
+use globset::{Glob, GlobSet};
 use pi::environment::Files;
-use pi::text::matches;
 
 /// Globs, with spaces between them.
 const FOLDERS: &str = "\
@@ -17,8 +17,9 @@ const FOLDERS: &str = "\
     dist-newstyle generated htmlcov log logs node_modules obj out playwright-report Pods \
     storybook-static target temp test-results tmp venv zig-out";
 
-/// These are output where git ignores them. Elsewhere they may be written by hand, as `~/bin` is.
-const IGNORED_FOLDERS: &str = "bin Debug deps gen lib pkg Release vendor";
+const AMBIGUOUS_FOLDERS: [&str; 8] = [
+    "bin", "Debug", "deps", "gen", "lib", "pkg", "Release", "vendor",
+];
 
 const FILES: &str = "\
     .coverage .coverage.* .DS_Store .eslintcache CMakeCache.txt coverage.* lcov.info nohup.out \
@@ -32,26 +33,34 @@ const MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 /// How a compiled program starts, as ELF and as Mach-O.
 const PROGRAM_HEADERS: [[u8; 4]; 2] = [*b"\x7fELF", [0xcf, 0xfa, 0xed, 0xfe]];
 
-pub fn is_folder(path: &Path, is_in_repository: bool, files: &dyn Files) -> bool {
-    let name = path.file_name().unwrap_or_default();
-    is_listed(name, FOLDERS)
-        || (is_in_repository && is_listed(name, IGNORED_FOLDERS))
-        || MARKERS.iter().any(|name| files.exists(&path.join(name)))
+static FOLDER_NAMES: LazyLock<GlobSet> = LazyLock::new(|| compile(FOLDERS));
+static FILE_NAMES: LazyLock<GlobSet> = LazyLock::new(|| compile(FILES));
+
+fn compile(globs: &str) -> GlobSet {
+    let globs = globs.split(' ').flat_map(Glob::new);
+    GlobSet::new(globs).unwrap_or_default()
 }
 
+pub fn is_folder(path: &Path, files: &dyn Files) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    FOLDER_NAMES.is_match(name) || MARKERS.iter().any(|name| files.exists(&path.join(name)))
+}
+
+/// Such a folder may also be written by hand, as `lib` often is. Git does not ignore it then.
+pub fn is_output_if_ignored(folder: &Path) -> bool {
+    AMBIGUOUS_FOLDERS.iter().any(|name| folder.ends_with(name))
+}
+
+/// `path` must be a regular file.
 pub fn is_file(path: &Path, files: &dyn Files) -> bool {
     let name = path.file_name().unwrap_or_default();
-    is_listed(name, FILES) || (path.extension().is_none() && is_program(path, files))
+    FILE_NAMES.is_match(name) || (path.extension().is_none() && is_program(path, files))
 }
 
 /// Whether all that has this name, or that matches this glob, is generated.
+#[cfg(feature = "guard")]
 pub fn is_name(name: &str) -> bool {
-    is_listed(name.as_ref(), FILES) || is_listed(name.as_ref(), FOLDERS)
-}
-
-fn is_listed(name: &OsStr, globs: &str) -> bool {
-    let name = name.to_string_lossy();
-    globs.split(' ').any(|glob| matches(glob, &name))
+    FILE_NAMES.is_match(name) || FOLDER_NAMES.is_match(name)
 }
 
 fn is_program(path: &Path, files: &dyn Files) -> bool {

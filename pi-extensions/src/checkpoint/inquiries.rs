@@ -1,0 +1,43 @@
+//! Tells the guard what `/undo` can bring back.
+
+use std::path::{Path, PathBuf};
+
+use pi::prelude::*;
+use pi::{BoxFuture, Extractor};
+
+use super::project::Project;
+use super::recording;
+use crate::undo::{Inquiry, Undo};
+
+struct RecordedProject {
+    project: Project,
+    folder: PathBuf,
+}
+
+impl Undo for RecordedProject {
+    fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    fn ignored(&self, paths: Vec<PathBuf>) -> BoxFuture<'_, Result<Vec<PathBuf>>> {
+        let project = &self.project;
+        Box::pin(project.with_store(move |store| store.ignored_among(&paths)))
+    }
+
+    fn ensure_snapshot(&self) -> BoxFuture<'_, Result<bool>> {
+        Box::pin(recording::ensure_snapshot(&self.project.ctx))
+    }
+}
+
+#[pi::on("session_start")]
+fn answer_inquiries(_: &SessionStart, ctx: Context) -> Result<()> {
+    ctx.subscribe(|inquiry: &Inquiry, ctx| {
+        let project = Project::extract(ctx)?;
+        if let Some(folder) = project.folder().map(Path::to_owned) {
+            let answer = RecordedProject { project, folder };
+            inquiry.0.get_or_init(|| Box::new(answer));
+        }
+        Ok(())
+    })?;
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! An undo after a prompt has moved, packed or changed what git ignores.
+
+use std::os::unix::fs::PermissionsExt;
+
+use super::{agree_to, by_hand, by_model, project, read};
+use crate::prelude::*;
+
+async fn with_ignored_files() -> Result<Test> {
+    project(
+        "printf 'data\\n.env\\n*.db\\nhidden\\ntarget\\n' >.gitignore
+         mkdir -m 700 data src target; printf rows >data/a; printf key >.env; printf db >a.db
+         printf local >src/b.db; printf built >target/app
+         for f in config seen src/code; do printf $f >$f; done",
+    )
+    .await
+}
+
+/// The copy of `path` that an undo has set aside, if it has made exactly one folder.
+fn copy_of(test: &Test, path: &str) -> Option<String> {
+    let folders = pi::fs::entries(&test.cwd().with_file_name("agent/set-aside"));
+    let [folder] = &folders[..] else {
+        return None;
+    };
+    assert_has!(test.notices().join("\n"), &folder.display().to_string());
+    std::fs::read_to_string(folder.join(path)).ok()
+}
+
+#[pi::test]
+async fn a_moved_file_goes_back_or_is_named() -> Result<()> {
+    let test = with_ignored_files().await?;
+    let moves = "mv data data2; mv .env env.txt; mv a.db config; mv seen hidden; mv src lib";
+    by_model(&test, moves).await?;
+    for command in ["/undo", "/redo", "/undo"] {
+        agree_to(&test, command).await?;
+        assert_eq!(
+            ["data/a", ".env", "a.db", "hidden"].map(|path| read(&test, path)),
+            ["rows", "key", "db", "seen"]
+        );
+    }
+    assert_eq!(
+        ["config", "seen", "src/code", "env.txt"].map(|path| read(&test, path)),
+        ["config", "seen", "src/code", "missing"]
+    );
+    assert!(!test.cwd().join("data2").exists());
+    let mode = test.cwd().join("data").metadata()?.permissions().mode();
+    assert_eq!(mode & 0o777, 0o700);
+    assert_has!(test.notices().join("\n"), "src/b.db: it is now lib/b.db");
+    assert_eq!(copy_of(&test, "env.txt"), None);
+    Ok(())
+}
+
+#[pi::test]
+async fn what_may_hold_a_file_that_is_gone_gets_a_copy() -> Result<()> {
+    for (prompts, copy) in [
+        (&["tr a-z A-Z <a.db >packed; rm a.db"][..], "packed"),
+        (&["mv a.db moved", "sed -i s/db/DB/ moved"], "moved"),
+        (&["mv a.db config; sed -i s/db/DB/ config"], "config"),
+    ] {
+        let test = with_ignored_files().await?;
+        for command in prompts {
+            by_model(&test, command).await?;
+        }
+        for _ in prompts {
+            agree_to(&test, "/undo").await?;
+        }
+        assert_has!(test.notices().join("\n"), "a.db: it is gone");
+        let content = copy_of(&test, copy).unwrap_or_default();
+        assert_eq!(content.to_lowercase(), "db", "{prompts:?}");
+        assert_eq!(read(&test, "config"), "config");
+    }
+    Ok(())
+}
+
+#[pi::test]
+async fn only_what_the_prompt_did_to_the_users_files_is_named() -> Result<()> {
+    let test = with_ignored_files().await?;
+    by_model(&test, "printf new >new; printf more >>a.db; rm -r target").await?;
+    by_hand(&test, "rm .env; printf more >>data/a").await?;
+    agree_to(&test, "/undo").await?;
+    let notices = test.notices().join("\n");
+    assert!(
+        notices.ends_with("restored:\na.db: it has changed, and git ignores it"),
+        "{notices}"
+    );
+    assert_eq!(copy_of(&test, "new"), None);
+    Ok(())
+}

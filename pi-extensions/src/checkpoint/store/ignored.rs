@@ -1,22 +1,26 @@
 //! The files that git ignores. A snapshot lacks their content, but notes which there were, so that
 //! a restore can tell that one has been moved, changed or removed.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::fs::Metadata;
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::fs::{DirEntry, Metadata};
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use bstr::{BString, ByteSlice, ByteVec};
-use fnv::FnvHashSet;
-use pi::environment::Environment;
+use bstr::{BString, ByteSlice};
+use pi::environment::{Environment, Files};
 use pi::prelude::*;
 
-use super::listing::{Listing, last_change};
+use super::listing::{Listing, folder_of, last_change};
 use super::{Store, input_file};
 use crate::generated;
 
 /// How many ignored files and folders are looked at, the deepest last.
 const MAX_ENTRIES: usize = 5_000;
+
+/// It has eight bytes for each folder in which the last search found nothing to note. Reading those
+/// again would make a snapshot take a third longer.
+const CACHE_FILE: &str = "searched-folders";
 
 /// Each path has the [`identity`] of its file. A folder that was not searched has none.
 pub type Ignored = BTreeMap<String, Option<u64>>;
@@ -24,66 +28,131 @@ pub type Ignored = BTreeMap<String, Option<u64>>;
 /// A number that stays the same when a file is moved, and changes when it is edited.
 pub fn identity(metadata: &Metadata) -> u64 {
     let (_, inode) = last_change(metadata);
+    hash((inode, metadata.len(), metadata.modified().ok()))
+}
+
+fn hash(value: impl Hash) -> u64 {
     let mut hasher = fnv::FnvHasher::default();
-    (inode, metadata.len(), metadata.modified().ok()).hash(&mut hasher);
+    value.hash(&mut hasher);
     hasher.finish()
 }
 
-/// All that is in `project` and not in `listing`, apart from what is empty or generated.
-pub fn find(project: &Path, listing: &Listing) -> Ignored {
-    let files = Environment::local(project).files;
-    let mut listed = FnvHashSet::default();
-    listed.extend(listing.files.iter().map(|file| file.path.as_slice()));
-    listed.extend(listing.folders.keys().map(|folder| folder.as_slice()));
+/// All that is in the project and not in `listing`, apart from what is empty or generated.
+pub fn find(store: &Store, listing: &Listing) -> Ignored {
+    let cache_file = store.folder.join(CACHE_FILE);
+    let old_cache = std::fs::read(&cache_file).unwrap_or_default();
+    let skipped: HashSet<_> = old_cache.as_chunks().0.iter().collect();
+    let mut new_cache = Vec::new();
 
-    let mut ignored = Ignored::new();
-    let mut entry_count = 0;
-    let mut pending = VecDeque::from([BString::default()]);
-    pending.extend(listing.folders.keys().cloned());
-    while let Some(folder) = pending.pop_front() {
-        let Ok(entries) = project.join(folder.to_path_lossy()).read_dir() else {
-            continue;
+    let mut search = Search {
+        project: &store.project,
+        files: Environment::local(&store.project).files,
+        ignored: Ignored::new(),
+        pending: VecDeque::new(),
+        entry_count: 0,
+    };
+    for (folder, listed) in by_folder(listing) {
+        // New rules make git list fewer files, and leave the folder's stamp as it is.
+        let stamp = listing
+            .folders
+            .get(folder.as_bstr())
+            .and_then(|found| found.stamp);
+        let key = stamp.map(|stamp| hash((stamp, listed.len())).to_le_bytes());
+        if !key.is_some_and(|key| skipped.contains(&key)) {
+            let count_before = search.entry_count;
+            let is_complete = search.read(folder, &HashSet::from_iter(listed));
+            if !is_complete || search.entry_count > count_before {
+                continue;
+            }
+        }
+        new_cache.extend(key.into_iter().flatten());
+    }
+    while let Some(folder) = search.pending.pop_front() {
+        if !search.read(&folder, &HashSet::new()) {
+            search.ignored.insert(folder.to_string(), None);
+        }
+    }
+    if new_cache != old_cache {
+        // Without it, the next search only takes longer.
+        let _ = std::fs::write(cache_file, new_cache);
+    }
+    search.ignored
+}
+
+/// Each folder of a listing, with the files and folders that are directly in it.
+fn by_folder(listing: &Listing) -> BTreeMap<&[u8], Vec<&[u8]>> {
+    let mut folders: HashMap<_, Vec<_>, fnv::FnvBuildHasher> = HashMap::default();
+    folders.insert(&b""[..], Vec::new());
+    let files = listing.files.iter().map(|file| &file.path);
+    for path in files.chain(listing.folders.keys()) {
+        folders
+            .entry(folder_of(path))
+            .or_default()
+            .push(path.as_slice());
+    }
+    for folder in listing.folders.keys() {
+        folders.entry(folder).or_default();
+    }
+    BTreeMap::from_iter(folders)
+}
+
+struct Search<'a> {
+    project: &'a Path,
+    files: Arc<dyn Files>,
+    ignored: Ignored,
+    /// The ignored folders that have not been read yet.
+    pending: VecDeque<BString>,
+    entry_count: usize,
+}
+
+impl Search<'_> {
+    /// Adds the entries of `folder` that are not `listed`. Returns whether it has seen them all.
+    fn read(&mut self, folder: &[u8], listed: &HashSet<&[u8]>) -> bool {
+        if self.entry_count >= MAX_ENTRIES {
+            return false;
+        }
+        let Ok(entries) = self.project.join(folder.to_path_lossy()).read_dir() else {
+            return false;
         };
-        let is_ignored = !folder.is_empty() && !listed.contains(folder.as_slice());
-        let mut path = folder.clone();
         for entry in entries.flatten() {
-            if entry_count >= MAX_ENTRIES {
-                if is_ignored {
-                    ignored.insert(folder.to_string(), None);
-                }
-                break;
+            if self.entry_count >= MAX_ENTRIES {
+                return false;
             }
             let name = entry.file_name();
-            path.truncate(folder.len());
+            let mut path = BString::from(folder);
             if !folder.is_empty() {
-                path.push_byte(b'/');
+                path.push(b'/');
             }
-            path.push_str(name.as_encoded_bytes());
-            if listed.contains(path.as_slice()) || name == ".git" {
-                continue;
+            path.extend(name.as_encoded_bytes());
+            if !listed.contains(path.as_slice()) && name != ".git" {
+                self.add(path, &entry);
             }
-            let place = entry.path();
-            let Ok(kind) = entry.file_type() else {
-                continue;
-            };
-            if kind.is_dir() {
-                if !generated::is_folder(&place, &*files)
-                    && !generated::is_output_if_ignored(&place)
-                {
-                    entry_count += 1;
-                    pending.push_back(path.clone());
-                }
-            } else if kind.is_file()
-                && !generated::is_file(&place, &*files)
-                && let Ok(metadata) = entry.metadata()
+        }
+        true
+    }
+
+    fn add(&mut self, path: BString, entry: &DirEntry) {
+        let place = entry.path();
+        let Ok(kind) = entry.file_type() else {
+            return;
+        };
+        if kind.is_dir() {
+            let is_generated = generated::is_output_if_ignored(&place)
+                || generated::is_folder(&place, &*self.files);
+            if !is_generated {
+                self.entry_count += 1;
+                self.pending.push_back(path);
+            }
+        } else if kind.is_file() && !generated::is_file(&place, &*self.files) {
+            self.entry_count += 1;
+            if let Ok(metadata) = entry.metadata()
                 && metadata.len() > 0
             {
-                entry_count += 1;
-                ignored.insert(path.to_string(), Some(identity(&metadata)));
+                self.ignored
+                    .insert(path.to_string(), Some(identity(&metadata)));
             }
         }
     }
-    ignored
 }
 
 impl Store {

@@ -39,8 +39,8 @@ pub struct Found {
 #[derive(Default)]
 pub struct Listing {
     pub files: Vec<Found>,
-    /// The permissions of the folders that the files are in.
-    pub folders: BTreeMap<BString, u32>,
+    /// The folders that the files are in.
+    pub folders: BTreeMap<BString, Found>,
     pub unreadable: Vec<(BString, io::Error)>,
 }
 
@@ -75,7 +75,7 @@ impl Listing {
                 self.files.len() + paths.len() <= MAX_FILES,
                 "the project has more than {MAX_FILES} files that git does not ignore"
             );
-            self.keep_those_in_folders(&store.project, &mut paths);
+            self.keep_those_in_folders(&store.project, &mut paths, now);
             let repositories = self.add(&store.project, paths, now);
             paths = Vec::new();
             for repository in repositories {
@@ -97,14 +97,14 @@ impl Listing {
     }
 
     /// Git still lists a tracked file whose folder has become a link, which may lead anywhere.
-    fn keep_those_in_folders(&mut self, root: &Path, paths: &mut Vec<BString>) {
+    fn keep_those_in_folders(&mut self, root: &Path, paths: &mut Vec<BString>, now: SystemTime) {
         let mut last_folder = BString::default();
         paths.retain(|path| {
             let folder = folder_of(path);
             if folder == last_folder {
                 return true;
             }
-            let is_folder = self.add_folder(root, folder);
+            let is_folder = self.add_folder(root, folder, now);
             if is_folder {
                 last_folder = folder.into();
             }
@@ -112,16 +112,19 @@ impl Listing {
         });
     }
 
-    fn add_folder(&mut self, root: &Path, folder: &[u8]) -> bool {
+    fn add_folder(&mut self, root: &Path, folder: &[u8], now: SystemTime) -> bool {
         if folder.is_empty() || self.folders.contains_key(folder.as_bstr()) {
             return true;
         }
-        if !self.add_folder(root, folder_of(folder)) {
+        if !self.add_folder(root, folder_of(folder), now) {
             return false;
         }
-        match root.join(folder.to_path_lossy()).symlink_metadata() {
-            Ok(metadata) if metadata.is_dir() => {
-                self.folders.insert(folder.into(), permissions(&metadata));
+        let Ok(metadata) = root.join(folder.to_path_lossy()).symlink_metadata() else {
+            return false;
+        };
+        match Found::new(&metadata, now) {
+            Some(found) if found.kind == GIT_FOLDER => {
+                self.folders.insert(folder.into(), found);
                 true
             }
             _ => false,

@@ -40,7 +40,7 @@ impl Store {
             (Listing::of(self, extra, now), parsing.join().ok().flatten())
         });
         let listing = listing?;
-        let ignored = ignored::find(&self.project, &listing);
+        let ignored = ignored::find(self, &listing);
         let Listing {
             mut files,
             folders,
@@ -133,11 +133,11 @@ impl Store {
     }
 }
 
-fn modes_of(files: &[Found], folders: &BTreeMap<BString, u32>) -> Modes {
+fn modes_of(files: &[Found], folders: &BTreeMap<BString, Found>) -> Modes {
     let files = files.iter().filter(|file| file.kind != GIT_LINK);
     let of_files = files.map(|file| (file.path.as_slice(), file.kind, file.permissions));
     let of_folders = folders
         .iter()
-        .map(|(path, &permissions)| (path.as_slice(), GIT_FOLDER, permissions));
+        .map(|(path, folder)| (path.as_slice(), GIT_FOLDER, folder.permissions));
     Modes::of(of_files.chain(of_folders))
 }

@@ -85,3 +85,17 @@ async fn only_what_the_prompt_did_to_the_users_files_is_named() -> Result<()> {
     assert_eq!(copy_of(&test, "new"), None);
     Ok(())
 }
+
+#[pi::test]
+async fn a_file_is_noted_in_a_folder_that_had_none_before() -> Result<()> {
+    let test = project("mkdir one two; echo x | tee one/a two/a two/b; sleep 0.03").await?;
+    by_model(&test, "touch new").await?;
+    by_hand(&test, "echo b >.gitignore; printf key >one/b").await?;
+    by_model(&test, "mv one/b first; mv two/b second").await?;
+    agree_to(&test, "/undo").await?;
+    assert_eq!(
+        ["one/b", "two/b"].map(|path| read(&test, path)),
+        ["key", "x\n"]
+    );
+    Ok(())
+}

@@ -4,21 +4,29 @@ usage: protection.py OURS [--runs N] [--files N]
 """
 
 import argparse
+import ctypes
 import json
 import os
+import platform
+import struct
 import subprocess
+import sys
 import time
+from pathlib import Path
 from statistics import median
 
 from world import World
 
 FILES_PER_FOLDER = 25
+CALLS = 20_000
+UNSHARE = {"x86_64": 272, "aarch64": 97}
 
 
 class Agent:
     """An agent in RPC mode, whose stand-in model runs the command that it is sent."""
 
-    def __init__(self, world: World, *flags: str) -> None:
+    def __init__(self, world: World, *flags: str, may_warn: bool = False) -> None:
+        self.may_warn = may_warn
         command = [world.binary, "--model", "offline", "--mode", "rpc", *flags]
         self.process = subprocess.Popen(
             command, cwd=world.cwd, env=world.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
@@ -33,7 +41,8 @@ class Agent:
         for line in self.process.stdout:
             event = json.loads(line)
             times[event["type"]] = time.perf_counter()
-            assert not event.get("isError") and event.get("notifyType") != "warning", event
+            assert not event.get("isError"), event
+            assert self.may_warn or event.get("notifyType") != "warning", event
             if event["type"] == "agent_settled":
                 break
         return (times["tool_execution_end"] - times["tool_execution_start"]) * 1e3

@@ -10,4 +10,6 @@ cargo build --locked --release --manifest-path "$root/Cargo.toml" --package pi-c
 for script in compare first_input extensions builds; do
     python3 "$here/$script.py" "$target/release/pi" "$upstream/.bin/pi"
 done
-python3 "$here/protection.py" "$target/release/pi"
+for script in protection broker; do
+    python3 "$here/$script.py" "$target/release/pi"
+done

@@ -13,17 +13,18 @@ const FOLDERS: &str = "\
     .angular .build .cache .dart_tool .docusaurus .eggs .expo .gradle .hypothesis .ipynb_checkpoints \
     .next .nox .nuxt .nyc_output .output .parcel-cache .pnpm-store .stack-work .svelte-kit .temp \
     .terraform .tmp .tox .turbo .venv .vite .zig-cache .*_cache *.egg-info __pycache__ _build _site \
-    bower_components build build-* cache cmake-build-* CMakeFiles coverage DerivedData dist \
-    dist-newstyle generated htmlcov log logs node_modules obj out playwright-report Pods \
-    storybook-static target temp test-results tmp venv zig-out";
+    autom4te.cache bower_components build cmake-build-* CMakeFiles coverage DerivedData dist \
+    dist-newstyle generated htmlcov logs node_modules out playwright-report Pods \
+    staticfiles storybook-static target temp test-results tmp venv zig-out";
 
-const AMBIGUOUS_FOLDERS: [&str; 8] = [
-    "bin", "Debug", "deps", "gen", "lib", "pkg", "Release", "vendor",
+const AMBIGUOUS_FOLDERS: [&str; 12] = [
+    "bin", "cache", "Debug", "deps", "gen", "lib", "log", "obj", "pkg", "Release", "site", "vendor",
 ];
 
 const FILES: &str = "\
-    .coverage .coverage.* .DS_Store .eslintcache CMakeCache.txt coverage.* lcov.info nohup.out \
-    package-lock.json pnpm-lock.yaml Thumbs.db *~ *.a *.aux *.beam *.cache *.class *.d *.dll *.dylib \
+    .coverage .coverage.* .DS_Store .eslintcache CMakeCache.txt compile_commands.json coverage.* \
+    lcov.info next-env.d.ts nohup.out package-lock.json pnpm-lock.yaml tags Thumbs.db *.mo *.snap.new \
+    *.so.* *~ *.a *.aux *.beam *.cache *.class *.d *.dll *.dylib \
     *.exe *.gcda *.gcno *.hi *.lo *.lock *.log *.log.* *.css.map *.js.map *.min.css *.min.js *.o \
     *.orig *.out *.pid *.profraw *.pyc *.pyo *.rej *.so *.swp *.tmp *.toc *.tsbuildinfo *.wasm *.whl";
 
@@ -43,7 +44,12 @@ fn compile(globs: &str) -> GlobSet {
 
 pub fn is_folder(path: &Path, files: &dyn Files) -> bool {
     let name = path.file_name().unwrap_or_default();
-    FOLDER_NAMES.is_match(name) || MARKERS.iter().any(|name| files.exists(&path.join(name)))
+    let has = |entry: &str| files.exists(&path.join(entry));
+    // CMake can also build among the sources.
+    let is_cmake_build = || has("CMakeCache.txt") && !has("CMakeLists.txt");
+    let is_generated =
+        FOLDER_NAMES.is_match(name) || MARKERS.into_iter().any(has) || is_cmake_build();
+    is_generated && !has(".git")
 }
 
 /// Such a folder may also be written by hand, as `lib` often is. Git does not ignore it then.

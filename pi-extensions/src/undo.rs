@@ -22,7 +22,7 @@ pub trait Undo: Send + Sync {
     /// The folder whose files `/undo` can bring back.
     fn folder(&self) -> &Path;
 
-    /// Those of `paths` in that folder that git ignores and does not track.
+    /// Those of `paths` in that folder that the prompt's snapshot lacks, because git ignores them.
     fn ignored(&self, paths: Vec<PathBuf>) -> BoxFuture<'_, Result<Vec<PathBuf>>>;
 
     /// Takes the prompt's first snapshot if it has none, and returns whether there is one now.

@@ -1,5 +1,6 @@
 //! Tells the guard what `/undo` can bring back.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use pi::prelude::*;
@@ -20,8 +21,20 @@ impl Undo for RecordedProject {
     }
 
     fn ignored(&self, paths: Vec<PathBuf>) -> BoxFuture<'_, Result<Vec<PathBuf>>> {
-        let project = &self.project;
-        Box::pin(project.with_store(move |store| store.ignored_among(&paths)))
+        Box::pin(async move {
+            // A command may have changed the rules since, or added a file to git.
+            let mut at_start = HashSet::new();
+            for name in recording::ignored_at_start(&self.project.ctx).await?.keys() {
+                at_start.insert(self.folder.join(name));
+            }
+            let was_ignored = |path: &PathBuf| path.ancestors().any(|path| at_start.contains(path));
+            let (mut ignored, rest): (Vec<_>, Vec<_>) = paths.into_iter().partition(was_ignored);
+            let asking = self
+                .project
+                .with_store(move |store| store.ignored_among(&rest));
+            ignored.extend(asking.await?);
+            Ok(ignored)
+        })
     }
 
     fn ensure_snapshot(&self) -> BoxFuture<'_, Result<bool>> {

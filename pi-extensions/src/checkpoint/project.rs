@@ -142,6 +142,9 @@ impl Project {
         if !shown.kept.is_empty() {
             message += &format!("\n\nThese are not restored:\n{}", list(&shown.kept));
         }
+        if shown.keeps_copies {
+            message += "\n\nWhat is deleted or reverted gets a copy, since a file that is not recorded has changed or gone.";
+        }
         if !ui.confirm(question, message).await {
             return Ok(Restored::Declined);
         }
@@ -152,10 +155,16 @@ impl Project {
             "the files changed while the question was open, so none was restored"
         );
         note_saved(plan.now.clone())?;
-        let kept = self.with_store(move |store| plan.apply(store)).await?;
-        self.warn_of_kept(&kept);
-        if kept.is_empty() {
+        let outcome = self.with_store(move |store| plan.apply(store)).await?;
+        self.warn_of_kept(&outcome.kept);
+        if outcome.kept.is_empty() {
             ui.notify("The files are restored.");
+        }
+        if let Some(folder) = outcome.copies {
+            ui.notify(format!(
+                "The deleted and reverted files have copies in {}",
+                folder.display()
+            ));
         }
         Ok(Restored::Files(changes))
     }

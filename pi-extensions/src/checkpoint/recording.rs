@@ -8,7 +8,7 @@ use pi::tokio::sync::Mutex;
 
 use super::history::{Event, History};
 use super::project::{Project, list};
-use super::store::{Snapshot, Store};
+use super::store::{Ignored, Snapshot, Store};
 use crate::confinement;
 use crate::shell::Script;
 
@@ -188,6 +188,15 @@ pub async fn ensure_snapshot(ctx: &Context) -> Result<bool> {
     let mut recording = recorder.lock().await;
     recording.begin_change(&history, ctx).await?;
     Ok(matches!(recording.prompt, Progress::Changing { .. }))
+}
+
+/// What git ignored when the prompt's first snapshot was taken.
+pub async fn ignored_at_start(ctx: &Context) -> Result<Ignored> {
+    let recorder = recorder(&ctx.extract().await?);
+    match &recorder.lock().await.prompt {
+        Progress::Changing { before, .. } => Ok(before.ignored.clone()),
+        _ => Ok(Ignored::new()),
+    }
 }
 
 // A child's changes are recorded when the call that started it has ended.

@@ -99,6 +99,7 @@ impl Selection {
             pathspecs,
             is_narrowed: self.is_narrowed,
             has_no_content: self.has_no_content,
+            is_of_ignored_files: false,
         }
     }
 }

@@ -27,6 +27,8 @@ pub struct Listing {
     pub is_narrowed: bool,
     /// Whether it picks only links, and what is empty.
     pub has_no_content: bool,
+    /// Whether it picks all that git ignores.
+    pub is_of_ignored_files: bool,
 }
 
 impl Listing {
@@ -115,8 +117,12 @@ impl Listing {
     fn of_git(git: &Invocation) -> Option<Self> {
         match git.program.as_str() {
             "ls-files" => {
-                let is_narrowed = git.has(&["-i", "--ignored", "-d", "--deleted"]);
-                Some(Self::new(git, &git.operands(), is_narrowed))
+                let is_of_ignored_files = git.has(&["-i", "--ignored"]);
+                let is_narrowed = is_of_ignored_files || git.has(&["-d", "--deleted"]);
+                Some(Self {
+                    is_of_ignored_files,
+                    ..Self::new(git, &git.operands(), is_narrowed)
+                })
             }
             // Their operands may be revisions, so only those after `--` are taken for paths.
             "diff" | "status" | "ls-tree" => {
@@ -151,6 +157,7 @@ impl Listing {
             pathspecs: Vec::new(),
             is_narrowed: false,
             has_no_content: false,
+            is_of_ignored_files: false,
         }
     }
 }

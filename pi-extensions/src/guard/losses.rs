@@ -1,13 +1,13 @@
 //! Tells whether a removal takes a file that nothing can bring back: one that is in no snapshot, is
 //! not generated, and was not made by the agent.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use pi::environment::{FileKind, Files};
+use pi::environment::{FileKind, Files, Metadata};
 use pi::prelude::*;
 
-use super::files::Transfer;
 use super::memory::Memory;
 use super::places::Places;
 use super::removed::{self, Removed};
@@ -53,6 +53,8 @@ pub struct Losses<'a> {
     places: &'a Places,
     memory: &'a Memory,
     undo: Option<Box<dyn Undo>>,
+    /// For each folder that has been judged, whether it is generated.
+    generated_folders: HashMap<PathBuf, bool>,
     deadline: Instant,
 }
 
@@ -62,11 +64,12 @@ impl<'a> Losses<'a> {
             places,
             memory,
             undo: undo::find(ctx)?,
+            generated_folders: HashMap::new(),
             deadline: Instant::now() + TIME_LIMIT,
         })
     }
 
-    fn files(&self) -> &dyn Files {
+    fn files(&self) -> &'a dyn Files {
         self.places.files()
     }
 
@@ -75,8 +78,10 @@ impl<'a> Losses<'a> {
         if command.has(&["--help", "--dry-run"]) {
             return None;
         }
-        if command.program == "mv" {
-            self.note_moves(command).await;
+        let git = command.git_subcommand();
+        let subcommand = git.as_ref().unwrap_or(command);
+        if subcommand.program == "mv" {
+            self.note_moves(subcommand).await;
         }
         let loss = self.first_loss(removed::by(command, script)).await?;
         let path = loss.path.strip_prefix(self.places.project());
@@ -99,19 +104,22 @@ impl<'a> Losses<'a> {
             }
             are_all_named_files &= removed.is_named && !is_folder;
             self.search(&removed, 1, &mut search).await;
+            if !search.losses.is_empty() {
+                break;
+            }
         }
         self.ask_git(&mut search).await;
         if search.losses.is_empty()
             && !are_all_named_files
             && let Some(path) = search.recorded.take()
-            && !self.has_snapshot().await
+            && !self.ensure_snapshot().await
         {
             search.add(path, "the project's files could not be recorded");
         }
         search.losses.into_iter().next()
     }
 
-    async fn has_snapshot(&mut self) -> bool {
+    async fn ensure_snapshot(&mut self) -> bool {
         let Some(undo) = &self.undo else {
             return false;
         };
@@ -122,66 +130,60 @@ impl<'a> Losses<'a> {
         has_snapshot
     }
 
-    async fn note_moves(&self, command: &Invocation) -> Option<()> {
-        let transfer = Transfer::of(command)?;
-        let destination = command.path(transfer.destination);
-        let destination = self.files().resolve(&destination).ok()?;
-        let mut sources = Vec::new();
-        for word in transfer.sources {
-            sources.extend(removed::of_word(command, &command.cwd, word));
-        }
-        // An earlier command of the script may make the folder.
-        let is_into_folder = self.files().is_dir(&destination)
-            || sources.len() > 1
-            || transfer.destination.ends_with('/');
-        for source in sources {
-            let old_root = self.files().resolve(&source.path).ok()?;
-            let mut new_root = destination.clone();
-            if is_into_folder {
-                new_root.push(old_root.file_name()?);
-            }
-            let mut search = Search::default();
-            self.search(&source, MAX_MOVED_FILES, &mut search).await;
-            self.ask_git(&mut search).await;
-            if search.losses.len() >= MAX_MOVED_FILES {
-                self.memory.note_move(new_root);
-                continue;
-            }
-            for loss in search.losses {
-                let mut path = new_root.clone();
-                path.extend(loss.path.strip_prefix(&old_root).ok()?);
-                self.memory.note_move(path);
+    async fn note_moves(&mut self, command: &Invocation) {
+        let mut search = Search::default();
+        let mut destinations = HashMap::new();
+        for (source, destination) in removed::moves(command) {
+            if let Ok(root) = self.files().resolve(&source.path) {
+                destinations.insert(root, destination);
+                self.search(&source, MAX_MOVED_FILES, &mut search).await;
             }
         }
-        Some(())
+        self.ask_git(&mut search).await;
+        if search.losses.len() >= MAX_MOVED_FILES {
+            for destination in destinations.into_values() {
+                self.memory.note_move(destination);
+            }
+            return;
+        }
+        for loss in search.losses {
+            for root in loss.path.ancestors() {
+                if let Some(destination) = destinations.get(root)
+                    && let Ok(within) = loss.path.strip_prefix(root)
+                {
+                    self.memory
+                        .note_move(destination.iter().chain(within).collect());
+                }
+            }
+        }
     }
 
     /// Stops once `search` has `max_losses`.
-    async fn search(
-        &self,
-        removed: &Removed,
-        max_losses: usize,
-        search: &mut Search,
-    ) -> Option<()> {
-        let root = self.files().resolve(&removed.path).ok()?;
+    async fn search(&mut self, removed: &Removed, max_losses: usize, search: &mut Search) {
+        let Ok(root) = self.files().resolve(&removed.path) else {
+            return;
+        };
         if removed.names.is_empty() {
             for path in self.memory.moved_within(&root) {
                 search.add(path, MOVED);
             }
         }
-        let kind = self.files().metadata(&root).ok()?.kind;
+        let Ok(Metadata { kind, .. }) = self.files().metadata(&root) else {
+            return;
+        };
         // Where nobody expects an undo, removing a file by its name is ordinary work.
         if removed.is_named && kind == FileKind::File && !self.is_recorded(&root) {
-            return None;
+            return;
         }
         if !self.is_users_place(&root).await {
-            return None;
+            return;
         }
         // A script may have rewritten the files in a folder of the user's, which then look new.
         let takes_users_folder = kind == FileKind::Folder
             && removed.takes_all()
             && !self.memory.is_agents(&root, self.files());
 
+        let own_history = self.places.project().join(".git");
         let mut pending = vec![(root.clone(), kind)];
         while search.losses.len() < max_losses
             && let Some((path, kind)) = pending.pop()
@@ -199,6 +201,7 @@ impl<'a> Losses<'a> {
                 // An abort gets its turn between folders.
                 pi::tokio::task::yield_now().await;
             } else if kind != FileKind::Link
+                && path != own_history
                 && removed.takes(&path, &root, self.files())
                 && (takes_users_folder || !self.memory.is_agents(&path, self.files()))
             {
@@ -208,7 +211,6 @@ impl<'a> Losses<'a> {
                 }
             }
         }
-        Some(())
     }
 
     /// `path` is a file, or a repository's `.git`.
@@ -254,7 +256,7 @@ impl<'a> Losses<'a> {
     }
 
     /// Other questions cover what is outside the project, and git's own files.
-    async fn is_users_place(&self, path: &Path) -> bool {
+    async fn is_users_place(&mut self, path: &Path) -> bool {
         let project = self.places.project();
         let Ok(within) = path.strip_prefix(project) else {
             return false;
@@ -270,7 +272,16 @@ impl<'a> Losses<'a> {
         true
     }
 
-    async fn is_generated_folder(&self, folder: &Path) -> bool {
+    async fn is_generated_folder(&mut self, folder: &Path) -> bool {
+        if let Some(&is_generated) = self.generated_folders.get(folder) {
+            return is_generated;
+        }
+        let is_generated = self.looks_generated(folder).await;
+        self.generated_folders.insert(folder.into(), is_generated);
+        is_generated
+    }
+
+    async fn looks_generated(&self, folder: &Path) -> bool {
         if folder == self.places.project() {
             return false;
         }

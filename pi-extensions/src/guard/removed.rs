@@ -53,12 +53,57 @@ pub fn by(command: &Invocation, script: &Script) -> Vec<Removed> {
     for listing in removed_listings(command, script) {
         removed.extend(of_listing(command, &listing));
     }
+    if let Some(git) = command.git_subcommand() {
+        removed.extend(checkouts_removed_by(&git));
+    }
     for mirror in mirrors(command) {
         for mut copy in of_word(command, &command.cwd, &mirror.copy) {
             copy.original = Some(command.path(mirror.original));
             removed.push(copy);
         }
     }
+    removed
+}
+
+/// Each source of an `mv`, with the resolved path that it gets.
+pub fn moves(mv: &Invocation) -> Vec<(Removed, PathBuf)> {
+    let Some(transfer) = Transfer::of(mv) else {
+        return Vec::new();
+    };
+    let Ok(destination) = mv.files().resolve(&mv.path(transfer.destination)) else {
+        return Vec::new();
+    };
+    let mut sources = Vec::new();
+    for word in transfer.sources {
+        sources.extend(of_word(mv, &mv.cwd, word));
+    }
+    // An earlier command of the script may make the folder.
+    let is_into_folder =
+        mv.files().is_dir(&destination) || sources.len() > 1 || transfer.destination.ends_with('/');
+    let mut moves = Vec::new();
+    for source in sources {
+        let mut path = destination.clone();
+        if is_into_folder {
+            path.extend(source.path.file_name());
+        }
+        moves.push((source, path));
+    }
+    moves
+}
+
+/// Git removes a worktree or a submodule together with the files that it ignores.
+fn checkouts_removed_by(git: &Invocation) -> Vec<Removed> {
+    let operands = git.operands();
+    let words = match (git.program.as_str(), operands.as_slice()) {
+        ("worktree", ["remove", words @ ..]) | ("submodule", ["deinit", words @ ..]) => words,
+        ("rm", words) if !git.has(&["--cached"]) => words,
+        _ => &[],
+    };
+    let mut removed = Vec::new();
+    for word in words {
+        removed.extend(of_word(git, &git.cwd, word));
+    }
+    removed.retain(|removed| git.files().exists(&removed.path.join(".git")));
     removed
 }
 
@@ -84,7 +129,7 @@ fn of_listing(command: &Invocation, listing: &Listing) -> Vec<Removed> {
             names.extend(matcher(name));
         }
     }
-    let words = if !listing.is_narrowed || !names.is_empty() {
+    let words = if !listing.is_narrowed || listing.is_of_ignored_files || !names.is_empty() {
         listing.roots.clone()
     } else if listing.names.is_empty() {
         searched_words(command, listing)
@@ -119,16 +164,20 @@ fn searched_words(command: &Invocation, listing: &Listing) -> Vec<String> {
     words
 }
 
-/// What a word stands for, with its unknown parts empty. Links are left out, since removing one
-/// loses nothing.
-pub fn of_word(command: &Invocation, cwd: &Path, word: &str) -> Vec<Removed> {
-    if word.is_empty() || word.starts_with(UNKNOWN) {
+/// What a word stands for, with any text for its unknown parts. Links are left out, since removing
+/// one loses nothing.
+fn of_word(command: &Invocation, cwd: &Path, word: &str) -> Vec<Removed> {
+    let mut word = word.to_owned();
+    if let Some(placeholder) = &command.placeholder {
+        word = word.replace(placeholder, &UNKNOWN.to_string());
+    }
+    if word.is_empty() || word.trim_start_matches("./").starts_with(UNKNOWN) {
         return Vec::new();
     }
     let files = command.files();
     let cwd = PathBuf::from(cwd.to_string_lossy().replace(UNKNOWN, ""));
     let mut removed = Vec::new();
-    for word in expand_braces(&word.replace(UNKNOWN, "")) {
+    for word in expand_braces(&word.replace(UNKNOWN, "*")) {
         let pattern = locate(files, &cwd, &word);
         let name = pattern.file_name().unwrap_or_default().to_string_lossy();
         // `expand` reads `*.[oa]` as `*.*`, which is too loose here.

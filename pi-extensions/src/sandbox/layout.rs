@@ -1,7 +1,6 @@
 //! What may be done where. The rule with the longest path decides, and elsewhere all is read-only.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Bound::{Included, Unbounded};
 use std::path::{Path, PathBuf};
 
 use pi::environment::Environment;
@@ -12,13 +11,13 @@ use super::AnyPath;
 use super::git::GitFolders;
 use super::places::{Places, is_public_ssh_file, public_npm_settings};
 use super::settings::Config;
-use crate::confinement::{Access, CHECKPOINTS};
+use crate::confinement::{Access, CHECKPOINTS, SET_ASIDE};
 use crate::shell::{expand, has_wildcard};
 
 const AGENT_CREDENTIALS: [&str; 4] = ["auth.json", "mcp.json", "mcp-auth.json", "models.json"];
 
 /// The parts of the agent folder with copies of files, which may be unreadable themselves.
-pub const FOLDERS_WITH_COPIES: [&str; 2] = [CHECKPOINTS, pi::process::recovery::FOLDER];
+pub const FOLDERS_WITH_COPIES: [&str; 3] = [CHECKPOINTS, SET_ASIDE, pi::process::recovery::FOLDER];
 
 /// The parts of the agent folder that decide what runs. The agent itself writes the rest as it goes.
 const AGENT_SETTINGS: [&str; 11] = [
@@ -296,13 +295,15 @@ impl Layout {
     }
 
     /// Whether the rules let a command write `path`. What is only compared later counts as writable.
+    #[cfg(target_os = "linux")]
     pub fn is_unprotected(&self, path: &Path) -> bool {
         access_in(&self.rules, path) == Access::Write
     }
 
     /// Whether replacing `path` would replace a protected path, or one that does not exist yet.
+    #[cfg(target_os = "linux")]
     pub fn has_protected_path_below(&self, path: &Path) -> bool {
-        let rules = self.rules.range::<Path, _>((Included(path), Unbounded));
+        let rules = self.rules.range(path.to_owned()..);
         let mut below = rules.take_while(|(inner, _)| inner.starts_with(path));
         if below.any(|(_, access)| *access != Access::Write) {
             return true;

@@ -44,7 +44,7 @@ pub struct Invocation {
     /// `[ -f a ] || cp b a`.
     pub missing: Vec<PathBuf>,
     /// The text that `xargs -I` replaces.
-    pub(super) placeholder: Option<String>,
+    pub placeholder: Option<String>,
 }
 
 impl Invocation {

@@ -4,15 +4,14 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::fs::{DirEntry, Metadata};
 use std::hash::{Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
 use pi::environment::{Environment, Files};
-use pi::prelude::*;
 
+use super::Store;
 use super::listing::{Listing, folder_of, last_change};
-use super::{Store, input_file};
 use crate::generated;
 
 /// How many ignored files and folders are looked at, the deepest last.
@@ -52,20 +51,18 @@ pub fn find(store: &Store, listing: &Listing) -> Ignored {
         entry_count: 0,
     };
     for (folder, listed) in by_folder(listing) {
-        // New rules make git list fewer files, and leave the folder's stamp as it is.
-        let stamp = listing
-            .folders
-            .get(folder.as_bstr())
-            .and_then(|found| found.stamp);
-        let key = stamp.map(|stamp| hash((stamp, listed.len())).to_le_bytes());
-        if !key.is_some_and(|key| skipped.contains(&key)) {
+        let key = cache_key(listing, folder, listed.len());
+        let is_cached = key.is_some_and(|key| skipped.contains(&key));
+        if !is_cached {
             let count_before = search.entry_count;
             let is_complete = search.read(folder, &HashSet::from_iter(listed));
             if !is_complete || search.entry_count > count_before {
                 continue;
             }
         }
-        new_cache.extend(key.into_iter().flatten());
+        if let Some(key) = key {
+            new_cache.extend(key);
+        }
     }
     while let Some(folder) = search.pending.pop_front() {
         if !search.read(&folder, &HashSet::new()) {
@@ -77,6 +74,12 @@ pub fn find(store: &Store, listing: &Listing) -> Ignored {
         let _ = std::fs::write(cache_file, new_cache);
     }
     search.ignored
+}
+
+/// It has the count, because new rules make git list fewer files and leave the folder as it is.
+fn cache_key(listing: &Listing, folder: &[u8], listed_count: usize) -> Option<[u8; 8]> {
+    let stamp = listing.folders.get(folder.as_bstr())?.stamp?;
+    Some(hash((stamp, listed_count)).to_le_bytes())
 }
 
 /// Each folder of a listing, with the files and folders that are directly in it.
@@ -145,60 +148,17 @@ impl Search<'_> {
             }
         } else if kind.is_file() && !generated::is_file(&place, &*self.files) {
             self.entry_count += 1;
+            let Ok(name) = path.to_str() else {
+                // The manifest has only text, so the file's folder stands for it.
+                self.ignored
+                    .insert(folder_of(&path).as_bstr().to_string(), None);
+                return;
+            };
             if let Ok(metadata) = entry.metadata()
                 && metadata.len() > 0
             {
-                self.ignored
-                    .insert(path.to_string(), Some(identity(&metadata)));
+                self.ignored.insert(name.into(), Some(identity(&metadata)));
             }
         }
-    }
-}
-
-impl Store {
-    /// Those of `paths` that git ignores and does not track.
-    pub fn ignored_among(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        let mut names = Vec::new();
-        for path in paths {
-            let within = path.strip_prefix(&self.project)?;
-            names.push(BString::from(within.as_os_str().as_encoded_bytes()));
-        }
-        // With its index, git refuses a path in a submodule.
-        let ignored = self
-            .check_ignore(&self.project, &[], &names)
-            .or_else(|_| self.check_ignore(&self.project, &["--no-index"], &names))?;
-        let mut places = Vec::new();
-        for name in ignored {
-            places.push(self.project.join(name.to_path_lossy()));
-        }
-        Ok(places)
-    }
-
-    /// Those of `paths` that the rules in `work_tree` ignore.
-    pub(super) fn check_ignore(
-        &self,
-        work_tree: &Path,
-        options: &[&str],
-        paths: &[BString],
-    ) -> Result<Vec<BString>> {
-        let mut input = Vec::new();
-        for path in paths {
-            // The start keeps a colon in a name from being read as a pathspec's magic.
-            input.extend([b"./", path.as_slice(), b"\0"].concat());
-        }
-        let mut command = self.git_in_project(b"", work_tree, &["check-ignore", "--stdin", "-z"]);
-        let output = command.args(options).stdin(input_file(&input)?).output()?;
-        // Its status is 1 if none is ignored.
-        ensure!(
-            matches!(output.status.code(), Some(0 | 1)),
-            "git has failed: {}",
-            pi::text::decode(&output.stderr).trim()
-        );
-        Ok(output
-            .stdout
-            .split_str("\0")
-            .filter_map(|path| path.strip_prefix(b"./"))
-            .map(BString::from)
-            .collect())
     }
 }

@@ -21,7 +21,7 @@ const MAX_FILES: usize = 1_000_000;
 const MIN_FILES_PER_THREAD: usize = 2_000;
 
 /// The options with which `git ls-files` lists each kind.
-const TRACKED: &[&str] = &["--cached"];
+pub const TRACKED: &[&str] = &["--cached"];
 const UNTRACKED: &[&str] = &["--others", "--exclude-standard"];
 
 /// What is known of a file without reading it.
@@ -171,7 +171,7 @@ pub fn folder_of(path: &[u8]) -> &[u8] {
 
 /// What the repository in `folder` lists, as paths from the project's root. A repository within it
 /// is one name.
-fn names_in(store: &Store, folder: &[u8], kinds: &[&str]) -> Result<Vec<BString>> {
+pub fn names_in(store: &Store, folder: &[u8], kinds: &[&str]) -> Result<Vec<BString>> {
     let work_tree = store.project.join(folder.to_path_lossy());
     let mut command = store.git_in_project(folder, &work_tree, &["ls-files", "-z"]);
     command.args(kinds);

@@ -12,6 +12,7 @@ mod manifest;
 mod plan;
 mod prune;
 mod restore;
+mod rules;
 mod snapshot;
 mod unrecorded;
 
@@ -25,6 +26,7 @@ use bstr::{BString, ByteSlice};
 use pi::CancellationToken;
 use pi::prelude::*;
 
+pub use self::ignored::Ignored;
 use self::manifest::Manifest;
 pub use self::plan::{Plan, Scope};
 pub use self::snapshot::Snapshot;

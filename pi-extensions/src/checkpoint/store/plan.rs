@@ -26,6 +26,8 @@ pub struct Change {
     pub(super) path: BString,
     pub(super) old: Option<Version>,
     pub(super) new: Option<Version>,
+    /// Where an ignored file is now, which is to be moved to `path`. No snapshot has a version of it.
+    pub(super) moved_to: Option<BString>,
 }
 
 /// A file or a folder as one snapshot has it.
@@ -41,8 +43,11 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// The files that cannot be restored, each with the reason.
     pub kept: Vec<String>,
-    /// Whether a file that was never recorded is gone, and may live on in one that is to be deleted.
-    pub(super) keeps_copies: bool,
+    /// Whether a file that was never recorded is gone or has changed. Its content may live on in one
+    /// that is to be deleted.
+    pub keeps_copies: bool,
+    /// Whether a file is to be deleted, and written again under the ignored name that it had.
+    pub(super) moves_back: bool,
     pub(super) target: State,
 }
 
@@ -53,6 +58,17 @@ pub(super) struct State {
 }
 
 impl Version {
+    pub fn of_folder(permissions: Option<u32>) -> Self {
+        let object = Object {
+            mode: GIT_FOLDER,
+            id: String::new(),
+        };
+        Self {
+            object,
+            permissions,
+        }
+    }
+
     pub fn is_folder(&self) -> bool {
         self.object.mode == GIT_FOLDER
     }
@@ -72,17 +88,8 @@ impl State {
         for (path, object) in store.files(snapshot)? {
             let mut folder = folder_of(&path);
             while !folder.is_empty() && !versions.contains_key(folder.as_bstr()) {
-                let object = Object {
-                    mode: GIT_FOLDER,
-                    id: String::new(),
-                };
-                versions.insert(
-                    folder.into(),
-                    Version {
-                        object,
-                        permissions: manifest.modes.get(folder, GIT_FOLDER),
-                    },
-                );
+                let permissions = manifest.modes.get(folder, GIT_FOLDER);
+                versions.insert(folder.into(), Version::of_folder(permissions));
                 folder = folder_of(folder);
             }
             let permissions = manifest.modes.get(&path, object.mode);
@@ -108,6 +115,7 @@ impl State {
                     path: path.clone(),
                     old: old.cloned(),
                     new: new.cloned(),
+                    moved_to: None,
                 });
             }
         }
@@ -203,6 +211,7 @@ impl Plan {
             changes,
             kept,
             keeps_copies,
+            moves_back: false,
             target,
         };
         plan.follow_ignored_files(store, &current, ignored_after.as_ref());
@@ -241,12 +250,16 @@ fn ignored_then(store: &Store, changes: &[Change], target: &State) -> Result<Has
             )?;
         }
     }
-    let ignored = store.check_ignore(rules.path(), &["--no-index"], &candidates)?;
+    let names = candidates.iter().map(|name| name.as_slice());
+    let ignored = store.matching_rules(b"", rules.path(), names)?;
     Ok(HashSet::from_iter(ignored))
 }
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(moved_to) = &self.moved_to {
+            return write!(f, "move {moved_to} back to {}", self.path);
+        }
         let verb = match (&self.old, &self.new) {
             (None, _) => "bring back",
             (_, None) => "delete",

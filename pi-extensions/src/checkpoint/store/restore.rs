@@ -8,33 +8,55 @@ use std::process::Stdio;
 
 use bstr::ByteSlice;
 use pi::prelude::*;
+use tempfile::TempDir;
 
 use super::listing::folder_of;
 use super::manifest::{GIT_EXECUTABLE, GIT_LINK};
 use super::plan::{Change, Plan, Version};
 use super::{Store, input_file};
 
+pub struct Outcome {
+    /// The files that are not restored, each with the reason.
+    pub kept: Vec<String>,
+    /// The folder with a copy of what was deleted or replaced, if that may be needed.
+    pub copies: Option<PathBuf>,
+}
+
 impl Plan {
-    /// Returns the files that are not restored, each with the reason.
-    pub fn apply(mut self, store: &Store) -> Result<Vec<String>> {
-        let mut kept = std::mem::take(&mut self.kept);
-        if self.keeps_copies
-            && let Some(folder) = self
+    pub fn apply(mut self, store: &Store) -> Result<Outcome> {
+        let mut copies = None;
+        if self.keeps_copies || self.moves_back {
+            copies = self
                 .set_copies_aside(store)
-                .context("nothing is restored, because what it would delete cannot be kept")?
-        {
-            let note = format!(
-                "(One that is gone may have been moved or packed, so what was deleted or reverted has a copy in {}.)",
-                folder.display()
-            );
-            kept.insert(0, note);
+                .context("nothing is restored, because what it would delete cannot be kept")?;
         }
+        let failures = self.change_files(store);
+        // A file that is moved back needs its copy only if it could not be written.
+        if !self.keeps_copies && failures.as_ref().is_ok_and(Vec::is_empty) {
+            copies = None;
+        }
+        let copies = copies.map(TempDir::keep);
+        self.kept.extend(failures?);
+        Ok(Outcome {
+            kept: self.kept,
+            copies,
+        })
+    }
+
+    /// Returns the changes that have failed, each with the reason.
+    fn change_files(&self, store: &Store) -> Result<Vec<String>> {
+        let mut failures = Vec::new();
         let mut attempt = |change: &Change, result: Result<()>| {
             if let Err(error) = result {
-                kept.push(format!("{}: {error:#}", change.path));
+                failures.push(format!("{}: {error:#}", change.path));
             }
         };
-        // Removals come first, because a file may have to make way for a folder, or a folder for a file.
+        for change in &self.changes {
+            if let Some(moved_to) = &change.moved_to {
+                attempt(change, self.move_back(moved_to, change, store));
+            }
+        }
+        // Removals come before writes, because a file may have to make way for a folder, or a folder for a file.
         for change in &self.changes {
             if is_file(&change.old) && !is_file(&change.new) {
                 attempt(change, self.remove(change, store));
@@ -79,7 +101,25 @@ impl Plan {
                 attempt(change, set_permissions(&place, permissions));
             }
         }
-        Ok(kept)
+        Ok(failures)
+    }
+
+    /// Also removes the folders that this leaves empty, unless they are recorded.
+    fn move_back(&self, moved_to: &[u8], change: &Change, store: &Store) -> Result<()> {
+        let failure = || format!("it is still at {}", moved_to.as_bstr());
+        self.make_folder(folder_of(&change.path), store)
+            .with_context(failure)?;
+        let place = store.project.join(change.path.to_path_lossy());
+        ensure!(place.symlink_metadata().is_err(), failure());
+        fs::rename(store.project.join(moved_to.to_path_lossy()), place).with_context(failure)?;
+        let mut folder = folder_of(moved_to);
+        while !folder.is_empty()
+            && !self.target.versions.contains_key(folder.as_bstr())
+            && fs::remove_dir(store.project.join(folder.to_path_lossy())).is_ok()
+        {
+            folder = folder_of(folder);
+        }
+        Ok(())
     }
 
     /// Also removes the folders that this leaves empty, unless they were there before.

@@ -11,7 +11,7 @@ use super::cache::{self, Cache};
 use super::import::Import;
 use super::listing::{Found, Listing};
 use super::manifest::{GIT_FOLDER, GIT_LINK, Manifest, Modes};
-use super::{Id, Store, ignored, prune};
+use super::{Id, Ignored, Store, ignored, prune};
 use crate::undo::MAX_FILE_BYTES;
 
 const MAX_PROJECT_BYTES: u64 = 2 << 30;
@@ -22,6 +22,7 @@ pub struct Snapshot {
     pub fingerprint: u64,
     /// The files that it lacks although they are not ignored, each with the reason.
     pub left_out: Vec<String>,
+    pub ignored: Ignored,
 }
 
 impl Store {
@@ -121,6 +122,7 @@ impl Store {
             id,
             fingerprint: hasher.finish(),
             left_out,
+            ignored: manifest.ignored,
         })
     }
 

@@ -3,18 +3,47 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 use pi::prelude::*;
+use tempfile::TempDir;
 
 use super::Store;
 use super::ignored::{Ignored, identity};
-use super::listing::folder_of;
+use super::listing::{folder_of, permissions};
 use super::plan::{Change, Plan, State, Version};
 
+#[derive(PartialEq)]
+enum Fate {
+    Unchanged,
+    /// It has been edited, or something else is in its place.
+    Changed,
+    Gone,
+}
+
+fn fate_of(store: &Store, path: &str, old_identity: Option<u64>) -> Fate {
+    let mut folders = Path::new(path).ancestors().skip(1);
+    let is_link = |folder: &Path| folder != "" && store.project.join(folder).is_symlink();
+    if folders.any(is_link) {
+        return Fate::Changed;
+    }
+    let Ok(metadata) = store.project.join(path).symlink_metadata() else {
+        return Fate::Gone;
+    };
+    let is_unchanged = match old_identity {
+        Some(old_identity) => identity(&metadata) == old_identity,
+        None => metadata.is_dir(),
+    };
+    if is_unchanged {
+        Fate::Unchanged
+    } else {
+        Fate::Changed
+    }
+}
+
 impl Plan {
-    /// Moves back the ignored files that are now among the recorded ones, and names the others that
+    /// Moves back the ignored files that have been moved, and names the others that
     /// differ. `after` has the ignored files at the end of the prompt that is undone.
     pub(super) fn follow_ignored_files(
         &mut self,
@@ -27,29 +56,40 @@ impl Plan {
         let still_ignored = by_identity(&current.manifest.ignored);
         let now_recorded = self.discarded_by_identity(store);
         for (path, &identity) in &before {
-            let identity_after = after.and_then(|after| after.get(path));
-            if store.project.join(path).symlink_metadata().is_ok() {
-                if let (Some(identity), Some(Some(identity_after))) = (identity, identity_after)
-                    && identity != *identity_after
-                {
-                    self.kept
-                        .push(format!("{path}: it has changed, and git ignores it"));
-                }
+            let fate = fate_of(store, path, identity);
+            if fate == Fate::Unchanged {
                 continue;
             }
-            // It was still there after the prompt, so its loss is not the prompt's.
-            if identity_after.is_some() {
+            // What has happened to it since the prompt is not for this undo to move or to name.
+            if after.is_some_and(|after| after.get(path) == Some(&identity)) {
+                self.keeps_copies = true;
+                continue;
+            }
+            if fate == Fate::Changed {
+                self.kept
+                    .push(format!("{path}: it has changed, and git ignores it"));
+                self.keeps_copies = true;
                 continue;
             }
             // Where the system has no inodes, two files may look the same.
             let identity = identity.filter(|identity| old_paths[identity].len() == 1);
             if let Some((new_path, version)) = identity.and_then(|it| now_recorded.get(&it)) {
-                self.move_back(new_path, path.as_str().into(), version, current);
+                self.plan_folders(store, new_path, path.as_bytes());
+                self.moves_back = true;
+                self.changes.push(Change {
+                    path: path.as_str().into(),
+                    old: None,
+                    new: Some(version.clone()),
+                    moved_to: None,
+                });
             } else if let Some(new_paths) = identity.and_then(|it| still_ignored.get(&it)) {
-                self.kept.push(format!(
-                    "{path}: it is now {}, and git ignores it",
-                    new_paths[0]
-                ));
+                self.plan_folders(store, new_paths[0].as_bytes(), path.as_bytes());
+                self.changes.push(Change {
+                    path: path.as_str().into(),
+                    old: None,
+                    new: None,
+                    moved_to: Some(new_paths[0].into()),
+                });
             } else {
                 self.kept
                     .push(format!("{path}: it is gone, and git ignored it"));
@@ -76,28 +116,25 @@ impl Plan {
         files
     }
 
-    fn move_back(&mut self, from: &BString, to: BString, version: &Version, current: &State) {
-        // A folder that has to be made again gets the mode of the one that it has become.
-        let mut old_folder = folder_of(&to);
-        let mut new_folder = folder_of(from);
+    /// A folder that has to be made again for a moved file gets the mode of the one that it has become.
+    fn plan_folders(&mut self, store: &Store, new_path: &[u8], old_path: &[u8]) {
+        let mut old_folder = folder_of(old_path);
+        let mut new_folder = folder_of(new_path);
         while !old_folder.is_empty()
-            && let Some(folder) = current.versions.get(new_folder.as_bstr())
+            && let Ok(metadata) = store.project.join(new_folder.to_path_lossy()).metadata()
         {
-            let versions = &mut self.target.versions;
-            versions.entry(old_folder.into()).or_insert(folder.clone());
+            let version = Version::of_folder(Some(permissions(&metadata)));
+            self.target
+                .versions
+                .entry(old_folder.into())
+                .or_insert(version);
             old_folder = folder_of(old_folder);
             new_folder = folder_of(new_folder);
         }
-        self.changes.push(Change {
-            path: to,
-            old: None,
-            new: Some(version.clone()),
-        });
     }
 
-    /// Copies what the restore deletes or replaces to a new folder that is never pruned, and returns
-    /// that folder. Links are left out.
-    pub(super) fn set_copies_aside(&self, store: &Store) -> Result<Option<PathBuf>> {
+    /// Copies what the restore deletes or replaces to a new folder. Links are left out.
+    pub(super) fn set_copies_aside(&self, store: &Store) -> Result<Option<TempDir>> {
         let mut paths = Vec::new();
         for (path, _) in self.discarded() {
             let path = path.to_path_lossy();
@@ -116,7 +153,7 @@ impl Plan {
             fs::create_dir_all(copy.with_file_name(""))?;
             fs::copy(store.project.join(&path), copy)?;
         }
-        Ok(Some(folder.keep()))
+        Ok(Some(folder))
     }
 }
 

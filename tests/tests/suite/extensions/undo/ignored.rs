@@ -26,7 +26,7 @@ fn copy_of(test: &Test, path: &str) -> Option<String> {
 }
 
 #[pi::test]
-async fn a_moved_file_goes_back_or_is_named() -> Result<()> {
+async fn a_moved_file_goes_back() -> Result<()> {
     let test = with_ignored_files().await?;
     let moves = "mv data data2; mv .env env.txt; mv a.db config; mv seen hidden; mv src lib";
     by_model(&test, moves).await?;
@@ -44,7 +44,10 @@ async fn a_moved_file_goes_back_or_is_named() -> Result<()> {
     assert!(!test.cwd().join("data2").exists());
     let mode = test.cwd().join("data").metadata()?.permissions().mode();
     assert_eq!(mode & 0o777, 0o700);
-    assert_has!(test.notices().join("\n"), "src/b.db: it is now lib/b.db");
+    assert_eq!(read(&test, "src/b.db"), "local");
+    assert!(!test.cwd().join("lib").exists());
+    agree_to(&test, "/redo").await?;
+    assert_eq!(read(&test, "lib/b.db"), "local");
     assert_eq!(copy_of(&test, "env.txt"), None);
     Ok(())
 }
@@ -55,6 +58,8 @@ async fn what_may_hold_a_file_that_is_gone_gets_a_copy() -> Result<()> {
         (&["tr a-z A-Z <a.db >packed; rm a.db"][..], "packed"),
         (&["mv a.db moved", "sed -i s/db/DB/ moved"], "moved"),
         (&["mv a.db config; sed -i s/db/DB/ config"], "config"),
+        (&["mv a.db old; echo new >a.db"], "old"),
+        (&["mv a.db real; ln -s real a.db"], "real"),
     ] {
         let test = with_ignored_files().await?;
         for command in prompts {
@@ -63,7 +68,7 @@ async fn what_may_hold_a_file_that_is_gone_gets_a_copy() -> Result<()> {
         for _ in prompts {
             agree_to(&test, "/undo").await?;
         }
-        assert_has!(test.notices().join("\n"), "a.db: it is gone");
+        assert_has!(test.notices().join("\n"), "a.db: it ");
         let content = copy_of(&test, copy).unwrap_or_default();
         assert_eq!(content.to_lowercase(), "db", "{prompts:?}");
         assert_eq!(read(&test, "config"), "config");
@@ -79,10 +84,10 @@ async fn only_what_the_prompt_did_to_the_users_files_is_named() -> Result<()> {
     agree_to(&test, "/undo").await?;
     let notices = test.notices().join("\n");
     assert!(
-        notices.ends_with("restored:\na.db: it has changed, and git ignores it"),
+        notices.contains("restored:\na.db: it has changed, and git ignores it\nThe deleted"),
         "{notices}"
     );
-    assert_eq!(copy_of(&test, "new"), None);
+    assert_eq!(copy_of(&test, "new").as_deref(), Some("new"));
     Ok(())
 }
 
@@ -97,5 +102,19 @@ async fn a_file_is_noted_in_a_folder_that_had_none_before() -> Result<()> {
         ["one/b", "two/b"].map(|path| read(&test, path)),
         ["key", "x\n"]
     );
+    Ok(())
+}
+
+#[pi::test]
+async fn a_file_that_cannot_be_moved_back_has_a_copy() -> Result<()> {
+    for script in [
+        "mv data store; ln -s store data",
+        "mv data store; touch data",
+    ] {
+        let test = with_ignored_files().await?;
+        by_model(&test, script).await?;
+        agree_to(&test, "/undo").await?;
+        assert_eq!(copy_of(&test, "store/a").as_deref(), Some("rows"));
+    }
     Ok(())
 }

@@ -160,7 +160,7 @@ async fn what_cannot_be_saved_is_named_and_left_alone() -> Result<()> {
         "/undo cannot bring back these files:\nlarge: larger than 16 MiB"
     );
     agree_to(&test, "/undo").await?;
-    let report = test.notices().pop().unwrap();
+    let report = test.notices().join("\n");
     for part in [
         "not restored",
         "large: it was not recorded",

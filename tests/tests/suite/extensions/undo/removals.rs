@@ -84,6 +84,13 @@ async fn in_a_git_project_it_asks_about_what_no_snapshot_holds() -> Result<()> {
         ("tar cf a.tar --remove-files data", "git ignores it"),
         ("rm -r mixed", "`mixed/local.sqlite`"),
         ("rm -r lib", "`lib/b.sqlite`"),
+        ("ls data | xargs -I{} rm data/{}", "`data/b.csv`"),
+        ("for f in $(ls data); do rm data/$f; done", "`data/b.csv`"),
+        (
+            "git ls-files -oi --exclude-standard | xargs rm",
+            "cannot bring back",
+        ),
+        ("git mv lib old && rm -r old", "`old/b.sqlite`"),
         ("grep -rl text data | xargs rm", "git ignores it"),
         ("rm app.sqlite", "git ignores it"),
         ("rm -r video", "too large"),
@@ -165,4 +172,30 @@ async fn it_asks_if_the_snapshot_fails() -> Result<()> {
     let test = project(too_large, json!({})).await?;
     assert_has!(bash(&test, "rm -r src").await?, "could not be recorded");
     Ok(())
+}
+
+#[pi::test]
+async fn new_rules_do_not_make_a_folder_safe_to_remove() -> Result<()> {
+    let test = project("git init -q", json!({})).await?;
+    assert_run(&test, &["rm .gitignore"]).await?;
+    assert_has!(bash(&test, "rm -r data").await?, "git ignores it");
+    Ok(())
+}
+
+#[pi::test]
+async fn a_repository_within_the_project_has_its_own_rules() -> Result<()> {
+    let script =
+        "git init -q; git init -q mixed; echo a.rs >mixed/.git/info/exclude; git init -q data/deep";
+    let test = project(script, json!({})).await?;
+    for command in ["rm mixed/a.rs", "rm data/deep/a.csv"] {
+        assert_has!(bash(&test, command).await?, "git ignores it");
+    }
+    for command in [
+        "git rm mixed",
+        "git submodule deinit mixed",
+        "git worktree remove mixed",
+    ] {
+        assert_has!(bash(&test, command).await?, "cannot bring back");
+    }
+    assert_run(&test, &["rm mixed/local.sqlite"]).await
 }

@@ -143,7 +143,7 @@ impl Project {
             message += &format!("\n\nThese are not restored:\n{}", list(&shown.kept));
         }
         if shown.keeps_copies {
-            message += "\n\nWhat is deleted or reverted gets a copy, since a file that is not recorded has changed or gone.";
+            message += "\n\nWhat is deleted or reverted gets a copy, since a file that is not recorded may have changed or gone.";
         }
         if !ui.confirm(question, message).await {
             return Ok(Restored::Declined);

@@ -24,6 +24,12 @@ const CACHE_FILE: &str = "searched-folders";
 /// Each path has the [`identity`] of its file. A folder that was not searched has none.
 pub type Ignored = BTreeMap<String, Option<u64>>;
 
+pub struct Findings {
+    pub ignored: Ignored,
+    /// Whether there may be more, beyond the limit.
+    pub is_truncated: bool,
+}
+
 /// A number that stays the same when a file is moved, and changes when it is edited.
 pub fn identity(metadata: &Metadata) -> u64 {
     let (_, inode) = last_change(metadata);
@@ -37,7 +43,7 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 /// All that is in the project and not in `listing`, apart from what is empty or generated.
-pub fn find(store: &Store, listing: &Listing) -> Ignored {
+pub fn find(store: &Store, listing: &Listing) -> Findings {
     let cache_file = store.folder.join(CACHE_FILE);
     let old_cache = std::fs::read(&cache_file).unwrap_or_default();
     let skipped: HashSet<_> = old_cache.as_chunks().0.iter().collect();
@@ -73,7 +79,10 @@ pub fn find(store: &Store, listing: &Listing) -> Ignored {
         // Without it, the next search only takes longer.
         let _ = std::fs::write(cache_file, new_cache);
     }
-    search.ignored
+    Findings {
+        ignored: search.ignored,
+        is_truncated: search.entry_count >= MAX_ENTRIES,
+    }
 }
 
 /// It has the count, because new rules make git list fewer files and leave the folder as it is.

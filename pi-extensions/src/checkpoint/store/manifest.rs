@@ -20,6 +20,8 @@ pub struct Manifest {
     /// The files that are there and not in the tree, each with the reason.
     pub left_out: BTreeMap<String, String>,
     pub ignored: Ignored,
+    /// Whether there were too many ignored files to note them all.
+    pub has_more_ignored: bool,
 }
 
 /// The permissions of files and folders. Nearly all of one kind have the same.

@@ -43,8 +43,8 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// The files that cannot be restored, each with the reason.
     pub kept: Vec<String>,
-    /// Whether a file that was never recorded is gone or has changed. Its content may live on in one
-    /// that is to be deleted.
+    /// Whether a file that was never recorded may be gone or changed. Its content may live on in
+    /// one that is to be deleted.
     pub keeps_copies: bool,
     /// Whether a file is to be deleted, and written again under the ignored name that it had.
     pub(super) moves_back: bool,
@@ -172,7 +172,7 @@ impl Plan {
                 .as_ref()
                 .is_none_or(|paths| paths.contains(&change.path))
         });
-        let mut keeps_copies = false;
+        let mut keeps_copies = target.manifest.has_more_ignored;
         for (path, reason) in &target.manifest.left_out {
             if store.project.join(path).symlink_metadata().is_err() {
                 kept.push(format!("{path}: it was not recorded ({reason})"));

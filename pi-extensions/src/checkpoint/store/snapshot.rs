@@ -41,7 +41,7 @@ impl Store {
             (Listing::of(self, extra, now), parsing.join().ok().flatten())
         });
         let listing = listing?;
-        let ignored = ignored::find(self, &listing);
+        let findings = ignored::find(self, &listing);
         let Listing {
             mut files,
             folders,
@@ -95,7 +95,8 @@ impl Store {
             time: time.as_nanos() as u64,
             modes: modes_of(&recorded, &folders),
             left_out,
-            ignored,
+            ignored: findings.ignored,
+            has_more_ignored: findings.is_truncated,
         };
         let reference = format!(
             "refs/snapshots/{}-{:09}",

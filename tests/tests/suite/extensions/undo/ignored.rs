@@ -118,3 +118,18 @@ async fn a_file_that_cannot_be_moved_back_has_a_copy() -> Result<()> {
     }
     Ok(())
 }
+
+#[pi::test]
+async fn files_beyond_the_limit_are_not_lost() -> Result<()> {
+    let test = project(
+        "echo 'images/*.png' >.gitignore; mkdir images; echo text >images/about
+         for i in $(seq 5100); do echo $i >images/$i.png; done",
+    )
+    .await?;
+    by_model(&test, "mv images pictures").await?;
+    agree_to(&test, "/undo").await?;
+    let mut names = (1..=5100).map(|number| format!("{number}.png"));
+    let unnoted = names.find(|name| !test.cwd().join("images").join(name).exists());
+    assert!(copy_of(&test, &format!("pictures/{}", unnoted.unwrap())).is_some());
+    Ok(())
+}

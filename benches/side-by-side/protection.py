@@ -4,22 +4,15 @@ usage: protection.py OURS [--runs N] [--files N]
 """
 
 import argparse
-import ctypes
 import json
 import os
-import platform
-import struct
 import subprocess
-import sys
 import time
-from pathlib import Path
 from statistics import median
 
 from world import World
 
 FILES_PER_FOLDER = 25
-CALLS = 20_000
-UNSHARE = {"x86_64": 272, "aarch64": 97}
 
 
 class Agent:

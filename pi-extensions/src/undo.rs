@@ -33,8 +33,9 @@ pub trait Undo: Send + Sync {
 #[derive(Default)]
 pub struct Inquiry(pub OnceLock<Box<dyn Undo>>);
 
-pub fn find(ctx: &Context) -> Result<Option<Box<dyn Undo>>> {
+/// `None` if nothing is recorded, or the session has ended.
+pub fn find(ctx: &Context) -> Option<Box<dyn Undo>> {
     let inquiry = Inquiry::default();
-    ctx.publish(&inquiry)?;
-    Ok(inquiry.0.into_inner())
+    ctx.publish(&inquiry).ok()?;
+    inquiry.0.into_inner()
 }

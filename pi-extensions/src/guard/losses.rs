@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use pi::environment::{FileKind, Files, Metadata};
@@ -52,21 +53,28 @@ impl Search {
 pub struct Losses<'a> {
     places: &'a Places,
     memory: &'a Memory,
-    undo: Option<Box<dyn Undo>>,
+    ctx: &'a Context,
+    /// It is found on first use, since most commands remove nothing.
+    undo: OnceLock<Option<Box<dyn Undo>>>,
     /// For each folder that has been judged, whether it is generated.
     generated_folders: HashMap<PathBuf, bool>,
     deadline: Instant,
 }
 
 impl<'a> Losses<'a> {
-    pub fn new(places: &'a Places, memory: &'a Memory, ctx: &Context) -> Result<Self> {
-        Ok(Self {
+    pub fn new(places: &'a Places, memory: &'a Memory, ctx: &'a Context) -> Self {
+        Self {
             places,
             memory,
-            undo: undo::find(ctx)?,
+            ctx,
+            undo: OnceLock::new(),
             generated_folders: HashMap::new(),
             deadline: Instant::now() + TIME_LIMIT,
-        })
+        }
+    }
+
+    fn undo(&self) -> Option<&dyn Undo> {
+        self.undo.get_or_init(|| undo::find(self.ctx)).as_deref()
     }
 
     fn files(&self) -> &'a dyn Files {
@@ -120,7 +128,7 @@ impl<'a> Losses<'a> {
     }
 
     async fn ensure_snapshot(&mut self) -> bool {
-        let Some(undo) = &self.undo else {
+        let Some(undo) = self.undo() else {
             return false;
         };
         let started = Instant::now();
@@ -238,10 +246,10 @@ impl<'a> Losses<'a> {
 
     async fn ask_git(&self, search: &mut Search) {
         let candidates = std::mem::take(&mut search.candidates);
-        let Some(undo) = &self.undo else {
+        let Some(first) = candidates.first().cloned() else {
             return;
         };
-        let Some(first) = candidates.first().cloned() else {
+        let Some(undo) = self.undo() else {
             return;
         };
         match undo.ignored(candidates).await {
@@ -288,7 +296,7 @@ impl<'a> Losses<'a> {
         if generated::is_folder(folder, self.files()) {
             return true;
         }
-        let Some(undo) = &self.undo else {
+        let Some(undo) = self.undo() else {
             return false;
         };
         if !generated::is_output_if_ignored(folder) {
@@ -299,7 +307,7 @@ impl<'a> Losses<'a> {
     }
 
     fn is_recorded(&self, path: &Path) -> bool {
-        let undo = self.undo.as_ref();
+        let undo = self.undo();
         undo.is_some_and(|undo| path.starts_with(undo.folder()))
     }
 

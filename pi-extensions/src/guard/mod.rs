@@ -102,7 +102,7 @@ async fn gate(
             }
             actor = Actor::Unconfined;
         }
-        let mut losses = Losses::new(&places, &memory, &ctx)?;
+        let mut losses = Losses::new(&places, &memory, &ctx);
         acts.extend(
             commands::acts(script, &places, &mut losses)
                 .await

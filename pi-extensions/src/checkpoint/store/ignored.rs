@@ -3,15 +3,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::fs::{DirEntry, Metadata};
-use std::hash::{Hash, Hasher};
 use std::path::Path;
 use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
 use pi::environment::{Environment, Files};
 
-use super::Store;
 use super::listing::{Listing, folder_of, last_change};
+use super::{Store, hash};
 use crate::generated;
 
 /// How many ignored files and folders are looked at, the deepest last.
@@ -34,12 +33,6 @@ pub struct Findings {
 pub fn identity(metadata: &Metadata) -> u64 {
     let (_, inode) = last_change(metadata);
     hash((inode, metadata.len(), metadata.modified().ok()))
-}
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = fnv::FnvHasher::default();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 /// All that is in the project and not in `listing`, apart from what is empty or generated.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs::Metadata;
-use std::hash::{Hash, Hasher};
 use std::io;
 use std::path::Path;
 use std::process::Command;
@@ -12,7 +11,7 @@ use bstr::{BString, ByteSlice};
 use pi::prelude::*;
 
 use super::manifest::{GIT_EXECUTABLE, GIT_FILE, GIT_FOLDER, GIT_LINK};
-use super::{Store, git, run};
+use super::{Store, git, hash, run};
 
 /// More than this is no project, but a folder that lacks a `.gitignore`.
 const MAX_FILES: usize = 1_000_000;
@@ -79,12 +78,7 @@ impl Listing {
             let repositories = self.add(&store.project, paths, now);
             paths = Vec::new();
             for repository in repositories {
-                if store
-                    .project
-                    .join(repository.to_path_lossy())
-                    .join(".git")
-                    .exists()
-                {
+                if store.has_repository(&repository) {
                     paths.extend(names_in(
                         store,
                         &repository,
@@ -244,8 +238,7 @@ impl Found {
             _ => return None,
         };
         let (changed, identity) = last_change(metadata);
-        let mut hasher = fnv::FnvHasher::default();
-        (changed, identity, metadata.len(), metadata.modified().ok()).hash(&mut hasher);
+        let stamp = hash((changed, identity, metadata.len(), metadata.modified().ok()));
         // Some file systems count whole seconds, or two.
         let tick = if changed.subsec_nanos() == 0 {
             Duration::from_secs(2)
@@ -258,7 +251,7 @@ impl Found {
             kind,
             permissions,
             size: metadata.len(),
-            stamp: is_settled.then(|| hasher.finish()),
+            stamp: is_settled.then_some(stamp),
         })
     }
 }

@@ -18,6 +18,7 @@ mod unrecorded;
 
 use std::fmt;
 use std::fs::File;
+use std::hash::{Hash, Hasher};
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -98,6 +99,12 @@ impl Store {
 
     pub fn project(&self) -> &Path {
         &self.project
+    }
+
+    /// Whether a folder of the project has a `.git` of its own.
+    fn has_repository(&self, folder: &[u8]) -> bool {
+        let folder = self.project.join(folder.to_path_lossy());
+        folder.join(".git").exists()
     }
 
     /// A snapshot gives up once the returned guard is dropped.
@@ -232,6 +239,12 @@ impl Object {
             id: id.into(),
         })
     }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = fnv::FnvHasher::default();
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
 /// Git that starts no program that a repository names.

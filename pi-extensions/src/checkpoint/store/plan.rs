@@ -180,9 +180,8 @@ impl Plan {
             }
         }
         for change in &changes {
-            let git_folder = store.project.join(change.path.to_path_lossy()).join(".git");
             let is_folder = change.old.as_ref().is_some_and(Version::is_folder);
-            if is_folder && change.new.is_none() && git_folder.exists() {
+            if is_folder && change.new.is_none() && store.has_repository(&change.path) {
                 kept.push(format!(
                     "{}/.git: history is not recorded, so move it back if this repository was moved",
                     change.path

@@ -36,13 +36,7 @@ impl Store {
     /// The nearest folder above `name` that has a `.git`. It is empty for the project itself.
     fn repository_around(&self, name: &[u8]) -> BString {
         let mut folder = folder_of(name);
-        while !folder.is_empty()
-            && !self
-                .project
-                .join(folder.to_path_lossy())
-                .join(".git")
-                .exists()
-        {
+        while !folder.is_empty() && !self.has_repository(folder) {
             folder = folder_of(folder);
         }
         folder.into()

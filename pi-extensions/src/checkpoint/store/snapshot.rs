@@ -1,7 +1,6 @@
 //! Takes a snapshot.
 
 use std::collections::BTreeMap;
-use std::hash::{Hash, Hasher};
 use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice};
@@ -11,7 +10,7 @@ use super::cache::{self, Cache};
 use super::import::Import;
 use super::listing::{Found, Listing};
 use super::manifest::{GIT_FOLDER, GIT_LINK, Manifest, Modes};
-use super::{Id, Ignored, Store, ignored, prune};
+use super::{Id, Ignored, Store, hash, ignored, prune};
 use crate::undo::MAX_FILE_BYTES;
 
 const MAX_PROJECT_BYTES: u64 = 2 << 30;
@@ -112,8 +111,6 @@ impl Store {
         )?;
         cache::write(self, &reference, &tree, &recorded)?;
 
-        let mut hasher = fnv::FnvHasher::default();
-        (tree, manifest.modes).hash(&mut hasher);
         let left_out = manifest
             .left_out
             .iter()
@@ -121,7 +118,7 @@ impl Store {
             .collect();
         Ok(Snapshot {
             id,
-            fingerprint: hasher.finish(),
+            fingerprint: hash((tree, manifest.modes)),
             left_out,
             ignored: manifest.ignored,
         })

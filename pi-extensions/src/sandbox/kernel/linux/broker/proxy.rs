@@ -181,7 +181,8 @@ impl Proxy {
             return Ok(None);
         }
         self.act_for(caller, |_| {
-            let (from, to) = (&old.folder.handle, &new.folder.handle);
+            let from = &old.folder.handle;
+            let to = &new.folder.handle;
             rustix::fs::renameat_with(from, &old.name, to, &new.name, flags)?;
             Ok(Answer::Done)
         })
